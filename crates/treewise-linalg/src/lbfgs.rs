@@ -1,0 +1,178 @@
+//! Preconditioned L-BFGS, one step at a time, on whatever space the objective moves in.
+
+use std::collections::VecDeque;
+
+use crate::matrix::{add_scaled, dot};
+
+const MEMORY: usize = 10;
+const BACKTRACKS: usize = 6;
+/// The share of the promised decrease that a step must deliver.
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+
+/// A function with a current point, and coordinates around that point.
+pub trait Objective {
+    /// The value and gradient at `length` times `direction` from the current point.
+    fn probe(&mut self, direction: &[f64], length: f64, gradient: &mut [f64]) -> f64;
+
+    /// Makes the last probe the current point.
+    fn accept(&mut self);
+
+    /// Multiplies `vector` by an approximate inverse Hessian.
+    fn precondition(&self, vector: &mut [f64]);
+}
+
+/// One step taken, the change in the gradient over it, and their inner product.
+#[derive(Debug)]
+struct Secant {
+    step: Vec<f64>,
+    change: Vec<f64>,
+    product: f64,
+}
+
+/// The state of a descent.
+#[derive(Debug)]
+pub struct Lbfgs {
+    value: f64,
+    gradient: Vec<f64>,
+    history: VecDeque<Secant>,
+    spare: Secant,
+    max_step: f64,
+}
+
+impl Lbfgs {
+    /// Starts at the objective's current point. No coordinate will move more than `max_step` at once.
+    pub fn new(objective: &mut impl Objective, size: usize, max_step: f64) -> Self {
+        let mut gradient = vec![0.0; size];
+        let value = objective.probe(&vec![0.0; size], 0.0, &mut gradient);
+        objective.accept();
+        let spare = Secant { step: vec![0.0; size], change: vec![0.0; size], product: 0.0 };
+        Self { value, gradient, history: VecDeque::with_capacity(MEMORY), spare, max_step }
+    }
+
+    /// The value at the current point.
+    pub fn value(&self) -> f64 {
+        self.value
+    }
+
+    /// The gradient at the current point.
+    pub fn gradient(&self) -> &[f64] {
+        &self.gradient
+    }
+
+    /// Takes a step and returns the decrease. After `None` no step lowers the objective, and its
+    /// last probe is not its current point.
+    pub fn step(&mut self, objective: &mut impl Objective) -> Option<f64> {
+        loop {
+            self.choose_direction(objective);
+            if let Some(decrease) = self.search_line(objective) {
+                return Some(decrease);
+            }
+            if self.history.is_empty() {
+                return None;
+            }
+            self.history.clear();
+        }
+    }
+
+    fn choose_direction(&mut self, objective: &impl Objective) {
+        let direction = &mut self.spare.step;
+        direction.iter_mut().zip(&self.gradient).for_each(|(d, g)| *d = -g);
+        let mut shares = [0.0; MEMORY];
+        for (secant, share) in self.history.iter().zip(&mut shares).rev() {
+            *share = dot(&secant.step, direction) / secant.product;
+            add_scaled(direction, -*share, &secant.change);
+        }
+        objective.precondition(direction);
+        if let Some(last) = self.history.back() {
+            // The preconditioner need only have the right shape: the last step gives the scale.
+            self.spare.change.copy_from_slice(&last.change);
+            objective.precondition(&mut self.spare.change);
+            let scale = last.product / dot(&last.change, &self.spare.change);
+            direction.iter_mut().for_each(|d| *d *= scale);
+        }
+        for (secant, share) in self.history.iter().zip(shares) {
+            let back = dot(&secant.change, direction) / secant.product;
+            add_scaled(direction, share - back, &secant.step);
+        }
+    }
+
+    fn search_line(&mut self, objective: &mut impl Objective) -> Option<f64> {
+        let Secant { step: direction, change: gradient, .. } = &mut self.spare;
+        let slope = dot(direction, &self.gradient);
+        if !(slope < 0.0 && slope.is_finite()) {
+            return None;
+        }
+        let longest = direction.iter().fold(0.0, |most: f64, d| most.max(d.abs()));
+        let mut length = (self.max_step / longest).min(1.0);
+        for _ in 0..BACKTRACKS {
+            let value = objective.probe(direction, length, gradient);
+            let rise = value - self.value;
+            if value.is_finite() && rise <= SUFFICIENT_DECREASE * length * slope {
+                objective.accept();
+                self.value = value;
+                self.remember(length);
+                return Some(-rise);
+            }
+            // The lowest point of the parabola through what is known, kept within bounds.
+            let shrink = -0.5 * slope * length / (rise - slope * length);
+            length *= if shrink.is_finite() { shrink.clamp(0.1, 0.5) } else { 0.1 };
+        }
+        None
+    }
+
+    /// Files the step just taken. The spare holds its direction and the new gradient.
+    fn remember(&mut self, length: f64) {
+        let Secant { step, change, product } = &mut self.spare;
+        step.iter_mut().for_each(|d| *d *= length);
+        for (change, gradient) in change.iter_mut().zip(&mut self.gradient) {
+            (*change, *gradient) = (*change - *gradient, *change);
+        }
+        *product = dot(step, change);
+        if *product > 1e-10 * (dot(step, step) * dot(change, change)).sqrt() {
+            let recycled =
+                if self.history.len() == MEMORY { self.history.pop_front() } else { None };
+            let fresh = || Secant { step: step.clone(), change: change.clone(), product: 0.0 };
+            let next = recycled.unwrap_or_else(fresh);
+            self.history.push_back(std::mem::replace(&mut self.spare, next));
+        } else {
+            // Where the objective curves down, old steps would keep the next ones needlessly short.
+            self.history.clear();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Rosenbrock {
+        point: [f64; 2],
+        probed: [f64; 2],
+    }
+
+    impl Objective for Rosenbrock {
+        fn probe(&mut self, direction: &[f64], length: f64, gradient: &mut [f64]) -> f64 {
+            self.probed = [0, 1].map(|k| self.point[k] + length * direction[k]);
+            let [x, y] = self.probed;
+            gradient[0] = 2.0 * (x - 1.0) - 400.0 * x * (y - x * x);
+            gradient[1] = 200.0 * (y - x * x);
+            (1.0 - x).powi(2) + 100.0 * (y - x * x).powi(2)
+        }
+
+        fn accept(&mut self) {
+            self.point = self.probed;
+        }
+
+        fn precondition(&self, _: &mut [f64]) {}
+    }
+
+    #[test]
+    fn it_follows_a_curved_valley_to_its_minimum() {
+        let mut valley = Rosenbrock { point: [-1.2, 1.0], probed: [0.0; 2] };
+        let mut descent = Lbfgs::new(&mut valley, 2, 0.5);
+        for _ in 0..80 {
+            assert!(descent.step(&mut valley).is_none_or(|decrease| decrease >= 0.0));
+        }
+        assert!(valley.point.iter().all(|x| (x - 1.0).abs() < 1e-6), "{:?}", valley.point);
+    }
+}

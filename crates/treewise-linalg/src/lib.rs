@@ -1,0 +1,54 @@
+//! The linear algebra under treewise: a plain [`Matrix`], and [`Whitening`] that finds the rank
+//! of the data whatever its units.
+//!
+//! ```
+//! use treewise_linalg::{Matrix, Whitening};
+//!
+//! // The third column is the sum of the other two, in other units.
+//! let x = Matrix::from_fn(100, 3, |i, j| {
+//!     let (a, b) = ((i as f64).sin(), (i as f64 * 0.3).cos());
+//!     [a, b, 1e-9 * (a + b)][j]
+//! });
+//! let whitening = Whitening::fit(x.samples())?;
+//! assert_eq!(whitening.rank(), 2);
+//! assert_eq!(whitening.transform(x.samples())?.columns(), 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod affine;
+mod decompose;
+mod determinant;
+mod joint_diagonal;
+mod lanes;
+mod lbfgs;
+mod matrix;
+mod parallel;
+mod products;
+mod rounding;
+mod signals;
+mod whitening;
+
+pub use matrix::Matrix;
+pub use treewise_core::{DataError, Samples};
+pub use whitening::{Whitening, WhiteningError};
+
+/// Plumbing for the other treewise crates. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use pulp::{self, Simd};
+
+    pub use crate::affine::{map_rows, map_to_signals};
+    pub use crate::decompose::{
+        cholesky_inverse, cholesky_log_det, inverse, nearest_orthogonal, random_orthogonal,
+        rotation, symmetric_eigen,
+    };
+    pub use crate::determinant::Determinant;
+    pub use crate::dispatch;
+    pub use crate::joint_diagonal::joint_diagonalise;
+    pub use crate::lanes::{Isa, Lanes, lanes, lanes_mut};
+    pub use crate::lbfgs::{Lbfgs, Objective};
+    pub use crate::matrix::{add_scaled, dot, normalise};
+    pub use crate::parallel::{map_indices, ordered_sum};
+    pub use crate::products::{add_combinations, add_inner_products, combine};
+    pub use crate::signals::{BLOCK, Block, PAD, Signals};
+}

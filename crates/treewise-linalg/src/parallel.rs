@@ -1,0 +1,62 @@
+//! Threaded loops whose result does not depend on the number of threads.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// Cuts `0..length` into blocks of `block`, and merges their `part`s pairwise in a fixed order.
+pub fn ordered_sum<T: Send>(
+    length: usize,
+    block: usize,
+    part: impl Fn(Range<usize>) -> T + Sync,
+    merge: impl Fn(&mut T, T) + Sync,
+) -> T {
+    fn halve<T: Send>(
+        range: Range<usize>,
+        block: usize,
+        part: &(impl Fn(Range<usize>) -> T + Sync),
+        merge: &(impl Fn(&mut T, T) + Sync),
+    ) -> T {
+        if range.len() <= block {
+            return part(range);
+        }
+        let middle = range.start + range.len().div_ceil(block) / 2 * block;
+        let (mut left, right) = rayon::join(
+            || halve(range.start..middle, block, part, merge),
+            || halve(middle..range.end, block, part, merge),
+        );
+        merge(&mut left, right);
+        left
+    }
+    halve(0..length, block.max(1), &part, &merge)
+}
+
+/// `item(0)` to `item(count - 1)`, spread over the threads in runs of at least `grain`.
+pub fn map_indices<T: Send>(
+    count: usize,
+    grain: usize,
+    item: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    (0..count).into_par_iter().with_min_len(grain.max(1)).map(&item).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_are_whole_and_merge_in_order() {
+        let blocks = ordered_sum(23, 5, |range| vec![range], |all, more| all.extend(more));
+        assert_eq!(blocks, [0..5, 5..10, 10..15, 15..20, 20..23]);
+    }
+
+    #[test]
+    fn a_sum_has_the_same_bits_on_any_number_of_threads() {
+        let sum_on = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let part = |range: Range<usize>| range.map(|i| (i as f64).tan()).sum::<f64>();
+            pool.install(|| ordered_sum(100_000, 64, part, |sum, part| *sum += part)).to_bits()
+        };
+        assert_eq!([sum_on(2), sum_on(7)], [sum_on(1); 2]);
+    }
+}
