@@ -7,6 +7,7 @@ use rand_distr::StandardNormal;
 use treewise_core::internal::Rng;
 
 use crate::Matrix;
+use crate::parallel::pairs;
 
 fn is_finite(a: &Matrix) -> bool {
     a.as_slice().iter().all(|v| v.is_finite())
@@ -61,8 +62,8 @@ pub fn random_orthogonal(size: usize, rng: &mut Rng) -> Matrix {
 /// `length` times `angles`, row by row. It agrees with exp A to second order.
 pub fn rotation(size: usize, angles: &[f64], length: f64) -> Option<Matrix> {
     let mut shifted = Matrix::identity(size);
-    let pairs = (0..size).flat_map(|i| (i + 1..size).map(move |j| (i, j)));
-    for ((i, j), angle) in pairs.zip(angles) {
+
+    for ((i, j), angle) in pairs(size).zip(angles) {
         shifted[(i, j)] = -0.5 * length * angle;
         shifted[(j, i)] = 0.5 * length * angle;
     }

@@ -3,6 +3,7 @@
 use pulp::Simd;
 
 use crate::lanes::{Isa, Lanes, lanes_mut};
+use crate::parallel::pairs;
 use crate::signals::Signals;
 use crate::{Matrix, dispatch};
 
@@ -50,7 +51,7 @@ impl JointDiagonal {
     pub fn sweep(&mut self, isa: Isa, least_angle: f64) -> usize {
         let (size, mut rotations) = (self.basis.rows(), 0);
         let mut entries: Vec<&mut [f32]> = self.entries.iter_mut().collect();
-        for (p, q) in (0..size).flat_map(|p| (p + 1..size).map(move |q| (p, q))) {
+        for (p, q) in pairs(size) {
             let angle = dispatch!(isa, simd => best_angle(simd, &entries, p, q));
             if angle.abs() > least_angle {
                 let (sin, cos) = angle.sin_cos();

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::Matrix;
+
 /// Cuts `0..length` into blocks of `block`, and merges their `part`s pairwise in a fixed order.
 pub fn ordered_sum<T: Send>(
     length: usize,
@@ -38,6 +40,21 @@ pub fn map_indices<T: Send>(
     item: impl Fn(usize) -> T + Sync,
 ) -> Vec<T> {
     (0..count).into_par_iter().with_min_len(grain.max(1)).map(&item).collect()
+}
+
+/// A symmetric matrix with a zero diagonal, from `entry(u, v)` for u < v.
+pub fn map_pairs(size: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Matrix {
+    let pairs: Vec<_> = pairs(size).collect();
+    let mut matrix = Matrix::zeros(size, size);
+    for (&(u, v), value) in pairs.iter().zip(map_indices(pairs.len(), 8, |k| entry(pairs[k].0, pairs[k].1))) {
+        (matrix[(u, v)], matrix[(v, u)]) = (value, value);
+    }
+    matrix
+}
+
+/// Every (u, v) with u < v < `size`, in ascending order.
+pub fn pairs(size: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
+    (0..size).flat_map(move |u| (u + 1..size).map(move |v| (u, v)))
 }
 
 #[cfg(test)]

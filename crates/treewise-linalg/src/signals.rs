@@ -83,6 +83,13 @@ impl Signals {
         &mut bytemuck::cast_slice_mut(&mut self.lines)[signal * self.stride..][..padded]
     }
 
+    /// Two different signals, with their padding, to change.
+    pub fn pair_mut(&mut self, u: usize, v: usize) -> [&mut [f32]; 2] {
+        let ranges = [u, v].map(|signal| signal * self.stride..signal * self.stride + self.padded());
+        let values: &mut [f32] = bytemuck::cast_slice_mut(&mut self.lines);
+        values.get_disjoint_mut(ranges).expect("the signals differ")
+    }
+
     /// Every signal, with its padding, to change.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
         let padded = self.padded();

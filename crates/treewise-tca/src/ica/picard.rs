@@ -1,0 +1,72 @@
+//! Extended Picard on rotations (Ablin, Cardoso and Gramfort 2018).
+
+use treewise_core::RunError;
+use treewise_linalg::internal::{Lbfgs, Objective, Signals, pairs, rotation};
+
+use super::Iterations;
+use super::tanh::tanh_moments;
+use crate::Matrix;
+
+/// Keeps steps finite between two components that are both nearly Gaussian.
+const LEAST_CURVATURE: f64 = 0.01;
+/// The mean of ln cosh over a standard Gaussian.
+const GAUSSIAN_LOG_COSH: f64 = 0.374_567;
+
+/// Σᵤ ± E ln cosh yᵤ, with + for the components that have heavy tails.
+struct Loss<'a> {
+    white: &'a Signals,
+    w: Matrix,
+    probed: Matrix,
+    signs: Vec<f64>,
+    /// E tanh′ y - E y tanh y at the last probe. Its sign is that of the tails.
+    tails: Vec<f64>,
+}
+
+impl Objective for Loss<'_> {
+    fn probe(&mut self, direction: &[f64], length: f64, gradient: &mut [f64]) -> f64 {
+        let size = self.w.rows();
+        let Some(turn) = rotation(size, direction, length) else { return f64::INFINITY };
+        self.probed = &turn * &self.w;
+        let moments = tanh_moments(self.white, &self.probed, true);
+        self.tails = (0..size).map(|u| moments.slopes[u] - moments.cross[(u, u)]).collect();
+        if self.signs.is_empty() {
+            self.signs = self.tails.iter().map(|tails| tails.signum()).collect();
+        }
+        for (out, (u, v)) in gradient.iter_mut().zip(pairs(size)) {
+            *out = self.signs[u] * moments.cross[(u, v)] - self.signs[v] * moments.cross[(v, u)];
+        }
+        self.signs.iter().zip(&moments.log_cosh).map(|(sign, mean)| sign * (mean - GAUSSIAN_LOG_COSH)).sum()
+    }
+
+    fn accept(&mut self) {
+        self.w.clone_from(&self.probed);
+    }
+
+    fn precondition(&self, vector: &mut [f64]) {
+        for (entry, (u, v)) in vector.iter_mut().zip(pairs(self.w.rows())) {
+            *entry /= (self.tails[u].abs() + self.tails[v].abs()).max(LEAST_CURVATURE);
+        }
+    }
+}
+
+/// Descends from the rotation `w` until no entry of the gradient exceeds the tolerance, or no step
+/// lowers the loss.
+pub(super) fn picard(white: &Signals, w: Matrix, iterations: &mut Iterations<'_>) -> Result<Matrix, RunError> {
+    let angles = pairs(w.rows()).count();
+    let mut loss = Loss { white, probed: w.clone(), w, signs: Vec::new(), tails: Vec::new() };
+    loop {
+        // Other signs make another loss, of which past steps say nothing.
+        loss.signs.clear();
+        let mut lbfgs = Lbfgs::new(&mut loss, angles, 0.5);
+        loop {
+            let stepped = lbfgs.step(&mut loss).is_some();
+            let steepest = lbfgs.gradient().iter().fold(0.0, |most: f64, entry| most.max(entry.abs()));
+            if !iterations.go_on(lbfgs.value(), if stepped { steepest } else { -1.0 })? {
+                return Ok(loss.w);
+            }
+            if loss.signs.iter().zip(&loss.tails).any(|(sign, tails)| sign * tails < 0.0) {
+                break;
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The objective F(W, T) of Bach and Jordan (2003, section 6.1), and points on it.
+
+use treewise_graph::internal::greedy_forest;
+use treewise_graph::{EdgePrior, Forest};
+use treewise_linalg::internal::{dot, map_indices, pairs};
+
+use crate::{Contrast, Matrix};
+
+/// Where W may go.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Manifold {
+    /// Rows of unit length. Correlation along edges costs this weight times its Gaussian information.
+    Spheres(f64),
+    /// Orthogonal matrices.
+    Rotations,
+}
+
+/// A contrast, where W may go, and the prior on forests.
+pub struct Landscape<'a, C> {
+    pub contrast: &'a C,
+    pub manifold: Manifold,
+    pub prior: EdgePrior,
+    /// The most edges that a forest may have.
+    pub most_edges: usize,
+}
+
+/// W and a forest, with what is known about them.
+#[derive(Clone)]
+pub struct Point<S> {
+    pub w: Matrix,
+    pub forest: Forest,
+    /// F, which is up to date after a descent or a choice of forest.
+    pub value: f64,
+    pub state: S,
+    /// The pair term of each u < v, or NaN where a row has moved since it was scored.
+    pub(super) pair_terms: Matrix,
+}
+
+impl<S> Point<S> {
+    pub(super) fn size(&self) -> usize {
+        self.w.rows()
+    }
+
+    pub fn all_rows(&self) -> Vec<usize> {
+        (0..self.size()).collect()
+    }
+
+    /// The pair term of two components, or NaN if it is out of date.
+    pub fn pair_term(&self, u: usize, v: usize) -> f64 {
+        self.pair_terms[(u.min(v), u.max(v))]
+    }
+
+    pub(super) fn forget_pairs(&mut self, rows: &[usize]) {
+        for (&u, v) in rows.iter().flat_map(|u| (0..self.w.rows()).map(move |v| (u, v))) {
+            self.pair_terms[(u.min(v), u.max(v))] = f64::NAN;
+        }
+    }
+
+    /// `rows` and their neighbours in the forest.
+    pub(super) fn around(&self, rows: &[usize]) -> Vec<usize> {
+        let mut near: Vec<usize> = rows.iter().flat_map(|&u| self.forest.neighbours(u).chain([u])).collect();
+        near.sort_unstable();
+        near.dedup();
+        near
+    }
+}
+
+impl<'a, C: Contrast> Landscape<'a, C> {
+    pub fn new(contrast: &'a C, manifold: Manifold, prior: EdgePrior) -> Self {
+        Self { contrast, manifold, prior, most_edges: usize::MAX }
+    }
+
+    /// `w` with its best forest.
+    pub fn point(&self, w: Matrix) -> Point<C::State> {
+        let (size, state) = (w.rows(), self.contrast.state(&w));
+        let pair_terms = Matrix::from_fn(size, size, |_, _| f64::NAN);
+        let mut point = Point { w, forest: Forest::empty(size), value: 0.0, state, pair_terms };
+        self.choose_forest(&mut point);
+        point
+    }
+
+    /// Follows a change in the listed rows of the point's W.
+    pub fn follow(&self, point: &mut Point<C::State>, rows: &[usize]) {
+        self.contrast.update(&mut point.state, &point.w, rows);
+        point.forget_pairs(rows);
+    }
+
+    /// The penalty on the correlation of rows `u` and `v`, and its derivative in that correlation.
+    pub(super) fn correlation_cost(&self, w: &Matrix, u: usize, v: usize) -> (f64, f64) {
+        let Manifold::Spheres(weight) = self.manifold else { return (0.0, 0.0) };
+        let correlation = dot(w.row(u), w.row(v));
+        let free = (1.0 - correlation * correlation).max(1e-12);
+        (-0.5 * weight * free.ln(), weight * correlation / free)
+    }
+
+    /// What the edge (u, v) takes off F, before the prior. Its pair term must be up to date.
+    pub(super) fn gain(&self, point: &Point<C::State>, u: usize, v: usize) -> f64 {
+        point.pair_term(u, v) - self.correlation_cost(&point.w, u, v).0
+    }
+
+    /// Brings the listed pair terms, each with its lower row first, up to date.
+    pub(super) fn score(&self, point: &mut Point<C::State>, wanted: impl Iterator<Item = (usize, usize)>) {
+        let mut unknown: Vec<_> = wanted.filter(|&pair| point.pair_terms[pair].is_nan()).collect();
+        unknown.sort_unstable();
+        unknown.dedup();
+        let term = |k: usize| self.contrast.pair(&point.state, unknown[k].0, unknown[k].1);
+        for (&pair, term) in unknown.iter().zip(map_indices(unknown.len(), 12, term)) {
+            point.pair_terms[pair] = term;
+        }
+    }
+
+    /// Takes the best of all forests. Returns whether it is another.
+    pub fn choose_forest(&self, point: &mut Point<C::State>) -> bool {
+        self.choose_forest_among(point, &point.all_rows())
+    }
+
+    /// Takes the best forest out of the present edges, the pairs of the ascending `rows`, and the
+    /// other pairs that are up to date. Returns whether it is another.
+    pub(super) fn choose_forest_among(&self, point: &mut Point<C::State>, rows: &[usize]) -> bool {
+        let edges = point.forest.edges().to_vec();
+        self.score(point, pairs(rows.len()).map(|(a, b)| (rows[a], rows[b])).chain(edges));
+        let known = pairs(point.size()).filter(|&pair| !point.pair_terms[pair].is_nan());
+        let candidates = known.map(|(u, v)| (u, v, self.gain(point, u, v)));
+        let forest = greedy_forest(point.size(), candidates, &self.prior, self.most_edges);
+        let gains: f64 = forest.edges().iter().map(|&(u, v)| self.gain(point, u, v)).sum();
+        let value = self.contrast.total(&point.state) - gains - self.prior.log_prior(&forest);
+        point.value = if value.is_finite() { value } else { f64::INFINITY };
+        std::mem::replace(&mut point.forest, forest) != point.forest
+    }
+}

@@ -1,0 +1,183 @@
+//! The search for W and the forest, over any contrast.
+
+mod descent;
+mod landscape;
+mod moves;
+mod plane;
+
+use treewise_core::internal::Run;
+use treewise_core::{RunError, Stop};
+use treewise_linalg::internal::{map_indices, pairs};
+
+pub use self::landscape::{Landscape, Manifold, Point};
+use self::moves::{Move, Outcome, random_move, systematic_moves};
+use crate::{Contrast, knob};
+
+/// How W and the forest are searched for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Search {
+    /// [`Search::Descent`], then local moves that re-hang nodes, turn rows, force edges and shake
+    /// subtrees, each followed by a short descent, until none helps.
+    #[default]
+    Moves,
+    /// L-BFGS on all of W and a new choice of forest, in turn, to the nearest local minimum.
+    Descent,
+    /// [`Search::Descent`] with one more edge allowed each time (appendix A.3 of the paper).
+    Grow,
+    /// The paper's own sweep over pairs of rows, with grid searches (figure 4). It is much slower.
+    Sweep,
+}
+
+/// A search's limits, and its progress so far.
+pub struct Searcher<'a> {
+    run: Run<'a>,
+    /// A decrease in F that counts as none.
+    tolerance: f64,
+    max_iterations: usize,
+    /// The next random stream.
+    task: u64,
+    pub stage: &'static str,
+    pub iterations: usize,
+    pub trace: Vec<f64>,
+    pub stop: Stop,
+}
+
+impl<'a> Searcher<'a> {
+    /// The searcher of start number `start`.
+    pub fn new(run: Run<'a>, start: usize, tolerance: f64, max_iterations: usize) -> Self {
+        let (task, trace) = ((start as u64 + 1) << 32, Vec::new());
+        Self { run, tolerance, max_iterations, task, stage: "searching", iterations: 0, trace, stop: Stop::Converged }
+    }
+
+    /// Counts an iteration. Returns whether another may follow.
+    fn tick(&mut self, value: f64) -> bool {
+        self.iterations += 1;
+        if self.iterations >= self.max_iterations {
+            self.stop = Stop::IterationLimit;
+        }
+        self.run.tick(self.stage, self.iterations, value).is_ok() && self.stop == Stop::Converged
+    }
+
+    fn may_go_on(&self) -> Result<bool, RunError> {
+        self.run.check().map(|()| self.stop == Stop::Converged)
+    }
+
+    /// Runs the search of this kind from `point`.
+    pub fn search<C: Contrast>(&mut self, kind: Search, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
+        match kind {
+            Search::Moves => self.improve(landscape, point),
+            Search::Descent => self.settle(landscape, point, self.tolerance),
+            Search::Grow => self.grow(landscape, point),
+            Search::Sweep => self.sweep(landscape, point),
+        }
+    }
+
+    /// Descends on all of W and chooses the forest, in turn, until steps gain under `tolerance`.
+    fn settle<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>, tolerance: f64) -> Result<(), RunError> {
+        const STEPS_BETWEEN_FORESTS: usize = 15;
+        let (rows, mut allowed) = (point.all_rows(), STEPS_BETWEEN_FORESTS);
+        while self.may_go_on()? {
+            let (mut steps, mut pace, before) = (0, tolerance * 4.0, point.value);
+            landscape.descend(point, &rows, |value, decrease| {
+                (steps, pace) = (steps + 1, decrease.max(0.5 * pace));
+                self.tick(value) && steps < allowed && pace > tolerance
+            });
+            let changed = landscape.choose_forest(point);
+            self.trace.push(point.value);
+            if (!changed && steps < allowed) || !(before - point.value > tolerance) {
+                break;
+            }
+            // A forest that stays the same is worth fewer interruptions.
+            allowed = if changed { allowed } else { 2 * allowed };
+        }
+        Ok(())
+    }
+
+    fn grow<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
+        let mut limited = Landscape::new(landscape.contrast, landscape.manifold, landscape.prior.clone());
+        for most_edges in 0..point.size() {
+            limited.most_edges = most_edges;
+            limited.choose_forest(point);
+            self.settle(&limited, point, self.tolerance)?;
+        }
+        Ok(())
+    }
+
+    fn sweep<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
+        // Whole grids come first. Once they find nothing new, local searches finish.
+        let mut whole = true;
+        while self.may_go_on()? {
+            let before = point.value;
+            for (u, v) in pairs(point.size()) {
+                self.run.check()?;
+                let precision = if whole { 0.02 } else { 0.002 };
+                landscape.search_plane(point, [u, v], whole, precision);
+                if landscape.manifold != Manifold::Rotations {
+                    landscape.search_plane(point, [v, u], whole, precision);
+                }
+            }
+            self.trace.push(point.value);
+            let least = if whole { 100.0 * self.tolerance } else { self.tolerance };
+            if !(before - point.value > least) && !std::mem::take(&mut whole) {
+                break;
+            }
+            self.tick(point.value);
+        }
+        Ok(())
+    }
+
+    fn improve<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
+        let (size, rough) = (point.size(), self.tolerance.max(knob("ROUGH", 1e-4)));
+        self.settle(landscape, point, rough)?;
+        let (mut fresh, mut idle) = (vec![true; size], 0);
+        while size > 1 && idle < knob("IDLE", 2.0) as usize && self.may_go_on()? {
+            let mut moves = systematic_moves(point, landscape.manifold, &fresh);
+            if moves.is_empty() {
+                self.task += 1;
+                let rng = &mut self.run.rng(self.task);
+                moves = (0..2 * size).map(|k| random_move(point, k % size, rng)).collect();
+                idle += 1;
+            }
+            let changed = self.try_moves(landscape, point, &moves);
+            fresh.fill(false);
+            if !changed.is_empty() {
+                self.settle(landscape, point, rough)?;
+                point.around(&changed).into_iter().for_each(|row| fresh[row] = true);
+                idle = 0;
+            }
+        }
+        self.settle(landscape, point, self.tolerance)
+    }
+
+    /// Attempts all the moves from the same point, and keeps those that help, best first.
+    /// Returns the rows that they changed.
+    fn try_moves<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>, moves: &[Move]) -> Vec<usize> {
+        let (run, first_task, margin) = (self.run, self.task + 1, self.tolerance.max(knob("MARGIN", 1e-3)));
+        self.task += moves.len() as u64;
+        let attempt = |k: usize| {
+            run.check().ok()?;
+            landscape.attempt(point, &moves[k], &mut run.rng(first_task + k as u64)).map(|o| (k, o))
+        };
+        let mut outcomes: Vec<(usize, Outcome)> = map_indices(moves.len(), 1, attempt).into_iter().flatten().collect();
+        outcomes.retain(|(_, outcome)| outcome.value < point.value - margin);
+        outcomes.sort_by(|a, b| a.1.value.total_cmp(&b.1.value));
+        if knob("DEBUG", 0.0) > 1.0 { eprintln!("  {} moves, {} help, value {:.4} it {}", moves.len(), outcomes.len(), point.value, self.iterations); }
+        let mut changed = Vec::new();
+        for (k, Outcome { rows, values, .. }) in outcomes {
+            if rows.iter().any(|row| changed.contains(row)) {
+                continue;
+            }
+            let mut next = point.clone();
+            rows.iter().enumerate().for_each(|(k, &u)| next.w.row_mut(u).copy_from_slice(values.row(k)));
+            landscape.follow(&mut next, &rows);
+            landscape.choose_forest(&mut next);
+            if next.value < point.value - margin {
+                if knob("DEBUG", 0.0) > 1.0 { eprintln!("    {:?} {:.4}", moves[k], point.value - next.value); }
+                *point = next;
+                changed.extend(rows);
+            }
+        }
+        changed
+    }
+}
