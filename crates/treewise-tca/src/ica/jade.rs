@@ -8,7 +8,7 @@ use super::Iterations;
 use crate::Matrix;
 
 /// Time grows with the fourth power of the number of components, and so does memory.
-pub(crate) const MOST_JADE_COMPONENTS: usize = 80;
+pub(super) const MOST_COMPONENTS: usize = 80;
 /// Rows of the moments that one task fills.
 const PANEL: usize = 48;
 

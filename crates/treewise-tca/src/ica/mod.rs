@@ -1,5 +1,6 @@
 //! Plain independent component analysis, as a method and as a start for TCA.
 
+mod config;
 mod fastica;
 mod jade;
 mod picard;
@@ -9,8 +10,8 @@ use treewise_core::internal::Run;
 use treewise_core::{RunError, Stop};
 use treewise_linalg::internal::{Signals, random_orthogonal};
 
-pub(crate) use self::jade::MOST_JADE_COMPONENTS;
-use crate::Matrix;
+pub use self::config::IcaConfig;
+use crate::{Matrix, TcaError};
 
 /// An algorithm of plain ICA. Each finds uncorrelated components, with light or heavy tails.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,11 +54,13 @@ impl<'a> Iterations<'a> {
 }
 
 /// The rotation of `white` that `algorithm` finds from random start number `start`.
-pub(crate) fn rotate(algorithm: Ica, white: &Signals, start: usize, iterations: &mut Iterations<'_>) -> Result<Matrix, RunError> {
-    let w = random_orthogonal(white.count(), &mut iterations.run.rng(start as u64));
-    match algorithm {
-        Ica::FastIca => fastica::fastica(white, w, iterations),
-        Ica::Jade => jade::jade(white, iterations),
-        Ica::Picard => picard::picard(white, w, iterations),
-    }
+pub(crate) fn rotate(algorithm: Ica, white: &Signals, start: usize, iterations: &mut Iterations<'_>) -> Result<Matrix, TcaError> {
+    let (components, most) = (white.count(), jade::MOST_COMPONENTS);
+    let w = random_orthogonal(components, &mut iterations.run.rng(start as u64));
+    Ok(match algorithm {
+        Ica::FastIca => fastica::fastica(white, w, iterations)?,
+        Ica::Jade if components > most => return Err(TcaError::TooManyComponents { method: "JADE", components, most }),
+        Ica::Jade => jade::jade(white, iterations)?,
+        Ica::Picard => picard::picard(white, w, iterations)?,
+    })
 }

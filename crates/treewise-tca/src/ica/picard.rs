@@ -4,13 +4,11 @@ use treewise_core::RunError;
 use treewise_linalg::internal::{Lbfgs, Objective, Signals, pairs, rotation};
 
 use super::Iterations;
-use super::tanh::tanh_moments;
+use super::tanh::{GAUSSIAN_LOG_COSH, tanh_moments};
 use crate::Matrix;
 
 /// Keeps steps finite between two components that are both nearly Gaussian.
 const LEAST_CURVATURE: f64 = 0.01;
-/// The mean of ln cosh over a standard Gaussian.
-const GAUSSIAN_LOG_COSH: f64 = 0.374_567;
 
 /// Σᵤ ± E ln cosh yᵤ, with + for the components that have heavy tails.
 struct Loss<'a> {

@@ -9,6 +9,9 @@ use treewise_linalg::internal::{
 
 use crate::Matrix;
 
+/// The mean of ln cosh over a standard Gaussian.
+pub(super) const GAUSSIAN_LOG_COSH: f64 = 0.374_567;
+
 /// Means over the samples of functions of the components y = W z.
 pub(super) struct TanhMoments {
     /// Of tanh(yᵤ) yᵥ.

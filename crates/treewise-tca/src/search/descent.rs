@@ -92,7 +92,7 @@ impl<C: Contrast> Landscape<'_, C> {
 
     /// Descends on `rows` for as long as `go_on(value, decrease)` says so after each step, and
     /// some step lowers F.
-    pub fn descend(
+    pub(super) fn descend(
         &self,
         point: &mut Point<C::State>,
         rows: &[usize],

@@ -41,7 +41,7 @@ impl<S> Point<S> {
         self.w.rows()
     }
 
-    pub fn all_rows(&self) -> Vec<usize> {
+    pub(super) fn all_rows(&self) -> Vec<usize> {
         (0..self.size()).collect()
     }
 

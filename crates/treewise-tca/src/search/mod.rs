@@ -1,5 +1,6 @@
 //! The search for W and the forest, over any contrast.
 
+mod canonical;
 mod descent;
 mod landscape;
 mod moves;
@@ -29,12 +30,23 @@ pub enum Search {
     Sweep,
 }
 
+/// Moves times samples that a search may spend. Small problems run out of useful moves long before.
+const MOVE_BUDGET: usize = 6_000_000;
+
+/// When a search ends.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// A decrease in F that counts as none.
+    pub tolerance: f64,
+    pub iterations: usize,
+    /// The samples that the contrast reads, which set the cost of a move.
+    pub samples: usize,
+}
+
 /// A search's limits, and its progress so far.
 pub struct Searcher<'a> {
     run: Run<'a>,
-    /// A decrease in F that counts as none.
-    tolerance: f64,
-    max_iterations: usize,
+    limits: Limits,
     /// The next random stream.
     task: u64,
     pub stage: &'static str,
@@ -45,15 +57,15 @@ pub struct Searcher<'a> {
 
 impl<'a> Searcher<'a> {
     /// The searcher of start number `start`.
-    pub fn new(run: Run<'a>, start: usize, tolerance: f64, max_iterations: usize) -> Self {
+    pub fn new(run: Run<'a>, start: usize, limits: Limits) -> Self {
         let (task, trace) = ((start as u64 + 1) << 32, Vec::new());
-        Self { run, tolerance, max_iterations, task, stage: "searching", iterations: 0, trace, stop: Stop::Converged }
+        Self { run, limits, task, stage: "searching", iterations: 0, trace, stop: Stop::Converged }
     }
 
     /// Counts an iteration. Returns whether another may follow.
     fn tick(&mut self, value: f64) -> bool {
         self.iterations += 1;
-        if self.iterations >= self.max_iterations {
+        if self.iterations >= self.limits.iterations {
             self.stop = Stop::IterationLimit;
         }
         self.run.tick(self.stage, self.iterations, value).is_ok() && self.stop == Stop::Converged
@@ -67,7 +79,7 @@ impl<'a> Searcher<'a> {
     pub fn search<C: Contrast>(&mut self, kind: Search, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
         match kind {
             Search::Moves => self.improve(landscape, point),
-            Search::Descent => self.settle(landscape, point, self.tolerance),
+            Search::Descent => self.settle(landscape, point, self.limits.tolerance),
             Search::Grow => self.grow(landscape, point),
             Search::Sweep => self.sweep(landscape, point),
         }
@@ -99,26 +111,26 @@ impl<'a> Searcher<'a> {
         for most_edges in 0..point.size() {
             limited.most_edges = most_edges;
             limited.choose_forest(point);
-            self.settle(&limited, point, self.tolerance)?;
+            self.settle(&limited, point, self.limits.tolerance)?;
         }
         Ok(())
     }
 
     fn sweep<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
         // Whole grids come first. Once they find nothing new, local searches finish.
-        let mut whole = true;
+        let (mut whole, rows) = (true, point.all_rows());
         while self.may_go_on()? {
             let before = point.value;
             for (u, v) in pairs(point.size()) {
                 self.run.check()?;
                 let precision = if whole { 0.02 } else { 0.002 };
-                landscape.search_plane(point, [u, v], whole, precision);
+                landscape.search_plane(point, [u, v], &rows, whole, precision);
                 if landscape.manifold != Manifold::Rotations {
-                    landscape.search_plane(point, [v, u], whole, precision);
+                    landscape.search_plane(point, [v, u], &rows, whole, precision);
                 }
             }
             self.trace.push(point.value);
-            let least = if whole { 100.0 * self.tolerance } else { self.tolerance };
+            let least = if whole { 100.0 * self.limits.tolerance } else { self.limits.tolerance };
             if !(before - point.value > least) && !std::mem::take(&mut whole) {
                 break;
             }
@@ -128,10 +140,10 @@ impl<'a> Searcher<'a> {
     }
 
     fn improve<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
-        let (size, rough) = (point.size(), self.tolerance.max(knob("ROUGH", 1e-4)));
+        let (size, rough) = (point.size(), self.limits.tolerance.max(knob("ROUGH", 1e-4)));
         self.settle(landscape, point, rough)?;
-        let (mut fresh, mut idle) = (vec![true; size], 0);
-        while size > 1 && idle < knob("IDLE", 2.0) as usize && self.may_go_on()? {
+        let (mut fresh, mut idle, mut budget) = (vec![true; size], 0, knob("BUDGET", MOVE_BUDGET as f64) as usize / self.limits.samples);
+        while size > 1 && budget > 0 && idle < knob("IDLE", 4.0) as usize && self.may_go_on()? {
             let mut moves = systematic_moves(point, landscape.manifold, &fresh);
             if moves.is_empty() {
                 self.task += 1;
@@ -139,6 +151,8 @@ impl<'a> Searcher<'a> {
                 moves = (0..2 * size).map(|k| random_move(point, k % size, rng)).collect();
                 idle += 1;
             }
+            moves.truncate(budget);
+            budget -= moves.len();
             let changed = self.try_moves(landscape, point, &moves);
             fresh.fill(false);
             if !changed.is_empty() {
@@ -147,13 +161,13 @@ impl<'a> Searcher<'a> {
                 idle = 0;
             }
         }
-        self.settle(landscape, point, self.tolerance)
+        self.settle(landscape, point, self.limits.tolerance)
     }
 
     /// Attempts all the moves from the same point, and keeps those that help, best first.
     /// Returns the rows that they changed.
     fn try_moves<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>, moves: &[Move]) -> Vec<usize> {
-        let (run, first_task, margin) = (self.run, self.task + 1, self.tolerance.max(knob("MARGIN", 1e-3)));
+        let (run, first_task, margin) = (self.run, self.task + 1, self.limits.tolerance.max(knob("MARGIN", 1e-3)));
         self.task += moves.len() as u64;
         let attempt = |k: usize| {
             run.check().ok()?;

@@ -62,11 +62,14 @@ pub(super) fn systematic_moves<S>(point: &Point<S>, manifold: Manifold, fresh: &
             }
         }
     }
+    if manifold != Manifold::Rotations {
+        return moves;
+    }
     let ranked: Vec<Vec<usize>> = (0..point.size()).map(|u| partners(point, u)).collect();
     for (u, v) in ranked.iter().enumerate().flat_map(|(u, others)| others.iter().map(move |&v| (u, v))) {
         if fresh[u] || fresh[v] {
             let first_mention = u < v || !ranked[v].contains(&u);
-            if on("TURN2") && (first_mention || manifold != Manifold::Rotations) {
+            if on("TURN2") && first_mention {
                 moves.push(Move::Turn(u, v));
             }
             if on("LINK") && first_mention {
@@ -107,7 +110,7 @@ impl Patience {
     fn go_on(&mut self, value: f64, decrease: f64) -> bool {
         self.steps += 1;
         self.pace = decrease.max(0.5 * self.pace);
-        let hopeless = value - knob("HOPE", 6.0) * self.pace > self.target;
+        let hopeless = value - knob("HOPE", 15.0) * self.pace > self.target;
         self.steps < knob("STEPS", 20.0) as usize && self.pace > 1e-4 && !(self.steps >= 2 && hopeless)
     }
 }

@@ -64,15 +64,15 @@ impl<C: Contrast> Landscape<'_, C> {
     }
 
     /// Turns row `u` towards row `v` by the best angle: that of a grid over the whole period if
-    /// `whole`, refined to `precision` radians.
-    pub fn search_plane(&self, point: &mut Point<C::State>, [u, v]: [usize; 2], whole: bool, precision: f64) {
-        let (plane, rows) = (Plane::new(point, u, v), point.all_rows());
-        self.choose_forest(point);
+    /// `whole`, refined to `precision` radians. Forests are chosen among `rows`.
+    pub(super) fn search_plane(&self, point: &mut Point<C::State>, [u, v]: [usize; 2], rows: &[usize], whole: bool, precision: f64) {
+        let plane = Plane::new(point, u, v);
+        self.choose_forest_among(point, rows);
         let (mut best, mut step) = ((0.0, point.value), PI / 24.0);
         let steps = if whole { (self.period() / step).round() as usize } else { 0 };
         let mut angles: Vec<f64> = (1..steps).map(|k| k as f64 * step).collect();
         while step > precision {
-            for (&angle, value) in angles.iter().zip(self.scan(point, &plane, &angles, &rows)) {
+            for (&angle, value) in angles.iter().zip(self.scan(point, &plane, &angles, rows)) {
                 if value < best.1 {
                     best = (angle, value);
                 }
@@ -80,6 +80,6 @@ impl<C: Contrast> Landscape<'_, C> {
             step *= 0.5;
             angles = vec![best.0 - step, best.0 + step];
         }
-        self.scan(point, &plane, &[best.0], &rows);
+        self.scan(point, &plane, &[best.0], rows);
     }
 }

@@ -1,0 +1,52 @@
+//! Why a table gives no numbers.
+
+use treewise_core::DataError;
+
+use crate::Place;
+
+/// Why a table cannot be built or prepared.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum PrepareError {
+    /// The numbers do not fill the table's shape.
+    #[error(transparent)]
+    Data(#[from] DataError),
+    /// Columns differ in length.
+    #[error("column {0:?} is not as long as the first; give every column a value in every row")]
+    Length(String),
+    /// Two columns have one name, or one was selected twice.
+    #[error("column {0:?} appears twice; give each column its own name, and select it once")]
+    Duplicate(String),
+    /// No column has this name.
+    #[error("there is no column {name:?}; the columns are {known}")]
+    Unknown {
+        /// The name asked for.
+        name: String,
+        /// The first few names that there are.
+        known: String,
+    },
+    /// A column of text was selected by name.
+    #[error("column {0:?} holds text, not numbers; leave it out")]
+    Text(String),
+    /// A column of numbers has a cell that is none.
+    #[error("{place}, column {column:?}: {cell:?} is not a number; correct it, or leave the column out")]
+    BadCell {
+        /// Where it is.
+        place: Place,
+        /// The column's name.
+        column: String,
+        /// What it holds.
+        cell: String,
+    },
+    /// A value is missing or infinite.
+    #[error("{place}, column {column:?}: the value is missing or infinite; fill it in, or drop such rows")]
+    Missing {
+        /// Where it is.
+        place: Place,
+        /// The column's name.
+        column: String,
+    },
+    /// No column of numbers, or no complete row, is left.
+    #[error("no {0} is left; select other columns")]
+    Empty(&'static str),
+}

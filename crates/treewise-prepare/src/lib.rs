@@ -1,0 +1,25 @@
+//! From a table of named columns to the numbers that a model takes.
+//!
+//! ```
+//! use treewise_prepare::{Column, Selection, Table};
+//!
+//! let table = Table::from_columns(vec![
+//!     ("day".into(), Column::Text(vec!["Mon".into(), "Tue".into(), "Wed".into()])),
+//!     ("a".into(), Column::Numbers(vec![1.0, 4.0, 2.0])),
+//!     ("b".into(), Column::Numbers(vec![0.5, f64::NAN, 0.1])),
+//! ])?;
+//! let prepared = Selection::default().drop_missing(true).apply(&table)?;
+//! assert_eq!(prepared.names(), ["a", "b"]);
+//! assert_eq!(prepared.samples().rows(), 2);
+//! # Ok::<(), treewise_prepare::PrepareError>(())
+//! ```
+
+mod error;
+mod note;
+mod selection;
+mod table;
+
+pub use error::PrepareError;
+pub use note::Note;
+pub use selection::{Prepared, Selection};
+pub use table::{Column, Place, Table};

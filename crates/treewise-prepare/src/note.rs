@@ -1,0 +1,80 @@
+//! What a user should hear about their columns.
+
+use std::fmt;
+
+use treewise_core::Samples;
+
+/// Under this many rows, an order or a drift may be chance.
+const LEAST_ROWS: usize = 50;
+/// A random walk's N (1 - lag-one autocorrelation) is under this 19 times in 20.
+const RANDOM_WALK_BOUND: f64 = 14.0;
+
+/// What a user should hear about their columns.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Note {
+    /// These columns hold text, and were left out.
+    Text(Vec<String>),
+    /// Rows with missing values were dropped.
+    Dropped {
+        /// How many.
+        rows: usize,
+        /// The columns at fault, worst first, with their counts of missing values.
+        columns: Vec<(String, usize)>,
+    },
+    /// This column only rises, as a clock or a row number does.
+    Counts(String),
+    /// These columns drift like random walks.
+    Wander(Vec<String>),
+}
+
+/// The first few of `items`.
+pub(crate) fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 12;
+    let more = items.len().saturating_sub(SHOWN);
+    let shown = items.take(SHOWN).collect::<Vec<_>>().join(", ");
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
+}
+
+pub(crate) fn quoted(names: &[String]) -> String {
+    some_of(names.iter().map(|name| format!("{name:?}")))
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(names) => write!(f, "left out what is text, not numbers: {}", quoted(names)),
+            Self::Dropped { rows, columns } => {
+                let columns = some_of(columns.iter().map(|(name, count)| format!("{name:?} ({count})")));
+                write!(f, "dropped {rows} rows for missing values in {columns}")
+            }
+            Self::Counts(name) => write!(f, "column {name:?} only counts up, like a clock or a row number; if it is one, leave it out"),
+            Self::Wander(names) => write!(
+                f,
+                "these columns wander like prices, which fakes dependence: {}; take differences or high-pass them first",
+                quoted(names)
+            ),
+        }
+    }
+}
+
+/// Notes on the columns of `x` that count up or wander.
+pub(crate) fn trends(x: Samples<'_>, names: &[String]) -> Vec<Note> {
+    // Long tables are judged on evenly spaced rows: a walk is a walk at any spacing.
+    let step = (x.rows() / 2048).max(1);
+    let (mut notes, mut wandering) = (Vec::new(), Vec::new());
+    for (j, name) in names.iter().enumerate().filter(|_| x.rows() >= LEAST_ROWS) {
+        let values: Vec<f64> = (0..x.rows()).step_by(step).map(|i| x.get(i, j) - x.get(0, j)).collect();
+        let count = values.len() as f64;
+        let mean = values.iter().sum::<f64>() / count;
+        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+        let jumps: f64 = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+        if values.is_sorted() && variance > 0.0 {
+            notes.push(Note::Counts(name.clone()));
+        } else if 0.5 * jumps < RANDOM_WALK_BOUND * variance {
+            wandering.push(name.clone());
+        }
+    }
+    notes.extend((!wandering.is_empty()).then_some(Note::Wander(wandering)));
+    notes
+}

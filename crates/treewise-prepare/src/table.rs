@@ -1,0 +1,162 @@
+//! Named columns of numbers and text.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use treewise_core::Samples;
+
+use crate::PrepareError;
+use crate::note::quoted;
+
+/// The cells of one column.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Column {
+    /// Numbers, with NaN where one is missing.
+    Numbers(Vec<f64>),
+    /// Text.
+    Text(Vec<String>),
+    /// Numbers with a cell that is none. Selecting the column is an error that names the cell.
+    Spoiled {
+        /// The cell's row, from 0.
+        row: usize,
+        /// What it holds.
+        cell: String,
+    },
+}
+
+/// Where a row is, in the user's terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Place {
+    /// A line of a text file, from 1.
+    Line(usize),
+    /// A row of an array, from 0.
+    Row(usize),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(line) => write!(f, "line {line}"),
+            Self::Row(row) => write!(f, "row {row}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Cells {
+    /// This column of the table's block of numbers.
+    Block(usize),
+    Text(Vec<String>),
+    Spoiled(usize, String),
+}
+
+/// Named columns of numbers and text.
+///
+/// The numbers stay in one block, so that a model can read a whole table without a copy.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    names: Vec<String>,
+    pub(crate) cells: Vec<Cells>,
+    rows: usize,
+    block: Vec<f64>,
+    row_major: bool,
+    lines: Vec<usize>,
+}
+
+impl Table {
+    /// A table of equally long columns with distinct names.
+    pub fn from_columns(columns: Vec<(String, Column)>) -> Result<Self, PrepareError> {
+        let (mut names, mut cells, mut block) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut rows, mut numeric, mut seen) = (None, 0, HashSet::new());
+        for (name, column) in columns {
+            let (length, stored) = match column {
+                Column::Numbers(values) => {
+                    block.extend_from_slice(&values);
+                    numeric += 1;
+                    (Some(values.len()), Cells::Block(numeric - 1))
+                }
+                Column::Text(values) => (Some(values.len()), Cells::Text(values)),
+                Column::Spoiled { row, cell } => (None, Cells::Spoiled(row, cell)),
+            };
+            if length.is_some_and(|length| *rows.get_or_insert(length) != length) {
+                return Err(PrepareError::Length(name));
+            }
+            if !seen.insert(name.clone()) {
+                return Err(PrepareError::Duplicate(name));
+            }
+            names.push(name);
+            cells.push(stored);
+        }
+        Ok(Self { names, cells, rows: rows.unwrap_or(0), block, row_major: false, lines: Vec::new() })
+    }
+
+    /// A table of numbers, given row by row. Its columns are named `1`, `2`, and so on.
+    pub fn row_major(values: Vec<f64>, rows: usize, columns: usize) -> Result<Self, PrepareError> {
+        Samples::row_major(&values, rows, columns)?;
+        if values.is_empty() {
+            return Err(PrepareError::Empty("number"));
+        }
+        let (names, cells) = (0..columns).map(|j| ((j + 1).to_string(), Cells::Block(j))).unzip();
+        Ok(Self { names, cells, rows, block: values, row_major: true, lines: Vec::new() })
+    }
+
+    /// As [`Self::row_major`], given column by column.
+    pub fn column_major(values: Vec<f64>, rows: usize, columns: usize) -> Result<Self, PrepareError> {
+        Ok(Self { row_major: false, ..Self::row_major(values, rows, columns)? })
+    }
+
+    /// Records the line of the file that each row came from, for messages.
+    #[must_use]
+    pub fn with_lines(self, lines: Vec<usize>) -> Self {
+        Self { lines, ..self }
+    }
+
+    /// The names of the columns.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The cells of column number `column`, if it holds text.
+    pub fn text(&self, column: usize) -> Option<&[String]> {
+        match self.cells.get(column)? {
+            Cells::Text(values) => Some(values),
+            _ => None,
+        }
+    }
+
+    /// The values of column number `column`, if it holds numbers.
+    pub fn numbers(&self, column: usize) -> Option<impl Iterator<Item = f64> + '_> {
+        match self.cells.get(column)? {
+            Cells::Block(j) => Some(self.block().ok()?.column(*j)),
+            _ => None,
+        }
+    }
+
+    /// Where `row` is, in the user's terms.
+    pub fn place(&self, row: usize) -> Place {
+        self.lines.get(row).map_or(Place::Row(row), |&line| Place::Line(line))
+    }
+
+    pub(crate) fn block(&self) -> Result<Samples<'_>, PrepareError> {
+        let view = if self.row_major { Samples::row_major } else { Samples::column_major };
+        Ok(view(&self.block, self.rows, self.block.len() / self.rows.max(1))?)
+    }
+
+    /// The column of this name. Failing that, the only one that has it once padding is trimmed.
+    pub(crate) fn find(&self, name: &str) -> Result<usize, PrepareError> {
+        let trimmed = |name: &'_ str| name.trim_end_matches(['.', ' ']).to_owned();
+        let exact = self.names.iter().position(|known| known == name);
+        let padded = || {
+            let mut alike = (0..self.names.len()).filter(|&j| trimmed(&self.names[j]) == trimmed(name));
+            alike.next().filter(|_| alike.next().is_none())
+        };
+        exact.or_else(padded).ok_or_else(|| PrepareError::Unknown { name: name.into(), known: quoted(&self.names) })
+    }
+}

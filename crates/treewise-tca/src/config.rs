@@ -1,0 +1,156 @@
+//! The options of TCA.
+
+use crate::white::Common;
+use crate::{Control, EdgePrior, Entropy, Ica, Kgv, Matrix, Search};
+
+/// What ties the components together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Structure {
+    /// Components are uncorrelated and each edge has a cost, so the forest falls into independent
+    /// clusters.
+    #[default]
+    Clusters,
+    /// Components may correlate, and one tree spans them all.
+    Tree,
+}
+
+/// A contrast for independent samples. [`Entropy`] and [`Kgv`] convert into it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum BuiltinContrast {
+    /// Entropies of components and edges, by kernel density estimation or from cumulants.
+    Entropy(Entropy),
+    /// The kernel generalised variance, for up to 64 components.
+    Kgv(Kgv),
+}
+
+impl From<Entropy> for BuiltinContrast {
+    fn from(estimator: Entropy) -> Self {
+        Self::Entropy(estimator)
+    }
+}
+
+impl From<Kgv> for BuiltinContrast {
+    fn from(kgv: Kgv) -> Self {
+        Self::Kgv(kgv)
+    }
+}
+
+/// Where the search begins.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Start {
+    /// At the result of plain ICA.
+    Ica(Ica),
+    /// At the result of TCA with the cheap cumulant contrast.
+    Cumulant,
+    /// At a random rotation of the white data.
+    Random,
+    /// At this unmixing matrix: a row a component, and a column for each of the data.
+    Unmixing(Matrix),
+}
+
+/// Settings for tree-dependent component analysis (Bach and Jordan 2003, section 6).
+///
+/// It minimises the mutual information of the components, less that of each edge of a forest, over
+/// the unmixing matrix and the forest. It takes up to 512 components.
+///
+/// ```
+/// use treewise_tca::{Structure, TcaConfig};
+///
+/// let problem = treewise_synthetic::TreeProblem::generate(4, 1000, 0);
+/// let model = TcaConfig::default().structure(Structure::Tree).fit(problem.data().samples())?;
+/// assert_eq!(problem.errors(model.unmixing(), model.forest()).structure, 0.0);
+/// # Ok::<(), treewise_tca::TcaError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct TcaConfig {
+    pub(crate) structure: Structure,
+    pub(crate) contrast: Option<BuiltinContrast>,
+    pub(crate) search: Search,
+    pub(crate) start: Option<Start>,
+    pub(crate) edge_prior: Option<EdgePrior>,
+    pub(crate) correlation_penalty: Option<f64>,
+    pub(crate) common: Common,
+}
+
+impl TcaConfig {
+    /// Sets what ties the components together. The default is clusters.
+    #[must_use]
+    pub fn structure(self, structure: Structure) -> Self {
+        Self { structure, ..self }
+    }
+
+    /// Sets the contrast. The default is [`Entropy::kde`].
+    #[must_use]
+    pub fn contrast(self, contrast: impl Into<BuiltinContrast>) -> Self {
+        Self { contrast: Some(contrast.into()), ..self }
+    }
+
+    /// Sets the kind of search.
+    #[must_use]
+    pub fn search(self, search: Search) -> Self {
+        Self { search, ..self }
+    }
+
+    /// Sets where the search begins. The default is Picard's ICA.
+    #[must_use]
+    pub fn start(self, start: Start) -> Self {
+        Self { start: Some(start), ..self }
+    }
+
+    /// Sets the prior on forests, in nats a sample. By default a tree spans all the components,
+    /// and clusters pay for each edge what independent ones could score by chance.
+    ///
+    /// Weights on particular edges refer to the rows of the start.
+    #[must_use]
+    pub fn edge_prior(self, prior: EdgePrior) -> Self {
+        Self { edge_prior: Some(prior), ..self }
+    }
+
+    /// Sets the weight, above 0 and below 1, of the penalty on correlation along the edges of a
+    /// [`Structure::Tree`]. The default is 0.01. The paper's 0.05 biases inner nodes more.
+    #[must_use]
+    pub fn correlation_penalty(self, weight: f64) -> Self {
+        Self { correlation_penalty: Some(weight), ..self }
+    }
+
+    /// Separates only the leading principal components of the standardised columns. The default
+    /// is the rank of the data.
+    #[must_use]
+    pub fn components(mut self, components: usize) -> Self {
+        self.common.components = Some(components);
+        self
+    }
+
+    /// Sets how many searches run, each with its own random choices. The best one wins. The
+    /// default is 1.
+    #[must_use]
+    pub fn starts(mut self, starts: usize) -> Self {
+        self.common.starts = Some(starts);
+        self
+    }
+
+    /// Limits the steps on all of W, or the sweeps, of each start. The default is 10,000.
+    #[must_use]
+    pub fn max_iterations(mut self, max_iterations: usize) -> Self {
+        self.common.max_iterations = Some(max_iterations);
+        self
+    }
+
+    /// Sets the gain from a step, in nats for each component, that counts as none. The default is
+    /// 2e-6.
+    #[must_use]
+    pub fn tolerance(mut self, tolerance: f64) -> Self {
+        self.common.tolerance = Some(tolerance);
+        self
+    }
+
+    /// Sets the seed, the threads, progress and cancellation.
+    #[must_use]
+    pub fn control(mut self, control: Control) -> Self {
+        self.common.control = control;
+        self
+    }
+}

@@ -1,0 +1,93 @@
+//! The checks behind a fit's warnings.
+
+use treewise_density::internal::{GAUSSIAN_ENTROPY, entropy_kernel};
+use treewise_graph::average_linkage;
+use treewise_linalg::internal::{Isa, Signals, combine, map_indices, pairs};
+
+use crate::white::White;
+use crate::{Entropy, Matrix, Separation, Stop, Structure, TcaError, Warning};
+
+const LEAST_ROWS_A_COMPONENT: usize = 20;
+
+/// The warnings of `model`, whose components are `w` times the white data.
+pub(crate) fn diagnose(white: &White, w: &Matrix, model: &Separation, structure: Structure) -> Result<Vec<Warning>, TcaError> {
+    let deviation = white.whitening.deviation();
+    let constant = (0..deviation.len()).filter(|&j| deviation[j] == 0.0);
+    let mut warnings: Vec<_> = constant.map(|column| Warning::ConstantColumn { column }).collect();
+    let (rank, columns) = (model.rank, deviation.len() - warnings.len());
+    warnings.extend((rank < columns).then_some(Warning::ReducedRank { rank, columns }));
+    let (rows, components) = (white.signals.samples(), white.size());
+    warnings.extend((rows < LEAST_ROWS_A_COMPONENT * components).then_some(Warning::FewRows { rows, components }));
+    warnings.extend(spikes(&white.signals));
+    warnings.extend(gaussian_components(&white.signals, w, model)?);
+    if structure == Structure::Clusters {
+        warnings.extend(one_lump(model)?);
+    }
+    warnings.extend((model.report.stop == Stop::IterationLimit).then_some(Warning::IterationLimit));
+    Ok(warnings)
+}
+
+/// Rows that are far out, and hold a twentieth of the variance in their own direction.
+fn spikes(white: &Signals) -> Option<Warning> {
+    let mut squares = vec![0.0; white.samples()];
+    for k in 0..white.count() {
+        squares.iter_mut().zip(white.get(k)).for_each(|(square, z)| *square += z * z);
+    }
+    let bound = (0.05 * white.samples() as f32).max(40.0 * white.count() as f32);
+    let rows: Vec<usize> = (0..squares.len()).filter(|&i| squares[i] > bound).collect();
+    (!rows.is_empty()).then_some(Warning::Spikes { rows })
+}
+
+/// The largest set of components that are no further from Gaussian than a search among that many
+/// Gaussians would leave them. One that depends on a non-Gaussian one is pinned down by it.
+fn gaussian_components(white: &Signals, w: &Matrix, model: &Separation) -> Result<Option<Warning>, TcaError> {
+    let (isa, size, samples) = (Isa::best(), w.rows(), white.samples());
+    let mut components = Signals::zeros(size, samples);
+    combine(isa, w, &(0..size).collect::<Vec<_>>(), white, &mut components);
+    let [cumulants, kde] = [Entropy::gram_charlier(), Entropy::kde()].map(|estimator| entropy_kernel(estimator, isa, samples));
+    let (cumulants, kde) = (cumulants?, kde?);
+    // Twice N times a negentropy is a likelihood-ratio statistic. The KDE's sees shapes that the
+    // cumulants miss, but has a bias to allow for.
+    let statistics = map_indices(size, 1, |u| {
+        let statistic = |entropy: f64| 2.0 * samples as f64 * (GAUSSIAN_ENTROPY - entropy);
+        let skewed = statistic(cumulants.single(components.get(u), None));
+        if skewed > allowance(size) { skewed } else { skewed.max(statistic(kde.single(components.get(u), None) + 0.003) - 20.0) }
+    });
+    let is_free = |u: usize, bound: f64| {
+        let is_loose = |v: usize| 2.0 * samples as f64 * model.dependence[(u, v)] < 100.0 + bound && statistics[v] < bound;
+        statistics[u] < bound && model.forest.neighbours(u).all(is_loose)
+    };
+    let within = |count: usize| (0..size).filter(|&u| is_free(u, allowance(count))).collect::<Vec<_>>();
+    let found = (2..=size).rev().map(|count| (count, within(count))).find(|(count, set)| set.len() >= *count);
+    Ok(found.map(|(_, components)| Warning::GaussianComponents { components }))
+}
+
+/// What the statistic stays under for the least Gaussian direction among so many Gaussians.
+fn allowance(gaussians: usize) -> f64 {
+    16.0 + 4.0 * gaussians as f64
+}
+
+fn one_lump(model: &Separation) -> Result<Option<Warning>, TcaError> {
+    let size = model.components();
+    let members = |group: usize| model.groups.iter().filter(|&&label| label == group).count();
+    let components = (0..size).map(members).max().unwrap_or(0);
+    if components < 5 || 3 * components < 2 * size {
+        return Ok(None);
+    }
+    let mut best = (f64::NEG_INFINITY, 2);
+    for groups in 2..size.min(25) {
+        let score = modularity(&model.dependence, &average_linkage(&model.dependence, groups)?);
+        if score > best.0 {
+            best = (score, groups);
+        }
+    }
+    Ok(Some(Warning::OneLump { components, suggested_groups: best.1 }))
+}
+
+/// How much more dependence lies within the groups than their members' totals would give by chance.
+fn modularity(dependence: &Matrix, labels: &[usize]) -> f64 {
+    let totals: Vec<f64> = (0..labels.len()).map(|u| dependence.row(u).iter().sum()).collect();
+    let whole: f64 = totals.iter().sum();
+    let within = pairs(labels.len()).filter(|&(u, v)| labels[u] == labels[v]);
+    within.map(|(u, v)| dependence[(u, v)] - totals[u] * totals[v] / whole).sum()
+}

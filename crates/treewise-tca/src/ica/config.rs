@@ -1,0 +1,111 @@
+//! Plain ICA as a method of its own.
+
+use treewise_core::internal::{Run, new_report};
+
+use super::tanh::{GAUSSIAN_LOG_COSH, tanh_moments};
+use super::{Ica, Iterations, rotate};
+use crate::contrast::EntropyContrast;
+use crate::finish::finish;
+use crate::search::{Landscape, Manifold};
+use crate::white::{Common, MOST_COMPONENTS, White};
+use crate::{Contrast, Control, EdgePrior, Entropy, Matrix, Samples, Separation, Structure, TcaError};
+
+/// Settings for independent component analysis.
+///
+/// The model's forest shows what dependence is left. It comes from kernel density estimates on
+/// the components, or on a subsample of long ones, and does not move them.
+///
+/// ```
+/// use treewise_tca::{Ica, IcaConfig, Matrix};
+///
+/// // A sine and a sawtooth, as their sum and their difference.
+/// let x = Matrix::from_fn(2000, 2, |i, j| {
+///     (i as f64).sin() + [1.0, -1.0][j] * (i as f64 * 0.618_034).fract()
+/// });
+/// let model = IcaConfig::default().algorithm(Ica::Picard).fit(x.samples())?;
+/// let sine = model.unmixing().row(0);
+/// assert!((sine[0] / sine[1] - 1.0).abs() < 0.02);
+/// # Ok::<(), treewise_tca::TcaError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct IcaConfig {
+    algorithm: Ica,
+    common: Common,
+}
+
+impl IcaConfig {
+    /// Sets the algorithm. The default is FastICA.
+    #[must_use]
+    pub fn algorithm(self, algorithm: Ica) -> Self {
+        Self { algorithm, ..self }
+    }
+
+    /// As [`TcaConfig::components`](crate::TcaConfig::components).
+    #[must_use]
+    pub fn components(mut self, components: usize) -> Self {
+        self.common.components = Some(components);
+        self
+    }
+
+    /// Sets the number of random starts. The least Gaussian result wins. JADE takes only one.
+    #[must_use]
+    pub fn starts(mut self, starts: usize) -> Self {
+        self.common.starts = Some(starts);
+        self
+    }
+
+    /// Limits the iterations of each start. The default is 1,000.
+    #[must_use]
+    pub fn max_iterations(mut self, max_iterations: usize) -> Self {
+        self.common.max_iterations = Some(max_iterations);
+        self
+    }
+
+    /// Sets the change that counts as none: a turn in radians for FastICA and JADE, by default
+    /// 1e-4, and the largest entry of the gradient for Picard, by default 1e-6.
+    #[must_use]
+    pub fn tolerance(mut self, tolerance: f64) -> Self {
+        self.common.tolerance = Some(tolerance);
+        self
+    }
+
+    /// Sets the seed, the threads, progress and cancellation.
+    #[must_use]
+    pub fn control(mut self, control: Control) -> Self {
+        self.common.control = control;
+        self
+    }
+
+    /// Fits the model. Rows of `x` are samples.
+    pub fn fit(&self, x: Samples<'_>) -> Result<Separation, TcaError> {
+        let (common, starts) = (&self.common, self.common.starts.unwrap_or(1));
+        common.check()?;
+        if self.algorithm == Ica::Jade && starts > 1 {
+            return Err(TcaError::Option("JADE has no random start, so it takes only one"));
+        }
+        let tolerance = common.tolerance.unwrap_or(if self.algorithm == Ica::Picard { 1e-6 } else { 1e-4 });
+        Run::start(&common.control, |run| {
+            let white = White::new(x, common.components, ("ICA", MOST_COMPONENTS))?;
+            let mut results = Vec::new();
+            for start in 0..starts {
+                let mut iterations = Iterations::new(run, tolerance, common.max_iterations.unwrap_or(1000));
+                let w = rotate(self.algorithm, &white.signals, start, &mut iterations)?;
+                results.push((if starts > 1 { non_gaussianity(&white, &w) } else { 0.0 }, w, iterations));
+            }
+            results.sort_by(|a, b| b.0.total_cmp(&a.0));
+            let agreeing = results.iter().filter(|result| result.0 >= results[0].0 - 1e-4).count();
+            let (_, w, iterations) = results.swap_remove(0);
+            let mut report = new_report(iterations.stop, iterations.trace.len(), iterations.trace);
+            (report.starts, report.agreeing_starts) = (starts, agreeing);
+
+            let contrast = EntropyContrast::new(Entropy::kde(), white.coarse())?;
+            let prior = EdgePrior::constant(contrast.edge_penalty(&contrast.state(&w), run.seed()));
+            let point = Landscape::new(&contrast, Manifold::Rotations, prior).point(w);
+            finish(&white, &point, Structure::Clusters, report)
+        })
+    }
+}
+
+fn non_gaussianity(white: &White, w: &Matrix) -> f64 {
+    tanh_moments(&white.signals, w, true).log_cosh.iter().map(|mean| (mean - GAUSSIAN_LOG_COSH).abs()).sum()
+}

@@ -1,0 +1,136 @@
+//! The fitted model.
+
+use treewise_graph::average_linkage;
+use treewise_linalg::internal::{add_scaled, map_rows};
+
+use crate::{FitReport, Forest, Matrix, Samples, TcaError, Warning};
+
+/// Components s = W (x - mean), and the forest and groups that tie them.
+///
+/// On the fitted data each component has unit variance, and each leaf of the forest is
+/// uncorrelated with its neighbour. Components are in descending order of
+/// [`variance_shares`](Self::variance_shares). Each has the sign that makes its largest weight in
+/// the standardised columns positive.
+///
+/// With the `serde` feature it saves as a versioned record, which is checked on loading.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Separation {
+    pub(crate) rank: usize,
+    pub(crate) mean: Vec<f64>,
+    pub(crate) unmixing: Matrix,
+    pub(crate) mixing: Matrix,
+    pub(crate) variance_shares: Vec<f64>,
+    pub(crate) dependence: Matrix,
+    pub(crate) forest: Forest,
+    pub(crate) groups: Vec<usize>,
+    pub(crate) report: FitReport<Warning>,
+}
+
+impl Separation {
+    /// The number of components.
+    pub fn components(&self) -> usize {
+        self.unmixing.rows()
+    }
+
+    /// The rank of the fitted data.
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The mean of each column.
+    pub fn mean(&self) -> &[f64] {
+        &self.mean
+    }
+
+    /// W: a row a component, and a column for each of the data.
+    pub fn unmixing(&self) -> &Matrix {
+        &self.unmixing
+    }
+
+    /// What each component adds to the data: a row for each of its columns, and a column a component.
+    pub fn mixing(&self) -> &Matrix {
+        &self.mixing
+    }
+
+    /// The variance that each component alone gives a column, over that column's own, averaged
+    /// over the columns. The shares of correlated components need not sum to one.
+    pub fn variance_shares(&self) -> &[f64] {
+        &self.variance_shares
+    }
+
+    /// The forest on the components.
+    pub fn forest(&self) -> &Forest {
+        &self.forest
+    }
+
+    /// The mutual information of every two components, in nats, as the contrast estimates it. The
+    /// diagonal is zero.
+    pub fn dependence(&self) -> &Matrix {
+        &self.dependence
+    }
+
+    /// The [`dependence`](Self::dependence) along each edge of the forest.
+    pub fn edge_strengths(&self) -> Vec<f64> {
+        self.forest.edges().iter().map(|&edge| self.dependence[edge]).collect()
+    }
+
+    /// Each component's group: its tree in the forest, unless the model was regrouped. Labels count
+    /// from 0 in order of first appearance.
+    pub fn groups(&self) -> &[usize] {
+        &self.groups
+    }
+
+    /// How the fit went.
+    ///
+    /// TCA's trace holds the objective after each choice of forest. On long data the entries before
+    /// the last few are those of a subsample.
+    pub fn report(&self) -> &FitReport<Warning> {
+        &self.report
+    }
+
+    /// The same model, cut into so many `groups` by average linkage on the dependence.
+    ///
+    /// In real recordings everything depends a little on everything, and the forest chains into one
+    /// tree. This keeps apart what only one strong pair joins.
+    pub fn regroup(mut self, groups: usize) -> Result<Self, TcaError> {
+        self.groups = average_linkage(&self.dependence, groups)?;
+        self.report.warnings.retain(|warning| !matches!(warning, Warning::OneLump { .. }));
+        Ok(self)
+    }
+
+    /// The components of each row of `x`.
+    pub fn transform(&self, x: Samples<'_>) -> Result<Matrix, TcaError> {
+        x.check_width(self.mean.len())?;
+        x.check_finite()?;
+        Ok(map_rows(x, &self.mean, &self.unmixing))
+    }
+
+    /// The data that each row of `components` makes.
+    pub fn invert(&self, components: Samples<'_>) -> Result<Matrix, TcaError> {
+        components.check_width(self.components())?;
+        components.check_finite()?;
+        let mut x = map_rows(components, &vec![0.0; self.components()], &self.mixing);
+        x.as_mut_slice().chunks_exact_mut(self.mean.len()).for_each(|row| add_scaled(row, 1.0, &self.mean));
+        Ok(x)
+    }
+
+    /// `x` less the listed components. All else stays, also what lies outside every component.
+    pub fn remove(&self, x: Samples<'_>, components: &[usize]) -> Result<Matrix, TcaError> {
+        if let Some(&component) = components.iter().find(|&&u| u >= self.components()) {
+            return Err(TcaError::Component { component, components: self.components() });
+        }
+        let weight = |j, u| if components.contains(&u) { self.mixing[(j, u)] } else { 0.0 };
+        let chosen = Matrix::from_fn(self.mean.len(), self.components(), weight);
+        let mut cleaned = map_rows(self.transform(x)?.samples(), &vec![0.0; self.components()], &chosen);
+        for (i, row) in cleaned.as_mut_slice().chunks_exact_mut(self.mean.len()).enumerate() {
+            row.iter_mut().enumerate().for_each(|(j, removed)| *removed = x.get(i, j) - *removed);
+        }
+        Ok(cleaned)
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        let matrices = [&self.unmixing, &self.mixing, &self.dependence].map(Matrix::as_slice);
+        let lists = [&self.mean, &self.variance_shares, &self.report.trace].map(Vec::as_slice);
+        matrices.into_iter().chain(lists).flatten().all(|value| value.is_finite())
+    }
+}

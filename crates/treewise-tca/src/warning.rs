@@ -1,0 +1,86 @@
+//! What to know before trusting a separation.
+
+use std::fmt;
+
+/// What to know before trusting a separation. Rows, columns and components count from 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Warning {
+    /// A column does not vary, and has no weight in any component.
+    ConstantColumn {
+        /// The column.
+        column: usize,
+    },
+    /// Some columns are combinations of the others.
+    ReducedRank {
+        /// The rank of the data.
+        rank: usize,
+        /// The number of columns that vary.
+        columns: usize,
+    },
+    /// There are too few samples for so many components.
+    FewRows {
+        /// The number of samples.
+        rows: usize,
+        /// The number of components.
+        components: usize,
+    },
+    /// A few samples hold much of the variance.
+    Spikes {
+        /// Those samples.
+        rows: Vec<usize>,
+    },
+    /// Several components look Gaussian, so any rotation of them is as good.
+    GaussianComponents {
+        /// Those components.
+        components: Vec<usize>,
+    },
+    /// Nearly all components chain into one cluster.
+    OneLump {
+        /// The size of that cluster.
+        components: usize,
+        /// The number of groups for [`regroup`](crate::Separation::regroup) that stands out most.
+        suggested_groups: usize,
+    },
+    /// The fit stopped at its iteration limit.
+    IterationLimit,
+}
+
+/// The first few numbers of a list.
+fn some_of(numbers: &[usize]) -> String {
+    const SHOWN: usize = 10;
+    let shown: Vec<String> = numbers.iter().take(SHOWN).map(usize::to_string).collect();
+    match numbers.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ConstantColumn { column } => write!(f, "column {column} is constant, and was left out"),
+            Self::ReducedRank { rank, columns } => {
+                write!(f, "the {columns} columns that vary have rank {rank}: some are combinations of the others")
+            }
+            Self::FewRows { rows, components } => {
+                write!(f, "{rows} rows are too few to trust {components} components; use more rows or fewer components")
+            }
+            Self::Spikes { rows } => {
+                write!(f, "spikes may distort every component; check or remove rows {}", some_of(rows))
+            }
+            Self::GaussianComponents { components } => write!(
+                f,
+                "components {} look Gaussian, so they cannot be told apart; if they are time series, only their spectra can separate them",
+                some_of(components)
+            ),
+            Self::OneLump { components, suggested_groups } => write!(
+                f,
+                "the forest chains {components} components into one cluster; try a cut into {suggested_groups} groups"
+            ),
+            Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The whitened data that every method starts from.
+
+use rand::RngExt;
+use treewise_core::internal::random_stream;
+use treewise_linalg::Whitening;
+use treewise_linalg::internal::{Signals, map_to_signals};
+
+use crate::{Control, Samples, TcaError};
+
+const MOST_COLUMNS: usize = 4096;
+pub(crate) const MOST_COMPONENTS: usize = 512;
+
+/// The options that every method has.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Common {
+    pub(crate) components: Option<usize>,
+    pub(crate) starts: Option<usize>,
+    pub(crate) max_iterations: Option<usize>,
+    pub(crate) tolerance: Option<f64>,
+    pub(crate) control: Control,
+}
+
+impl Common {
+    pub(crate) fn check(&self) -> Result<(), TcaError> {
+        if self.starts == Some(0) || self.max_iterations == Some(0) {
+            return Err(TcaError::Option("the starts and the iteration limit must be at least 1"));
+        }
+        if self.tolerance.is_some_and(|tolerance| !(0.0..f64::INFINITY).contains(&tolerance)) {
+            return Err(TcaError::Option("the tolerance must be finite, and 0 or more"));
+        }
+        Ok(())
+    }
+}
+
+pub(crate) struct White {
+    pub(crate) whitening: Whitening,
+    pub(crate) signals: Signals,
+    /// Rows enough to find the structure, if there are many more.
+    pub(crate) subsample: Option<Signals>,
+}
+
+impl White {
+    /// Whitens `x` for a `method` that takes at most `most` components.
+    pub(crate) fn new(x: Samples<'_>, components: Option<usize>, (method, most): (&'static str, usize)) -> Result<Self, TcaError> {
+        let (rows, columns) = (x.rows(), x.columns());
+        x.check_finite()?;
+        if columns >= rows && components.is_none() {
+            return Err(TcaError::Transposed { rows, columns });
+        }
+        if columns > MOST_COLUMNS {
+            return Err(TcaError::TooManyColumns { columns, most: MOST_COLUMNS });
+        }
+        let whitening = Whitening::fit(x)?;
+        let components = components.unwrap_or(whitening.rank());
+        let whitening = whitening.truncated(components)?;
+        if components > most {
+            return Err(TcaError::TooManyComponents { method, components, most });
+        }
+        let signals = map_to_signals(x, whitening.mean(), whitening.forward());
+        Ok(Self { subsample: subsample(&signals), whitening, signals })
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.signals.count()
+    }
+
+    /// The subsample, or all the rows.
+    pub(crate) fn coarse(&self) -> &Signals {
+        self.subsample.as_ref().unwrap_or(&self.signals)
+    }
+}
+
+/// One row from each of many equal stretches. Chance picks it, so that no rhythm is aliased.
+fn subsample(signals: &Signals) -> Option<Signals> {
+    let (rows, kept) = (signals.samples(), (crate::knob("SUB", 96.0) as usize * signals.count()).max(2048));
+    (rows >= 2 * kept).then(|| {
+        let mut rng = random_stream(0, 0);
+        let picks = (0..kept).map(|k| rng.random_range(k * rows / kept..(k + 1) * rows / kept));
+        signals.select_samples(&picks.collect::<Vec<_>>())
+    })
+}
