@@ -48,13 +48,17 @@ impl Axis {
     fn shares(&self, value: f64) -> Option<[(usize, f64); 2]> {
         let (position, last) = ((value - self.start) / self.spacing, self.cells - 1);
         let (cell, beyond) = (position as usize, position.fract());
-        (0.0..=last as f64).contains(&position).then_some([(cell, 1.0 - beyond), ((cell + 1).min(last), beyond)])
+        (0.0..=last as f64)
+            .contains(&position)
+            .then_some([(cell, 1.0 - beyond), ((cell + 1).min(last), beyond)])
     }
 
     /// Half of the kernel, in density per sample, with the variance of binning taken out.
     fn taps(&self) -> Vec<f64> {
         let width = ((self.bandwidth / self.spacing).powi(2) - 1.0 / 6.0).sqrt();
-        let taps: Vec<f64> = (0..=(REACH * width) as usize).map(|k| (-0.5 * (k as f64 / width).powi(2)).exp()).collect();
+        let taps: Vec<f64> = (0..=(REACH * width) as usize)
+            .map(|k| (-0.5 * (k as f64 / width).powi(2)).exp())
+            .collect();
         let mass = (2.0 * taps.iter().sum::<f64>() - 1.0) * self.spacing;
         taps.iter().map(|tap| tap / mass).collect()
     }
@@ -102,22 +106,35 @@ impl KernelDensity {
         let (_, deviation) = mean_and_deviation(x, column)?;
         let widen = |(low, high): (f64, f64), value| (low.min(value), high.max(value));
         let (low, high) = x.column(column).fold((f64::INFINITY, f64::NEG_INFINITY), widen);
-        let narrowest = (high - low) / deviation / ((most - 2.0) / CELLS_PER_BANDWIDTH - 2.0 * REACH);
+        let narrowest =
+            (high - low) / deviation / ((most - 2.0) / CELLS_PER_BANDWIDTH - 2.0 * REACH);
         let scott = (x.rows() as f64).powf(-1.0 / (x.columns() + 4) as f64).max(narrowest);
-        let bandwidth = deviation * check_setting("bandwidth", self.bandwidth.unwrap_or(scott), narrowest..=100.0)?;
+        let bandwidth = deviation
+            * check_setting("bandwidth", self.bandwidth.unwrap_or(scott), narrowest..=100.0)?;
         let span = high - low + 2.0 * REACH * bandwidth;
         let least = (CELLS_PER_BANDWIDTH * span / bandwidth).ceil() + 1.0;
         let cells = self.cells.map_or(least.max(usual), |cells| cells as f64);
         let cells = check_setting("number of cells", cells, least..=most)?;
-        Ok(Axis { start: low - REACH * bandwidth, spacing: span / (cells - 1.0), cells: cells as usize, bandwidth })
+        Ok(Axis {
+            start: low - REACH * bandwidth,
+            spacing: span / (cells - 1.0),
+            cells: cells as usize,
+            bandwidth,
+        })
     }
 }
 
 /// The cells around row `i` of `x` with their shares of it, or none if it is off the grid.
-fn corners(axes: [Axis; 2], x: Samples<'_>, i: usize) -> impl Iterator<Item = ((usize, usize), f64)> {
+fn corners(
+    axes: [Axis; 2],
+    x: Samples<'_>,
+    i: usize,
+) -> impl Iterator<Item = ((usize, usize), f64)> {
     let shares = |j: usize| axes[j].shares(if j < x.columns() { x.get(i, j) } else { 0.0 });
     let both = shares(0).zip(shares(1)).into_iter();
-    both.flat_map(|(down, across)| down.into_iter().flat_map(move |(u, a)| across.map(|(v, b)| ((u, v), a * b))))
+    both.flat_map(|(down, across)| {
+        down.into_iter().flat_map(move |(u, a)| across.map(|(v, b)| ((u, v), a * b)))
+    })
 }
 
 /// Convolves each row with the symmetric kernel whose right half is `taps`.
@@ -168,7 +185,8 @@ impl DensityGrid {
 
     /// The grid's points along each variable.
     pub fn points(&self) -> Vec<Vec<f64>> {
-        let points = |axis: &Axis| (0..axis.cells).map(|k| axis.start + k as f64 * axis.spacing).collect();
+        let points =
+            |axis: &Axis| (0..axis.cells).map(|k| axis.start + k as f64 * axis.spacing).collect();
         self.variables().iter().map(points).collect()
     }
 
@@ -187,7 +205,9 @@ impl DensityGrid {
     pub fn evaluate(&self, x: Samples<'_>) -> Result<Vec<f64>, DensityError> {
         x.check_width(self.variables().len())?;
         x.check_finite()?;
-        let at = |i| corners(self.axes, x, i).fold(0.0, |sum, (cell, share)| sum + share * self.values[cell]);
+        let at = |i| {
+            corners(self.axes, x, i).fold(0.0, |sum, (cell, share)| sum + share * self.values[cell])
+        };
         Ok((0..x.rows()).map(at).collect())
     }
 }

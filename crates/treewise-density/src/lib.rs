@@ -35,9 +35,9 @@ pub use treewise_linalg::{Matrix, Samples};
 /// Plumbing for the other treewise crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::entropy::kernel::{EntropyKernel, GAUSSIAN_ENTROPY, Pair};
     pub use crate::entropy::entropy_kernel;
-    pub use crate::kgv::features::FeatureMap;
+    pub use crate::entropy::kernel::{EntropyKernel, GAUSSIAN_ENTROPY, Pair};
     pub use crate::kgv::feature_map;
+    pub use crate::kgv::features::FeatureMap;
     pub use crate::kgv::variance::GeneralisedVariance;
 }

@@ -6,7 +6,10 @@ use treewise_linalg::internal::Signals;
 use crate::{DensityError, Matrix};
 
 /// A column's mean and standard deviation.
-pub(crate) fn mean_and_deviation(x: Samples<'_>, column: usize) -> Result<(f64, f64), DensityError> {
+pub(crate) fn mean_and_deviation(
+    x: Samples<'_>,
+    column: usize,
+) -> Result<(f64, f64), DensityError> {
     let (first, count) = (x.get(0, column), x.rows() as f64);
     let mean = first + x.column(column).map(|value| value - first).sum::<f64>() / count;
     let variance = x.column(column).map(|value| (value - mean).powi(2)).sum::<f64>() / count;

@@ -35,7 +35,9 @@ fn check_gradient(x: &Matrix, f: impl Fn(Samples<'_>) -> (f64, Matrix)) {
     let own = Matrix::from_fn(rows, columns, |i, j| gradient[(i, j)] / size);
     let bend = Matrix::from_fn(rows, columns, |i, j| x[(i, columns - 1 - j)].sin());
     for direction in [own, bend] {
-        let at = |t: f64| f(Matrix::from_fn(rows, columns, |i, j| x[(i, j)] + t * direction[(i, j)]).samples()).0;
+        let at = |t: f64| {
+            f(Matrix::from_fn(rows, columns, |i, j| x[(i, j)] + t * direction[(i, j)]).samples()).0
+        };
         let slope = dot(gradient.as_slice(), direction.as_slice());
         assert_near((at(0.005) - at(-0.005)) / 0.01, slope, 5e-3 * size * rows as f64);
     }
@@ -44,19 +46,26 @@ fn check_gradient(x: &Matrix, f: impl Fn(Samples<'_>) -> (f64, Matrix)) {
 #[test]
 fn gaussian_entropies_and_information_match_their_closed_forms() {
     let z = normal(100_000, 2, 0);
-    let x = Matrix::from_fn(z.rows(), 2, |i, j| [3.0 * z[(i, 0)], 0.8 * z[(i, 0)] + 0.6 * z[(i, 1)]][j]);
+    let x = Matrix::from_fn(z.rows(), 2, |i, j| {
+        [3.0 * z[(i, 0)], 0.8 * z[(i, 0)] + 0.6 * z[(i, 1)]][j]
+    });
     let first = Matrix::from_fn(z.rows(), 1, |i, _| x[(i, 0)]);
     for estimator in [Entropy::kde(), Entropy::kde_with_bandwidth(0.3), Entropy::gram_charlier()] {
         assert_near(estimator.of(first.samples()).unwrap(), 0.5 * (2.0 * PI * E * 9.0).ln(), 0.006);
         assert_near(estimator.of(x.samples()).unwrap(), (2.0 * PI * E * 1.8).ln(), 0.008);
-        assert_near(estimator.mutual_information_matrix(x.samples()).unwrap()[(1, 0)], -(0.6f64.ln()), 0.006);
+        assert_near(
+            estimator.mutual_information_matrix(x.samples()).unwrap()[(1, 0)],
+            -(0.6f64.ln()),
+            0.006,
+        );
     }
 }
 
 #[test]
 fn the_kde_finds_the_entropy_of_laplace_and_of_a_mixture() {
     let mut rng = random_stream(0, 1);
-    let laplace = Matrix::from_fn(200_000, 1, |_, _| rng.sample::<f64, _>(Exp1) - rng.sample::<f64, _>(Exp1));
+    let laplace =
+        Matrix::from_fn(200_000, 1, |_, _| rng.sample::<f64, _>(Exp1) - rng.sample::<f64, _>(Exp1));
     assert_near(Entropy::kde().of(laplace.samples()).unwrap(), 1.0 + 2f64.ln(), 0.008);
 
     // Two Gaussians too far apart to overlap add a fair bit to the entropy, and share it.
@@ -64,7 +73,11 @@ fn the_kde_finds_the_entropy_of_laplace_and_of_a_mixture() {
     let twins = Matrix::from_fn(z.rows(), 2, |i, j| z[(i, j)] + 8.0 * (i % 2) as f64);
     let estimator = Entropy::kde_with_bandwidth(0.03);
     assert_near(estimator.of(twins.samples()).unwrap(), (4.0 * PI * E).ln(), 0.02);
-    assert_near(estimator.mutual_information_with_gradient(twins.samples()).unwrap().0, 2f64.ln(), 0.02);
+    assert_near(
+        estimator.mutual_information_with_gradient(twins.samples()).unwrap().0,
+        2f64.ln(),
+        0.02,
+    );
 }
 
 #[test]
@@ -75,7 +88,8 @@ fn gram_charlier_matches_its_formula() {
     assert_near(Entropy::gram_charlier().of(x.samples()).unwrap(), want, 0.005);
 
     // On a circle the only cumulants are E p⁴ - 3 = -1.5, twice, and E p²q² - 1 = -0.5.
-    let circle = Matrix::from_fn(360, 2, |i, j| ((i + 90 * j) as f64).to_radians().sin() * 2f64.sqrt());
+    let circle =
+        Matrix::from_fn(360, 2, |i, j| ((i + 90 * j) as f64).to_radians().sin() * 2f64.sqrt());
     let want = (2.0 * PI * E).ln() - (2.0 * 2.25 + 6.0 * 0.25) / 48.0;
     assert_near(Entropy::gram_charlier().of(circle.samples()).unwrap(), want, 1e-5);
 }
@@ -83,7 +97,8 @@ fn gram_charlier_matches_its_formula() {
 #[test]
 fn a_far_outlier_does_not_cost_the_bulk_its_resolution() {
     let mut x = curved(20_000, 2);
-    let information = |x: &Matrix| Entropy::kde().mutual_information_matrix(x.samples()).unwrap()[(0, 1)];
+    let information =
+        |x: &Matrix| Entropy::kde().mutual_information_matrix(x.samples()).unwrap()[(0, 1)];
     let before = information(&x);
     x[(0, 0)] += 60.0;
     assert_near(information(&x), before, 0.1 * before);
@@ -94,7 +109,11 @@ fn mixing_one_variable_into_the_other_keeps_the_joint_entropy() {
     let x = curved(2000, 2);
     let mixed = Matrix::from_fn(2000, 2, |i, j| x[(i, j)] + 7.0 * j as f64 * x[(i, 0)]);
     for estimator in [Entropy::kde(), Entropy::gram_charlier()] {
-        assert_near(estimator.of(mixed.samples()).unwrap(), estimator.of(x.samples()).unwrap(), 5e-4);
+        assert_near(
+            estimator.of(mixed.samples()).unwrap(),
+            estimator.of(x.samples()).unwrap(),
+            5e-4,
+        );
     }
 }
 
@@ -104,7 +123,9 @@ fn gradients_match_finite_differences() {
         for rows in [203, 9000] {
             check_gradient(&curved(rows, 1), |x| estimator.with_gradient(x).unwrap());
             check_gradient(&curved(rows, 2), |x| estimator.with_gradient(x).unwrap());
-            check_gradient(&curved(rows, 2), |x| estimator.mutual_information_with_gradient(x).unwrap());
+            check_gradient(&curved(rows, 2), |x| {
+                estimator.mutual_information_with_gradient(x).unwrap()
+            });
         }
     }
     check_gradient(&curved(403, 3), |x| Kgv::default().with_gradient(x).unwrap());
@@ -139,13 +160,15 @@ fn dense_kgv(x: &Matrix, width: f64, regularisation: f64) -> f64 {
     let gram = |u: usize| {
         let mean = x.samples().column(u).sum::<f64>() / n as f64;
         let variance = x.samples().column(u).map(|v| (v - mean).powi(2)).sum::<f64>() / n as f64;
-        let kernel = |i, j| (-0.5 * f64::powi(x[(i, u)] - x[(j, u)], 2) / (variance * width * width)).exp();
+        let kernel =
+            |i, j| (-0.5 * f64::powi(x[(i, u)] - x[(j, u)], 2) / (variance * width * width)).exp();
         &(&centring * &Matrix::from_fn(n, n, kernel)) * &centring
     };
     let grams: Vec<Matrix> = (0..m).map(gram).collect();
     let block = |u: usize, v: usize| {
         let ridge = if u == v { n as f64 * regularisation } else { 0.0 };
-        let [a, b] = [u, v].map(|k| Matrix::from_fn(n, n, |i, j| grams[k][(i, j)] + ridge * f64::from(i == j)));
+        let [a, b] = [u, v]
+            .map(|k| Matrix::from_fn(n, n, |i, j| grams[k][(i, j)] + ridge * f64::from(i == j)));
         &a * &b
     };
     let blocks: Vec<Matrix> = (0..m * m).map(|k| block(k / m, k % m)).collect();
@@ -170,10 +193,12 @@ fn the_binned_density_matches_the_sum_of_kernels() {
     // The coarse grids are smoothed directly, and the fine ones by FFT.
     for (columns, cells) in [(1, 150), (1, 4096), (2, 200), (2, 600)] {
         let x = curved(300, columns);
-        let density = KernelDensity::default().bandwidth(0.4).cells(cells).fit(x.samples()).unwrap();
+        let density =
+            KernelDensity::default().bandwidth(0.4).cells(cells).fit(x.samples()).unwrap();
         let widths = density.bandwidths();
         let kernel = |i: usize, k: usize| -> f64 {
-            let factor = |j: usize| (-0.5 * ((x[(i, j)] - x[(k, j)]) / widths[j]).powi(2)).exp() / widths[j];
+            let factor =
+                |j: usize| (-0.5 * ((x[(i, j)] - x[(k, j)]) / widths[j]).powi(2)).exp() / widths[j];
             (0..columns).map(|j| factor(j) / (2.0 * PI).sqrt()).product()
         };
         for (i, got) in density.evaluate(x.samples()).unwrap().into_iter().enumerate() {

@@ -21,7 +21,9 @@ pub enum GraphError {
     #[error("edge ({0}, {1}) closes a cycle; a forest has at most one path between two nodes")]
     Cycle(usize, usize),
     /// A matrix has the wrong shape.
-    #[error("the matrix is {rows} by {columns}; it needs a row and a column for each of {nodes} nodes")]
+    #[error(
+        "the matrix is {rows} by {columns}; it needs a row and a column for each of {nodes} nodes"
+    )]
     Shape {
         /// Its rows.
         rows: usize,
@@ -37,7 +39,9 @@ pub enum GraphError {
     #[error("the covariance is not positive definite; drop constant or dependent variables")]
     Covariance,
     /// A prior is not a concave, finite function of the number of edges.
-    #[error("the edge prior is not finite and concave at {edges} edges; no edge may cost less than the one before")]
+    #[error(
+        "the edge prior is not finite and concave at {edges} edges; no edge may cost less than the one before"
+    )]
     Prior {
         /// The number of edges at which it fails.
         edges: usize,

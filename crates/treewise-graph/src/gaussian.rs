@@ -79,7 +79,8 @@ fn information(correlation: f64) -> f64 {
 fn correlation(covariance: &Matrix, nodes: usize) -> Result<(Matrix, f64), GraphError> {
     check_symmetric(covariance, nodes)?;
     let deviation = |u| f64::sqrt(covariance[(u, u)]);
-    let entry = |u: usize, v: usize| covariance[(u.min(v), u.max(v))] / (deviation(u) * deviation(v));
+    let entry =
+        |u: usize, v: usize| covariance[(u.min(v), u.max(v))] / (deviation(u) * deviation(v));
     let correlation = Matrix::from_fn(nodes, nodes, entry);
     let log_det = cholesky_log_det(&correlation).filter(|log_det| log_det.is_finite());
     Ok((correlation, -0.5 * log_det.ok_or(GraphError::Covariance)?))

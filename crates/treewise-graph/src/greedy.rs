@@ -25,7 +25,8 @@ pub fn greedy_forest(
     most: usize,
 ) -> Forest {
     let first_step = prior.step(0).unwrap_or(f64::MAX);
-    let with_prior = candidates.into_iter().map(|(u, v, weight)| (u, v, weight + prior.weight(u, v)));
+    let with_prior =
+        candidates.into_iter().map(|(u, v, weight)| (u, v, weight + prior.weight(u, v)));
     let mut ranked: Vec<_> = with_prior.filter(|edge| edge.2 + first_step > 0.0).collect();
     ranked.sort_by(|a, b| b.2.total_cmp(&a.2));
     let (mut parts, mut edges) = (Partition::new(nodes), Vec::new());

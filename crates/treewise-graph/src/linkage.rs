@@ -29,7 +29,8 @@ pub fn average_linkage(similarity: &Matrix, groups: usize) -> Result<Vec<usize>,
         let (u, v) = best;
         alive.retain(|&k| k != v);
         for &k in &alive {
-            mean[(u, k)] = (sizes[u] * mean[(u, k)] + sizes[v] * mean[(v, k)]) / (sizes[u] + sizes[v]);
+            mean[(u, k)] =
+                (sizes[u] * mean[(u, k)] + sizes[v] * mean[(v, k)]) / (sizes[u] + sizes[v]);
             mean[(k, u)] = mean[(u, k)];
         }
         sizes[u] += sizes[v];

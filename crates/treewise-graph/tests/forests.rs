@@ -9,7 +9,8 @@ use treewise_linalg::internal::inverse;
 
 fn all_forests(nodes: usize) -> Vec<Forest> {
     let pairs: Vec<_> = (0..nodes).flat_map(|v| (0..v).map(move |u| (u, v))).collect();
-    let subset = |mask: usize| (0..pairs.len()).filter(move |k| mask >> k & 1 == 1).map(|k| pairs[k]);
+    let subset =
+        |mask: usize| (0..pairs.len()).filter(move |k| mask >> k & 1 == 1).map(|k| pairs[k]);
     (0..1 << pairs.len()).filter_map(|mask| Forest::new(nodes, subset(mask)).ok()).collect()
 }
 
@@ -68,7 +69,10 @@ proptest! {
 #[test]
 fn a_convex_prior_and_bad_weights_are_refused() {
     let convex = EdgePrior::concave(|t| (t * t) as f64);
-    assert_eq!(max_weight_forest(&Matrix::zeros(4, 4), &convex), Err(GraphError::Prior { edges: 2 }));
+    assert_eq!(
+        max_weight_forest(&Matrix::zeros(4, 4), &convex),
+        Err(GraphError::Prior { edges: 2 })
+    );
     let nan = Matrix::from_fn(2, 2, |_, _| f64::NAN);
     assert_eq!(max_weight_forest(&nan, &EdgePrior::spanning()), Err(GraphError::Asymmetric(0, 1)));
     let flat = Matrix::zeros(2, 2);
@@ -80,7 +84,12 @@ fn a_chain_of_noisy_copies_has_the_information_of_its_channels() {
     // Every combination of a fair bit and two flips with chance 1/4, beside an unrelated column.
     let x = Matrix::from_fn(32 * 3 * 10, 4, |i, j| {
         let (bit, first, second) = (i % 2 == 0, i / 2 % 4 == 0, i / 8 % 4 == 0);
-        [f64::from(bit ^ first), f64::from(bit), f64::from(bit ^ first ^ second), (i / 32 % 3) as f64][j]
+        [
+            f64::from(bit ^ first),
+            f64::from(bit),
+            f64::from(bit ^ first ^ second),
+            (i / 32 % 3) as f64,
+        ][j]
     });
     let dependence = DiscreteDependence::of(x.samples()).unwrap();
     let capacity = 2f64.ln() + 0.25 * 0.25f64.ln() + 0.75 * 0.75f64.ln();

@@ -46,7 +46,9 @@ pub fn map_indices<T: Send>(
 pub fn map_pairs(size: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Matrix {
     let pairs: Vec<_> = pairs(size).collect();
     let mut matrix = Matrix::zeros(size, size);
-    for (&(u, v), value) in pairs.iter().zip(map_indices(pairs.len(), 8, |k| entry(pairs[k].0, pairs[k].1))) {
+    for (&(u, v), value) in
+        pairs.iter().zip(map_indices(pairs.len(), 8, |k| entry(pairs[k].0, pairs[k].1)))
+    {
         (matrix[(u, v)], matrix[(v, u)]) = (value, value);
     }
     matrix

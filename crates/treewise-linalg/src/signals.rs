@@ -85,7 +85,8 @@ impl Signals {
 
     /// Two different signals, with their padding, to change.
     pub fn pair_mut(&mut self, u: usize, v: usize) -> [&mut [f32]; 2] {
-        let ranges = [u, v].map(|signal| signal * self.stride..signal * self.stride + self.padded());
+        let ranges =
+            [u, v].map(|signal| signal * self.stride..signal * self.stride + self.padded());
         let values: &mut [f32] = bytemuck::cast_slice_mut(&mut self.lines);
         values.get_disjoint_mut(ranges).expect("the signals differ")
     }

@@ -29,7 +29,9 @@ pub enum PrepareError {
     #[error("column {0:?} holds text, not numbers; leave it out")]
     Text(String),
     /// A column of numbers has a cell that is none.
-    #[error("{place}, column {column:?}: {cell:?} is not a number; correct it, or leave the column out")]
+    #[error(
+        "{place}, column {column:?}: {cell:?} is not a number; correct it, or leave the column out"
+    )]
     BadCell {
         /// Where it is.
         place: Place,
@@ -39,7 +41,9 @@ pub enum PrepareError {
         cell: String,
     },
     /// A value is missing or infinite.
-    #[error("{place}, column {column:?}: the value is missing or infinite; fill it in, or drop such rows")]
+    #[error(
+        "{place}, column {column:?}: the value is missing or infinite; fill it in, or drop such rows"
+    )]
     Missing {
         /// Where it is.
         place: Place,

@@ -45,10 +45,14 @@ impl fmt::Display for Note {
         match self {
             Self::Text(names) => write!(f, "left out what is text, not numbers: {}", quoted(names)),
             Self::Dropped { rows, columns } => {
-                let columns = some_of(columns.iter().map(|(name, count)| format!("{name:?} ({count})")));
+                let columns =
+                    some_of(columns.iter().map(|(name, count)| format!("{name:?} ({count})")));
                 write!(f, "dropped {rows} rows for missing values in {columns}")
             }
-            Self::Counts(name) => write!(f, "column {name:?} only counts up, like a clock or a row number; if it is one, leave it out"),
+            Self::Counts(name) => write!(
+                f,
+                "column {name:?} only counts up, like a clock or a row number; if it is one, leave it out"
+            ),
             Self::Wander(names) => write!(
                 f,
                 "these columns wander like prices, which fakes dependence: {}; take differences or high-pass them first",
@@ -64,7 +68,8 @@ pub(crate) fn trends(x: Samples<'_>, names: &[String]) -> Vec<Note> {
     let step = (x.rows() / 2048).max(1);
     let (mut notes, mut wandering) = (Vec::new(), Vec::new());
     for (j, name) in names.iter().enumerate().filter(|_| x.rows() >= LEAST_ROWS) {
-        let values: Vec<f64> = (0..x.rows()).step_by(step).map(|i| x.get(i, j) - x.get(0, j)).collect();
+        let values: Vec<f64> =
+            (0..x.rows()).step_by(step).map(|i| x.get(i, j) - x.get(0, j)).collect();
         let count = values.len() as f64;
         let mean = values.iter().sum::<f64>() / count;
         let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count;

@@ -47,7 +47,8 @@ impl Selection {
     /// The chosen numbers of `table`.
     pub fn apply<'a>(&self, table: &'a Table) -> Result<Prepared<'a>, PrepareError> {
         let mut notes = Vec::new();
-        let (names, columns): (Vec<_>, Vec<_>) = self.choose(table, &mut notes)?.into_iter().unzip();
+        let (names, columns): (Vec<_>, Vec<_>) =
+            self.choose(table, &mut notes)?.into_iter().unzip();
         let whole = table.block()?;
         if columns.iter().copied().eq(0..whole.columns()) {
             match whole.check_finite() {
@@ -62,37 +63,58 @@ impl Selection {
             match gap(row) {
                 None => rows.push(row),
                 Some(_) if self.drop_missing => {}
-                Some(k) => return Err(PrepareError::Missing { place: table.place(row), column: names[k].clone() }),
+                Some(k) => {
+                    return Err(PrepareError::Missing {
+                        place: table.place(row),
+                        column: names[k].clone(),
+                    });
+                }
             }
         }
         if rows.is_empty() {
             return Err(PrepareError::Empty("complete row"));
         }
         if rows.len() < table.rows() {
-            let gaps = columns.iter().map(|&j| whole.column(j).filter(|value| !value.is_finite()).count());
-            let mut columns: Vec<_> = names.iter().cloned().zip(gaps).filter(|&(_, gaps)| gaps > 0).collect();
+            let gaps =
+                columns.iter().map(|&j| whole.column(j).filter(|value| !value.is_finite()).count());
+            let mut columns: Vec<_> =
+                names.iter().cloned().zip(gaps).filter(|&(_, gaps)| gaps > 0).collect();
             columns.sort_by_key(|&(_, gaps)| std::cmp::Reverse(gaps));
             notes.push(Note::Dropped { rows: table.rows() - rows.len(), columns });
         }
-        let values = columns.iter().flat_map(|&j| rows.iter().map(move |&i| whole.get(i, j))).collect();
+        let values =
+            columns.iter().flat_map(|&j| rows.iter().map(move |&i| whole.get(i, j))).collect();
         Ok(Prepared { names, whole, part: Some((rows, values)), notes })
     }
 
     /// The name of each chosen column, and its place in the table's block of numbers.
-    fn choose(&self, table: &Table, notes: &mut Vec<Note>) -> Result<Vec<(String, usize)>, PrepareError> {
-        let find = |names: &[String]| names.iter().map(|name| table.find(name)).collect::<Result<Vec<_>, _>>();
-        let wanted = self.columns.as_deref().map_or_else(|| Ok((0..table.names().len()).collect()), find)?;
+    fn choose(
+        &self,
+        table: &Table,
+        notes: &mut Vec<Note>,
+    ) -> Result<Vec<(String, usize)>, PrepareError> {
+        let find = |names: &[String]| {
+            names.iter().map(|name| table.find(name)).collect::<Result<Vec<_>, _>>()
+        };
+        let wanted =
+            self.columns.as_deref().map_or_else(|| Ok((0..table.names().len()).collect()), find)?;
         let (ignored, mut taken) = (find(&self.ignore)?, vec![false; table.names().len()]);
         let (mut chosen, mut text) = (Vec::new(), Vec::new());
         for column in wanted.into_iter().filter(|column| !ignored.contains(column)) {
             let name = table.names()[column].clone();
             match &table.cells[column] {
-                _ if std::mem::replace(&mut taken[column], true) => return Err(PrepareError::Duplicate(name)),
+                _ if std::mem::replace(&mut taken[column], true) => {
+                    return Err(PrepareError::Duplicate(name));
+                }
                 Cells::Block(j) => chosen.push((name, *j)),
                 Cells::Text(_) if self.columns.is_none() => text.push(name),
                 Cells::Text(_) => return Err(PrepareError::Text(name)),
                 Cells::Spoiled(row, cell) => {
-                    return Err(PrepareError::BadCell { place: table.place(*row), column: name, cell: cell.clone() });
+                    return Err(PrepareError::BadCell {
+                        place: table.place(*row),
+                        column: name,
+                        cell: cell.clone(),
+                    });
                 }
             }
         }
@@ -110,7 +132,8 @@ impl Prepared<'_> {
     /// The numbers.
     pub fn samples(&self) -> Samples<'_> {
         self.part.as_ref().map_or(self.whole, |(rows, values)| {
-            Samples::column_major(values, rows.len(), self.names.len()).expect("a value for each row and name")
+            Samples::column_major(values, rows.len(), self.names.len())
+                .expect("a value for each row and name")
         })
     }
 
@@ -142,29 +165,45 @@ mod tests {
             ("late", Column::Numbers(vec![f64::NAN, 5.0, 6.0])),
             ("typo", Column::Spoiled { row: 1, cell: "1O".into() }),
         ];
-        Table::from_columns(columns.map(|(name, column)| (name.into(), column)).into()).unwrap().with_lines(vec![2, 4, 5])
+        Table::from_columns(columns.map(|(name, column)| (name.into(), column)).into())
+            .unwrap()
+            .with_lines(vec![2, 4, 5])
     }
 
     #[test]
     fn faults_name_their_line_and_column() {
         let fault = |selection: Selection| selection.apply(&table()).unwrap_err();
-        let cell = PrepareError::BadCell { place: Place::Line(4), column: "typo".into(), cell: "1O".into() };
+        let cell = PrepareError::BadCell {
+            place: Place::Line(4),
+            column: "typo".into(),
+            cell: "1O".into(),
+        };
         assert_eq!(fault(Selection::default()), cell);
         let gap = PrepareError::Missing { place: Place::Line(2), column: "late".into() };
         assert_eq!(fault(Selection::default().ignore(["typo"])), gap);
         assert_eq!(fault(Selection::default().columns(["who"])), PrepareError::Text("who".into()));
-        assert_eq!(fault(Selection::default().columns(["Fp1", "Fp1."])), PrepareError::Duplicate("Fp1.".into()));
-        assert!(matches!(fault(Selection::default().ignore(["nope"])), PrepareError::Unknown { .. }));
+        assert_eq!(
+            fault(Selection::default().columns(["Fp1", "Fp1."])),
+            PrepareError::Duplicate("Fp1.".into())
+        );
+        assert!(matches!(
+            fault(Selection::default().ignore(["nope"])),
+            PrepareError::Unknown { .. }
+        ));
     }
 
     #[test]
     fn columns_come_in_the_order_asked_and_dropped_rows_are_counted() {
         let table = table();
-        let prepared = Selection::default().columns(["late", "Fp1"]).drop_missing(true).apply(&table).unwrap();
+        let prepared =
+            Selection::default().columns(["late", "Fp1"]).drop_missing(true).apply(&table).unwrap();
         assert_eq!(prepared.names(), ["late", "Fp1."]);
         assert_eq!((prepared.samples().get(0, 0), prepared.samples().get(1, 1)), (5.0, 3.0));
         assert_eq!(prepared.table_row(0), 1);
-        assert_eq!(prepared.notes(), [Note::Dropped { rows: 1, columns: vec![("late".into(), 1)] }]);
+        assert_eq!(
+            prepared.notes(),
+            [Note::Dropped { rows: 1, columns: vec![("late".into(), 1)] }]
+        );
     }
 
     #[test]

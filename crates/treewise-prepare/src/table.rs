@@ -89,7 +89,14 @@ impl Table {
             names.push(name);
             cells.push(stored);
         }
-        Ok(Self { names, cells, rows: rows.unwrap_or(0), block, row_major: false, lines: Vec::new() })
+        Ok(Self {
+            names,
+            cells,
+            rows: rows.unwrap_or(0),
+            block,
+            row_major: false,
+            lines: Vec::new(),
+        })
     }
 
     /// A table of numbers, given row by row. Its columns are named `1`, `2`, and so on.
@@ -103,7 +110,11 @@ impl Table {
     }
 
     /// As [`Self::row_major`], given column by column.
-    pub fn column_major(values: Vec<f64>, rows: usize, columns: usize) -> Result<Self, PrepareError> {
+    pub fn column_major(
+        values: Vec<f64>,
+        rows: usize,
+        columns: usize,
+    ) -> Result<Self, PrepareError> {
         Ok(Self { row_major: false, ..Self::row_major(values, rows, columns)? })
     }
 
@@ -154,9 +165,12 @@ impl Table {
         let trimmed = |name: &'_ str| name.trim_end_matches(['.', ' ']).to_owned();
         let exact = self.names.iter().position(|known| known == name);
         let padded = || {
-            let mut alike = (0..self.names.len()).filter(|&j| trimmed(&self.names[j]) == trimmed(name));
+            let mut alike =
+                (0..self.names.len()).filter(|&j| trimmed(&self.names[j]) == trimmed(name));
             alike.next().filter(|_| alike.next().is_none())
         };
-        exact.or_else(padded).ok_or_else(|| PrepareError::Unknown { name: name.into(), known: quoted(&self.names) })
+        exact
+            .or_else(padded)
+            .ok_or_else(|| PrepareError::Unknown { name: name.into(), known: quoted(&self.names) })
     }
 }

@@ -64,7 +64,8 @@ impl ClusterProblem {
         let b = unmixing * &self.unmixing.transpose();
         let cost = Matrix::from_fn(size, size, |i, j| {
             let sizes = b.row(i).iter().map(|entry| entry.abs());
-            let outside = sizes.clone().zip(&self.labels).filter(|(_, label)| **label != self.labels[j]);
+            let outside =
+                sizes.clone().zip(&self.labels).filter(|(_, label)| **label != self.labels[j]);
             outside.map(|(size, _)| size).sum::<f64>() / sizes.sum::<f64>()
         });
         let (source, found) = (cheapest_assignment(&cost), forest.groups());

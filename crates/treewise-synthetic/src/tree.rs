@@ -68,7 +68,8 @@ impl TreeProblem {
         let (mut closest, mut leakage) = (Vec::new(), 0.0);
         for i in 0..size {
             let sizes = b.row(i).iter().map(|entry| entry.abs());
-            let (j, most) = sizes.clone().enumerate().fold((0, 0.0), |a, b| if b.1 > a.1 { b } else { a });
+            let (j, most) =
+                sizes.clone().enumerate().fold((0, 0.0), |a, b| if b.1 > a.1 { b } else { a });
             leakage += sizes.sum::<f64>() / most - 1.0;
             closest.push(j);
         }
@@ -76,7 +77,10 @@ impl TreeProblem {
         let is_missed = |&&(u, v): &&_| !found.contains(&(u, v)) && !found.contains(&(v, u));
         let missed = self.forest.edges().iter().filter(is_missed).count() as f64;
         let edges = (size - 1).max(1) as f64;
-        Errors { unmixing: 100.0 * leakage / (size as f64 * edges), structure: 100.0 * missed / edges }
+        Errors {
+            unmixing: 100.0 * leakage / (size as f64 * edges),
+            structure: 100.0 * missed / edges,
+        }
     }
 }
 

@@ -10,14 +10,22 @@ use crate::{Entropy, Matrix, Separation, Stop, Structure, TcaError, Warning};
 const LEAST_ROWS_A_COMPONENT: usize = 20;
 
 /// The warnings of `model`, whose components are `w` times the white data.
-pub(crate) fn diagnose(white: &White, w: &Matrix, model: &Separation, structure: Structure) -> Result<Vec<Warning>, TcaError> {
+pub(crate) fn diagnose(
+    white: &White,
+    w: &Matrix,
+    model: &Separation,
+    structure: Structure,
+) -> Result<Vec<Warning>, TcaError> {
     let deviation = white.whitening.deviation();
     let constant = (0..deviation.len()).filter(|&j| deviation[j] == 0.0);
     let mut warnings: Vec<_> = constant.map(|column| Warning::ConstantColumn { column }).collect();
     let (rank, columns) = (model.rank, deviation.len() - warnings.len());
     warnings.extend((rank < columns).then_some(Warning::ReducedRank { rank, columns }));
     let (rows, components) = (white.signals.samples(), white.size());
-    warnings.extend((rows < LEAST_ROWS_A_COMPONENT * components).then_some(Warning::FewRows { rows, components }));
+    warnings.extend(
+        (rows < LEAST_ROWS_A_COMPONENT * components)
+            .then_some(Warning::FewRows { rows, components }),
+    );
     warnings.extend(spikes(&white.signals));
     warnings.extend(gaussian_components(&white.signals, w, model)?);
     if structure == Structure::Clusters {
@@ -40,25 +48,40 @@ fn spikes(white: &Signals) -> Option<Warning> {
 
 /// The largest set of components that are no further from Gaussian than a search among that many
 /// Gaussians would leave them. One that depends on a non-Gaussian one is pinned down by it.
-fn gaussian_components(white: &Signals, w: &Matrix, model: &Separation) -> Result<Option<Warning>, TcaError> {
+fn gaussian_components(
+    white: &Signals,
+    w: &Matrix,
+    model: &Separation,
+) -> Result<Option<Warning>, TcaError> {
     let (isa, size, samples) = (Isa::best(), w.rows(), white.samples());
     let mut components = Signals::zeros(size, samples);
     combine(isa, w, &(0..size).collect::<Vec<_>>(), white, &mut components);
-    let [cumulants, kde] = [Entropy::gram_charlier(), Entropy::kde()].map(|estimator| entropy_kernel(estimator, isa, samples));
+    let [cumulants, kde] = [Entropy::gram_charlier(), Entropy::kde()]
+        .map(|estimator| entropy_kernel(estimator, isa, samples));
     let (cumulants, kde) = (cumulants?, kde?);
     // Twice N times a negentropy is a likelihood-ratio statistic. The KDE's sees shapes that the
     // cumulants miss, but has a bias to allow for.
     let statistics = map_indices(size, 1, |u| {
         let statistic = |entropy: f64| 2.0 * samples as f64 * (GAUSSIAN_ENTROPY - entropy);
         let skewed = statistic(cumulants.single(components.get(u), None));
-        if skewed > allowance(size) { skewed } else { skewed.max(statistic(kde.single(components.get(u), None) + 0.003) - 20.0) }
+        if skewed > allowance(size) {
+            skewed
+        } else {
+            skewed.max(statistic(kde.single(components.get(u), None) + 0.003) - 20.0)
+        }
     });
     let is_free = |u: usize, bound: f64| {
-        let is_loose = |v: usize| 2.0 * samples as f64 * model.dependence[(u, v)] < 100.0 + bound && statistics[v] < bound;
+        let is_loose = |v: usize| {
+            2.0 * samples as f64 * model.dependence[(u, v)] < 100.0 + bound && statistics[v] < bound
+        };
         statistics[u] < bound && model.forest.neighbours(u).all(is_loose)
     };
-    let within = |count: usize| (0..size).filter(|&u| is_free(u, allowance(count))).collect::<Vec<_>>();
-    let found = (2..=size).rev().map(|count| (count, within(count))).find(|(count, set)| set.len() >= *count);
+    let within =
+        |count: usize| (0..size).filter(|&u| is_free(u, allowance(count))).collect::<Vec<_>>();
+    let found = (2..=size)
+        .rev()
+        .map(|count| (count, within(count)))
+        .find(|(count, set)| set.len() >= *count);
     Ok(found.map(|(_, components)| Warning::GaussianComponents { components }))
 }
 

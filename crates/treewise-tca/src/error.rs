@@ -25,7 +25,9 @@ pub enum TcaError {
     #[error(transparent)]
     Run(#[from] RunError),
     /// There are no more samples than variables.
-    #[error("the data has {rows} rows and {columns} columns, and rows must be samples; if it is transposed, turn it round, or else ask for fewer components")]
+    #[error(
+        "the data has {rows} rows and {columns} columns, and rows must be samples; if it is transposed, turn it round, or else ask for fewer components"
+    )]
     Transposed {
         /// Its rows.
         rows: usize,
@@ -43,7 +45,9 @@ pub enum TcaError {
         most: usize,
     },
     /// The data is too wide to whiten.
-    #[error("the data has {columns} columns and the limit is {most}; if it is transposed, turn it round, or else select columns")]
+    #[error(
+        "the data has {columns} columns and the limit is {most}; if it is transposed, turn it round, or else select columns"
+    )]
     TooManyColumns {
         /// Its columns.
         columns: usize,

@@ -15,12 +15,17 @@ pub(crate) fn finish<S>(
     report: FitReport<Warning>,
 ) -> Result<Separation, TcaError> {
     let (whitening, size) = (&white.whitening, white.size());
-    let (inverse, _) = inverse(&point.w).filter(|_| point.value.is_finite()).ok_or(TcaError::Degenerate)?;
+    let (inverse, _) =
+        inverse(&point.w).filter(|_| point.value.is_finite()).ok_or(TcaError::Degenerate)?;
     let (mixing, deviation) = (whitening.backward() * &inverse, whitening.deviation());
     let varying: Vec<usize> = (0..deviation.len()).filter(|&j| deviation[j] > 0.0).collect();
-    let loadings = |u: usize| varying.iter().map(|&j| mixing[(j, u)] / deviation[j]).collect::<Vec<_>>();
-    let power = |u| loadings(u).iter().map(|loading| loading * loading).sum::<f64>() / varying.len() as f64;
-    let sign = |u| loadings(u).into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs())).map_or(1.0, f64::signum);
+    let loadings =
+        |u: usize| varying.iter().map(|&j| mixing[(j, u)] / deviation[j]).collect::<Vec<_>>();
+    let power =
+        |u| loadings(u).iter().map(|loading| loading * loading).sum::<f64>() / varying.len() as f64;
+    let sign = |u| {
+        loadings(u).into_iter().max_by(|a, b| a.abs().total_cmp(&b.abs())).map_or(1.0, f64::signum)
+    };
     let (powers, signs): (Vec<f64>, Vec<f64>) = (0..size).map(|u| (power(u), sign(u))).unzip();
 
     let mut order: Vec<usize> = (0..size).collect();
@@ -29,13 +34,18 @@ pub(crate) fn finish<S>(
     order.iter().enumerate().for_each(|(k, &u)| place[u] = k);
 
     let w = Matrix::from_fn(size, size, |k, j| signs[order[k]] * point.w[(order[k], j)]);
-    let forest = Forest::new(size, point.forest.edges().iter().map(|&(u, v)| (place[u], place[v])))?;
-    let strength = |a: usize, b: usize| if a == b { 0.0 } else { point.pair_term(order[a], order[b]).max(0.0) };
+    let forest =
+        Forest::new(size, point.forest.edges().iter().map(|&(u, v)| (place[u], place[v])))?;
+    let strength = |a: usize, b: usize| {
+        if a == b { 0.0 } else { point.pair_term(order[a], order[b]).max(0.0) }
+    };
     let mut model = Separation {
         rank: whitening.rank(),
         mean: whitening.mean().to_vec(),
         unmixing: &w * whitening.forward(),
-        mixing: Matrix::from_fn(deviation.len(), size, |j, k| signs[order[k]] * mixing[(j, order[k])]),
+        mixing: Matrix::from_fn(deviation.len(), size, |j, k| {
+            signs[order[k]] * mixing[(j, order[k])]
+        }),
         variance_shares: order.iter().map(|&u| powers[u]).collect(),
         dependence: Matrix::from_fn(size, size, strength),
         groups: forest.groups(),

@@ -2,14 +2,19 @@
 
 use treewise_core::internal::{Run, new_report};
 use treewise_graph::internal::check_prior;
-use treewise_linalg::internal::{inverse, map_rows, nearest_orthogonal, normalise, random_orthogonal};
+use treewise_linalg::internal::{
+    inverse, map_rows, nearest_orthogonal, normalise, random_orthogonal,
+};
 
 use crate::contrast::{EntropyContrast, KgvContrast};
 use crate::finish::finish;
 use crate::ica::{Iterations, rotate};
 use crate::search::{Landscape, Limits, Manifold, Searcher};
 use crate::white::{MOST_COMPONENTS, White};
-use crate::{BuiltinContrast, Contrast, EdgePrior, Entropy, Ica, Matrix, Samples, Search, Separation, Start, Structure, TcaConfig, TcaError};
+use crate::{
+    BuiltinContrast, Contrast, EdgePrior, Entropy, Ica, Matrix, Samples, Search, Separation, Start,
+    Structure, TcaConfig, TcaError,
+};
 
 const MOST_KGV_COMPONENTS: usize = 64;
 /// Starts whose objectives are this close, in nats, found the same minimum.
@@ -19,22 +24,43 @@ impl TcaConfig {
     /// Fits the model. Rows of `x` are samples.
     pub fn fit(&self, x: Samples<'_>) -> Result<Separation, TcaError> {
         self.check()?;
-        Run::start(&self.common.control, |run| match self.contrast.unwrap_or(Entropy::kde().into()) {
-            BuiltinContrast::Entropy(estimator) => {
-                let white = White::new(x, self.common.components, ("TCA", MOST_COMPONENTS))?;
-                let coarse = white.subsample.as_ref().map(|rows| EntropyContrast::new(estimator, rows));
-                self.fit_white(run, &white, coarse.transpose()?, EntropyContrast::new(estimator, &white.signals)?)
-            }
-            BuiltinContrast::Kgv(kgv) => {
-                let white = White::new(x, self.common.components, ("the KGV contrast", MOST_KGV_COMPONENTS))?;
-                let coarse = white.subsample.as_ref().map(|rows| KgvContrast::new(kgv, rows));
-                self.fit_white(run, &white, coarse.transpose()?, KgvContrast::new(kgv, &white.signals)?)
+        Run::start(&self.common.control, |run| {
+            match self.contrast.unwrap_or(Entropy::kde().into()) {
+                BuiltinContrast::Entropy(estimator) => {
+                    let white = White::new(x, self.common.components, ("TCA", MOST_COMPONENTS))?;
+                    let coarse =
+                        white.subsample.as_ref().map(|rows| EntropyContrast::new(estimator, rows));
+                    self.fit_white(
+                        run,
+                        &white,
+                        coarse.transpose()?,
+                        EntropyContrast::new(estimator, &white.signals)?,
+                    )
+                }
+                BuiltinContrast::Kgv(kgv) => {
+                    let white = White::new(
+                        x,
+                        self.common.components,
+                        ("the KGV contrast", MOST_KGV_COMPONENTS),
+                    )?;
+                    let coarse = white.subsample.as_ref().map(|rows| KgvContrast::new(kgv, rows));
+                    self.fit_white(
+                        run,
+                        &white,
+                        coarse.transpose()?,
+                        KgvContrast::new(kgv, &white.signals)?,
+                    )
+                }
             }
         })
     }
 
     /// Fits the model with a contrast of your own, which `build` makes from the whitened rows of `x`.
-    pub fn fit_with<C: Contrast>(&self, x: Samples<'_>, build: impl FnOnce(Matrix) -> C + Send) -> Result<Separation, TcaError> {
+    pub fn fit_with<C: Contrast>(
+        &self,
+        x: Samples<'_>,
+        build: impl FnOnce(Matrix) -> C + Send,
+    ) -> Result<Separation, TcaError> {
         self.check()?;
         if self.contrast.is_some() {
             return Err(TcaError::Option("`fit_with` brings its own contrast; do not set another"));
@@ -48,9 +74,9 @@ impl TcaConfig {
 
     fn check(&self) -> Result<(), TcaError> {
         match self.correlation_penalty {
-            Some(_) if self.structure != Structure::Tree => {
-                Err(TcaError::Option("clusters are uncorrelated; set a correlation penalty only for a tree"))
-            }
+            Some(_) if self.structure != Structure::Tree => Err(TcaError::Option(
+                "clusters are uncorrelated; set a correlation penalty only for a tree",
+            )),
             Some(weight) if !(weight > 0.0 && weight < 1.0) => {
                 Err(TcaError::Option("the correlation penalty must be above 0 and below 1"))
             }
@@ -59,14 +85,25 @@ impl TcaConfig {
     }
 
     /// The objective, with any edge penalty calibrated at `w`.
-    fn landscape<'a, C: Contrast>(&self, run: Run<'_>, contrast: &'a C, w: &Matrix) -> Result<Landscape<'a, C>, TcaError> {
+    fn landscape<'a, C: Contrast>(
+        &self,
+        run: Run<'_>,
+        contrast: &'a C,
+        w: &Matrix,
+    ) -> Result<Landscape<'a, C>, TcaError> {
         let (manifold, prior) = match self.structure {
             Structure::Tree => {
                 let prior = self.edge_prior.clone().unwrap_or_else(EdgePrior::spanning);
-                (Manifold::Spheres(self.correlation_penalty.unwrap_or(crate::knob("LAMBDA", 0.01))), prior)
+                (
+                    Manifold::Spheres(
+                        self.correlation_penalty.unwrap_or(crate::knob("LAMBDA", 0.01)),
+                    ),
+                    prior,
+                )
             }
             Structure::Clusters => {
-                let calibrated = || EdgePrior::constant(contrast.edge_penalty(&contrast.state(w), run.seed()));
+                let calibrated =
+                    || EdgePrior::constant(contrast.edge_penalty(&contrast.state(w), run.seed()));
                 (Manifold::Rotations, self.edge_prior.clone().unwrap_or_else(calibrated))
             }
         };
@@ -76,22 +113,32 @@ impl TcaConfig {
 
     fn limits(&self, white: &White) -> Limits {
         Limits {
-            tolerance: self.common.tolerance.unwrap_or(crate::knob("TOL", 2e-6)) * white.size() as f64,
+            tolerance: self.common.tolerance.unwrap_or(crate::knob("TOL", 2e-6))
+                * white.size() as f64,
             iterations: self.common.max_iterations.unwrap_or(10_000),
             samples: white.coarse().samples(),
         }
     }
 
     fn first_point(&self, run: Run<'_>, white: &White, start: usize) -> Result<Matrix, TcaError> {
-        let ica = |algorithm| rotate(algorithm, &white.signals, start, &mut Iterations::new(run, 1e-3, 150));
+        let ica = |algorithm| {
+            rotate(algorithm, &white.signals, start, &mut Iterations::new(run, 1e-3, 150))
+        };
         match self.start.as_ref().unwrap_or(&Start::Ica(Ica::Picard)) {
             Start::Ica(algorithm) => ica(*algorithm),
             Start::Random => Ok(random_orthogonal(white.size(), &mut run.rng(start as u64))),
             Start::Cumulant => {
-                let (contrast, w) = (EntropyContrast::new(Entropy::gram_charlier(), white.coarse())?, ica(Ica::Picard)?);
+                let (contrast, w) = (
+                    EntropyContrast::new(Entropy::gram_charlier(), white.coarse())?,
+                    ica(Ica::Picard)?,
+                );
                 let landscape = self.landscape(run, &contrast, &w)?;
                 let mut point = landscape.point(w);
-                Searcher::new(run, start, self.limits(white)).search(Search::Descent, &landscape, &mut point)?;
+                Searcher::new(run, start, self.limits(white)).search(
+                    Search::Descent,
+                    &landscape,
+                    &mut point,
+                )?;
                 Ok(point.w)
             }
             Start::Unmixing(unmixing) => {
@@ -105,17 +152,28 @@ impl TcaConfig {
                 let mut w = unmixing * backward;
                 w.as_mut_slice().chunks_exact_mut(white.size()).for_each(normalise);
                 inverse(&w).ok_or(UNFIT)?;
-                if self.structure == Structure::Tree { Ok(w) } else { nearest_orthogonal(&w).ok_or(UNFIT) }
+                if self.structure == Structure::Tree {
+                    Ok(w)
+                } else {
+                    nearest_orthogonal(&w).ok_or(UNFIT)
+                }
             }
         }
     }
 
     /// Searches with the `coarse` contrast of the subsample, if there is one, and ends with `full`.
-    fn fit_white<C: Contrast>(&self, run: Run<'_>, white: &White, coarse: Option<C>, full: C) -> Result<Separation, TcaError> {
+    fn fit_white<C: Contrast>(
+        &self,
+        run: Run<'_>,
+        white: &White,
+        coarse: Option<C>,
+        full: C,
+    ) -> Result<Separation, TcaError> {
         let first = self.first_point(run, white, 0)?;
         let mut landscape = self.landscape(run, coarse.as_ref().unwrap_or(&full), &first)?;
         let search_from = |w: Matrix, start: usize| {
-            let (mut point, mut searcher) = (landscape.point(w), Searcher::new(run, start, self.limits(white)));
+            let (mut point, mut searcher) =
+                (landscape.point(w), Searcher::new(run, start, self.limits(white)));
             searcher.search(self.search, &landscape, &mut point).map(|()| (point, searcher))
         };
         let (mut point, mut searcher) = search_from(first, 0)?;

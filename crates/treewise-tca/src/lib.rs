@@ -48,6 +48,10 @@ pub use treewise_linalg::Matrix;
 pub use warning::Warning;
 
 pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("TW_")?.to_string(), v.parse().ok()?))).collect());
+    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("TW_")?.to_string(), v.parse().ok()?)))
+            .collect()
+    });
     ALL.iter().find(|(k, _)| k == name).map_or(default, |kv| kv.1)
 }

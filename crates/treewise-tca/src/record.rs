@@ -32,7 +32,9 @@ struct Record {
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
         VERSION => Ok(VERSION),
-        other => Err(D::Error::custom(format!("the separation has version {other}, which needs a newer treewise"))),
+        other => Err(D::Error::custom(format!(
+            "the separation has version {other}, which needs a newer treewise"
+        ))),
     }
 }
 
@@ -42,7 +44,8 @@ fn to_rows(matrix: &Matrix) -> Vec<Vec<f64>> {
 
 fn from_rows(rows: &[Vec<f64>], height: usize, width: usize) -> Result<Matrix, String> {
     let fits = rows.len() == height && rows.iter().all(|row| row.len() == width);
-    fits.then(|| Matrix::from_fn(height, width, |i, j| rows[i][j])).ok_or(format!("a matrix is not {height} by {width}"))
+    fits.then(|| Matrix::from_fn(height, width, |i, j| rows[i][j]))
+        .ok_or(format!("a matrix is not {height} by {width}"))
 }
 
 impl Record {
@@ -51,11 +54,14 @@ impl Record {
         if size == 0 || !(size..=columns).contains(&self.rank) {
             return Err("the components, the rank and the columns do not agree".into());
         }
-        if [self.groups.len(), self.variance_shares.len()] != [size; 2] || self.groups.iter().any(|&label| label >= size) {
+        if [self.groups.len(), self.variance_shares.len()] != [size; 2]
+            || self.groups.iter().any(|&label| label >= size)
+        {
             return Err("the groups or the variance shares do not match the components".into());
         }
         let mut report = new_report(self.stop, self.iterations, self.trace);
-        (report.starts, report.agreeing_starts, report.warnings) = (self.starts, self.agreeing_starts, self.warnings);
+        (report.starts, report.agreeing_starts, report.warnings) =
+            (self.starts, self.agreeing_starts, self.warnings);
         let model = Separation {
             rank: self.rank,
             mean: self.mean,
@@ -67,12 +73,22 @@ impl Record {
             groups: self.groups,
             report,
         };
-        if !model.is_finite() || pairs(size).any(|(u, v)| model.dependence[(u, v)] != model.dependence[(v, u)]) {
+        if !model.is_finite()
+            || pairs(size).any(|(u, v)| model.dependence[(u, v)] != model.dependence[(v, u)])
+        {
             return Err("a number is not finite, or the dependence is not symmetric".into());
         }
         let product = &model.unmixing * &model.mixing;
-        let undoes = product.as_slice().iter().zip(Matrix::identity(size).as_slice()).all(|(a, b)| (a - b).abs() < 1e-4);
-        if undoes { Ok(model) } else { Err("the unmixing matrix does not undo the mixing matrix".into()) }
+        let undoes = product
+            .as_slice()
+            .iter()
+            .zip(Matrix::identity(size).as_slice())
+            .all(|(a, b)| (a - b).abs() < 1e-4);
+        if undoes {
+            Ok(model)
+        } else {
+            Err("the unmixing matrix does not undo the mixing matrix".into())
+        }
     }
 }
 

@@ -110,7 +110,9 @@ impl Separation {
         components.check_width(self.components())?;
         components.check_finite()?;
         let mut x = map_rows(components, &vec![0.0; self.components()], &self.mixing);
-        x.as_mut_slice().chunks_exact_mut(self.mean.len()).for_each(|row| add_scaled(row, 1.0, &self.mean));
+        x.as_mut_slice()
+            .chunks_exact_mut(self.mean.len())
+            .for_each(|row| add_scaled(row, 1.0, &self.mean));
         Ok(x)
     }
 
@@ -121,7 +123,8 @@ impl Separation {
         }
         let weight = |j, u| if components.contains(&u) { self.mixing[(j, u)] } else { 0.0 };
         let chosen = Matrix::from_fn(self.mean.len(), self.components(), weight);
-        let mut cleaned = map_rows(self.transform(x)?.samples(), &vec![0.0; self.components()], &chosen);
+        let mut cleaned =
+            map_rows(self.transform(x)?.samples(), &vec![0.0; self.components()], &chosen);
         for (i, row) in cleaned.as_mut_slice().chunks_exact_mut(self.mean.len()).enumerate() {
             row.iter_mut().enumerate().for_each(|(j, removed)| *removed = x.get(i, j) - *removed);
         }

@@ -41,7 +41,11 @@ pub(crate) struct White {
 
 impl White {
     /// Whitens `x` for a `method` that takes at most `most` components.
-    pub(crate) fn new(x: Samples<'_>, components: Option<usize>, (method, most): (&'static str, usize)) -> Result<Self, TcaError> {
+    pub(crate) fn new(
+        x: Samples<'_>,
+        components: Option<usize>,
+        (method, most): (&'static str, usize),
+    ) -> Result<Self, TcaError> {
         let (rows, columns) = (x.rows(), x.columns());
         x.check_finite()?;
         if columns >= rows && components.is_none() {
@@ -72,7 +76,8 @@ impl White {
 
 /// One row from each of many equal stretches. Chance picks it, so that no rhythm is aliased.
 fn subsample(signals: &Signals) -> Option<Signals> {
-    let (rows, kept) = (signals.samples(), (crate::knob("SUB", 96.0) as usize * signals.count()).max(2048));
+    let (rows, kept) =
+        (signals.samples(), (crate::knob("SUB", 96.0) as usize * signals.count()).max(2048));
     (rows >= 2 * kept).then(|| {
         let mut rng = random_stream(0, 0);
         let picks = (0..kept).map(|k| rng.random_range(k * rows / kept..(k + 1) * rows / kept));

@@ -51,7 +51,8 @@ impl GramCharlier {
                 *total += sum.sum();
             }
         }
-        let weighted = |t: usize| totals[t] / (count * FACTORIALS[orders[t].0] * FACTORIALS[orders[t].1]);
+        let weighted =
+            |t: usize| totals[t] / (count * FACTORIALS[orders[t].0] * FACTORIALS[orders[t].1]);
         if let Some(table) = table {
             table.clear();
             table.extend((0..TERMS).map(|t| (-weighted(t) / count) as f32));
@@ -99,12 +100,19 @@ impl EntropyKernel for GramCharlier {
 fn add_single_score<S: Simd>(simd: S, weights: [f32; 2], signal: &[f32], out: &mut [f32]) {
     for (k, x) in lanes(simd, signal).enumerate() {
         let (he, at) = (hermite(simd, x), k * Lanes::<S>::WIDTH);
-        he[2].mul_add(weights[0], he[3].mul_add(weights[1], Lanes::load(simd, out, at))).store(out, at);
+        he[2]
+            .mul_add(weights[0], he[3].mul_add(weights[1], Lanes::load(simd, out, at)))
+            .store(out, at);
     }
 }
 
 #[inline(always)]
-fn add_pair_scores<S: Simd>(simd: S, table: &[f32], pair: Pair<'_>, out: &mut [&mut [f32]; 2]) -> f64 {
+fn add_pair_scores<S: Simd>(
+    simd: S,
+    table: &[f32],
+    pair: Pair<'_>,
+    out: &mut [&mut [f32]; 2],
+) -> f64 {
     let (table, mut through_correlation) = (&table[..PAIR_ORDERS.len()], Lanes::splat(simd, 0.0));
     for at in (0..pair.padded()).step_by(Lanes::<S>::WIDTH) {
         let [p, q] = pair.white(simd, at);

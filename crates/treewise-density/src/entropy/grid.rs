@@ -14,15 +14,26 @@ const LEAST_SHARE: f32 = 1e-20;
 
 /// Sets `cells` of `out` to those of `grid`, smoothed along the axis whose step is `stride`.
 #[inline(always)]
-pub(super) fn smooth<S: Simd>(simd: S, grid: &[f32], stride: usize, cells: Range<usize>, out: &mut [f32]) {
-    let shifted = |k: usize| S::as_simd_f32s(&grid[cells.start + k * stride - REACH * stride..][..cells.len()]).0;
+pub(super) fn smooth<S: Simd>(
+    simd: S,
+    grid: &[f32],
+    stride: usize,
+    cells: Range<usize>,
+    out: &mut [f32],
+) {
+    let shifted = |k: usize| {
+        S::as_simd_f32s(&grid[cells.start + k * stride - REACH * stride..][..cells.len()]).0
+    };
     let out = S::as_mut_simd_f32s(&mut out[cells.clone()]).0;
     let count = out.len();
-    let rows = [shifted(0), shifted(1), shifted(2), shifted(3), shifted(4)].map(|row| &row[..count]);
+    let rows =
+        [shifted(0), shifted(1), shifted(2), shifted(3), shifted(4)].map(|row| &row[..count]);
     for (at, out) in out.iter_mut().enumerate() {
         let near = Lanes::new(simd, rows[1][at]) + Lanes::new(simd, rows[3][at]);
         let far = Lanes::new(simd, rows[0][at]) + Lanes::new(simd, rows[4][at]);
-        *out = Lanes::new(simd, rows[2][at]).mul_add(TAPS[0], near.mul_add(TAPS[1], far * TAPS[2])).raw;
+        *out = Lanes::new(simd, rows[2][at])
+            .mul_add(TAPS[0], near.mul_add(TAPS[1], far * TAPS[2]))
+            .raw;
     }
 }
 
@@ -53,7 +64,10 @@ pub(super) fn spline<S: Simd>(offset: Lanes<S>) -> [Lanes<S>; 3] {
 
 /// The value and slope at `offset` of the spline through three cells.
 #[inline(always)]
-pub(super) fn interpolate<S: Simd>([left, middle, right]: [Lanes<S>; 3], offset: Lanes<S>) -> [Lanes<S>; 2] {
+pub(super) fn interpolate<S: Simd>(
+    [left, middle, right]: [Lanes<S>; 3],
+    offset: Lanes<S>,
+) -> [Lanes<S>; 2] {
     let (bend, rise) = ((left - middle) + (right - middle), (right - left) * 0.5);
     let slope = bend.mul_add(offset, rise);
     [((slope + rise) * 0.5).mul_add(offset, bend.mul_add(0.125, middle)), slope]

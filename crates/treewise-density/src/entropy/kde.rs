@@ -54,7 +54,8 @@ pub(crate) fn default_bandwidth(samples: usize) -> f64 {
 fn gaussian_bias(dimensions: f64, bandwidth: f64) -> f64 {
     let (mut mass, mut information, limit) = (0.0, 0.0, f64::from(RADIUS * RADIUS));
     for r in (0..140).map(|step| 0.05 * (f64::from(step) + 0.5)) {
-        let (weight, stretch) = (r.powf(dimensions - 1.0) * (-0.5 * r * r).exp(), 1.0 + r * r / limit);
+        let (weight, stretch) =
+            (r.powf(dimensions - 1.0) * (-0.5 * r * r).exp(), 1.0 + r * r / limit);
         mass += weight;
         information += weight * stretch * (r * (stretch - (dimensions + 2.0) / limit)).powi(2);
     }
@@ -84,7 +85,12 @@ impl Kde {
 
     /// Places a register of samples at `at` in the run, and returns 1 + |s|²/R².
     #[inline(always)]
-    fn place<S: Simd, const D: usize>(&self, s: [Lanes<S>; D], at: usize, placed: &mut Placed) -> (Lanes<S>, Lanes<S>) {
+    fn place<S: Simd, const D: usize>(
+        &self,
+        s: [Lanes<S>; D],
+        at: usize,
+        placed: &mut Placed,
+    ) -> (Lanes<S>, Lanes<S>) {
         let square = if D == 1 { s[0] * s[0] } else { s[0].mul_add(s[0], s[D - 1] * s[D - 1]) };
         let stretch = square.mul_add(RADIUS.powi(-2), 1.0);
         let shrink = stretch.sqrt().recip();
@@ -98,7 +104,8 @@ impl Kde {
         let first = if D == 1 {
             cells[0] + (self.guard() + corner) as f32
         } else {
-            cells[D - 1].mul_add(stride as f32, cells[0] + (self.guard() + corner * (stride + 1)) as f32)
+            cells[D - 1]
+                .mul_add(stride as f32, cells[0] + (self.guard() + corner * (stride + 1)) as f32)
         };
         first.store_indices(&mut placed.cells, at);
         (stretch, shrink)
@@ -133,17 +140,28 @@ impl Kde {
             for &cell in &placed.cells[..count] {
                 (low, high) = (low.min(cell), high.max(cell));
             }
-            if D == 1 { scatter_line(&placed, count, counts) } else { scatter_plane(simd, &placed, count, stride, counts) }
+            if D == 1 {
+                scatter_line(&placed, count, counts)
+            } else {
+                scatter_plane(simd, &placed, count, stride, counts)
+            }
             if (start + RUN).is_multiple_of(FLUSH) {
-                spare.iter_mut().zip(counts.iter_mut()).for_each(|(all, new)| *all += std::mem::take(new));
+                spare
+                    .iter_mut()
+                    .zip(counts.iter_mut())
+                    .for_each(|(all, new)| *all += std::mem::take(new));
             }
         }
         if self.samples > FLUSH - RUN {
-            counts.iter_mut().zip(spare.iter_mut()).for_each(|(new, all)| *new += std::mem::take(all));
+            counts
+                .iter_mut()
+                .zip(spare.iter_mut())
+                .for_each(|(new, all)| *new += std::mem::take(all));
         }
 
         let row = if D == 1 { 0 } else { stride };
-        let (low, high) = (low as usize - REACH * (row + 1), high as usize + (2 + REACH) * (row + 1) + 1);
+        let (low, high) =
+            (low as usize - REACH * (row + 1), high as usize + (2 + REACH) * (row + 1) + 1);
         let cells = low / PAD * PAD..high.next_multiple_of(PAD);
         if D == 1 {
             for cell in cells.clone() {
@@ -184,7 +202,11 @@ impl Kde {
             for at in (0..count).step_by(Lanes::<S>::WIDTH) {
                 self.place(load(start + at), at, &mut placed).1.store(&mut shrinks, at);
             }
-            if D == 1 { gather_line(&placed, count, table, &mut near) } else { gather_plane(&placed, count, self.stride(), table, &mut near) }
+            if D == 1 {
+                gather_line(&placed, count, table, &mut near)
+            } else {
+                gather_plane(&placed, count, self.stride(), table, &mut near)
+            }
             for at in (0..count).step_by(Lanes::<S>::WIDTH) {
                 let offset = Lanes::load(simd, &placed.offsets[0], at);
                 let s = load(start + at);
@@ -192,7 +214,8 @@ impl Kde {
                 slopes[0] = interpolate(three(simd, &near[..3], at), offset)[1] * self.scale;
                 let mut radial = slopes[0] * s[0];
                 if D == 2 {
-                    slopes[D - 1] = interpolate(three(simd, &near[3..], at), offset)[0] * self.scale;
+                    slopes[D - 1] =
+                        interpolate(three(simd, &near[3..], at), offset)[0] * self.scale;
                     radial = slopes[D - 1].mul_add(s[D - 1], radial);
                 }
                 let shrink = Lanes::load(simd, &shrinks, at);
@@ -208,7 +231,11 @@ impl Kde {
 
 #[inline(always)]
 fn three<S: Simd>(simd: S, rows: &[[f32; RUN]], at: usize) -> [Lanes<S>; 3] {
-    [Lanes::load(simd, &rows[0], at), Lanes::load(simd, &rows[1], at), Lanes::load(simd, &rows[2], at)]
+    [
+        Lanes::load(simd, &rows[0], at),
+        Lanes::load(simd, &rows[1], at),
+        Lanes::load(simd, &rows[2], at),
+    ]
 }
 
 /// Four cells side by side. Loops over them compile to single instructions.
@@ -216,7 +243,8 @@ type Quad = [f32; 4];
 
 #[inline(always)]
 fn quad_spline(offset: f32) -> Quad {
-    const TERMS: [Quad; 3] = [[0.125, 0.75, 0.125, 0.0], [-0.5, 0.0, 0.5, 0.0], [0.5, -1.0, 0.5, 0.0]];
+    const TERMS: [Quad; 3] =
+        [[0.125, 0.75, 0.125, 0.0], [-0.5, 0.0, 0.5, 0.0], [0.5, -1.0, 0.5, 0.0]];
     std::array::from_fn(|k| TERMS[0][k] + offset * (TERMS[1][k] + offset * TERMS[2][k]))
 }
 
@@ -243,7 +271,8 @@ fn scatter_line(placed: &Placed, count: usize, counters: &mut [f32]) {
 fn scatter_plane<S: Simd>(simd: S, placed: &Placed, count: usize, stride: usize, grid: &mut [f32]) {
     let mut rows = [[0.0; RUN]; 3];
     for at in (0..count).step_by(Lanes::<S>::WIDTH) {
-        for (row, weight) in rows.iter_mut().zip(spline(Lanes::load(simd, &placed.offsets[1], at))) {
+        for (row, weight) in rows.iter_mut().zip(spline(Lanes::load(simd, &placed.offsets[1], at)))
+        {
             weight.store(row, at);
         }
     }
@@ -268,10 +297,17 @@ fn gather_line(placed: &Placed, count: usize, table: &[f32], near: &mut [[f32; R
 
 /// Interpolates the three columns around each sample: their values, then their slopes.
 #[inline(always)]
-fn gather_plane(placed: &Placed, count: usize, stride: usize, table: &[f32], near: &mut [[f32; RUN]; 6]) {
+fn gather_plane(
+    placed: &Placed,
+    count: usize,
+    stride: usize,
+    table: &[f32],
+    near: &mut [[f32; RUN]; 6],
+) {
     let (mut values, mut slopes) = ([[0.0; 4]; RUN], [[0.0; 4]; RUN]);
     for i in 0..count.min(RUN) {
-        let (patch, offset) = (&table[placed.cells[i] as usize..][..2 * stride + 4], placed.offsets[1][i]);
+        let (patch, offset) =
+            (&table[placed.cells[i] as usize..][..2 * stride + 4], placed.offsets[1][i]);
         let (below, middle, above) = (quad(patch, 0), quad(patch, stride), quad(patch, 2 * stride));
         let (even, odd) = (0.125 + 0.5 * offset * offset, 0.5 * offset);
         let bend: Quad = std::array::from_fn(|k| (below[k] - middle[k]) + (above[k] - middle[k]));
@@ -292,23 +328,27 @@ fn split_quads(quads: &[Quad; RUN], rows: &mut [[f32; RUN]]) {
 
 impl EntropyKernel for Kde {
     fn single(&self, signal: &[f32], table: Option<&mut Vec<f32>>) -> f64 {
-        GRIDS.with_borrow_mut(|grids| dispatch!(self.isa, simd => self.entropy(
-            simd,
-            #[inline(always)]
-            |at| [Lanes::load(simd, signal, at)],
-            grids,
-            table,
-        )))
+        GRIDS.with_borrow_mut(|grids| {
+            dispatch!(self.isa, simd => self.entropy(
+                simd,
+                #[inline(always)]
+                |at| [Lanes::load(simd, signal, at)],
+                grids,
+                table,
+            ))
+        })
     }
 
     fn white_pair(&self, pair: Pair<'_>, table: Option<&mut Vec<f32>>) -> f64 {
-        GRIDS.with_borrow_mut(|grids| dispatch!(self.isa, simd => self.entropy(
-            simd,
-            #[inline(always)]
-            |at| pair.white(simd, at),
-            grids,
-            table,
-        )))
+        GRIDS.with_borrow_mut(|grids| {
+            dispatch!(self.isa, simd => self.entropy(
+                simd,
+                #[inline(always)]
+                |at| pair.white(simd, at),
+                grids,
+                table,
+            ))
+        })
     }
 
     fn add_single_score(&self, table: &[f32], signal: &[f32], factor: f32, out: &mut [f32]) {

@@ -47,7 +47,12 @@ impl<'a> Pair<'a> {
         let (sum, gap) = ((1.0 + correlation).sqrt().recip(), (1.0 - correlation).sqrt().recip());
         let (sum_slope, gap_slope) = (-0.5 * sum.powi(3), 0.5 * gap.powi(3));
         let halves = |a: f64, b: f64| [0.5 * (a + b) as f32, 0.5 * (a - b) as f32];
-        Self { signals: [a, b], correlation, map: halves(sum, gap), slope: halves(sum_slope, gap_slope) }
+        Self {
+            signals: [a, b],
+            correlation,
+            map: halves(sum, gap),
+            slope: halves(sum_slope, gap_slope),
+        }
     }
 
     /// What whitening adds to the entropy, -½ ln(1 - ρ²), and its derivative in the correlation ρ.

@@ -85,13 +85,17 @@ impl Entropy {
     /// The mutual information of the two columns of `x`, and its derivative in each value.
     ///
     /// Being a difference of estimates, it can fall a little below zero.
-    pub fn mutual_information_with_gradient(&self, x: Samples<'_>) -> Result<(f64, Matrix), DensityError> {
+    pub fn mutual_information_with_gradient(
+        &self,
+        x: Samples<'_>,
+    ) -> Result<(f64, Matrix), DensityError> {
         let (data, kernel) = self.prepare(x, 2, "two")?;
         let (mut scores, mut table) = (Signals::zeros(2, x.rows()), Vec::new());
         let mut information = -joint_entropy(&*kernel, &data, Some(&mut scores));
         for (j, score) in scores.iter_mut().enumerate() {
             score.iter_mut().for_each(|value| *value = -*value);
-            information += kernel.single(data.signals.get(j), Some(&mut table)) + data.deviations[j].ln();
+            information +=
+                kernel.single(data.signals.get(j), Some(&mut table)) + data.deviations[j].ln();
             kernel.add_single_score(&table, data.signals.get(j), 1.0, score);
         }
         Ok((information, data.pull_back(&scores, 0.0)))
@@ -105,7 +109,8 @@ impl Entropy {
         let singles = map_indices(x.columns(), 1, |u| kernel.single(signals.get(u), None));
         Ok(map_pairs(x.columns(), |u, v| {
             let pair = Pair::new(signals.get(u), signals.get(v), data.correlation(u, v));
-            (singles[u] + singles[v] - kernel.white_pair(pair, None) + pair.whitening_gain().0).max(0.0)
+            (singles[u] + singles[v] - kernel.white_pair(pair, None) + pair.whitening_gain().0)
+                .max(0.0)
         }))
     }
 
@@ -123,7 +128,11 @@ impl Entropy {
 }
 
 /// The entropy in the data's units. Adds its derivative in the standardised signals to `scores`.
-fn joint_entropy(kernel: &dyn EntropyKernel, data: &Standardised, scores: Option<&mut Signals>) -> f64 {
+fn joint_entropy(
+    kernel: &dyn EntropyKernel,
+    data: &Standardised,
+    scores: Option<&mut Signals>,
+) -> f64 {
     let (signals, mut table) = (&data.signals, Vec::new());
     let units: f64 = data.deviations.iter().map(|deviation| deviation.ln()).sum();
     if signals.count() == 1 {
@@ -134,12 +143,16 @@ fn joint_entropy(kernel: &dyn EntropyKernel, data: &Standardised, scores: Option
         return entropy + units;
     }
     let pair = Pair::new(signals.get(0), signals.get(1), data.correlation(0, 1));
-    let ((gain, gain_slope), entropy) = (pair.whitening_gain(), kernel.white_pair(pair, Some(&mut table)));
+    let ((gain, gain_slope), entropy) =
+        (pair.whitening_gain(), kernel.white_pair(pair, Some(&mut table)));
     if let Some(scores) = scores {
         let slope = kernel.add_pair_scores(&table, pair, scores.pair_mut(0, 1)) - gain_slope;
         let factor = (slope / signals.samples() as f64) as f32;
         for (j, score) in scores.iter_mut().enumerate() {
-            score.iter_mut().zip(signals.get(1 - j)).for_each(|(score, other)| *score += factor * other);
+            score
+                .iter_mut()
+                .zip(signals.get(1 - j))
+                .for_each(|(score, other)| *score += factor * other);
         }
     }
     entropy - gain + units

@@ -35,7 +35,14 @@ pub(crate) struct Features {
 
 /// Sets `out` to the kernel at `pivot`, or to its derivative.
 #[inline(always)]
-fn kernel_column<S: Simd>(simd: S, signal: &[f32], pivot: f32, precision: f32, derivative: bool, out: &mut [f32]) {
+fn kernel_column<S: Simd>(
+    simd: S,
+    signal: &[f32],
+    pivot: f32,
+    precision: f32,
+    derivative: bool,
+    out: &mut [f32],
+) {
     for (out, x) in lanes_mut(simd, out).zip(lanes(simd, signal)) {
         let slope = (x - pivot) * -precision;
         let kernel = (slope * (x - pivot) * 0.5).exp();

@@ -65,7 +65,8 @@ impl Kgv {
     /// The mutual information of all the columns, and its derivative in each value of `x`.
     pub fn with_gradient(&self, x: Samples<'_>) -> Result<(f64, Matrix), DensityError> {
         let (data, variance) = self.prepare(x)?;
-        let (value, scores) = variance.scores(&data.signals, &[], &(0..x.columns()).collect::<Vec<_>>());
+        let (value, scores) =
+            variance.scores(&data.signals, &[], &(0..x.columns()).collect::<Vec<_>>());
         Ok((value, data.pull_back(&scores, 0.0)))
     }
 

@@ -41,7 +41,8 @@ impl GeneralisedVariance {
 
     fn correlate(&mut self, changed: &[usize]) {
         let all = (0..self.features.len()).flat_map(|v| (0..v).map(move |u| (u, v)));
-        let pairs: Vec<_> = all.filter(|(u, v)| changed.contains(u) || changed.contains(v)).collect();
+        let pairs: Vec<_> =
+            all.filter(|(u, v)| changed.contains(u) || changed.contains(v)).collect();
         let products = map_indices(pairs.len(), 16, |k| {
             let (a, b) = (&self.features[pairs[k].0].values, &self.features[pairs[k].1].values);
             let mut product = Matrix::zeros(a.count(), b.count());
@@ -79,11 +80,18 @@ impl GeneralisedVariance {
 
     /// The mutual information of all the signals, less that of each of `edges`, and its derivative
     /// in each sample of the `wanted` signals.
-    pub fn scores(&self, signals: &Signals, edges: &[(usize, usize)], wanted: &[usize]) -> (f64, Signals) {
+    pub fn scores(
+        &self,
+        signals: &Signals,
+        edges: &[(usize, usize)],
+        wanted: &[usize],
+    ) -> (f64, Signals) {
         let all: Vec<usize> = (0..self.features.len()).collect();
         let mut scores = Signals::zeros(wanted.len(), signals.samples());
         let (matrix, starts) = self.assemble(&all);
-        let Some((mut pull, log_det)) = cholesky_inverse(&matrix) else { return (f64::INFINITY, scores) };
+        let Some((mut pull, log_det)) = cholesky_inverse(&matrix) else {
+            return (f64::INFINITY, scores);
+        };
         let mut value = -0.5 * log_det;
         // `pull` becomes the sum over the determinants of their inverse less the identity.
         (0..pull.rows()).for_each(|i| pull[(i, i)] -= 1.0);
@@ -120,7 +128,8 @@ impl GeneralisedVariance {
             }
             add_combinations(self.map.isa, &weights, other.values.all(), &mut rows);
         }
-        let (slopes, mut score) = (self.map.slopes(own, signals.get(u)), vec![0.0; signals.padded()]);
+        let (slopes, mut score) =
+            (self.map.slopes(own, signals.get(u)), vec![0.0; signals.padded()]);
         for (k, force) in rows.iter().enumerate() {
             for ((score, force), slope) in score.iter_mut().zip(force.iter()).zip(slopes.get(k)) {
                 *score += force * slope;
@@ -131,5 +140,7 @@ impl GeneralisedVariance {
 }
 
 fn features_of(map: FeatureMap, signals: &Signals, listed: &[usize]) -> Vec<Arc<Features>> {
-    map_indices(listed.len(), 1, |k| Arc::new(map.features(signals.get(listed[k]), signals.samples())))
+    map_indices(listed.len(), 1, |k| {
+        Arc::new(map.features(signals.get(listed[k]), signals.samples()))
+    })
 }

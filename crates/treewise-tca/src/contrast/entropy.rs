@@ -77,26 +77,38 @@ impl<'a> EntropyContrast<'a> {
     }
 
     /// Over `samples`: the gradient through the signals, then each edge's derivative in its correlation.
-    fn correlate_scores(&self, state: &EntropyState, terms: &Terms<'_>, samples: Range<usize>) -> Vec<f64> {
+    fn correlate_scores(
+        &self,
+        state: &EntropyState,
+        terms: &Terms<'_>,
+        samples: Range<usize>,
+    ) -> Vec<f64> {
         let moving = terms.rows.len();
         let mut sums = vec![0.0; moving * self.white.count() + terms.edges.len()];
         let (gradient, slopes) = sums.split_at_mut(moving * self.white.count());
         // The last signal takes the scores of the ends of edges that stay still.
         let mut scores = Signals::zeros(moving + 1, samples.len());
         for (k, &u) in terms.rows.iter().enumerate() {
-            let (factor, signal) = (terms.multiplicity(u), state.signals.block(samples.clone()).get(u));
+            let (factor, signal) =
+                (terms.multiplicity(u), state.signals.block(samples.clone()).get(u));
             if factor != 0.0 {
                 self.kernel.add_single_score(&terms.tables[k], signal, factor, scores.get_mut(k));
             }
         }
-        for ((&(u, v), table), slope) in terms.edges.iter().zip(&terms.tables[moving..]).zip(slopes) {
+        for ((&(u, v), table), slope) in terms.edges.iter().zip(&terms.tables[moving..]).zip(slopes)
+        {
             let [a, b] = [u, v].map(|row| terms.place(row).unwrap_or(moving));
             if a != b {
                 let pair = state.pair((u, v), samples.clone());
                 *slope = self.kernel.add_pair_scores(table, pair, scores.pair_mut(a, b));
             }
         }
-        add_inner_products(self.isa, scores.all().signals(0..moving), self.white.block(samples), gradient);
+        add_inner_products(
+            self.isa,
+            scores.all().signals(0..moving),
+            self.white.block(samples),
+            gradient,
+        );
         sums
     }
 }
@@ -127,7 +139,8 @@ impl Contrast for EntropyContrast<'_> {
 
     fn pair(&self, state: &EntropyState, u: usize, v: usize) -> f64 {
         let pair = state.whole_pair((u, v));
-        state.entropies[u] + state.entropies[v] - self.kernel.white_pair(pair, None) + pair.whitening_gain().0
+        state.entropies[u] + state.entropies[v] - self.kernel.white_pair(pair, None)
+            + pair.whitening_gain().0
     }
 
     fn update_with_gradient(
@@ -147,13 +160,19 @@ impl Contrast for EntropyContrast<'_> {
             };
             (entropy, table)
         };
-        let (entropies, tables): (Vec<_>, _) = map_indices(rows.len() + edges.len(), self.grain(), term).into_iter().unzip();
+        let (entropies, tables): (Vec<_>, _) =
+            map_indices(rows.len() + edges.len(), self.grain(), term).into_iter().unzip();
         rows.iter().zip(&entropies).for_each(|(&u, &entropy)| state.entropies[u] = entropy);
 
         let terms = Terms { rows, edges, tables };
-        let block = if entropies.len() > 2 * self.grain() && self.white.samples() <= 4 * BLOCK { BLOCK } else { 2 * BLOCK };
+        let block = if entropies.len() > 2 * self.grain() && self.white.samples() <= 4 * BLOCK {
+            BLOCK
+        } else {
+            2 * BLOCK
+        };
         let part = |samples| self.correlate_scores(state, &terms, samples);
-        let sums = ordered_sum(self.white.samples(), block, part, |all, part| add_scaled(all, 1.0, &part));
+        let sums =
+            ordered_sum(self.white.samples(), block, part, |all, part| add_scaled(all, 1.0, &part));
         let (through_signals, slopes) = sums.split_at(gradient.as_slice().len());
         gradient.as_mut_slice().copy_from_slice(through_signals);
         state.determinant.add_gradient(w, rows, -1.0, gradient);

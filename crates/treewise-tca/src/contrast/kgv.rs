@@ -64,6 +64,8 @@ impl Contrast for KgvContrast<'_> {
     }
 
     fn edge_penalty(&self, state: &KgvState, seed: u64) -> f64 {
-        calibrated_penalty(&state.signals, seed, |pair| GeneralisedVariance::new(self.map, pair).information(&[0, 1]))
+        calibrated_penalty(&state.signals, seed, |pair| {
+            GeneralisedVariance::new(self.map, pair).information(&[0, 1])
+        })
     }
 }

@@ -8,7 +8,9 @@ use crate::contrast::EntropyContrast;
 use crate::finish::finish;
 use crate::search::{Landscape, Manifold};
 use crate::white::{Common, MOST_COMPONENTS, White};
-use crate::{Contrast, Control, EdgePrior, Entropy, Matrix, Samples, Separation, Structure, TcaError};
+use crate::{
+    Contrast, Control, EdgePrior, Entropy, Matrix, Samples, Separation, Structure, TcaError,
+};
 
 /// Settings for independent component analysis.
 ///
@@ -83,14 +85,20 @@ impl IcaConfig {
         if self.algorithm == Ica::Jade && starts > 1 {
             return Err(TcaError::Option("JADE has no random start, so it takes only one"));
         }
-        let tolerance = common.tolerance.unwrap_or(if self.algorithm == Ica::Picard { 1e-6 } else { 1e-4 });
+        let tolerance =
+            common.tolerance.unwrap_or(if self.algorithm == Ica::Picard { 1e-6 } else { 1e-4 });
         Run::start(&common.control, |run| {
             let white = White::new(x, common.components, ("ICA", MOST_COMPONENTS))?;
             let mut results = Vec::new();
             for start in 0..starts {
-                let mut iterations = Iterations::new(run, tolerance, common.max_iterations.unwrap_or(1000));
+                let mut iterations =
+                    Iterations::new(run, tolerance, common.max_iterations.unwrap_or(1000));
                 let w = rotate(self.algorithm, &white.signals, start, &mut iterations)?;
-                results.push((if starts > 1 { non_gaussianity(&white, &w) } else { 0.0 }, w, iterations));
+                results.push((
+                    if starts > 1 { non_gaussianity(&white, &w) } else { 0.0 },
+                    w,
+                    iterations,
+                ));
             }
             results.sort_by(|a, b| b.0.total_cmp(&a.0));
             let agreeing = results.iter().filter(|result| result.0 >= results[0].0 - 1e-4).count();
@@ -107,5 +115,9 @@ impl IcaConfig {
 }
 
 fn non_gaussianity(white: &White, w: &Matrix) -> f64 {
-    tanh_moments(&white.signals, w, true).log_cosh.iter().map(|mean| (mean - GAUSSIAN_LOG_COSH).abs()).sum()
+    tanh_moments(&white.signals, w, true)
+        .log_cosh
+        .iter()
+        .map(|mean| (mean - GAUSSIAN_LOG_COSH).abs())
+        .sum()
 }

@@ -8,7 +8,11 @@ use super::tanh::tanh_moments;
 use crate::Matrix;
 
 /// Iterates from the rotation `w` until no row turns by more than the tolerance, in radians.
-pub(super) fn fastica(white: &Signals, mut w: Matrix, iterations: &mut Iterations<'_>) -> Result<Matrix, RunError> {
+pub(super) fn fastica(
+    white: &Signals,
+    mut w: Matrix,
+    iterations: &mut Iterations<'_>,
+) -> Result<Matrix, RunError> {
     loop {
         let mut moments = tanh_moments(white, &w, false);
         moments.slopes.iter().enumerate().for_each(|(u, slope)| moments.cross[(u, u)] -= slope);

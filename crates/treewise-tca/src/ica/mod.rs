@@ -54,12 +54,19 @@ impl<'a> Iterations<'a> {
 }
 
 /// The rotation of `white` that `algorithm` finds from random start number `start`.
-pub(crate) fn rotate(algorithm: Ica, white: &Signals, start: usize, iterations: &mut Iterations<'_>) -> Result<Matrix, TcaError> {
+pub(crate) fn rotate(
+    algorithm: Ica,
+    white: &Signals,
+    start: usize,
+    iterations: &mut Iterations<'_>,
+) -> Result<Matrix, TcaError> {
     let (components, most) = (white.count(), jade::MOST_COMPONENTS);
     let w = random_orthogonal(components, &mut iterations.run.rng(start as u64));
     Ok(match algorithm {
         Ica::FastIca => fastica::fastica(white, w, iterations)?,
-        Ica::Jade if components > most => return Err(TcaError::TooManyComponents { method: "JADE", components, most }),
+        Ica::Jade if components > most => {
+            return Err(TcaError::TooManyComponents { method: "JADE", components, most });
+        }
         Ica::Jade => jade::jade(white, iterations)?,
         Ica::Picard => picard::picard(white, w, iterations)?,
     })

@@ -33,7 +33,11 @@ impl Objective for Loss<'_> {
         for (out, (u, v)) in gradient.iter_mut().zip(pairs(size)) {
             *out = self.signs[u] * moments.cross[(u, v)] - self.signs[v] * moments.cross[(v, u)];
         }
-        self.signs.iter().zip(&moments.log_cosh).map(|(sign, mean)| sign * (mean - GAUSSIAN_LOG_COSH)).sum()
+        self.signs
+            .iter()
+            .zip(&moments.log_cosh)
+            .map(|(sign, mean)| sign * (mean - GAUSSIAN_LOG_COSH))
+            .sum()
     }
 
     fn accept(&mut self) {
@@ -49,7 +53,11 @@ impl Objective for Loss<'_> {
 
 /// Descends from the rotation `w` until no entry of the gradient exceeds the tolerance, or no step
 /// lowers the loss.
-pub(super) fn picard(white: &Signals, w: Matrix, iterations: &mut Iterations<'_>) -> Result<Matrix, RunError> {
+pub(super) fn picard(
+    white: &Signals,
+    w: Matrix,
+    iterations: &mut Iterations<'_>,
+) -> Result<Matrix, RunError> {
     let angles = pairs(w.rows()).count();
     let mut loss = Loss { white, probed: w.clone(), w, signs: Vec::new(), tails: Vec::new() };
     loop {
@@ -58,7 +66,8 @@ pub(super) fn picard(white: &Signals, w: Matrix, iterations: &mut Iterations<'_>
         let mut lbfgs = Lbfgs::new(&mut loss, angles, 0.5);
         loop {
             let stepped = lbfgs.step(&mut loss).is_some();
-            let steepest = lbfgs.gradient().iter().fold(0.0, |most: f64, entry| most.max(entry.abs()));
+            let steepest =
+                lbfgs.gradient().iter().fold(0.0, |most: f64, entry| most.max(entry.abs()));
             if !iterations.go_on(lbfgs.value(), if stepped { steepest } else { -1.0 })? {
                 return Ok(loss.w);
             }

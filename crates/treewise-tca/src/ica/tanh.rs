@@ -44,24 +44,32 @@ pub(super) fn tanh_moments(white: &Signals, w: &Matrix, with_log_cosh: bool) -> 
     let (isa, size) = (Isa::best(), w.rows());
     let weights: Vec<f32> = w.as_slice().iter().map(|&weight| weight as f32).collect();
     let part = |range: Range<usize>| {
-        let (mut sums, mut components) = (vec![0.0; size * (size + 2)], Signals::zeros(size, BLOCK));
+        let (mut sums, mut components) =
+            (vec![0.0; size * (size + 2)], Signals::zeros(size, BLOCK));
         let (cross, rest) = sums.split_at_mut(size * size);
         for start in range.clone().step_by(BLOCK) {
             let block = white.block(start..range.end.min(start + BLOCK));
             let length = block.get(0).len();
-            let mut rows: Vec<&mut [f32]> = components.iter_mut().map(|row| &mut row[..length]).collect();
+            let mut rows: Vec<&mut [f32]> =
+                components.iter_mut().map(|row| &mut row[..length]).collect();
             rows.iter_mut().for_each(|row| row.fill(0.0));
             add_combinations(isa, &weights, block, &mut rows);
             for (row, sums) in rows.iter_mut().zip(rest.chunks_exact_mut(2)) {
-                add_scaled(sums, 1.0, &dispatch!(isa, simd => apply_tanh(simd, row, with_log_cosh)));
+                add_scaled(
+                    sums,
+                    1.0,
+                    &dispatch!(isa, simd => apply_tanh(simd, row, with_log_cosh)),
+                );
             }
             add_inner_products(isa, components.block(0..length), block, cross);
         }
         sums
     };
-    let mut sums = ordered_sum(white.samples(), 8 * BLOCK, part, |all, part| add_scaled(all, 1.0, &part));
+    let mut sums =
+        ordered_sum(white.samples(), 8 * BLOCK, part, |all, part| add_scaled(all, 1.0, &part));
     sums.iter_mut().for_each(|sum| *sum /= white.samples() as f64);
-    let (slopes, log_cosh) = sums[size * size..].chunks_exact(2).map(|sums| (1.0 - sums[0], sums[1])).unzip();
+    let (slopes, log_cosh) =
+        sums[size * size..].chunks_exact(2).map(|sums| (1.0 - sums[0], sums[1])).unzip();
     let with_white = Matrix::from_fn(size, size, |u, j| sums[u * size + j]);
     TanhMoments { cross: &with_white * &w.transpose(), slopes, log_cosh }
 }

@@ -15,7 +15,11 @@ impl<C: Contrast> Landscape<'_, C> {
         edgeless.most_edges = 0;
         for &(u, v) in forest.edges().iter().filter(|&&(u, v)| is_leaf(u) || is_leaf(v)) {
             if self.manifold != Manifold::Rotations {
-                let (leaf, anchor) = if is_leaf(u) { (u, point.w.row(v).to_vec()) } else { (v, point.w.row(u).to_vec()) };
+                let (leaf, anchor) = if is_leaf(u) {
+                    (u, point.w.row(v).to_vec())
+                } else {
+                    (v, point.w.row(u).to_vec())
+                };
                 let row = point.w.row_mut(leaf);
                 add_scaled(row, -dot(row, &anchor), &anchor);
                 normalise(row);

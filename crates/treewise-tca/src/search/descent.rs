@@ -35,7 +35,9 @@ impl<C: Contrast> Objective for Slope<'_, C> {
     fn probe(&mut self, direction: &[f64], length: f64, out: &mut [f64]) -> f64 {
         let (manifold, size) = (self.landscape.manifold, self.point.size());
         let moved = if manifold == Manifold::Rotations {
-            let Some(turn) = rotation(self.rows.len(), direction, length) else { return f64::INFINITY };
+            let Some(turn) = rotation(self.rows.len(), direction, length) else {
+                return f64::INFINITY;
+            };
             &turn * &self.accepted
         } else {
             let mut moved = self.accepted.clone();
@@ -46,11 +48,19 @@ impl<C: Contrast> Objective for Slope<'_, C> {
         self.put_rows(&moved);
         let (Point { w, state, .. }, gradient) = (&mut *self.point, &mut self.gradient);
         gradient.as_mut_slice().fill(0.0);
-        let mut value = self.landscape.contrast.update_with_gradient(state, w, self.rows, &self.edges, gradient);
+        let mut value = self.landscape.contrast.update_with_gradient(
+            state,
+            w,
+            self.rows,
+            &self.edges,
+            gradient,
+        );
 
         if manifold == Manifold::Rotations {
             let turned = &*gradient * &moved.transpose();
-            out.iter_mut().zip(pairs(self.rows.len())).for_each(|(out, (a, b))| *out = turned[(a, b)] - turned[(b, a)]);
+            out.iter_mut()
+                .zip(pairs(self.rows.len()))
+                .for_each(|(out, (a, b))| *out = turned[(a, b)] - turned[(b, a)]);
             return value;
         }
         for &(u, v) in &self.edges {
@@ -79,14 +89,20 @@ impl<C: Contrast> Objective for Slope<'_, C> {
 impl<C: Contrast> Landscape<'_, C> {
     fn stiffness(&self, point: &Point<C::State>, rows: &[usize]) -> Vec<f64> {
         // Dependence on a neighbour pins a row down as its own non-Gaussianity does.
-        let tie = |u: usize| 7.0 * point.forest.neighbours(u).map(|v| point.pair_term(u, v).max(0.0)).sum::<f64>();
+        let tie = |u: usize| {
+            7.0 * point.forest.neighbours(u).map(|v| point.pair_term(u, v).max(0.0)).sum::<f64>()
+        };
         let ties: Vec<f64> = rows.iter().map(|&u| tie(u)).collect();
         let curvature = |u, v| self.contrast.curvature(&point.state, u, v).max(0.0);
         if self.manifold == Manifold::Rotations {
-            let each = |(a, b): (usize, usize)| crate::knob("FLOOR", 0.1) + curvature(rows[a], rows[b]) + ties[a] + ties[b];
+            let each = |(a, b): (usize, usize)| {
+                crate::knob("FLOOR", 0.1) + curvature(rows[a], rows[b]) + ties[a] + ties[b]
+            };
             return pairs(rows.len()).map(each).collect();
         }
-        let each = |(&u, tie): (&usize, f64)| std::iter::repeat_n(1.0 + 0.5 * curvature(u, u) + tie, point.size());
+        let each = |(&u, tie): (&usize, f64)| {
+            std::iter::repeat_n(1.0 + 0.5 * curvature(u, u) + tie, point.size())
+        };
         rows.iter().zip(ties).flat_map(each).collect()
     }
 
@@ -100,13 +116,15 @@ impl<C: Contrast> Landscape<'_, C> {
     ) {
         let all_edges = point.forest.edges().to_vec();
         self.score(point, all_edges.iter().copied());
-        let (edges, still): (Vec<_>, Vec<_>) = all_edges.iter().partition(|(u, v)| rows.contains(u) || rows.contains(v));
+        let (edges, still): (Vec<_>, Vec<_>) =
+            all_edges.iter().partition(|(u, v)| rows.contains(u) || rows.contains(v));
         let gains: f64 = still.iter().map(|&(u, v)| self.gain(point, u, v)).sum();
         let offset = -gains - self.prior.log_prior(&point.forest);
 
         let (stiffness, accepted) = (self.stiffness(point, rows), point.w.select_rows(rows));
         let (coordinates, gradient) = (stiffness.len(), accepted.clone());
-        let mut slope = Slope { landscape: self, point, rows, edges, accepted, gradient, stiffness };
+        let mut slope =
+            Slope { landscape: self, point, rows, edges, accepted, gradient, stiffness };
         let mut lbfgs = Lbfgs::new(&mut slope, coordinates, LONGEST_STEP);
         loop {
             match lbfgs.step(&mut slope) {

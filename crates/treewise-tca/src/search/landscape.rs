@@ -58,7 +58,8 @@ impl<S> Point<S> {
 
     /// `rows` and their neighbours in the forest.
     pub(super) fn around(&self, rows: &[usize]) -> Vec<usize> {
-        let mut near: Vec<usize> = rows.iter().flat_map(|&u| self.forest.neighbours(u).chain([u])).collect();
+        let mut near: Vec<usize> =
+            rows.iter().flat_map(|&u| self.forest.neighbours(u).chain([u])).collect();
         near.sort_unstable();
         near.dedup();
         near
@@ -99,7 +100,11 @@ impl<'a, C: Contrast> Landscape<'a, C> {
     }
 
     /// Brings the listed pair terms, each with its lower row first, up to date.
-    pub(super) fn score(&self, point: &mut Point<C::State>, wanted: impl Iterator<Item = (usize, usize)>) {
+    pub(super) fn score(
+        &self,
+        point: &mut Point<C::State>,
+        wanted: impl Iterator<Item = (usize, usize)>,
+    ) {
         let mut unknown: Vec<_> = wanted.filter(|&pair| point.pair_terms[pair].is_nan()).collect();
         unknown.sort_unstable();
         unknown.dedup();

@@ -76,7 +76,12 @@ impl<'a> Searcher<'a> {
     }
 
     /// Runs the search of this kind from `point`.
-    pub fn search<C: Contrast>(&mut self, kind: Search, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
+    pub fn search<C: Contrast>(
+        &mut self,
+        kind: Search,
+        landscape: &Landscape<'_, C>,
+        point: &mut Point<C::State>,
+    ) -> Result<(), RunError> {
         match kind {
             Search::Moves => self.improve(landscape, point),
             Search::Descent => self.settle(landscape, point, self.limits.tolerance),
@@ -86,7 +91,12 @@ impl<'a> Searcher<'a> {
     }
 
     /// Descends on all of W and chooses the forest, in turn, until steps gain under `tolerance`.
-    fn settle<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>, tolerance: f64) -> Result<(), RunError> {
+    fn settle<C: Contrast>(
+        &mut self,
+        landscape: &Landscape<'_, C>,
+        point: &mut Point<C::State>,
+        tolerance: f64,
+    ) -> Result<(), RunError> {
         const STEPS_BETWEEN_FORESTS: usize = 15;
         let (rows, mut allowed) = (point.all_rows(), STEPS_BETWEEN_FORESTS);
         while self.may_go_on()? {
@@ -106,8 +116,13 @@ impl<'a> Searcher<'a> {
         Ok(())
     }
 
-    fn grow<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
-        let mut limited = Landscape::new(landscape.contrast, landscape.manifold, landscape.prior.clone());
+    fn grow<C: Contrast>(
+        &mut self,
+        landscape: &Landscape<'_, C>,
+        point: &mut Point<C::State>,
+    ) -> Result<(), RunError> {
+        let mut limited =
+            Landscape::new(landscape.contrast, landscape.manifold, landscape.prior.clone());
         for most_edges in 0..point.size() {
             limited.most_edges = most_edges;
             limited.choose_forest(point);
@@ -116,7 +131,11 @@ impl<'a> Searcher<'a> {
         Ok(())
     }
 
-    fn sweep<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
+    fn sweep<C: Contrast>(
+        &mut self,
+        landscape: &Landscape<'_, C>,
+        point: &mut Point<C::State>,
+    ) -> Result<(), RunError> {
         // Whole grids come first. Once they find nothing new, local searches finish.
         let (mut whole, rows) = (true, point.all_rows());
         while self.may_go_on()? {
@@ -139,10 +158,18 @@ impl<'a> Searcher<'a> {
         Ok(())
     }
 
-    fn improve<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>) -> Result<(), RunError> {
+    fn improve<C: Contrast>(
+        &mut self,
+        landscape: &Landscape<'_, C>,
+        point: &mut Point<C::State>,
+    ) -> Result<(), RunError> {
         let (size, rough) = (point.size(), self.limits.tolerance.max(knob("ROUGH", 1e-4)));
         self.settle(landscape, point, rough)?;
-        let (mut fresh, mut idle, mut budget) = (vec![true; size], 0, knob("BUDGET", MOVE_BUDGET as f64) as usize / self.limits.samples);
+        let (mut fresh, mut idle, mut budget) = (
+            vec![true; size],
+            0,
+            knob("BUDGET", MOVE_BUDGET as f64) as usize / self.limits.samples,
+        );
         while size > 1 && budget > 0 && idle < knob("IDLE", 4.0) as usize && self.may_go_on()? {
             let mut moves = systematic_moves(point, landscape.manifold, &fresh);
             if moves.is_empty() {
@@ -166,28 +193,47 @@ impl<'a> Searcher<'a> {
 
     /// Attempts all the moves from the same point, and keeps those that help, best first.
     /// Returns the rows that they changed.
-    fn try_moves<C: Contrast>(&mut self, landscape: &Landscape<'_, C>, point: &mut Point<C::State>, moves: &[Move]) -> Vec<usize> {
-        let (run, first_task, margin) = (self.run, self.task + 1, self.limits.tolerance.max(knob("MARGIN", 1e-3)));
+    fn try_moves<C: Contrast>(
+        &mut self,
+        landscape: &Landscape<'_, C>,
+        point: &mut Point<C::State>,
+        moves: &[Move],
+    ) -> Vec<usize> {
+        let (run, first_task, margin) =
+            (self.run, self.task + 1, self.limits.tolerance.max(knob("MARGIN", 1e-3)));
         self.task += moves.len() as u64;
         let attempt = |k: usize| {
             run.check().ok()?;
             landscape.attempt(point, &moves[k], &mut run.rng(first_task + k as u64)).map(|o| (k, o))
         };
-        let mut outcomes: Vec<(usize, Outcome)> = map_indices(moves.len(), 1, attempt).into_iter().flatten().collect();
+        let mut outcomes: Vec<(usize, Outcome)> =
+            map_indices(moves.len(), 1, attempt).into_iter().flatten().collect();
         outcomes.retain(|(_, outcome)| outcome.value < point.value - margin);
         outcomes.sort_by(|a, b| a.1.value.total_cmp(&b.1.value));
-        if knob("DEBUG", 0.0) > 1.0 { eprintln!("  {} moves, {} help, value {:.4} it {}", moves.len(), outcomes.len(), point.value, self.iterations); }
+        if knob("DEBUG", 0.0) > 1.0 {
+            eprintln!(
+                "  {} moves, {} help, value {:.4} it {}",
+                moves.len(),
+                outcomes.len(),
+                point.value,
+                self.iterations
+            );
+        }
         let mut changed = Vec::new();
         for (k, Outcome { rows, values, .. }) in outcomes {
             if rows.iter().any(|row| changed.contains(row)) {
                 continue;
             }
             let mut next = point.clone();
-            rows.iter().enumerate().for_each(|(k, &u)| next.w.row_mut(u).copy_from_slice(values.row(k)));
+            rows.iter()
+                .enumerate()
+                .for_each(|(k, &u)| next.w.row_mut(u).copy_from_slice(values.row(k)));
             landscape.follow(&mut next, &rows);
             landscape.choose_forest(&mut next);
             if next.value < point.value - margin {
-                if knob("DEBUG", 0.0) > 1.0 { eprintln!("    {:?} {:.4}", moves[k], point.value - next.value); }
+                if knob("DEBUG", 0.0) > 1.0 {
+                    eprintln!("    {:?} {:.4}", moves[k], point.value - next.value);
+                }
                 *point = next;
                 changed.extend(rows);
             }

@@ -44,20 +44,31 @@ fn partners<S>(point: &Point<S>, u: usize) -> Vec<usize> {
 }
 
 /// The systematic moves that involve a row marked `fresh`.
-pub(super) fn systematic_moves<S>(point: &Point<S>, manifold: Manifold, fresh: &[bool]) -> Vec<Move> {
+pub(super) fn systematic_moves<S>(
+    point: &Point<S>,
+    manifold: Manifold,
+    fresh: &[bool],
+) -> Vec<Move> {
     let mut moves = Vec::new();
     let on = |name| knob(name, 1.0) > 0.0;
     for &(u, v) in point.forest.edges().iter().filter(|&&(u, v)| fresh[u] || fresh[v]) {
         for (from, to) in [(u, v), (v, u)] {
-            let children: Vec<usize> = point.forest.neighbours(from).filter(|&child| child != to).collect();
+            let children: Vec<usize> =
+                point.forest.neighbours(from).filter(|&child| child != to).collect();
             if on("REHANG") {
-            moves.extend(children.iter().map(|&child| Move::Rehang { from, to, children: vec![child] }));
-            if children.len() > 1 {
-                moves.push(Move::Rehang { from, to, children: children.clone() });
-            }
+                moves.extend(children.iter().map(|&child| Move::Rehang {
+                    from,
+                    to,
+                    children: vec![child],
+                }));
+                if children.len() > 1 {
+                    moves.push(Move::Rehang { from, to, children: children.clone() });
+                }
             }
             // A leaf on spheres can turn towards its neighbour without effect.
-            if on("TURN") && if manifold == Manifold::Rotations { from < to } else { !children.is_empty() } {
+            if on("TURN")
+                && if manifold == Manifold::Rotations { from < to } else { !children.is_empty() }
+            {
                 moves.push(Move::Turn(from, to));
             }
         }
@@ -66,7 +77,9 @@ pub(super) fn systematic_moves<S>(point: &Point<S>, manifold: Manifold, fresh: &
         return moves;
     }
     let ranked: Vec<Vec<usize>> = (0..point.size()).map(|u| partners(point, u)).collect();
-    for (u, v) in ranked.iter().enumerate().flat_map(|(u, others)| others.iter().map(move |&v| (u, v))) {
+    for (u, v) in
+        ranked.iter().enumerate().flat_map(|(u, others)| others.iter().map(move |&v| (u, v)))
+    {
         if fresh[u] || fresh[v] {
             let first_mention = u < v || !ranked[v].contains(&u);
             if on("TURN2") && first_mention {
@@ -87,7 +100,11 @@ pub(super) fn random_move<S>(point: &Point<S>, first: usize, rng: &mut Rng) -> M
         let mut near = point.around(&rows);
         near.retain(|row| !rows.contains(row));
         if near.is_empty() || rng.random_bool(knob("FAR", 0.2)) {
-            near = rows.iter().flat_map(|&u| partners(point, u)).filter(|row| !rows.contains(row)).collect();
+            near = rows
+                .iter()
+                .flat_map(|&u| partners(point, u))
+                .filter(|row| !rows.contains(row))
+                .collect();
         }
         match near.choose(rng) {
             Some(&row) => rows.push(row),
@@ -111,13 +128,20 @@ impl Patience {
         self.steps += 1;
         self.pace = decrease.max(0.5 * self.pace);
         let hopeless = value - knob("HOPE", 15.0) * self.pace > self.target;
-        self.steps < knob("STEPS", 20.0) as usize && self.pace > 1e-4 && !(self.steps >= 2 && hopeless)
+        self.steps < knob("STEPS", 20.0) as usize
+            && self.pace > 1e-4
+            && !(self.steps >= 2 && hopeless)
     }
 }
 
 impl<C: Contrast> Landscape<'_, C> {
     /// Makes the move on a copy of `start`, and descends on the rows around it.
-    pub(super) fn attempt(&self, start: &Point<C::State>, step: &Move, rng: &mut Rng) -> Option<Outcome> {
+    pub(super) fn attempt(
+        &self,
+        start: &Point<C::State>,
+        step: &Move,
+        rng: &mut Rng,
+    ) -> Option<Outcome> {
         let mut point = start.clone();
         let mut rows = match step {
             Move::Rehang { from, to, children } => rehang(&mut point, *from, *to, children)?,
@@ -126,12 +150,14 @@ impl<C: Contrast> Landscape<'_, C> {
             Move::Shake(rows) => self.shake(&mut point, rows, rng),
         };
         if knob("WIDEN", 1.0) > 0.0 {
-            let extra: Vec<usize> = point.around(&rows).into_iter().filter(|row| !rows.contains(row)).collect();
+            let extra: Vec<usize> =
+                point.around(&rows).into_iter().filter(|row| !rows.contains(row)).collect();
             rows.extend(extra);
         }
         rows.truncate(knob("ROWS", MOST_ROWS as f64) as usize);
         for _ in 0..3 {
-            let mut patience = Patience { target: start.value + knob("NEAR", 0.02), steps: 0, pace: 0.0 };
+            let mut patience =
+                Patience { target: start.value + knob("NEAR", 0.02), steps: 0, pace: 0.0 };
             self.descend(&mut point, &rows, |value, decrease| patience.go_on(value, decrease));
             let near = point.around(&rows);
             if !self.choose_forest_among(&mut point, &near) {
@@ -141,14 +167,22 @@ impl<C: Contrast> Landscape<'_, C> {
         Some(Outcome { values: point.w.select_rows(&rows), rows, value: point.value })
     }
 
-    fn turn_to_other_minimum(&self, point: &mut Point<C::State>, u: usize, v: usize) -> Option<Vec<usize>> {
+    fn turn_to_other_minimum(
+        &self,
+        point: &mut Point<C::State>,
+        u: usize,
+        v: usize,
+    ) -> Option<Vec<usize>> {
         let (plane, near, here) = (Plane::new(point, u, v), point.around(&[u, v]), point.value);
         let steps = if self.manifold == Manifold::Rotations { 6 } else { 10 };
-        let angles: Vec<f64> = (1..steps).map(|k| k as f64 * self.period() / steps as f64).collect();
+        let angles: Vec<f64> =
+            (1..steps).map(|k| k as f64 * self.period() / steps as f64).collect();
         let mut values = vec![here];
         values.extend(self.scan(point, &plane, &angles, &near));
-        let is_minimum = |&k: &usize| values[k] < values[k - 1] && values[k] <= values[(k + 1) % steps];
-        let best = (1..steps).filter(is_minimum).min_by(|&a, &b| values[a].total_cmp(&values[b]))?;
+        let is_minimum =
+            |&k: &usize| values[k] < values[k - 1] && values[k] <= values[(k + 1) % steps];
+        let best =
+            (1..steps).filter(is_minimum).min_by(|&a, &b| values[a].total_cmp(&values[b]))?;
         self.scan(point, &plane, &[angles[best - 1]], &near);
         Some(vec![u, v])
     }
@@ -158,11 +192,14 @@ impl<C: Contrast> Landscape<'_, C> {
         for k in 1..rows.len() {
             let (done, rest) = basis.as_mut_slice().split_at_mut(k * point.size());
             let row = &mut rest[..point.size()];
-            done.chunks_exact(row.len()).for_each(|earlier| add_scaled(row, -dot(row, earlier), earlier));
+            done.chunks_exact(row.len())
+                .for_each(|earlier| add_scaled(row, -dot(row, earlier), earlier));
             normalise(row);
         }
         let shaken = &random_orthogonal(rows.len(), rng) * &basis;
-        rows.iter().enumerate().for_each(|(k, &u)| point.w.row_mut(u).copy_from_slice(shaken.row(k)));
+        rows.iter()
+            .enumerate()
+            .for_each(|(k, &u)| point.w.row_mut(u).copy_from_slice(shaken.row(k)));
         self.follow(point, rows);
         let near = point.around(rows);
         self.choose_forest_among(point, &near);
@@ -170,9 +207,16 @@ impl<C: Contrast> Landscape<'_, C> {
     }
 }
 
-fn rehang<S>(point: &mut Point<S>, from: usize, to: usize, children: &[usize]) -> Option<Vec<usize>> {
+fn rehang<S>(
+    point: &mut Point<S>,
+    from: usize,
+    to: usize,
+    children: &[usize],
+) -> Option<Vec<usize>> {
     let moved = |&(u, v): &(usize, usize)| match (u, v) {
-        (parent, child) | (child, parent) if parent == from && children.contains(&child) => (to, child),
+        (parent, child) | (child, parent) if parent == from && children.contains(&child) => {
+            (to, child)
+        }
         edge => edge,
     };
     point.forest = Forest::new(point.size(), point.forest.edges().iter().map(moved)).ok()?;
@@ -184,8 +228,13 @@ fn link<S>(point: &mut Point<S>, u: usize, v: usize) -> Option<Vec<usize>> {
     let rooted = point.forest.rooted(&[u]).ok()?;
     let path: Vec<usize> = std::iter::successors(Some(v), |&node| rooted.parents()[node]).collect();
     let strength = |edge: &&[usize]| point.pair_term(edge[0], edge[1]);
-    let weakest = path.windows(2).min_by(|a, b| strength(a).total_cmp(&strength(b))).filter(|_| path.last() == Some(&u));
-    let is_kept = |(a, b): &(usize, usize)| weakest.is_none_or(|edge| !(edge.contains(a) && edge.contains(b)));
+    let weakest = path
+        .windows(2)
+        .min_by(|a, b| strength(a).total_cmp(&strength(b)))
+        .filter(|_| path.last() == Some(&u));
+    let is_kept = |(a, b): &(usize, usize)| {
+        weakest.is_none_or(|edge| !(edge.contains(a) && edge.contains(b)))
+    };
     let edges = point.forest.edges().iter().copied().filter(is_kept).chain([(u, v)]);
     point.forest = Forest::new(point.size(), edges).ok()?;
     let mut rows = vec![u, v];

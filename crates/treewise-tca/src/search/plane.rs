@@ -25,7 +25,9 @@ impl Plane {
     /// Points `row` at `angle` from where row `u` began.
     pub(super) fn aim(&self, row: &mut [f64], angle: f64) {
         let ((sin, cos), [first, second]) = (angle.sin_cos(), &self.basis);
-        row.iter_mut().zip(first.iter().zip(second)).for_each(|(out, (a, b))| *out = cos * a + sin * b);
+        row.iter_mut()
+            .zip(first.iter().zip(second))
+            .for_each(|(out, (a, b))| *out = cos * a + sin * b);
     }
 }
 
@@ -65,7 +67,14 @@ impl<C: Contrast> Landscape<'_, C> {
 
     /// Turns row `u` towards row `v` by the best angle: that of a grid over the whole period if
     /// `whole`, refined to `precision` radians. Forests are chosen among `rows`.
-    pub(super) fn search_plane(&self, point: &mut Point<C::State>, [u, v]: [usize; 2], rows: &[usize], whole: bool, precision: f64) {
+    pub(super) fn search_plane(
+        &self,
+        point: &mut Point<C::State>,
+        [u, v]: [usize; 2],
+        rows: &[usize],
+        whole: bool,
+        precision: f64,
+    ) {
         let plane = Plane::new(point, u, v);
         self.choose_forest_among(point, rows);
         let (mut best, mut step) = ((0.0, point.value), PI / 24.0);

@@ -1,0 +1,81 @@
+//! The libraries' errors, in the command line's terms.
+
+use std::io;
+use std::path::Path;
+
+use treewise::prepare::PrepareError;
+use treewise::tca::TcaError;
+use treewise::{ModelFileError, RunError};
+use treewise_io::IoError;
+
+#[derive(Debug)]
+pub(crate) enum Failure {
+    Data(String),
+    Usage(String),
+    /// The reader of our output has all that it wants.
+    ClosedPipe,
+}
+
+impl Failure {
+    /// Names the file that is at fault.
+    pub(crate) fn at<E: Into<Self>>(path: &Path) -> impl Fn(E) -> Self {
+        move |error| match error.into() {
+            Self::Data(message) => Self::Data(format!("{}: {message}", path.display())),
+            other => other,
+        }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Self::ClosedPipe
+        } else {
+            Self::Data(error.to_string())
+        }
+    }
+}
+
+impl From<IoError> for Failure {
+    fn from(error: IoError) -> Self {
+        match error {
+            IoError::UnknownEncoding(_) | IoError::Separator(_) | IoError::Extension(_) => {
+                Self::Usage(error.to_string())
+            }
+            IoError::Encoding(_) => Self::Data(format!("{error} (--encoding)")),
+            IoError::Ragged { .. } => Self::Data(format!("{error} (--separator)")),
+            IoError::AmbiguousComma(_) => Self::Data(format!("{error} (--decimal)")),
+            _ => Self::Data(error.to_string()),
+        }
+    }
+}
+
+impl From<PrepareError> for Failure {
+    fn from(error: PrepareError) -> Self {
+        Self::Data(match error {
+            PrepareError::Missing { .. } => format!("{error} (--drop-missing)"),
+            PrepareError::BadCell { .. } => format!("{error} (--ignore)"),
+            _ => error.to_string(),
+        })
+    }
+}
+
+impl From<TcaError> for Failure {
+    fn from(error: TcaError) -> Self {
+        match error {
+            TcaError::Option(_)
+            | TcaError::Contrast(_)
+            | TcaError::Run(RunError::Threads { .. }) => Self::Usage(error.to_string()),
+            TcaError::Transposed { .. } | TcaError::TooManyComponents { .. } => {
+                Self::Data(format!("{error} (--components)"))
+            }
+            _ => Self::Data(error.to_string()),
+        }
+    }
+}
+
+impl From<ModelFileError> for Failure {
+    fn from(error: ModelFileError) -> Self {
+        Self::Data(error.to_string())
+    }
+}

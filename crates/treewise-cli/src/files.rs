@@ -1,0 +1,107 @@
+//! The files that commands read and write.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use treewise::ModelFile;
+use treewise_io::{DecimalMark, Loaded, ReadOptions, Table, TableFormat, write_file};
+
+use crate::Console;
+use crate::failure::Failure;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Decimal {
+    Point,
+    Comma,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Header {
+    Yes,
+    No,
+}
+
+/// A table, and how to read it.
+#[derive(Args)]
+pub(crate) struct Input {
+    /// A table with a row a sample: delimited text or .npy
+    pub(crate) data: PathBuf,
+    /// Drop the rows that have a missing value
+    #[arg(long, help_heading = "Reading")]
+    pub(crate) drop_missing: bool,
+    /// The encoding of text that is not UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    encoding: Option<String>,
+    /// The character between cells, or "tab" or "space" [default: from the file]
+    #[arg(long, value_name = "CHAR", value_parser = separator, help_heading = "Reading")]
+    separator: Option<char>,
+    /// The decimal mark [default: from the file]
+    #[arg(long, value_name = "MARK", help_heading = "Reading")]
+    decimal: Option<Decimal>,
+    /// Whether the first row names the columns [default: from the file]
+    #[arg(long, help_heading = "Reading")]
+    header: Option<Header>,
+}
+
+fn separator(word: &str) -> Result<char, std::char::ParseCharError> {
+    match word {
+        "tab" | "\\t" => Ok('\t'),
+        "space" => Ok(' '),
+        _ => word.parse(),
+    }
+}
+
+impl Input {
+    pub(crate) fn read(&self) -> Result<Loaded, Failure> {
+        let mark = |decimal| match decimal {
+            Decimal::Point => DecimalMark::Point,
+            Decimal::Comma => DecimalMark::Comma,
+        };
+        let mut options = self.encoding.iter().fold(ReadOptions::default(), ReadOptions::encoding);
+        options = self.separator.into_iter().fold(options, ReadOptions::separator);
+        options = self.decimal.map(mark).into_iter().fold(options, ReadOptions::decimal_mark);
+        options = self
+            .header
+            .map(|header| header == Header::Yes)
+            .into_iter()
+            .fold(options, ReadOptions::header);
+        options.read(&self.data).map_err(Failure::at(&self.data))
+    }
+}
+
+pub(crate) fn read_model(path: &Path) -> Result<ModelFile, Failure> {
+    ModelFile::from_json(&std::fs::read(path).map_err(Failure::at(path))?)
+        .map_err(Failure::at(path))
+}
+
+/// Refuses, before any work is done, an output that is an input or has nowhere to go.
+pub(crate) fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<(), Failure> {
+    let Some(output) = output else { return Ok(()) };
+    let fault = |fault: &str| {
+        Err(Failure::Usage(format!("{} {fault}; give -o another file", output.display())))
+    };
+    if let Ok(target) = output.canonicalize()
+        && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
+    {
+        return fault("is an input");
+    }
+    match output.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+        _ if output.is_dir() => fault("is a folder"),
+        Some(folder) if !folder.is_dir() => fault("is in no existing folder"),
+        _ => Ok(()),
+    }
+}
+
+/// Writes `table` to `output` in the format of its extension, or else prints it as CSV.
+pub(crate) fn write_table(
+    table: &Table,
+    output: Option<&Path>,
+    console: &mut Console<'_>,
+) -> Result<(), Failure> {
+    let Some(path) = output else { return Ok(TableFormat::Csv.write(table, console.out)?) };
+    let format = TableFormat::of(path)?;
+    if format == TableFormat::Npy && (0..table.names().len()).any(|j| table.text(j).is_some()) {
+        console.warn(&["an .npy file holds only numbers, so it lacks the text columns".into()]);
+    }
+    write_file(path, |out| format.write(table, out)).map_err(Failure::at(path))
+}

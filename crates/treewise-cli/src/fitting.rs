@@ -1,0 +1,86 @@
+//! The options of every fit, and its progress line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use treewise::prepare::Selection;
+use treewise::{Control, ModelFile};
+use treewise_io::write_file;
+
+use crate::failure::Failure;
+use crate::{Console, summary};
+
+/// Fits quicker than this show no progress.
+const QUIET: Duration = Duration::from_millis(400);
+
+#[derive(Args)]
+pub(crate) struct Fitting {
+    /// Save the model to this file
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+    /// Print the summary as one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Use only these columns. Without a header they are named 1, 2, and so on
+    #[arg(long, value_name = "COLS", value_delimiter = ',', help_heading = "Reading")]
+    columns: Option<Vec<String>>,
+    /// Leave these columns out
+    #[arg(long, value_name = "COLS", value_delimiter = ',', help_heading = "Reading")]
+    ignore: Vec<String>,
+    /// The seed of every random choice
+    #[arg(long, default_value_t = 0, help_heading = "Running")]
+    seed: u64,
+    /// Threads to use. They never change the result [default: one a core]
+    #[arg(long, value_name = "N", help_heading = "Running")]
+    threads: Option<usize>,
+    /// Fit this many times, and keep the best
+    #[arg(long, value_name = "N", help_heading = "Running")]
+    pub(crate) starts: Option<usize>,
+    /// Stop each start after this many iterations
+    #[arg(long, value_name = "N", help_heading = "Running")]
+    pub(crate) max_iterations: Option<usize>,
+    /// The change in an iteration that counts as none
+    #[arg(long, value_name = "X", help_heading = "Running")]
+    pub(crate) tolerance: Option<f64>,
+}
+
+impl Fitting {
+    pub(crate) fn selection(&self, drop_missing: bool) -> Selection {
+        let selection = Selection::default().ignore(&self.ignore).drop_missing(drop_missing);
+        self.columns.iter().fold(selection, Selection::columns)
+    }
+
+    /// A control that shows progress on a terminal, until it is dropped.
+    pub(crate) fn control(&self) -> Control {
+        let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}")
+            .expect("the template is valid");
+        let line =
+            ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+        Control::default().seed(self.seed).threads(self.threads.unwrap_or(0)).on_progress(
+            move |progress| {
+                if line.elapsed() > QUIET {
+                    line.set_message(format!(
+                        "{}: iteration {}, objective {:.5}",
+                        progress.stage, progress.iteration, progress.objective
+                    ));
+                }
+            },
+        )
+    }
+
+    /// Warns, saves the model and prints its summary.
+    pub(crate) fn deliver(
+        &self,
+        file: &ModelFile,
+        console: &mut Console<'_>,
+    ) -> Result<(), Failure> {
+        console.warn(file.warnings());
+        if let Some(path) = &self.output {
+            write_file(path, |out| out.write_all(file.to_json().as_bytes()))
+                .map_err(Failure::at(path))?;
+        }
+        summary::print(file, self.json, console.out)
+    }
+}

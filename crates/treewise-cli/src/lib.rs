@@ -1,0 +1,86 @@
+//! The `treewise` command line: arguments and printing. The binary only calls [`run`].
+//!
+//! ```
+//! let (mut out, mut err) = (Vec::new(), Vec::new());
+//! assert_eq!(treewise_cli::run(["treewise", "--help"], &mut out, &mut err), 0);
+//! assert!(String::from_utf8_lossy(&out).contains("separate"));
+//! ```
+
+mod apply;
+mod failure;
+mod files;
+mod fitting;
+mod separate;
+mod summary;
+
+use std::ffi::OsString;
+use std::io::Write;
+
+use clap::{Parser, Subcommand};
+
+use crate::failure::Failure;
+
+/// Unmix signals whose sources depend on each other, and find the tree or clusters that tie them.
+#[derive(Parser)]
+#[command(name = "treewise", version, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find the components of a table of mixed signals, and the forest that ties them
+    #[command(
+        after_help = "Example: treewise separate ecg.csv --ignore time --groups 4 -o model.json"
+    )]
+    Separate(separate::Separate),
+    /// Write the components of each row of a table
+    #[command(after_help = "Example: treewise transform model.json ecg.csv -o components.csv")]
+    Transform(apply::Transform),
+    /// Print a saved model's summary again, or its weights
+    #[command(after_help = "Example: treewise show model.json --coefficients")]
+    Show(apply::Show),
+}
+
+/// Where results and messages go.
+struct Console<'a> {
+    out: &'a mut dyn Write,
+    err: &'a mut dyn Write,
+}
+
+impl Console<'_> {
+    fn warn(&mut self, warnings: &[String]) {
+        // With nowhere to say it, a warning is still in the summary and the model file.
+        warnings.iter().for_each(|warning| drop(writeln!(self.err, "warning: {warning}")));
+    }
+}
+
+/// Runs a command line, whose first word is the program's name. Results go to `out` and messages
+/// to `err`. Returns the exit status: 0 for success, 1 for bad data and 2 for bad usage.
+pub fn run(
+    arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+    out: &mut dyn Write,
+    err: &mut dyn Write,
+) -> u8 {
+    let command = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments.command,
+        Err(error) if error.use_stderr() => {
+            return write!(err, "{}", error.render()).map_or(2, |()| 2);
+        }
+        Err(help) => return write!(out, "{}", help.render()).map_or(0, |()| 0),
+    };
+    let mut console = Console { out, err };
+    let result = match command {
+        Command::Separate(command) => command.run(&mut console),
+        Command::Transform(command) => command.run(&mut console),
+        Command::Show(command) => command.run(&mut console),
+    };
+    let (status, message) = match result.and_then(|()| Ok(console.out.flush()?)) {
+        Ok(()) | Err(Failure::ClosedPipe) => return 0,
+        Err(Failure::Data(message)) => (1, message),
+        Err(Failure::Usage(message)) => (2, message),
+    };
+    drop(writeln!(console.err, "error: {message}"));
+    status
+}

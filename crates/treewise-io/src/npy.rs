@@ -1,0 +1,96 @@
+//! NumPy's `.npy` arrays.
+
+use std::io::{BufRead, Write};
+
+use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
+
+use crate::{IoError, Table};
+
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
+
+fn refuse<T>(reason: impl Into<String>) -> Result<T, IoError> {
+    Err(IoError::Npy(reason.into()))
+}
+
+/// The size of the header, after checks that keep npyz from allocating or multiplying blindly.
+fn header_size(start: &[u8]) -> Result<usize, IoError> {
+    let (first, length) = match *start {
+        [_, _, _, _, _, _, 1, _, a, b, ..] => (10, u32::from_le_bytes([a, b, 0, 0])),
+        [_, _, _, _, _, _, 2 | 3, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d])),
+        _ => return refuse("it is cut short, or of an unknown version"),
+    };
+    let Some(header) = start[first..].get(..length as usize) else {
+        return refuse("its header is cut short");
+    };
+    let numbers = header.split(|byte| !byte.is_ascii_digit());
+    let magnitude = |digits: &[u8]| {
+        digits.iter().fold(0.0, |value, digit| 10.0 * value + f64::from(digit - b'0'))
+    };
+    if numbers.map(|digits| magnitude(digits).max(1.0)).product::<f64>() > 1e17 {
+        return refuse("its header claims more data than a file can hold");
+    }
+    if header.contains(&b'[') {
+        return refuse("it holds records; save a plain array of numbers");
+    }
+    Ok(first + header.len())
+}
+
+/// Reads an array of one or two dimensions from a file of `size` bytes.
+pub(crate) fn read(mut reader: impl BufRead, size: u64) -> Result<Table, IoError> {
+    let held = size.saturating_sub(header_size(reader.fill_buf()?)? as u64);
+    let header = NpyHeader::from_reader(&mut reader).or_else(|error| refuse(error.to_string()))?;
+    let (rows, columns) = match *header.shape() {
+        [rows] => (rows as usize, 1),
+        [rows, columns] => (rows as usize, columns as usize),
+        ref shape => {
+            return refuse(format!(
+                "its shape is {shape:?}; save rows of samples by columns of variables"
+            ));
+        }
+    };
+    let DType::Plain(kind) = header.dtype() else { return refuse("it holds records") };
+    let (count, width, order) = (rows * columns, kind.size_field(), header.order());
+    if (count as u64).saturating_mul(width) > held {
+        return refuse(format!(
+            "it is cut short: {held} bytes cannot hold {rows} by {columns} values"
+        ));
+    }
+    let file = NpyFile::with_header(header, reader);
+    macro_rules! widened {
+        ($element:ty) => {{
+            let mut values = Vec::with_capacity(count);
+            for value in file.data::<$element>().or_else(|error| refuse(error.to_string()))? {
+                values.push(value? as f64);
+            }
+            values
+        }};
+    }
+    let values = match (kind.type_char(), width) {
+        (TypeChar::Float, 8) => widened!(f64),
+        (TypeChar::Float, 4) => widened!(f32),
+        (TypeChar::Float, 2) => {
+            file.into_vec::<npyz::half::f16>()?.into_iter().map(f64::from).collect()
+        }
+        (TypeChar::Int, 8) => widened!(i64),
+        (TypeChar::Int, 4) => widened!(i32),
+        (TypeChar::Int, 2) => widened!(i16),
+        (TypeChar::Int, 1) => widened!(i8),
+        (TypeChar::Uint, 8) => widened!(u64),
+        (TypeChar::Uint, 4) => widened!(u32),
+        (TypeChar::Uint, 2) => widened!(u16),
+        (TypeChar::Uint, 1) => widened!(u8),
+        _ => return refuse(format!("its type is {kind}; convert it to float64")),
+    };
+    let table = if order == Order::C { Table::row_major } else { Table::column_major };
+    Ok(table(values, rows, columns)?)
+}
+
+/// Writes the table's numbers as `float64`, column by column.
+pub(crate) fn write(table: &Table, out: &mut dyn Write) -> std::io::Result<()> {
+    let columns: Vec<_> = (0..table.names().len()).filter_map(|j| table.numbers(j)).collect();
+    let options = npyz::WriteOptions::<f64>::new().default_dtype().order(Order::Fortran);
+    let mut writer =
+        options.shape(&[table.rows() as u64, columns.len() as u64]).writer(out).begin_nd()?;
+    writer.extend(columns.into_iter().flatten())?;
+    writer.finish()
+}

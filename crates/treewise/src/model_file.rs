@@ -1,0 +1,149 @@
+//! The JSON model file: a model with the names of its columns.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use treewise_prepare::{PrepareError, Prepared, Selection, Table};
+use treewise_tca::Separation;
+
+const FORMAT: &str = "treewise-model";
+const VERSION: u64 = 1;
+
+/// Why a model file cannot be made or opened.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ModelFileError {
+    /// It is some other kind of file.
+    #[error("this is not a treewise model file; give the file that a fit saved")]
+    Foreign,
+    /// It ends early.
+    #[error("the model file is truncated; copy or fit it again")]
+    Truncated,
+    /// A later release wrote it.
+    #[error("the model file has version {0}, newer than this treewise reads; upgrade treewise")]
+    Newer(u64),
+    /// Its contents are invalid.
+    #[error("the model file is damaged ({0}); copy or fit it again")]
+    Damaged(String),
+    /// The names do not match the model's columns.
+    #[error("the model needs {0} column names, all different")]
+    Columns(usize),
+}
+
+/// A fitted model of any family.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Model {
+    /// From TCA or ICA.
+    Separation(Separation),
+}
+
+/// A model, the names of its columns, and what a person should read with it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelFile {
+    columns: Vec<String>,
+    description: String,
+    warnings: Vec<String>,
+    model: Model,
+}
+
+/// What every version starts with.
+#[derive(Deserialize)]
+struct Stamp {
+    format: String,
+    version: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<'a> {
+    format: Cow<'a, str>,
+    version: u64,
+    columns: Cow<'a, [String]>,
+    description: Cow<'a, str>,
+    warnings: Cow<'a, [String]>,
+    model: Cow<'a, Model>,
+}
+
+impl ModelFile {
+    /// Wraps a model that was fitted to the named `columns`.
+    pub fn new(columns: Vec<String>, model: Model) -> Result<Self, ModelFileError> {
+        let Model::Separation(separation) = &model;
+        let width = separation.mean().len();
+        if columns.len() != width || columns.iter().collect::<HashSet<_>>().len() != width {
+            return Err(ModelFileError::Columns(width));
+        }
+        Ok(Self { columns, description: String::new(), warnings: Vec::new(), model })
+    }
+
+    /// Adds a line on how the model was fitted, and the warnings as the user saw them.
+    #[must_use]
+    pub fn annotated(self, description: String, warnings: Vec<String>) -> Self {
+        Self { description, warnings, ..self }
+    }
+
+    /// The names of the model's columns.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// How the model was fitted.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The warnings as the user saw them.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The model.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The model's columns of `table`, matched by name. Rows with missing values are dropped if
+    /// `drop_missing`, and refused otherwise.
+    pub fn prepare<'a>(
+        &self,
+        table: &'a Table,
+        drop_missing: bool,
+    ) -> Result<Prepared<'a>, PrepareError> {
+        Selection::default().columns(&self.columns).drop_missing(drop_missing).apply(table)
+    }
+
+    /// The file's text. It loads again bit for bit.
+    pub fn to_json(&self) -> String {
+        let envelope = Envelope {
+            format: FORMAT.into(),
+            version: VERSION,
+            columns: (&self.columns).into(),
+            description: (&self.description).into(),
+            warnings: (&self.warnings).into(),
+            model: Cow::Borrowed(&self.model),
+        };
+        serde_json::to_string(&envelope).expect("records hold only what JSON can") + "\n"
+    }
+
+    /// Opens and checks a file's bytes.
+    pub fn from_json(bytes: &[u8]) -> Result<Self, ModelFileError> {
+        let is_ours = bytes.windows(FORMAT.len()).any(|window| window == FORMAT.as_bytes());
+        let fault = |error: serde_json::Error| match () {
+            () if error.is_eof() => ModelFileError::Truncated,
+            () if is_ours => ModelFileError::Damaged(error.to_string()),
+            () => ModelFileError::Foreign,
+        };
+        match serde_json::from_slice(bytes).map_err(fault)? {
+            Stamp { format, .. } if format != FORMAT => return Err(ModelFileError::Foreign),
+            Stamp { version, .. } if version > VERSION => {
+                return Err(ModelFileError::Newer(version));
+            }
+            Stamp { .. } => {}
+        }
+        let envelope: Envelope<'_> = serde_json::from_slice(bytes).map_err(fault)?;
+        let file = Self::new(envelope.columns.into_owned(), envelope.model.into_owned());
+        let file = file.map_err(|error| ModelFileError::Damaged(error.to_string()))?;
+        Ok(file.annotated(envelope.description.into_owned(), envelope.warnings.into_owned()))
+    }
+}
