@@ -59,6 +59,7 @@ enum Start {
     Fastica,
     Jade,
     Cumulant,
+    Kde,
     Random,
 }
 
@@ -75,7 +76,7 @@ struct Tca {
     /// How to search [default: moves]
     #[arg(long)]
     search: Option<Search>,
-    /// Where the search begins [default: picard]
+    /// Where the search begins [default: picard; kde for the kgv contrast]
     #[arg(long)]
     start: Option<Start>,
     /// The cost of an edge, in nats [default: calibrated for clusters; a tree spans all]
@@ -116,7 +117,9 @@ impl Tca {
                     (bandwidth.map_or_else(Entropy::kde, Entropy::kde_with_bandwidth).into(), "KDE")
                 }
                 (_, Some(_)) => {
-                    return Err(Failure::Usage("--bandwidth applies only to --contrast kde".into()));
+                    return Err(Failure::Usage(
+                        "--bandwidth applies only to --contrast kde".into(),
+                    ));
                 }
                 (Contrast::Kgv, None) => (Kgv::default().into(), "KGV"),
                 (Contrast::Cumulant, None) => (Entropy::gram_charlier().into(), "cumulant"),
@@ -131,21 +134,19 @@ impl Tca {
             Search::Grow => tca::Search::Grow,
             Search::Sweep => tca::Search::Sweep,
         };
-        let start = match self.start.unwrap_or(Start::Picard) {
+        let start = self.start.map(|start| match start {
             Start::Picard => tca::Start::Ica(Ica::Picard),
             Start::Fastica => tca::Start::Ica(Ica::FastIca),
             Start::Jade => tca::Start::Ica(Ica::Jade),
-            Start::Cumulant => tca::Start::Cumulant,
+            Start::Cumulant => tca::Start::Tca(Entropy::gram_charlier()),
+            Start::Kde => tca::Start::Tca(Entropy::kde()),
             Start::Random => tca::Start::Random,
-        };
+        });
         if self.edge_penalty.is_some_and(|penalty| !penalty.is_finite()) {
             return Err(Failure::Usage("--edge-penalty must be a finite number".into()));
         }
-        let config = TcaConfig::default()
-            .structure(structure)
-            .contrast(contrast)
-            .search(search)
-            .start(start);
+        let config = TcaConfig::default().structure(structure).contrast(contrast).search(search);
+        let config = start.into_iter().fold(config, TcaConfig::start);
         let config = self
             .edge_penalty
             .map(EdgePrior::constant)

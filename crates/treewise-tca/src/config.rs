@@ -43,8 +43,8 @@ impl From<Kgv> for BuiltinContrast {
 pub enum Start {
     /// At the result of plain ICA.
     Ica(Ica),
-    /// At the result of TCA with the cheap cumulant contrast.
-    Cumulant,
+    /// At the result of TCA with this estimator, such as the cheap [`Entropy::gram_charlier`].
+    Tca(Entropy),
     /// At a random rotation of the white data.
     Random,
     /// At this unmixing matrix: a row a component, and a column for each of the data.
@@ -94,7 +94,8 @@ impl TcaConfig {
         Self { search, ..self }
     }
 
-    /// Sets where the search begins. The default is Picard's ICA.
+    /// Sets where the search begins. The default is Picard's ICA. The KGV, which is slow and has
+    /// many local minima, goes on from TCA with the KDE.
     #[must_use]
     pub fn start(self, start: Start) -> Self {
         Self { start: Some(start), ..self }

@@ -1,9 +1,10 @@
 //! The checks behind a fit's warnings.
 
 use treewise_density::internal::{GAUSSIAN_ENTROPY, entropy_kernel};
-use treewise_graph::average_linkage;
-use treewise_linalg::internal::{Isa, Signals, combine, map_indices, pairs};
 
+use treewise_linalg::internal::{Isa, Signals, combine, map_indices};
+
+use crate::groups::best_count;
 use crate::white::White;
 use crate::{Entropy, Matrix, Separation, Stop, Structure, TcaError, Warning};
 
@@ -97,20 +98,5 @@ fn one_lump(model: &Separation) -> Result<Option<Warning>, TcaError> {
     if components < 5 || 3 * components < 2 * size {
         return Ok(None);
     }
-    let mut best = (f64::NEG_INFINITY, 2);
-    for groups in 2..size.min(25) {
-        let score = modularity(&model.dependence, &average_linkage(&model.dependence, groups)?);
-        if score > best.0 {
-            best = (score, groups);
-        }
-    }
-    Ok(Some(Warning::OneLump { components, suggested_groups: best.1 }))
-}
-
-/// How much more dependence lies within the groups than their members' totals would give by chance.
-fn modularity(dependence: &Matrix, labels: &[usize]) -> f64 {
-    let totals: Vec<f64> = (0..labels.len()).map(|u| dependence.row(u).iter().sum()).collect();
-    let whole: f64 = totals.iter().sum();
-    let within = pairs(labels.len()).filter(|&(u, v)| labels[u] == labels[v]);
-    within.map(|(u, v)| dependence[(u, v)] - totals[u] * totals[v] / whole).sum()
+    Ok(Some(Warning::OneLump { components, suggested_groups: best_count(&model.dependence)? }))
 }

@@ -94,12 +94,7 @@ impl TcaConfig {
         let (manifold, prior) = match self.structure {
             Structure::Tree => {
                 let prior = self.edge_prior.clone().unwrap_or_else(EdgePrior::spanning);
-                (
-                    Manifold::Spheres(
-                        self.correlation_penalty.unwrap_or(crate::knob("LAMBDA", 0.01)),
-                    ),
-                    prior,
-                )
+                (Manifold::Spheres(self.correlation_penalty.unwrap_or(0.01)), prior)
             }
             Structure::Clusters => {
                 let calibrated =
@@ -113,8 +108,7 @@ impl TcaConfig {
 
     fn limits(&self, white: &White) -> Limits {
         Limits {
-            tolerance: self.common.tolerance.unwrap_or(crate::knob("TOL", 2e-6))
-                * white.size() as f64,
+            tolerance: self.common.tolerance.unwrap_or(2e-6) * white.size() as f64,
             iterations: self.common.max_iterations.unwrap_or(10_000),
             samples: white.coarse().samples(),
         }
@@ -124,18 +118,20 @@ impl TcaConfig {
         let ica = |algorithm| {
             rotate(algorithm, &white.signals, start, &mut Iterations::new(run, 1e-3, 150))
         };
-        match self.start.as_ref().unwrap_or(&Start::Ica(Ica::Picard)) {
+        let usual = match self.contrast {
+            Some(BuiltinContrast::Kgv(_)) => Start::Tca(Entropy::kde()),
+            _ => Start::Ica(Ica::Picard),
+        };
+        match self.start.as_ref().unwrap_or(&usual) {
             Start::Ica(algorithm) => ica(*algorithm),
             Start::Random => Ok(random_orthogonal(white.size(), &mut run.rng(start as u64))),
-            Start::Cumulant => {
-                let (contrast, w) = (
-                    EntropyContrast::new(Entropy::gram_charlier(), white.coarse())?,
-                    ica(Ica::Picard)?,
-                );
+            Start::Tca(estimator) => {
+                let (contrast, w) =
+                    (EntropyContrast::new(*estimator, white.coarse())?, ica(Ica::Picard)?);
                 let landscape = self.landscape(run, &contrast, &w)?;
                 let mut point = landscape.point(w);
                 Searcher::new(run, start, self.limits(white)).search(
-                    Search::Descent,
+                    Search::Moves,
                     &landscape,
                     &mut point,
                 )?;
@@ -188,10 +184,16 @@ impl TcaConfig {
         let agreeing = values.iter().filter(|&&value| value <= point.value + AGREEMENT).count();
 
         if coarse.is_some() {
-            landscape = self.landscape(run, &full, &point.w)?;
-            point = landscape.point(point.w);
             searcher.stage = "finishing on all rows";
+            // The subsample leaves the components a little mixed, which all the rows would take for
+            // dependence. So its higher penalty holds until that mixing is gone.
+            landscape = Landscape::new(&full, landscape.manifold, landscape.prior);
+            point = landscape.point(point.w);
             searcher.search(Search::Descent, &landscape, &mut point)?;
+            landscape = self.landscape(run, &full, &point.w)?;
+            if landscape.choose_forest(&mut point) {
+                searcher.search(Search::Descent, &landscape, &mut point)?;
+            }
         }
         run.check()?;
         if searcher.trace.last() != Some(&point.value) {

@@ -27,6 +27,7 @@ mod diagnose;
 mod error;
 mod finish;
 mod fit;
+mod groups;
 mod ica;
 #[cfg(feature = "serde")]
 mod record;
@@ -46,12 +47,3 @@ pub use treewise_density::{Entropy, Kgv};
 pub use treewise_graph::{EdgePrior, Forest};
 pub use treewise_linalg::Matrix;
 pub use warning::Warning;
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("TW_")?.to_string(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|(k, _)| k == name).map_or(default, |kv| kv.1)
-}

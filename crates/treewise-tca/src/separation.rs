@@ -1,6 +1,5 @@
 //! The fitted model.
 
-use treewise_graph::average_linkage;
 use treewise_linalg::internal::{add_scaled, map_rows};
 
 use crate::{FitReport, Forest, Matrix, Samples, TcaError, Warning};
@@ -88,12 +87,13 @@ impl Separation {
         &self.report
     }
 
-    /// The same model, cut into so many `groups` by average linkage on the dependence.
+    /// The same model, cut into so many `groups` by average linkage on the dependence. Each
+    /// component then moves to the group that it depends on most, on average.
     ///
     /// In real recordings everything depends a little on everything, and the forest chains into one
     /// tree. This keeps apart what only one strong pair joins.
     pub fn regroup(mut self, groups: usize) -> Result<Self, TcaError> {
-        self.groups = average_linkage(&self.dependence, groups)?;
+        self.groups = crate::groups::cut(&self.dependence, groups)?;
         self.report.warnings.retain(|warning| !matches!(warning, Warning::OneLump { .. }));
         Ok(self)
     }

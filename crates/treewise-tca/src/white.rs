@@ -76,8 +76,7 @@ impl White {
 
 /// One row from each of many equal stretches. Chance picks it, so that no rhythm is aliased.
 fn subsample(signals: &Signals) -> Option<Signals> {
-    let (rows, kept) =
-        (signals.samples(), (crate::knob("SUB", 96.0) as usize * signals.count()).max(2048));
+    let (rows, kept) = (signals.samples(), (96 * signals.count()).max(2048));
     (rows >= 2 * kept).then(|| {
         let mut rng = random_stream(0, 0);
         let picks = (0..kept).map(|k| rng.random_range(k * rows / kept..(k + 1) * rows / kept));

@@ -46,8 +46,7 @@ impl Placed {
 
 /// The default bandwidth, in standard deviations. It shrinks at the best rate for two dimensions.
 pub(crate) fn default_bandwidth(samples: usize) -> f64 {
-    let scale: f64 = std::env::var("TW_H").map_or(0.2, |v| v.parse().unwrap());
-    (scale * (samples as f64 / 1000.0).powf(-1.0 / 6.0)).max(0.04)
+    (0.2 * (samples as f64 / 1000.0).powf(-1.0 / 6.0)).max(0.04)
 }
 
 /// What smoothing adds to the entropy of a Gaussian, from the Fisher information of its y.

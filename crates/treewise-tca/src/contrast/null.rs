@@ -32,10 +32,7 @@ pub(super) fn calibrated_penalty(
     let mean = scores.iter().sum::<f64>() / DRAWS as f64;
     let spread =
         (scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>() / DRAWS as f64).sqrt();
-    if crate::knob("DEBUG", 0.0) > 1.0 {
-        eprintln!("null {mean:.4} {spread:.4}");
-    }
     // The search can turn a pair in any of its directions to make it look more dependent.
-    let inflation = crate::knob("INFL", 1.0) * count as f64 / samples as f64;
-    mean + crate::knob("SPREAD", 3.0) * spread + inflation
+    let inflation = count as f64 / samples as f64;
+    mean.max(0.0) + 3.0 * spread + inflation
 }

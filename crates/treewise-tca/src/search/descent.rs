@@ -95,9 +95,8 @@ impl<C: Contrast> Landscape<'_, C> {
         let ties: Vec<f64> = rows.iter().map(|&u| tie(u)).collect();
         let curvature = |u, v| self.contrast.curvature(&point.state, u, v).max(0.0);
         if self.manifold == Manifold::Rotations {
-            let each = |(a, b): (usize, usize)| {
-                crate::knob("FLOOR", 0.1) + curvature(rows[a], rows[b]) + ties[a] + ties[b]
-            };
+            let each =
+                |(a, b): (usize, usize)| 0.1 + curvature(rows[a], rows[b]) + ties[a] + ties[b];
             return pairs(rows.len()).map(each).collect();
         }
         let each = |(&u, tie): (&usize, f64)| {

@@ -12,7 +12,7 @@ use treewise_linalg::internal::{map_indices, pairs};
 
 pub use self::landscape::{Landscape, Manifold, Point};
 use self::moves::{Move, Outcome, random_move, systematic_moves};
-use crate::{Contrast, knob};
+use crate::Contrast;
 
 /// How W and the forest are searched for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +32,12 @@ pub enum Search {
 
 /// Moves times samples that a search may spend. Small problems run out of useful moves long before.
 const MOVE_BUDGET: usize = 6_000_000;
+/// Rounds of random moves that must all fail before the search ends.
+const IDLE_ROUNDS: usize = 4;
+/// The tolerance of descents between moves, in nats.
+const ROUGH_TOLERANCE: f64 = 1e-4;
+/// What a move must gain to be kept. Less may only be the rest of a rough descent.
+const LEAST_GAIN: f64 = 1e-3;
 
 /// When a search ends.
 #[derive(Clone, Copy, Debug)]
@@ -163,14 +169,11 @@ impl<'a> Searcher<'a> {
         landscape: &Landscape<'_, C>,
         point: &mut Point<C::State>,
     ) -> Result<(), RunError> {
-        let (size, rough) = (point.size(), self.limits.tolerance.max(knob("ROUGH", 1e-4)));
+        let (size, rough) = (point.size(), self.limits.tolerance.max(ROUGH_TOLERANCE));
         self.settle(landscape, point, rough)?;
-        let (mut fresh, mut idle, mut budget) = (
-            vec![true; size],
-            0,
-            knob("BUDGET", MOVE_BUDGET as f64) as usize / self.limits.samples,
-        );
-        while size > 1 && budget > 0 && idle < knob("IDLE", 4.0) as usize && self.may_go_on()? {
+        let (mut fresh, mut idle, mut budget) =
+            (vec![true; size], 0, MOVE_BUDGET / self.limits.samples);
+        while size > 1 && budget > 0 && idle < IDLE_ROUNDS && self.may_go_on()? {
             let mut moves = systematic_moves(point, landscape.manifold, &fresh);
             if moves.is_empty() {
                 self.task += 1;
@@ -200,27 +203,18 @@ impl<'a> Searcher<'a> {
         moves: &[Move],
     ) -> Vec<usize> {
         let (run, first_task, margin) =
-            (self.run, self.task + 1, self.limits.tolerance.max(knob("MARGIN", 1e-3)));
+            (self.run, self.task + 1, self.limits.tolerance.max(LEAST_GAIN));
         self.task += moves.len() as u64;
         let attempt = |k: usize| {
             run.check().ok()?;
-            landscape.attempt(point, &moves[k], &mut run.rng(first_task + k as u64)).map(|o| (k, o))
+            landscape.attempt(point, &moves[k], &mut run.rng(first_task + k as u64))
         };
-        let mut outcomes: Vec<(usize, Outcome)> =
+        let mut outcomes: Vec<Outcome> =
             map_indices(moves.len(), 1, attempt).into_iter().flatten().collect();
-        outcomes.retain(|(_, outcome)| outcome.value < point.value - margin);
-        outcomes.sort_by(|a, b| a.1.value.total_cmp(&b.1.value));
-        if knob("DEBUG", 0.0) > 1.0 {
-            eprintln!(
-                "  {} moves, {} help, value {:.4} it {}",
-                moves.len(),
-                outcomes.len(),
-                point.value,
-                self.iterations
-            );
-        }
+        outcomes.retain(|outcome| outcome.value < point.value - margin);
+        outcomes.sort_by(|a, b| a.value.total_cmp(&b.value));
         let mut changed = Vec::new();
-        for (k, Outcome { rows, values, .. }) in outcomes {
+        for Outcome { rows, values, .. } in outcomes {
             if rows.iter().any(|row| changed.contains(row)) {
                 continue;
             }
@@ -231,9 +225,6 @@ impl<'a> Searcher<'a> {
             landscape.follow(&mut next, &rows);
             landscape.choose_forest(&mut next);
             if next.value < point.value - margin {
-                if knob("DEBUG", 0.0) > 1.0 {
-                    eprintln!("    {:?} {:.4}", moves[k], point.value - next.value);
-                }
                 *point = next;
                 changed.extend(rows);
             }

@@ -8,12 +8,14 @@ use treewise_linalg::internal::{add_scaled, dot, normalise, random_orthogonal};
 
 use super::landscape::{Landscape, Manifold, Point};
 use super::plane::Plane;
-use crate::{Contrast, Matrix, knob};
+use crate::{Contrast, Matrix};
 
 /// The most rows that descend after a move.
 const MOST_ROWS: usize = 6;
 /// How many of a row's most dependent rows it is turned towards, or linked to.
 const PARTNERS: usize = 2;
+/// A descent that ends this far above its start, in nats, may still win with a new forest.
+const NEAR_ENOUGH: f64 = 0.02;
 
 #[derive(Clone, Debug)]
 pub(super) enum Move {
@@ -23,6 +25,8 @@ pub(super) enum Move {
     Turn(usize, usize),
     /// Forces an edge that the prior does not yet pay for, or that replaces a weaker one.
     Link(usize, usize),
+    /// Drops an edge, which may only be hiding that its rows are mixed.
+    Unlink(usize, usize),
     /// Replaces the rows by a random orthonormal basis of their span.
     Shake(Vec<usize>),
 }
@@ -50,28 +54,23 @@ pub(super) fn systematic_moves<S>(
     fresh: &[bool],
 ) -> Vec<Move> {
     let mut moves = Vec::new();
-    let on = |name| knob(name, 1.0) > 0.0;
     for &(u, v) in point.forest.edges().iter().filter(|&&(u, v)| fresh[u] || fresh[v]) {
         for (from, to) in [(u, v), (v, u)] {
-            let children: Vec<usize> =
-                point.forest.neighbours(from).filter(|&child| child != to).collect();
-            if on("REHANG") {
-                moves.extend(children.iter().map(|&child| Move::Rehang {
-                    from,
-                    to,
-                    children: vec![child],
-                }));
-                if children.len() > 1 {
-                    moves.push(Move::Rehang { from, to, children: children.clone() });
-                }
+            let children: Vec<_> = point.forest.neighbours(from).filter(|&row| row != to).collect();
+            moves.extend(children.iter().map(|&row| Move::Rehang {
+                from,
+                to,
+                children: vec![row],
+            }));
+            if children.len() > 1 {
+                moves.push(Move::Rehang { from, to, children: children.clone() });
             }
             // A leaf on spheres can turn towards its neighbour without effect.
-            if on("TURN")
-                && if manifold == Manifold::Rotations { from < to } else { !children.is_empty() }
-            {
+            if if manifold == Manifold::Rotations { from < to } else { !children.is_empty() } {
                 moves.push(Move::Turn(from, to));
             }
         }
+        moves.extend((manifold == Manifold::Rotations).then_some(Move::Unlink(u, v)));
     }
     if manifold != Manifold::Rotations {
         return moves;
@@ -80,14 +79,9 @@ pub(super) fn systematic_moves<S>(
     for (u, v) in
         ranked.iter().enumerate().flat_map(|(u, others)| others.iter().map(move |&v| (u, v)))
     {
-        if fresh[u] || fresh[v] {
-            let first_mention = u < v || !ranked[v].contains(&u);
-            if on("TURN2") && first_mention {
-                moves.push(Move::Turn(u, v));
-            }
-            if on("LINK") && first_mention {
-                moves.push(Move::Link(u, v));
-            }
+        let is_first_mention = u < v || !ranked[v].contains(&u);
+        if is_first_mention && (fresh[u] || fresh[v]) {
+            moves.extend([Move::Turn(u, v), Move::Link(u, v)]);
         }
     }
     moves
@@ -95,11 +89,11 @@ pub(super) fn systematic_moves<S>(
 
 /// A shake of `first` and a few rows that are tied to it.
 pub(super) fn random_move<S>(point: &Point<S>, first: usize, rng: &mut Rng) -> Move {
-    let (mut rows, count) = (vec![first], rng.random_range(2..=knob("SHAKE_ROWS", 4.0) as usize));
+    let (mut rows, count) = (vec![first], rng.random_range(2..=4));
     while rows.len() < count.min(point.size()) {
         let mut near = point.around(&rows);
         near.retain(|row| !rows.contains(row));
-        if near.is_empty() || rng.random_bool(knob("FAR", 0.2)) {
+        if near.is_empty() || rng.random_bool(0.2) {
             near = rows
                 .iter()
                 .flat_map(|&u| partners(point, u))
@@ -127,10 +121,8 @@ impl Patience {
     fn go_on(&mut self, value: f64, decrease: f64) -> bool {
         self.steps += 1;
         self.pace = decrease.max(0.5 * self.pace);
-        let hopeless = value - knob("HOPE", 15.0) * self.pace > self.target;
-        self.steps < knob("STEPS", 20.0) as usize
-            && self.pace > 1e-4
-            && !(self.steps >= 2 && hopeless)
+        let hopeless = value - 15.0 * self.pace > self.target;
+        self.steps < 20 && self.pace > 1e-4 && !(self.steps >= 2 && hopeless)
     }
 }
 
@@ -147,17 +139,15 @@ impl<C: Contrast> Landscape<'_, C> {
             Move::Rehang { from, to, children } => rehang(&mut point, *from, *to, children)?,
             Move::Turn(u, v) => self.turn_to_other_minimum(&mut point, *u, *v)?,
             Move::Link(u, v) => link(&mut point, *u, *v)?,
+            Move::Unlink(u, v) => unlink(&mut point, *u, *v)?,
             Move::Shake(rows) => self.shake(&mut point, rows, rng),
         };
-        if knob("WIDEN", 1.0) > 0.0 {
-            let extra: Vec<usize> =
-                point.around(&rows).into_iter().filter(|row| !rows.contains(row)).collect();
-            rows.extend(extra);
-        }
-        rows.truncate(knob("ROWS", MOST_ROWS as f64) as usize);
+        let mut neighbours = point.around(&rows);
+        neighbours.retain(|row| !rows.contains(row));
+        rows.extend(neighbours);
+        rows.truncate(MOST_ROWS);
         for _ in 0..3 {
-            let mut patience =
-                Patience { target: start.value + knob("NEAR", 0.02), steps: 0, pace: 0.0 };
+            let mut patience = Patience { target: start.value + NEAR_ENOUGH, steps: 0, pace: 0.0 };
             self.descend(&mut point, &rows, |value, decrease| patience.go_on(value, decrease));
             let near = point.around(&rows);
             if !self.choose_forest_among(&mut point, &near) {
@@ -240,4 +230,10 @@ fn link<S>(point: &mut Point<S>, u: usize, v: usize) -> Option<Vec<usize>> {
     let mut rows = vec![u, v];
     rows.extend(weakest.into_iter().flatten().filter(|row| ![u, v].contains(row)));
     Some(rows)
+}
+
+fn unlink<S>(point: &mut Point<S>, u: usize, v: usize) -> Option<Vec<usize>> {
+    let edges = point.forest.edges().iter().copied().filter(|&edge| edge != (u, v));
+    point.forest = Forest::new(point.size(), edges).ok()?;
+    Some(vec![u, v])
 }
