@@ -1,1 +1,9 @@
-//! x
+//! Tests that span the crates. Those that are ignored read public data from the folder that
+//! `TREEWISE_DATA` names.
+
+mod awkward_signals;
+mod estimators;
+mod model_files;
+mod recordings;
+mod separate;
+mod support;

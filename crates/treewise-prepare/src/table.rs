@@ -157,7 +157,8 @@ impl Table {
 
     pub(crate) fn block(&self) -> Result<Samples<'_>, PrepareError> {
         let view = if self.row_major { Samples::row_major } else { Samples::column_major };
-        Ok(view(&self.block, self.rows, self.block.len() / self.rows.max(1))?)
+        let columns = self.cells.iter().filter(|cells| matches!(cells, Cells::Block(_))).count();
+        Ok(view(&self.block, self.rows, columns)?)
     }
 
     /// The column of this name. Failing that, the only one that has it once padding is trimmed.

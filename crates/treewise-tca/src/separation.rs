@@ -101,14 +101,12 @@ impl Separation {
     /// The components of each row of `x`.
     pub fn transform(&self, x: Samples<'_>) -> Result<Matrix, TcaError> {
         x.check_width(self.mean.len())?;
-        x.check_finite()?;
         Ok(map_rows(x, &self.mean, &self.unmixing))
     }
 
     /// The data that each row of `components` makes.
     pub fn invert(&self, components: Samples<'_>) -> Result<Matrix, TcaError> {
         components.check_width(self.components())?;
-        components.check_finite()?;
         let mut x = map_rows(components, &vec![0.0; self.components()], &self.mixing);
         x.as_mut_slice()
             .chunks_exact_mut(self.mean.len())

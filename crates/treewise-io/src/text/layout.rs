@@ -146,6 +146,8 @@ impl Opening {
                     self.rows[*k].width() == self.width,
                     !self.rows[*k].is_comment(),
                     distinct,
+                    // Of several comments, the last names the columns.
+                    self.rows[*k].is_comment().then_some(*k),
                 ))
             };
             found.sort_by_key(rank);

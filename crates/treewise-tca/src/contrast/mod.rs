@@ -3,6 +3,8 @@
 mod entropy;
 mod kgv;
 mod null;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use entropy::EntropyContrast;
 pub(crate) use kgv::KgvContrast;

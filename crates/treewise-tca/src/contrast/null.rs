@@ -5,6 +5,11 @@ use treewise_core::internal::random_stream;
 use treewise_linalg::internal::{Signals, map_indices};
 
 const DRAWS: usize = 48;
+/// Stretches that are shifted again. One shift would leave two periodic signals locked in phase.
+const RESHIFTS: usize = 12;
+/// Deviations above the mean score. Fewer let very skewed sources show false edges, and more miss
+/// the weak edges of real clusters.
+const MARGIN: f64 = 4.0;
 /// Keeps these draws apart from the search's own random streams.
 const FIRST_TASK: u64 = 1 << 62;
 
@@ -27,6 +32,11 @@ pub(super) fn calibrated_penalty(
         pair.get_mut(0).copy_from_slice(signals.get(u));
         pair.get_mut(1).copy_from_slice(signals.get(v));
         pair.get_mut(1)[..samples].rotate_left(shift);
+        for _ in 0..RESHIFTS {
+            let [a, b, c] = [(); 3].map(|()| rng.random_range(0..samples));
+            let stretch = &mut pair.get_mut(1)[a.min(b)..=a.max(b)];
+            stretch.rotate_left(c % stretch.len());
+        }
         information(&pair)
     });
     let mean = scores.iter().sum::<f64>() / DRAWS as f64;
@@ -34,5 +44,5 @@ pub(super) fn calibrated_penalty(
         (scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>() / DRAWS as f64).sqrt();
     // The search can turn a pair in any of its directions to make it look more dependent.
     let inflation = count as f64 / samples as f64;
-    mean.max(0.0) + 3.0 * spread + inflation
+    mean.max(0.0) + MARGIN * spread + inflation
 }

@@ -113,7 +113,8 @@ impl<'a> Searcher<'a> {
             });
             let changed = landscape.choose_forest(point);
             self.trace.push(point.value);
-            if (!changed && steps < allowed) || !(before - point.value > tolerance) {
+            let gained = before - point.value > tolerance;
+            if (!changed && steps < allowed) || !gained {
                 break;
             }
             // A forest that stays the same is worth fewer interruptions.
@@ -156,7 +157,8 @@ impl<'a> Searcher<'a> {
             }
             self.trace.push(point.value);
             let least = if whole { 100.0 * self.limits.tolerance } else { self.limits.tolerance };
-            if !(before - point.value > least) && !std::mem::take(&mut whole) {
+            let gained = before - point.value > least;
+            if !gained && !std::mem::take(&mut whole) {
                 break;
             }
             self.tick(point.value);

@@ -1,0 +1,74 @@
+//! What every estimator promises.
+
+use std::fmt::Debug;
+
+use treewise::tca::{Entropy, Ica, IcaConfig, Kgv, Structure, TcaConfig};
+use treewise::{Cancel, Control, Matrix, Model, ModelFile, Samples};
+use treewise_synthetic::TreeProblem;
+
+const ROWS: usize = 4500;
+
+/// Holds an estimator of three columns to the promises.
+fn check<M: Clone + Debug + PartialEq + Send + Sync, E: Debug + ToString>(
+    fit: impl Fn(Samples<'_>, Control) -> Result<M, E>,
+    apply: impl Fn(&M, Samples<'_>) -> Result<Vec<f64>, E>,
+    save: impl Fn(M) -> ModelFile,
+) {
+    let x = TreeProblem::generate(3, ROWS, 0).data().clone();
+    let on = |threads| Control::default().seed(5).threads(threads);
+    let model = fit(x.samples(), on(1)).unwrap();
+    assert!(fit(x.samples(), on(3)).unwrap() == model, "the threads changed the model");
+
+    let transposed = x.transpose();
+    let by_column = Samples::column_major(transposed.as_slice(), ROWS, 3).unwrap();
+    assert!(fit(by_column, on(2)).unwrap() == model, "the layout changed the model");
+    assert!(apply(&model, by_column).unwrap() == apply(&model, x.samples()).unwrap());
+
+    let file = save(model.clone());
+    assert!(ModelFile::from_json(file.to_json().as_bytes()).unwrap() == file);
+
+    let mut spoiled = x.clone();
+    spoiled[(7, 1)] = f64::NAN;
+    for (bad, word) in [(&spoiled, "row 7"), (&Matrix::zeros(0, 3), "empty")] {
+        assert!(fit(bad.samples(), on(0)).unwrap_err().to_string().contains(word));
+        assert!(apply(&model, bad.samples()).unwrap_err().to_string().contains(word));
+    }
+    let wide = apply(&model, Matrix::zeros(9, 5).samples());
+    assert!(wide.unwrap_err().to_string().contains("columns"));
+
+    let cancel = Cancel::default();
+    let control = on(0).cancel_with(cancel.clone()).on_progress(move |_| cancel.cancel());
+    assert!(fit(x.samples(), control).unwrap_err().to_string().contains("cancelled"));
+}
+
+fn named(model: Model) -> ModelFile {
+    ModelFile::new(["a", "b", "c"].map(String::from).into(), model).unwrap()
+}
+
+#[test]
+fn tca() {
+    let plain = TcaConfig::default;
+    for config in [
+        plain(),
+        plain().structure(Structure::Tree),
+        plain().contrast(Kgv::default()),
+        plain().contrast(Entropy::gram_charlier()).starts(2),
+    ] {
+        check(
+            |x, control| config.clone().control(control).fit(x),
+            |model, x| model.transform(x).map(Matrix::into_vec),
+            |model| named(Model::Separation(model)),
+        );
+    }
+}
+
+#[test]
+fn ica() {
+    for algorithm in [Ica::FastIca, Ica::Jade, Ica::Picard] {
+        check(
+            |x, control| IcaConfig::default().algorithm(algorithm).control(control).fit(x),
+            |model, x| model.transform(x).map(Matrix::into_vec),
+            |model| named(Model::Separation(model)),
+        );
+    }
+}

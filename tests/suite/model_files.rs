@@ -1,0 +1,79 @@
+//! Saved models of every kind and format version. A file in `tests/models` never changes.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::Value;
+use treewise::{ModelFile, ModelFileError};
+
+use crate::support::{Folder, assert_close, column};
+
+/// Each model's name, and the command that made `NAME.csv` from it and `rows.csv`.
+const SAVED: [(&str, &str); 1] = [("separation-1", "transform")];
+
+fn saved(name: &str) -> String {
+    Folder::new().read(&format!("%tests/models/{name}.json"))
+}
+
+#[test]
+fn each_opens_whole_and_gives_the_results_that_it_gave() {
+    let folder = Folder::new();
+    for (name, command) in SAVED {
+        let file = ModelFile::from_json(saved(name).as_bytes()).unwrap();
+        let parsed = |text: &str| serde_json::from_str::<Value>(text).unwrap();
+        assert!(parsed(&file.to_json()) == parsed(&saved(name)), "{name}");
+        let want = folder.read(&format!("%tests/models/{name}.csv"));
+        let got =
+            folder.output(&format!("{command} %tests/models/{name}.json %tests/models/rows.csv"));
+        let last = want.lines().next().unwrap().rsplit(',').next().unwrap();
+        assert_close(&column(&got, last), &column(&want, last), 1e-9);
+    }
+}
+
+#[test]
+fn a_bad_file_says_what_is_wrong_with_it() {
+    let text = saved("separation-1");
+    let fault = |text: &str| ModelFile::from_json(text.as_bytes()).unwrap_err();
+    assert_eq!(fault(&text[..text.len() / 2]), ModelFileError::Truncated);
+    assert_eq!(fault("{\"a\": 1}"), ModelFileError::Foreign);
+    assert_eq!(
+        fault(&text.replacen("\"version\":1", "\"version\":9", 1)),
+        ModelFileError::Newer(9)
+    );
+    let damaged = text.replace("\"mean\":[", "\"mean\":[0,");
+    assert!(matches!(fault(&damaged), ModelFileError::Damaged(_)));
+}
+
+/// A JSON pointer to every value inside `value`.
+fn pointers(value: &Value, at: &str, found: &mut Vec<String>) {
+    let children: Vec<(String, &Value)> = match value {
+        Value::Array(items) => (0..).map(|k: usize| k.to_string()).zip(items).take(3).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), value)).collect(),
+        _ => Vec::new(),
+    };
+    for (key, child) in children {
+        found.push(format!("{at}/{key}"));
+        pointers(child, &format!("{at}/{key}"), found);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(0), ..Default::default() })]
+
+    #[test]
+    fn a_damaged_file_is_used_or_refused_without_a_panic(
+        (name, command) in prop::sample::select(&SAVED[..]),
+        place in any::<prop::sample::Index>(),
+        junk in prop::sample::select(&["0", "1", "7", "-1", "1e308", "4000000000000", "[]", "[[]]", "[0]", "null", "\"\""][..]),
+    ) {
+        let (mut model, mut places) = (serde_json::from_str(&saved(name)).unwrap(), Vec::new());
+        pointers(&model, "", &mut places);
+        *model.pointer_mut(place.get::<String>(&places)).unwrap() = serde_json::from_str(junk).unwrap();
+        let folder = Folder::new();
+        folder.write("@m.json", model.to_string());
+        let applied = format!("{command} @m.json %tests/models/rows.csv");
+        for command in ["show @m.json", "show @m.json --coefficients", &applied] {
+            let (status, _, message) = folder.run(command);
+            prop_assert!(status == 0 || message.contains("error:"));
+        }
+    }
+}
