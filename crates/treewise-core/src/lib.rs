@@ -13,6 +13,8 @@
 //! ```
 
 mod control;
+#[cfg(feature = "serde")]
+mod record;
 mod report;
 mod samples;
 
@@ -24,5 +26,7 @@ pub use samples::{DataError, Samples};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::control::{Rng, Run, random_stream};
+    #[cfg(feature = "serde")]
+    pub use crate::record::{ReportRecord, Version};
     pub use crate::report::new_report;
 }

@@ -12,6 +12,8 @@ pub enum Stop {
     Converged,
     /// The iteration limit came first. The model is the best one found by then.
     IterationLimit,
+    /// Further steps made the fit of held-out rows worse.
+    HeldOut,
 }
 
 impl fmt::Display for Stop {
@@ -19,6 +21,7 @@ impl fmt::Display for Stop {
         f.write_str(match self {
             Self::Converged => "converged",
             Self::IterationLimit => "iteration limit",
+            Self::HeldOut => "early stopping",
         })
     }
 }

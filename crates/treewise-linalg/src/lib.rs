@@ -18,6 +18,7 @@
 mod affine;
 mod decompose;
 mod determinant;
+mod elementary;
 mod joint_diagonal;
 mod lanes;
 mod lbfgs;
@@ -25,7 +26,9 @@ mod matrix;
 mod parallel;
 mod products;
 mod rounding;
+mod semidefinite;
 mod signals;
+mod strips;
 mod whitening;
 
 pub use matrix::Matrix;
@@ -44,11 +47,16 @@ pub mod internal {
     };
     pub use crate::determinant::Determinant;
     pub use crate::dispatch;
+    pub use crate::elementary::{exp, larger, ln, smaller};
     pub use crate::joint_diagonal::joint_diagonalise;
     pub use crate::lanes::{Isa, Lanes, lanes, lanes_mut};
     pub use crate::lbfgs::{Lbfgs, Objective};
     pub use crate::matrix::{add_scaled, dot, normalise};
     pub use crate::parallel::{map_indices, map_pairs, ordered_sum, pairs};
     pub use crate::products::{add_combinations, add_inner_products, combine};
+    pub use crate::semidefinite::Semidefinite;
     pub use crate::signals::{BLOCK, Block, PAD, Signals};
+    pub use crate::strips::{
+        STRIP, STRIP_PAD, Strip, add_weighted_gram, add_weighted_sums, combine_strips, strip_dot,
+    };
 }

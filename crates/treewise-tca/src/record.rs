@@ -2,17 +2,14 @@
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use treewise_core::internal::new_report;
+use treewise_core::internal::{ReportRecord, Version};
 use treewise_linalg::internal::pairs;
 
-use crate::{Forest, Matrix, Separation, Stop, Warning};
-
-const VERSION: u32 = 1;
+use crate::{Forest, Matrix, Separation, Warning};
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    #[serde(deserialize_with = "known_version")]
-    version: u32,
+    version: Version<1>,
     rank: usize,
     mean: Vec<f64>,
     unmixing: Vec<Vec<f64>>,
@@ -21,21 +18,7 @@ struct Record {
     dependence: Vec<Vec<f64>>,
     edges: Vec<(usize, usize)>,
     groups: Vec<usize>,
-    stop: Stop,
-    iterations: usize,
-    trace: Vec<f64>,
-    starts: usize,
-    agreeing_starts: usize,
-    warnings: Vec<Warning>,
-}
-
-fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        VERSION => Ok(VERSION),
-        other => Err(D::Error::custom(format!(
-            "the separation has version {other}, which needs a newer treewise"
-        ))),
-    }
+    report: ReportRecord<Warning>,
 }
 
 fn to_rows(matrix: &Matrix) -> Vec<Vec<f64>> {
@@ -59,9 +42,6 @@ impl Record {
         {
             return Err("the groups or the variance shares do not match the components".into());
         }
-        let mut report = new_report(self.stop, self.iterations, self.trace);
-        (report.starts, report.agreeing_starts, report.warnings) =
-            (self.starts, self.agreeing_starts, self.warnings);
         let model = Separation {
             rank: self.rank,
             mean: self.mean,
@@ -71,7 +51,7 @@ impl Record {
             dependence: from_rows(&self.dependence, size, size)?,
             forest: Forest::new(size, self.edges).map_err(|error| error.to_string())?,
             groups: self.groups,
-            report,
+            report: self.report.into(),
         };
         if !model.is_finite()
             || pairs(size).any(|(u, v)| model.dependence[(u, v)] != model.dependence[(v, u)])
@@ -94,9 +74,8 @@ impl Record {
 
 impl Serialize for Separation {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let report = &self.report;
         let record = Record {
-            version: VERSION,
+            version: Version,
             rank: self.rank,
             mean: self.mean.clone(),
             unmixing: to_rows(&self.unmixing),
@@ -105,12 +84,7 @@ impl Serialize for Separation {
             dependence: to_rows(&self.dependence),
             edges: self.forest.edges().to_vec(),
             groups: self.groups.clone(),
-            stop: report.stop,
-            iterations: report.iterations,
-            trace: report.trace.clone(),
-            starts: report.starts,
-            agreeing_starts: report.agreeing_starts,
-            warnings: report.warnings.clone(),
+            report: self.report.clone().into(),
         };
         record.serialize(serializer)
     }

@@ -126,8 +126,10 @@ impl Opening {
             names.insert(if ends_empty { names.len() } else { 0 }, String::new());
         }
         let named = names.iter().filter(|name| !name.is_empty()).count();
-        (names.len() == self.width && 2 * named >= self.width && named >= 2.min(self.width - 1))
-            .then_some(names)
+        (names.len() == self.width
+            && 2 * named >= self.width
+            && named >= 2.min(self.width.saturating_sub(1)))
+        .then_some(names)
     }
 
     pub(super) fn layout(&self, header: Option<bool>) -> Result<Layout, IoError> {

@@ -1,0 +1,276 @@
+//! The options of a mixture of experts.
+
+use crate::error::{at_most, require};
+use crate::node::MOST_CHILDREN;
+use crate::{Control, Family, HmeError};
+
+const MOST_EXPERTS: usize = 1024;
+
+/// The branching of a tree.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    /// The children of each node, parents before children and each subtree in one piece.
+    counts: Vec<usize>,
+}
+
+impl Shape {
+    /// One gate over this many experts. One expert alone is a generalised linear model.
+    pub fn experts(experts: usize) -> Self {
+        Self::balanced(1, experts)
+    }
+
+    /// `depth` levels of gates that each have `branching` children.
+    pub fn balanced(depth: usize, branching: usize) -> Self {
+        let mut shape = Self { counts: vec![0] };
+        for _ in 0..depth.min(MOST_EXPERTS) {
+            // Past the limit a fit refuses the shape, so the rest need not be built.
+            if shape.expert_count() <= MOST_EXPERTS {
+                shape = Self::gate(vec![shape; branching.min(MOST_EXPERTS + 1)]);
+            }
+        }
+        shape
+    }
+
+    /// A gate over these subtrees.
+    pub fn gate(children: impl IntoIterator<Item = Self>) -> Self {
+        let children: Vec<Self> = children.into_iter().collect();
+        if children.is_empty() || children.iter().any(|child| child.counts.is_empty()) {
+            return Self::default();
+        }
+        let root = (children.len() > 1).then_some(children.len());
+        Self {
+            counts: root.into_iter().chain(children.into_iter().flat_map(|c| c.counts)).collect(),
+        }
+    }
+
+    pub(crate) fn expert_count(&self) -> usize {
+        self.counts.iter().filter(|&&count| count == 0).count()
+    }
+
+    pub(crate) fn widest(&self) -> usize {
+        self.counts.iter().copied().max().unwrap_or(0)
+    }
+
+    /// The root's subtrees.
+    pub(crate) fn children(&self) -> Vec<Self> {
+        let (mut children, mut open) = (Vec::<Self>::new(), 0);
+        for &count in &self.counts[1..] {
+            if open == 0 {
+                children.push(Self::default());
+                open = 1;
+            }
+            children.last_mut().expect("one was just opened").counts.push(count);
+            open = open + count - 1;
+        }
+        children
+    }
+
+    fn check(&self) -> Result<(), HmeError> {
+        require(self.expert_count() > 0, "a tree needs at least one expert under each gate")?;
+        require(self.expert_count() <= MOST_EXPERTS, "a tree has at most 1024 experts; use fewer")?;
+        at_most("children of one gate", self.widest(), MOST_CHILDREN)
+    }
+}
+
+/// How the tree's size is chosen. A [`Shape`] converts into it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Size {
+    /// Cross-validation chooses depth and shrinkage, and averages trees where that predicts better.
+    #[default]
+    Automatic,
+    /// The one of these shapes with the least description length (BIC).
+    Among(Vec<Shape>),
+    /// One binary tree, grown and pruned by description length.
+    Grown,
+    /// One binary tree, started from a CART tree that is pruned on held-out rows.
+    Cart,
+}
+
+impl From<Shape> for Size {
+    fn from(shape: Shape) -> Self {
+        Self::Among(vec![shape])
+    }
+}
+
+/// How to stop EM before it fits the noise.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum EarlyStopping {
+    /// Hold out this share of the rows at random, and keep the step that suits them best.
+    HeldOut(f64),
+    /// Choose the number of steps by cross-validation with this many folds, then fit all rows.
+    Folds(usize),
+}
+
+/// Settings for a hierarchical mixture of experts (Jordan 1994, sections 2 to 6).
+///
+/// The model is p(y | x) = Σ g(x) p(y | x, expert), where g is the product of the gates'
+/// probabilities on the path to an expert. EM maximises the log-likelihood plus a log prior.
+///
+/// ```
+/// use treewise_hme::{Family, HmeConfig, Matrix, Observations, Shape};
+///
+/// let x = Matrix::from_fn(200, 1, |i, _| (i % 2) as f64);
+/// let counts = Matrix::from_fn(200, 1, |i, _| [1.0, 6.0, 3.0, 10.0][i % 4]);
+/// let config = HmeConfig::default().family(Family::Poisson).size(Shape::experts(1)).ridge(0.0);
+/// let model = config.fit(Observations::new(x.samples(), counts.samples()))?;
+/// assert!((model.coefficients()[1].estimate - 4f64.ln()).abs() < 1e-8);
+/// # Ok::<(), treewise_hme::HmeError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct HmeConfig {
+    pub(crate) family: Family,
+    pub(crate) size: Size,
+    pub(crate) gate_inputs: Option<Vec<usize>>,
+    pub(crate) expert_inputs: Option<Vec<usize>>,
+    pub(crate) ridge: Option<f64>,
+    pub(crate) early_stopping: Option<EarlyStopping>,
+    pub(crate) prune: bool,
+    pub(crate) skips_errors: bool,
+    pub(crate) effort: Effort,
+}
+
+/// The settings that mixtures have too.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Effort {
+    pub(crate) starts: Option<usize>,
+    pub(crate) max_iterations: Option<usize>,
+    pub(crate) tolerance: Option<f64>,
+    pub(crate) control: Control,
+}
+
+impl Effort {
+    pub(crate) fn check(&self, ridge: Option<f64>) -> Result<(), HmeError> {
+        let is_size = |value: f64| (0.0..1e100).contains(&value);
+        require(
+            self.starts.is_none_or(|n| (1..=10_000).contains(&n)),
+            "starts must be from 1 to 10000",
+        )?;
+        require(self.max_iterations != Some(0), "the iteration limit must be at least 1")?;
+        require(
+            self.tolerance.is_none_or(is_size),
+            "the tolerance must be finite, and zero or more",
+        )?;
+        require(ridge.is_none_or(is_size), "the shrinkage must be finite, and zero or more")
+    }
+}
+
+/// The builder methods of [`Effort`], for a config whose field `effort` holds it.
+macro_rules! effort_methods {
+    () => {
+        /// Sets how many times each model is fitted, each with its own random choices. By default
+        /// small problems get more starts than large ones.
+        #[must_use]
+        pub fn starts(mut self, starts: usize) -> Self {
+            self.effort.starts = Some(starts);
+            self
+        }
+
+        /// Limits the steps of each run of EM. The default is 2,000.
+        #[must_use]
+        pub fn max_iterations(mut self, max_iterations: usize) -> Self {
+            self.effort.max_iterations = Some(max_iterations);
+            self
+        }
+
+        /// Sets the gain from a step, in nats a row, that counts as none. The default is 1e-7.
+        #[must_use]
+        pub fn tolerance(mut self, tolerance: f64) -> Self {
+            self.effort.tolerance = Some(tolerance);
+            self
+        }
+
+        /// Sets the seed, the threads, progress and cancellation.
+        #[must_use]
+        pub fn control(mut self, control: crate::Control) -> Self {
+            self.effort.control = control;
+            self
+        }
+    };
+}
+pub(crate) use effort_methods;
+
+impl HmeConfig {
+    /// Sets the experts' family. The default is Gaussian.
+    #[must_use]
+    pub fn family(self, family: Family) -> Self {
+        Self { family, ..self }
+    }
+
+    /// Sets the tree's shape, or how it is chosen.
+    #[must_use]
+    pub fn size(self, size: impl Into<Size>) -> Self {
+        Self { size: size.into(), ..self }
+    }
+
+    /// Gives the gates only these columns of the inputs, counted from 0.
+    #[must_use]
+    pub fn gate_inputs(self, columns: impl IntoIterator<Item = usize>) -> Self {
+        Self { gate_inputs: Some(columns.into_iter().collect()), ..self }
+    }
+
+    /// Gives the experts only these columns of the inputs, counted from 0.
+    #[must_use]
+    pub fn expert_inputs(self, columns: impl IntoIterator<Item = usize>) -> Self {
+        Self { expert_inputs: Some(columns.into_iter().collect()), ..self }
+    }
+
+    /// Sets the precision of the Gaussian prior on each slope of standardised columns. One tree's
+    /// default is 0.1, and [`Size::Automatic`] chooses its own.
+    ///
+    /// Any ridge above 0 also shrinks the experts' variances towards a pooled one. 0 is plain
+    /// maximum likelihood.
+    #[must_use]
+    pub fn ridge(self, ridge: f64) -> Self {
+        Self { ridge: Some(ridge), ..self }
+    }
+
+    /// Stops one tree's EM when rows that it does not see stop gaining.
+    #[must_use]
+    pub fn early_stopping(self, rule: EarlyStopping) -> Self {
+        Self { early_stopping: Some(rule), ..self }
+    }
+
+    /// Removes experts from one tree while that shortens its description length.
+    #[must_use]
+    pub fn prune(self, prune: bool) -> Self {
+        Self { prune, ..self }
+    }
+
+    /// Sets whether one tree gets standard errors, which take two passes over the rows for each
+    /// parameter. By default it does.
+    #[must_use]
+    pub fn standard_errors(self, wanted: bool) -> Self {
+        Self { skips_errors: !wanted, ..self }
+    }
+
+    effort_methods!();
+
+    pub(crate) fn check(&self) -> Result<(), HmeError> {
+        self.effort.check(self.ridge)?;
+        let is_valid = |rule| match rule {
+            EarlyStopping::HeldOut(share) => share > 0.0 && share < 1.0,
+            EarlyStopping::Folds(folds) => (2..=100).contains(&folds),
+        };
+        require(
+            self.early_stopping.is_none_or(is_valid),
+            "early stopping needs a share between 0 and 1, or from 2 to 100 folds",
+        )?;
+        require(
+            self.early_stopping.is_none() || !(self.prune || self.size == Size::Grown),
+            "growing and pruning compare converged fits; choose them or early stopping",
+        )?;
+        match &self.size {
+            Size::Automatic => require(
+                self.early_stopping.is_none() && !self.prune,
+                "early stopping and pruning apply to one tree; give its depth or its experts",
+            ),
+            Size::Among(shapes) => {
+                require(!shapes.is_empty(), "give at least one shape to choose from")?;
+                shapes.iter().try_for_each(Shape::check)
+            }
+            Size::Grown | Size::Cart => Ok(()),
+        }
+    }
+}

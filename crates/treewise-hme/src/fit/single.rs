@@ -1,0 +1,191 @@
+//! Fitting one tree, in each of the ways of Jordan (1994), section 6.
+
+use treewise_linalg::internal::map_indices;
+
+use super::grow::{from_cart, lone_expert, splits, to_shape, without};
+use super::{Chosen, Task, best_start, least_description, stopping};
+use crate::em::Em;
+use crate::error::at_most;
+use crate::problem::Problem;
+use crate::scaling::MOST_COEFFICIENTS;
+use crate::split::{Shrinkage, Splitter, USUAL_RIDGE};
+use crate::tree::Tree;
+use crate::{Hme, HmeConfig, HmeError, Shape, Size};
+
+const MOST_GROWN_EXPERTS: usize = 128;
+
+/// One expert, and the ridge of the trees that grow from it.
+struct Seedling<'a> {
+    task: &'a Task<'a>,
+    root: Em<'a>,
+    ridge: f64,
+}
+
+impl<'a> Seedling<'a> {
+    fn new(task: &'a Task<'a>, problem: Problem<'a>, config: &HmeConfig) -> Self {
+        let ridge = config.ridge.unwrap_or(USUAL_RIDGE);
+        Self { task, root: lone_expert(problem, ridge).advanced(3), ridge }
+    }
+
+    /// Shrinkage towards the pooled spread of the experts of `tree`.
+    fn shrinkage_from(&self, tree: &Tree) -> Shrinkage {
+        let (nodes, mut pooled) = (&self.task.nodes, tree.clone());
+        let weights = self.root.problem.pass(tree).weights(nodes, tree);
+        let experts = pooled.0.iter_mut().zip(weights).filter(|(vertex, _)| vertex.is_expert());
+        let mut experts: Vec<_> =
+            experts.map(|(vertex, weight)| (&mut vertex.parameters[..], weight)).collect();
+        nodes.expert.pool(&mut experts);
+        let (size, root) = (nodes.coefficient_count(), &self.root.tree.0[0]);
+        Shrinkage::common(
+            nodes,
+            self.ridge,
+            [&root.prior.centre[..size], &experts[0].0[size..]].concat(),
+        )
+    }
+
+    fn shrunk(&self, mut tree: Tree, shrinkage: &Shrinkage) -> Tree {
+        if tree.0.len() == 1 {
+            tree.0[0].prior = self.root.tree.0[0].prior.clone();
+            return tree;
+        }
+        let prior = shrinkage.below(self.root.problem, &[]).1;
+        tree.0.iter_mut().filter(|vertex| vertex.is_expert()).for_each(|v| v.prior = prior.clone());
+        tree
+    }
+
+    /// A start of this shape, or else from CART, and the passes that it took.
+    fn start(&self, shape: Option<&Shape>, start: usize) -> Result<(Tree, usize), HmeError> {
+        let (run, shrinkage) = (self.task.run, &self.shrinkage_from(&self.root.tree));
+        let (splitter, rng) =
+            (Splitter { shrinkage, is_hasty: start > 0 }, &mut run.rng(start as u64));
+        match shape {
+            Some(shape) if shape.expert_count() == 1 => {
+                Ok((self.root.tree.clone(), self.root.passes))
+            }
+            Some(shape) => Ok(to_shape(run, (splitter, &self.root), shape, rng)?),
+            None => {
+                let tree = from_cart(self.task, shrinkage, &self.root, rng);
+                let em = Em::new(self.root.problem, tree).advanced(3);
+                Ok((em.tree, em.passes))
+            }
+        }
+    }
+
+    /// The best of several starts. They share one prior, or their objectives would not compare.
+    fn fit(
+        &self,
+        shape: Option<&Shape>,
+        finish: &(impl Fn(Tree) -> Result<Em<'a>, HmeError> + Sync),
+    ) -> Result<Chosen<'a>, HmeError> {
+        let gate_size =
+            shape.map_or(1, Shape::widest).saturating_sub(1) * self.task.nodes.layout.gate.len();
+        at_most("coefficients in a node", gate_size, MOST_COEFFICIENTS)?;
+        let starts = self.task.starts(shape.map_or(1, Shape::expert_count))?;
+        let (first, _) = self.start(shape, 0)?;
+        let shrinkage = self.shrinkage_from(&first);
+        best_start(self.task, starts, |start| {
+            let tree = if start == 0 { first.clone() } else { self.start(shape, start)?.0 };
+            finish(self.shrunk(tree, &shrinkage))
+        })
+    }
+
+    fn converge(&self, tree: Tree) -> Result<Em<'a>, HmeError> {
+        Ok(Em::new(self.root.problem, tree).run(self.task.run, self.task.limits())?)
+    }
+
+    /// Makes the splits that repay their parameters, or else the best one.
+    fn enlarge(&self, tree: &Tree, splitter_of: (bool, u64)) -> Result<Em<'a>, HmeError> {
+        let (problem, shrinkage) = (self.root.problem, &self.shrinkage_from(tree));
+        let (splitter, rng) = (
+            Splitter { shrinkage, is_hasty: splitter_of.0 },
+            &mut self.task.run.rng(splitter_of.1),
+        );
+        let wanted: Vec<_> = tree.experts().map(|at| (at, 2)).collect();
+        let mut found: Vec<_> =
+            splits(splitter, (problem, tree), &wanted, rng).into_iter().zip(wanted).collect();
+        found.sort_by(|a, b| b.0.gain.total_cmp(&a.0.gain));
+        let added = self.task.nodes.expert.parameter_count() + self.task.nodes.layout.gate.len();
+        let price = 0.5 * added as f64 * problem.weights.total.ln();
+        let mut tree = tree.clone();
+        for (rank, (split, (at, _))) in found.into_iter().enumerate() {
+            if rank == 0 || split.gain > price {
+                tree.graft(at, split.branch);
+            }
+        }
+        self.converge(self.shrunk(tree, shrinkage))
+    }
+
+    /// The best tree on the way from one expert to too many.
+    fn grow(&self, start: usize) -> Result<Chosen<'a>, HmeError> {
+        let most = MOST_GROWN_EXPERTS.min(self.task.rows() / 2);
+        let larger = |last: &Result<Em<'a>, HmeError>| {
+            let tree = &last.as_ref().ok().filter(|em| em.tree.experts().count() < most)?.tree;
+            Some(self.enlarge(tree, (start > 0, ((start as u64) << 32) + tree.0.len() as u64)))
+        };
+        let fits = std::iter::successors(Some(self.converge(self.root.tree.clone())), larger);
+        least_description(self.task, fits.map(|em| em.map(Chosen::from)), 2)
+    }
+
+    /// Removes experts, one at a time, while the BIC falls.
+    fn prune(&self, mut chosen: Chosen<'a>) -> Result<Chosen<'a>, HmeError> {
+        loop {
+            let (tree, problem) = (&chosen.em.tree, self.root.problem);
+            let experts: Vec<usize> = tree.experts().collect();
+            let trial = |k: usize| Some(Em::new(problem, without(tree, experts[k])?).advanced(3));
+            let trials = map_indices(experts.len(), 1, trial).into_iter().flatten();
+            let Some(best) = trials.max_by(|a, b| a.merit().total_cmp(&b.merit())) else {
+                return Ok(chosen);
+            };
+            let shrinkage = self.shrinkage_from(&best.tree);
+            let smaller = self.converge(self.shrunk(best.tree, &shrinkage))?;
+            let (before, after) = (self.task.score(&chosen.em), self.task.score(&smaller));
+            chosen
+                .sizes
+                .extend(chosen.sizes.is_empty().then_some(before).into_iter().chain([after]));
+            if after.bic() >= before.bic() {
+                return Ok(chosen);
+            }
+            chosen = Chosen { sizes: chosen.sizes, ..smaller.into() };
+        }
+    }
+}
+
+/// The tree that EM starts from, and the passes over the rows that it took.
+pub(super) fn first_start(
+    task: &Task<'_>,
+    config: &HmeConfig,
+    shape: &Shape,
+) -> Result<(Tree, f64), HmeError> {
+    let seedling = Seedling::new(task, task.problem(), config);
+    let (tree, passes) = seedling.start(Some(shape), 0)?;
+    Ok((seedling.shrunk(tree.clone(), &seedling.shrinkage_from(&tree)), passes as f64))
+}
+
+pub(super) fn fit(task: &Task<'_>, config: &HmeConfig) -> Result<Hme, HmeError> {
+    let plan = config.early_stopping.map(|rule| stopping::Plan::new(task, rule)).transpose()?;
+    let seedling =
+        Seedling::new(task, plan.as_ref().map_or(task.problem(), |plan| plan.first(task)), config);
+    let finish = |tree| match &plan {
+        Some(plan) => plan.finish(task, tree),
+        None => seedling.converge(tree),
+    };
+    let mut chosen = match &config.size {
+        Size::Among(shapes) => least_description(
+            task,
+            shapes.iter().map(|shape| seedling.fit(Some(shape), &finish)),
+            usize::MAX,
+        )?,
+        Size::Cart => seedling.fit(None, &finish)?,
+        _ => {
+            let starts = 0..task.effort.starts.unwrap_or(1);
+            let grown = starts.map(|start| seedling.prune(seedling.grow(start)?));
+            let grown = grown.collect::<Result<Vec<_>, _>>()?.into_iter();
+            let bic = |chosen: &Chosen<'_>| task.score(&chosen.em).bic();
+            grown.min_by(|a, b| bic(a).total_cmp(&bic(b))).ok_or(HmeError::Overflow)?
+        }
+    };
+    if config.prune {
+        chosen = seedling.prune(chosen)?;
+    }
+    task.model(chosen, !config.skips_errors)
+}

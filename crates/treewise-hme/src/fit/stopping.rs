@@ -1,0 +1,77 @@
+//! Early stopping: the depth that EM's steps add, held back by rows that it does not see.
+
+use treewise_linalg::internal::map_indices;
+
+use super::Task;
+use crate::blocks::Weights;
+use crate::em::{Em, Limits};
+use crate::error::require;
+use crate::problem::Problem;
+use crate::tree::Tree;
+use crate::{EarlyStopping, HmeError, Stop};
+
+/// Steps without a gain on the held-out rows before a run ends.
+const PATIENCE: usize = 15;
+/// Keeps the choice of rows apart from the starts' random streams.
+const TASK: u64 = 1 << 62;
+
+/// The weights of each fold.
+pub(super) struct Plan(Vec<Weights>);
+
+impl Plan {
+    pub(super) fn new(task: &Task<'_>, rule: EarlyStopping) -> Result<Self, HmeError> {
+        let (folds, share) = match rule {
+            EarlyStopping::HeldOut(share) => (1, share),
+            EarlyStopping::Folds(folds) => (folds, 1.0 / folds as f64),
+        };
+        let least = task.rows() as f64 * share.min(1.0 - share);
+        require(
+            least >= 2.0,
+            "early stopping needs two rows or more on each side; give more rows",
+        )?;
+        let places = task.places(&mut task.run.rng(TASK));
+        let fold = |k: usize| task.weights.holding_out(|row| (places[row] / share) as usize == k);
+        Ok(Self((0..folds).map(fold).collect()))
+    }
+
+    /// The rows that a start may see.
+    pub(super) fn first<'a>(&'a self, task: &'a Task<'_>) -> Problem<'a> {
+        Problem { weights: &self.0[0], ..task.problem() }
+    }
+
+    /// The held-out log-likelihood after each step.
+    fn curve(&self, task: &Task<'_>, fold: usize, tree: &Tree) -> Vec<f64> {
+        let (problem, mut curve) =
+            (Problem { weights: &self.0[fold], ..task.problem() }, Vec::new());
+        Em::new(problem, tree.clone()).run_while(task.limits(), |em| {
+            curve.push(em.statistics.held_out);
+            let is_running =
+                task.run.tick("stopping early", curve.len(), em.statistics.held_out).is_ok();
+            is_running && curve.len() <= peak(&curve) + PATIENCE
+        });
+        curve
+    }
+
+    /// Runs EM from `tree` for the best number of steps.
+    pub(super) fn finish<'a>(&self, task: &'a Task<'_>, tree: Tree) -> Result<Em<'a>, HmeError> {
+        let curves = map_indices(self.0.len(), 1, |fold| self.curve(task, fold, &tree));
+        let longest = curves.iter().map(Vec::len).max().unwrap_or(0);
+        let sum = |step: usize| curves.iter().map(|curve| curve[step.min(curve.len() - 1)]).sum();
+        let limits = Limits {
+            iterations: peak(&(0..longest).map(sum).collect::<Vec<_>>()),
+            ..task.limits()
+        };
+        let problem = if self.0.len() == 1 { self.first(task) } else { task.problem() };
+        let run = Em::new(problem, tree).run(task.run, limits)?;
+        let is_early =
+            run.stop == Stop::IterationLimit && limits.iterations < task.limits().iterations;
+        // The summary's likelihood is that of all the rows.
+        let mut em = Em::new(task.problem(), run.tree);
+        (em.trace, em.stop) = (run.trace, if is_early { Stop::HeldOut } else { run.stop });
+        Ok(em)
+    }
+}
+
+fn peak(curve: &[f64]) -> usize {
+    (0..curve.len()).rev().max_by(|&a, &b| curve[a].total_cmp(&curve[b])).unwrap_or(0)
+}

@@ -1,0 +1,117 @@
+//! Gaussian mixtures: one gate over experts, with no inputs.
+
+mod config;
+mod seeds;
+
+pub use self::config::MixtureConfig;
+use crate::observations::no_inputs;
+use crate::tree::Vertex;
+use crate::{FitReport, Hme, HmeError, Matrix, Observations, Samples, Summary, Warning};
+
+/// The form of the components' covariance matrices.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Covariance {
+    /// Each has its own.
+    #[default]
+    Full,
+    /// Each has its own variances, and no correlations.
+    Diagonal,
+    /// All share one.
+    Tied,
+    /// Each has one variance for all the columns, which should share a unit.
+    Spherical,
+}
+
+/// A fitted Gaussian mixture, whose components are in order of falling weight.
+///
+/// A constant column takes no part in the density, and samples repeat its value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mixture(pub(crate) Hme);
+
+impl Mixture {
+    fn experts(&self) -> &[Vertex] {
+        let vertices = &self.0.members[0].tree.0;
+        &vertices[usize::from(vertices.len() > 1)..]
+    }
+
+    /// The number of Gaussians.
+    pub fn components(&self) -> usize {
+        self.experts().len()
+    }
+
+    /// The number of columns of the data.
+    pub fn columns(&self) -> usize {
+        self.0.targets()
+    }
+
+    /// The form of the covariance matrices.
+    pub fn covariance(&self) -> Covariance {
+        self.0.scaling.covariance
+    }
+
+    /// The probability of each component.
+    pub fn weights(&self) -> Vec<f64> {
+        let all = self.0.priors(no_inputs(1)).expect("a mixture needs no inputs").into_vec();
+        all[all.len() - self.components()..].to_vec()
+    }
+
+    /// A row for each component.
+    pub fn means(&self) -> Matrix {
+        let (scaling, modelled) = (&self.0.scaling, self.0.scaling.modelled());
+        Matrix::from_fn(self.components(), self.columns(), |k, j| {
+            let own = modelled.binary_search(&j).map_or(0.0, |at| self.experts()[k].parameters[at]);
+            scaling.targets[j].restore(own)
+        })
+    }
+
+    /// A matrix for each component.
+    pub fn covariances(&self) -> Vec<Matrix> {
+        let (scaling, nodes, modelled) =
+            (&self.0.scaling, self.0.scaling.nodes(), self.0.scaling.modelled());
+        let restore = |own: Matrix| {
+            Matrix::from_fn(self.columns(), self.columns(), |i, j| {
+                match [i, j].map(|j| modelled.binary_search(&j)) {
+                    [Ok(a), Ok(b)] => {
+                        own[(a, b)] * scaling.targets[i].scale * scaling.targets[j].scale
+                    }
+                    _ => 0.0,
+                }
+            })
+        };
+        self.experts()
+            .iter()
+            .filter_map(|v| nodes.expert.noise_covariance(&v.parameters))
+            .map(restore)
+            .collect()
+    }
+
+    /// The log density of each row.
+    pub fn log_density(&self, x: Samples<'_>) -> Result<Vec<f64>, HmeError> {
+        self.0.log_density(Observations::unconditional(x))
+    }
+
+    /// The probability of each component, given each row.
+    pub fn posteriors(&self, x: Samples<'_>) -> Result<Matrix, HmeError> {
+        let all = self.0.posteriors(Observations::unconditional(x))?;
+        let first = all.columns() - self.components();
+        Ok(Matrix::from_fn(all.rows(), self.components(), |i, k| all[(i, first + k)]))
+    }
+
+    /// Draws this many rows.
+    pub fn sample(&self, rows: usize, seed: u64) -> Result<Matrix, HmeError> {
+        self.0.sample(no_inputs(rows), seed)
+    }
+
+    /// How well it fits, and what it was chosen from.
+    pub fn summary(&self) -> &Summary {
+        self.0.summary()
+    }
+
+    /// How the fit went. The trace is the log-likelihood plus the log prior at each step.
+    pub fn report(&self) -> &FitReport<Warning> {
+        self.0.report()
+    }
+}

@@ -1,0 +1,99 @@
+//! A fitted mixture of experts.
+
+use crate::scaling::Scaling;
+use crate::tree::Tree;
+use crate::{Family, FitReport, NoErrors, Summary, Warning};
+
+/// One tree of a model.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Member {
+    pub(crate) weight: f64,
+    pub(crate) tree: Tree,
+    /// Each node's share of the training rows.
+    pub(crate) shares: Vec<f64>,
+}
+
+/// A fitted hierarchical mixture of experts: one tree, or a weighted average of several.
+///
+/// Its methods take rows as samples and give a row for each, in the user's units.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hme {
+    pub(crate) scaling: Scaling,
+    pub(crate) members: Vec<Member>,
+    pub(crate) summary: Summary,
+    pub(crate) errors: Result<Vec<f64>, NoErrors>,
+    /// For each target, the rising tail probabilities of the rows that calibrated it.
+    pub(crate) calibration: Vec<Vec<f64>>,
+    pub(crate) report: FitReport<Warning>,
+}
+
+/// A gate or an expert.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TreeNode {
+    /// The gate above it, unless it is a root.
+    pub parent: Option<usize>,
+    /// The nodes below it. An expert has none.
+    pub children: Vec<usize>,
+    /// Its posterior share of the training rows, times its tree's weight in an average.
+    pub share: f64,
+}
+
+impl Hme {
+    /// The experts' family.
+    pub fn family(&self) -> Family {
+        self.scaling.family
+    }
+
+    /// The number of columns of inputs.
+    pub fn inputs(&self) -> usize {
+        self.scaling.inputs.len()
+    }
+
+    /// The number of targets.
+    pub fn targets(&self) -> usize {
+        self.scaling.targets.len()
+    }
+
+    /// The number of classes, which is 0 in a family without them.
+    pub fn classes(&self) -> usize {
+        self.scaling.classes
+    }
+
+    /// Whether it was fitted with offsets, and so needs them.
+    pub fn has_offsets(&self) -> bool {
+        self.scaling.has_offsets
+    }
+
+    /// The number of trees that it averages.
+    pub fn trees(&self) -> usize {
+        self.members.len()
+    }
+
+    /// All the nodes: tree by tree, level by level, and each gate's children by falling share.
+    pub fn nodes(&self) -> Vec<TreeNode> {
+        let mut all = Vec::new();
+        for Member { weight, tree, shares } in &self.members {
+            let first = all.len();
+            all.extend(tree.0.iter().zip(tree.parents()).zip(shares).map(
+                |((vertex, parent), share)| TreeNode {
+                    parent: parent.map(|parent| first + parent),
+                    children: vertex.children.clone().map(|child| first + child).collect(),
+                    share: weight * share,
+                },
+            ));
+        }
+        all
+    }
+
+    /// How well it fits, and what it was chosen from.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// How the fit went. One tree's trace is its log-likelihood plus its log prior at each step.
+    /// An average's is its mean log density of held-out rows at each depth.
+    pub fn report(&self) -> &FitReport<Warning> {
+        &self.report
+    }
+}

@@ -1,0 +1,72 @@
+//! Weighted Gram matrices that skip the rows of no weight.
+
+use std::cell::RefCell;
+
+use treewise_linalg::dispatch;
+use treewise_linalg::internal::{Strip, add_weighted_gram};
+
+use crate::blocks::{Picked, Rows, padded};
+
+/// Rows under this share of the block's total weight are skipped.
+const NEGLIGIBLE: f64 = 1e-13;
+
+/// Working space for a node's statistics.
+pub(crate) struct Scratch {
+    /// Free for the node's own use, and the weights of [`Self::add_gram`].
+    pub(super) weights: Strip,
+    picked_weights: Strip,
+    scaled: [Strip; 3],
+    picked: Picked,
+}
+
+impl Default for Scratch {
+    fn default() -> Self {
+        Self {
+            weights: Strip::ZERO,
+            picked_weights: Strip::ZERO,
+            scaled: [Strip::ZERO; 3],
+            picked: Picked::default(),
+        }
+    }
+}
+
+impl Scratch {
+    /// A strip for use between calls to nodes.
+    pub(crate) fn spare(&mut self) -> &mut Strip {
+        &mut self.weights
+    }
+
+    /// Lends `job` this thread's `count` spare numbers and spare strip.
+    pub(super) fn with_spare(count: usize, job: impl FnOnce(&mut [f64], &mut Strip)) {
+        thread_local!(static SPARE: RefCell<(Vec<f64>, Strip)> = const { RefCell::new((Vec::new(), Strip::ZERO)) });
+        SPARE.with_borrow_mut(|(numbers, strip)| {
+            numbers.resize(count, 0.0);
+            job(numbers, strip);
+        });
+    }
+
+    /// Adds the lower triangle of the Gram matrix of `columns` under `self.weights`, whose
+    /// magnitudes sum to about `total`.
+    pub(super) fn add_gram(
+        &mut self,
+        rows: Rows<'_>,
+        columns: &[Strip],
+        total: f64,
+        out: (&mut [f64], usize),
+    ) {
+        let (weights, least) = (&self.weights[..rows.length()], NEGLIGIBLE * total);
+        let count: usize = dispatch!(rows.isa, _simd => {
+            weights.iter().map(|weight| usize::from(weight.abs() > least)).sum()
+        });
+        // Copying a value costs about as much as its products with sixteen columns.
+        if count * (columns.len() + 16) >= rows.count * columns.len() {
+            return add_weighted_gram(rows.isa, columns, weights, &mut self.scaled, out);
+        }
+        self.picked.choose(weights, least);
+        self.picked.copy(columns);
+        self.picked.gather(&self.weights, &mut self.picked_weights);
+        let (columns, weights) =
+            (&self.picked.strips[..columns.len()], &self.picked_weights[..padded(count)]);
+        add_weighted_gram(rows.isa, columns, weights, &mut self.scaled, out);
+    }
+}

@@ -1,0 +1,226 @@
+//! The saved form of an [`Hme`] or a [`Mixture`]. A released version never changes.
+
+use std::sync::Arc;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use treewise_core::internal::{ReportRecord, Version};
+
+use crate::model::Member;
+use crate::node::{MOST_CHILDREN, Nodes};
+use crate::scaling::{Axis, Scaling};
+use crate::tree::{Tree, Vertex};
+use crate::{Covariance, Family, Hme, Mixture, NoErrors, Optimum, Score, Summary, Warning};
+
+/// No fit gives a larger parameter, and none this small can overflow a prediction.
+const LARGEST: f64 = 1e30;
+
+/// Nodes are in the order of [`Hme::nodes`], and parameters act on standardised columns.
+#[derive(Serialize, Deserialize)]
+struct TreeRecord {
+    weight: f64,
+    children: Vec<usize>,
+    shares: Vec<f64>,
+    parameters: Vec<Vec<f64>>,
+}
+
+/// Experts, parameters, log-likelihood and rows.
+type ScoreRecord = (usize, usize, f64, f64);
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    version: Version<1>,
+    family: Family,
+    classes: usize,
+    covariance: Covariance,
+    /// The centre and the scale of each.
+    inputs: Vec<(f64, f64)>,
+    targets: Vec<(f64, f64)>,
+    gate_inputs: Vec<usize>,
+    expert_inputs: Vec<usize>,
+    has_offsets: bool,
+    trees: Vec<TreeRecord>,
+    score: ScoreRecord,
+    effective_parameters: Option<f64>,
+    sizes: Vec<ScoreRecord>,
+    /// The objective, the log-likelihood, the starts, and whether a variance is at its floor.
+    optima: Vec<(f64, f64, usize, bool)>,
+    standard_errors: Result<Vec<f64>, NoErrors>,
+    calibration: Vec<Vec<f64>>,
+    report: ReportRecord<Warning>,
+}
+
+fn ensure(holds: bool, fault: &'static str) -> Result<(), &'static str> {
+    holds.then_some(()).ok_or(fault)
+}
+
+impl TreeRecord {
+    fn into_member(self, nodes: &Nodes) -> Result<Member, &'static str> {
+        let count = self.children.len();
+        ensure(
+            [self.shares.len(), self.parameters.len()] == [count; 2],
+            "a tree's lists differ in length",
+        )?;
+        let (mut vertices, mut next) = (Vec::new(), 1);
+        for (at, (children, parameters)) in
+            self.children.into_iter().zip(self.parameters).enumerate()
+        {
+            ensure(
+                at < next && children != 1 && children <= MOST_CHILDREN,
+                "the nodes form no tree",
+            )?;
+            let fits = parameters.len() == nodes.with_children(children).parameter_count();
+            ensure(
+                fits && parameters.iter().all(|v| v.abs() < LARGEST),
+                "a node's parameters do not suit it",
+            )?;
+            let range = if children == 0 { 0..0 } else { next..next + children };
+            vertices.push(Vertex { children: range, parameters, prior: Arc::default() });
+            next += children;
+        }
+        ensure(next == count && self.weight > 0.0, "the nodes form no tree, or it has no weight")?;
+        Ok(Member { weight: self.weight, tree: Tree(vertices), shares: self.shares })
+    }
+}
+
+fn check_scaling(scaling: &Scaling) -> Result<(), &'static str> {
+    let is_valid = |axis: &Axis| axis.scale == 0.0 || (1e-300..1e300).contains(&axis.scale);
+    ensure(scaling.inputs.iter().chain(&scaling.targets).all(is_valid), "a scale is out of range")?;
+    let varies = |&j: &usize| scaling.inputs.get(j).is_some_and(|axis| axis.scale > 0.0);
+    ensure(
+        scaling.gate_inputs.iter().chain(&scaling.expert_inputs).all(varies),
+        "a node's input is unknown",
+    )?;
+    let (classes, targets) = (scaling.classes, scaling.targets.len());
+    let suits = match scaling.family {
+        Family::Gaussian => classes == 0,
+        Family::Binomial => classes == 2 && targets == 1,
+        Family::Multinomial => classes >= 2 && targets == 1,
+        Family::Poisson | Family::Gamma => classes == 0 && targets == 1,
+    };
+    let is_sized = !scaling.modelled().is_empty() && scaling.check_size().is_ok();
+    ensure(suits && is_sized, "the targets do not suit the family")
+}
+
+impl Record {
+    fn into_model(self) -> Result<Hme, &'static str> {
+        let axes = |axes: Vec<(f64, f64)>| {
+            axes.into_iter().map(|(centre, scale)| Axis { centre, scale }).collect()
+        };
+        let scaling = Scaling {
+            family: self.family,
+            classes: self.classes,
+            covariance: self.covariance,
+            inputs: axes(self.inputs),
+            targets: axes(self.targets),
+            gate_inputs: self.gate_inputs,
+            expert_inputs: self.expert_inputs,
+            has_offsets: self.has_offsets,
+        };
+        check_scaling(&scaling)?;
+        let nodes = scaling.nodes();
+        let members = self
+            .trees
+            .into_iter()
+            .map(|tree| tree.into_member(&nodes))
+            .collect::<Result<Vec<_>, _>>()?;
+        let total: f64 = members.iter().map(|member| member.weight).sum();
+        ensure((total - 1.0).abs() < 1e-9, "the trees' weights do not sum to one")?;
+        let is_sorted =
+            |tails: &Vec<f64>| tails.is_sorted() && tails.iter().all(|t| (0.0..=0.5).contains(t));
+        let is_whole = [0, scaling.targets.len()].contains(&self.calibration.len());
+        ensure(
+            is_whole && self.calibration.iter().all(is_sorted),
+            "the calibration is out of order",
+        )?;
+        let score = |(experts, parameters, log_likelihood, rows)| Score {
+            experts,
+            parameters,
+            log_likelihood,
+            rows,
+        };
+        let optimum = |(objective, log_likelihood, starts, is_at_floor)| Optimum {
+            objective,
+            log_likelihood,
+            starts,
+            is_at_floor,
+        };
+        let summary = Summary {
+            score: score(self.score),
+            effective_parameters: self.effective_parameters,
+            sizes: self.sizes.into_iter().map(score).collect(),
+            optima: self.optima.into_iter().map(optimum).collect(),
+        };
+        let (errors, calibration, report) =
+            (self.standard_errors, self.calibration, self.report.into());
+        Ok(Hme { scaling, members, summary, errors, calibration, report })
+    }
+}
+
+impl Serialize for Hme {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (scaling, summary) = (&self.scaling, &self.summary);
+        let axes = |axes: &[Axis]| axes.iter().map(|axis| (axis.centre, axis.scale)).collect();
+        let score = |s: &Score| (s.experts, s.parameters, s.log_likelihood, s.rows);
+        let tree = |Member { weight, tree, shares }: &Member| TreeRecord {
+            weight: *weight,
+            children: tree.0.iter().map(|vertex| vertex.children.len()).collect(),
+            shares: shares.clone(),
+            parameters: tree.0.iter().map(|vertex| vertex.parameters.clone()).collect(),
+        };
+        let record = Record {
+            version: Version,
+            family: scaling.family,
+            classes: scaling.classes,
+            covariance: scaling.covariance,
+            inputs: axes(&scaling.inputs),
+            targets: axes(&scaling.targets),
+            gate_inputs: scaling.gate_inputs.clone(),
+            expert_inputs: scaling.expert_inputs.clone(),
+            has_offsets: scaling.has_offsets,
+            trees: self.members.iter().map(tree).collect(),
+            score: score(&summary.score),
+            effective_parameters: summary.effective_parameters,
+            sizes: summary.sizes.iter().map(score).collect(),
+            optima: summary
+                .optima
+                .iter()
+                .map(|o| (o.objective, o.log_likelihood, o.starts, o.is_at_floor))
+                .collect(),
+            standard_errors: self.errors.clone(),
+            calibration: self.calibration.clone(),
+            report: self.report.clone().into(),
+        };
+        record.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Hme {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let model = Record::deserialize(deserializer)?.into_model().map_err(D::Error::custom)?;
+        let is_whole = model.scaling.modelled().len() == model.targets()
+            && model.errors.iter().all(|errors| errors.len() == model.coefficients().len());
+        is_whole
+            .then_some(model)
+            .ok_or_else(|| D::Error::custom("a target or a standard error is lost"))
+    }
+}
+
+impl Serialize for Mixture {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Mixture {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let model = Record::deserialize(deserializer)?.into_model().map_err(D::Error::custom)?;
+        let is_flat =
+            model.trees() == 1 && model.members[0].tree.0[1..].iter().all(Vertex::is_expert);
+        let is_plain =
+            model.family() == Family::Gaussian && model.inputs() == 0 && !model.has_offsets();
+        (is_flat && is_plain)
+            .then_some(Self(model))
+            .ok_or_else(|| D::Error::custom("it is no Gaussian mixture"))
+    }
+}

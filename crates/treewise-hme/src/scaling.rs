@@ -1,0 +1,210 @@
+//! Between the user's units and the standardised columns that nodes see.
+
+use statrs::function::gamma::ln_gamma;
+use treewise_linalg::internal::map_indices;
+
+use crate::blocks::Blocks;
+use crate::error::{at_most, require};
+use crate::node::{Layout, Nodes, TINY_FLOOR};
+use crate::{Covariance, Family, HmeError, Inputs, Observations, Samples};
+
+const MOST_TARGETS: usize = 512;
+pub(crate) const MOST_CLASSES: usize = 256;
+/// Newton's step takes the cube of a node's coefficients.
+pub(crate) const MOST_COEFFICIENTS: usize = 4096;
+/// Standardised values are held within this, so that no square overflows.
+const FARTHEST: f64 = 1e30;
+
+/// A column's centre and scale. The scale of a constant column is zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Axis {
+    pub(crate) centre: f64,
+    pub(crate) scale: f64,
+}
+
+impl Axis {
+    const PLAIN: Self = Self { centre: 0.0, scale: 1.0 };
+
+    fn measure(data: &Observations<'_>, value: impl Fn(usize) -> f64) -> Result<Self, HmeError> {
+        let rows =
+            || (0..data.rows()).map(|i| (data.weight(i), value(i))).filter(|row| row.0 > 0.0);
+        let first = rows().next().map_or(0.0, |row| row.1);
+        let (total, sum, widest) = rows().fold((0.0, 0.0, 0.0), |(total, sum, widest), (w, v)| {
+            (total + w, sum + w * (v - first), f64::max(widest, (v - first).abs()))
+        });
+        if widest == 0.0 {
+            return Ok(Self { centre: first, scale: 0.0 });
+        }
+        let centre = first + sum / total;
+        let scale = (rows().map(|(w, v)| w / total * (v - centre).powi(2)).sum::<f64>()).sqrt();
+        (1e-150..1e150).contains(&scale).then_some(Self { centre, scale }).ok_or(HmeError::Scale)
+    }
+
+    pub(crate) fn standardise(self, value: f64) -> f64 {
+        ((value - self.centre) / self.scale).clamp(-FARTHEST, FARTHEST)
+    }
+
+    pub(crate) fn restore(self, value: f64) -> f64 {
+        self.centre + self.scale * value
+    }
+}
+
+/// What a model makes of the user's columns.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Scaling {
+    pub(crate) family: Family,
+    /// Zero in a family without classes.
+    pub(crate) classes: usize,
+    pub(crate) covariance: Covariance,
+    pub(crate) inputs: Vec<Axis>,
+    pub(crate) targets: Vec<Axis>,
+    pub(crate) gate_inputs: Vec<usize>,
+    pub(crate) expert_inputs: Vec<usize>,
+    pub(crate) has_offsets: bool,
+}
+
+fn varying(axes: &[Axis], chosen: Option<&[usize]>) -> Vec<usize> {
+    let is_chosen = |j: &usize| chosen.is_none_or(|chosen| chosen.contains(j));
+    (0..axes.len()).filter(|&j| axes[j].scale > 0.0).filter(is_chosen).collect()
+}
+
+impl Scaling {
+    /// Checks and measures `data`. `chosen` lists the inputs of the gates and of the experts.
+    pub(crate) fn measure(
+        data: &Observations<'_>,
+        (family, covariance): (Family, Covariance),
+        chosen: [Option<&[usize]>; 2],
+    ) -> Result<Self, HmeError> {
+        let (x, y, has_offsets) = (data.inputs.x, data.targets, data.inputs.offsets.is_some());
+        let most_classes = if family == Family::Binomial { 2 } else { usize::MAX };
+        require(
+            family == Family::Gaussian || y.columns() <= 1,
+            "only the Gaussian family takes several targets",
+        )?;
+        require(
+            !has_offsets || (y.columns() <= 1 && family != Family::Multinomial),
+            "an offset needs one linear predictor, so one target and no more than two classes",
+        )?;
+        require(
+            chosen.into_iter().flatten().flatten().all(|&j| j < x.columns()),
+            "a gate's or an expert's input is not among the columns, which count from 0",
+        )?;
+        at_most("targets or columns of a mixture", y.columns(), MOST_TARGETS)?;
+        data.check((x.columns(), y.columns()), (family, most_classes))?;
+
+        let inputs = map_indices(x.columns(), 1, |j| Axis::measure(data, |i| x.get(i, j)));
+        let inputs = inputs.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let shift = |i| if family == Family::Gaussian { data.inputs.offset(i) } else { 0.0 };
+        let targets =
+            map_indices(y.columns(), 1, |j| Axis::measure(data, |i| y.get(i, j) - shift(i)));
+        let mut targets = targets.into_iter().collect::<Result<Vec<_>, _>>()?;
+        if targets.iter().all(|axis| axis.scale == 0.0) {
+            return Err(HmeError::ConstantTarget { target: 0 });
+        }
+        match family {
+            Family::Gaussian if covariance == Covariance::Spherical => {
+                let widest = targets.iter().fold(0.0, |most: f64, axis| most.max(axis.scale));
+                targets.iter_mut().filter(|axis| axis.scale > 0.0).for_each(|a| a.scale = widest);
+            }
+            Family::Gaussian => {}
+            Family::Gamma => targets[0] = Axis { centre: 0.0, scale: targets[0].centre },
+            _ => targets[0] = Axis::PLAIN,
+        }
+        let last_class = || y.column(0).fold(0.0, f64::max).min(1e9) as usize;
+        let classes = if family.has_classes() { last_class() + 1 } else { 0 };
+        let [gate_inputs, expert_inputs] = chosen.map(|chosen| varying(&inputs, chosen));
+        let scaling = Self {
+            family,
+            classes,
+            covariance,
+            inputs,
+            targets,
+            gate_inputs,
+            expert_inputs,
+            has_offsets,
+        };
+        scaling.check_size().map(|()| scaling)
+    }
+
+    pub(crate) fn check_size(&self) -> Result<(), HmeError> {
+        at_most("targets or columns of a mixture", self.targets.len(), MOST_TARGETS)?;
+        at_most("classes", self.classes, MOST_CLASSES)?;
+        let expert = (self.expert_inputs.len() + 1) * self.classes.saturating_sub(1).max(1);
+        at_most("coefficients in a node", expert.max(self.gate_inputs.len() + 1), MOST_COEFFICIENTS)
+    }
+
+    /// The targets that vary, which are all that the experts model.
+    pub(crate) fn modelled(&self) -> Vec<usize> {
+        varying(&self.targets, None)
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        let expert = 0..1 + self.expert_inputs.len();
+        let after =
+            expert.end + if self.family == Family::Gaussian { self.modelled().len() } else { 3 };
+        let gate = match self.gate_inputs.len() {
+            0 => 0..1,
+            _ if self.gate_inputs == self.expert_inputs => expert.clone(),
+            count => after..after + 1 + count,
+        };
+        Layout { width: after.max(gate.end), expert, gate }
+    }
+
+    /// The nodes, with floors that only keep the likelihood finite.
+    pub(crate) fn nodes(&self) -> Nodes {
+        self.nodes_with(&vec![TINY_FLOOR; self.modelled().len()])
+    }
+
+    /// The nodes, with no expert narrower than the rounding of `targets`.
+    pub(crate) fn nodes_for_rounded(&self, targets: Samples<'_>) -> Nodes {
+        let floor = |j: usize| rounding_step(targets, j) / self.targets[j].scale / 12f64.sqrt();
+        let floors = self.modelled().into_iter().map(|j| floor(j).clamp(TINY_FLOOR, 0.5));
+        self.nodes_with(&floors.collect::<Vec<_>>())
+    }
+
+    fn nodes_with(&self, floors: &[f64]) -> Nodes {
+        Nodes::new(self.layout(), (self.family, self.classes), self.covariance, floors)
+    }
+
+    /// What turns a log density of standardised targets into one in the user's units.
+    pub(crate) fn log_jacobian(&self) -> f64 {
+        -self.modelled().iter().map(|&j| self.targets[j].scale.ln()).sum::<f64>()
+    }
+
+    /// The columns of [`Self::layout`]. Without `targets`, theirs hold ones.
+    pub(crate) fn blocks(&self, inputs: Inputs<'_>, targets: Option<Samples<'_>>) -> Blocks {
+        let (layout, modelled) = (self.layout(), self.modelled());
+        let input = |row, j: usize| self.inputs[j].standardise(inputs.x.get(row, j));
+        let target = |row, j: usize, shift| {
+            targets.map_or(1.0, |y| self.targets[j].standardise(y.get(row, j) - shift))
+        };
+        Blocks::from_fn(inputs.x.rows(), layout.width, |row, column| {
+            match (column.checked_sub(layout.expert.end), self.family) {
+                _ if column == 0 || column == layout.gate.start => 1.0,
+                (None, _) => input(row, self.expert_inputs[column - 1]),
+                _ if layout.gate.contains(&column) => {
+                    input(row, self.gate_inputs[column - layout.gate.start - 1])
+                }
+                (Some(k), Family::Gaussian) => target(row, modelled[k], inputs.offset(row)),
+                (Some(0), _) => target(row, 0, 0.0),
+                (Some(1), _) => inputs.offset(row).clamp(-FARTHEST, FARTHEST),
+                (_, Family::Poisson) => ln_gamma(target(row, 0, 0.0) + 1.0),
+                (_, Family::Gamma) => target(row, 0, 0.0).max(f64::MIN_POSITIVE).ln(),
+                _ => 0.0,
+            }
+        })
+    }
+}
+
+/// The step of the grid that a column's values repeat on, or zero.
+fn rounding_step(x: Samples<'_>, column: usize) -> f64 {
+    let rows = (0..x.rows()).step_by(x.rows().div_ceil(4096));
+    let mut values: Vec<f64> = rows.map(|i| x.get(i, column)).collect();
+    values.sort_unstable_by(f64::total_cmp);
+    let gaps: Vec<f64> = values.windows(2).map(|v| v[1] - v[0]).filter(|&gap| gap > 0.0).collect();
+    let step = gaps.iter().copied().fold(f64::MAX, f64::min);
+    let on_grid =
+        gaps.iter().filter(|&gap| (gap / step - (gap / step).round()).abs() < 0.01).count();
+    let repeats = !gaps.is_empty() && 5 * gaps.len() < 4 * values.len();
+    if repeats && 5 * on_grid >= 4 * gaps.len() { step } else { 0.0 }
+}

@@ -1,0 +1,69 @@
+//! What to know before trusting a fit.
+
+use std::fmt;
+
+/// What to know before trusting a fit. Columns and nodes count from 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Warning {
+    /// An input, or a column of a mixture, does not vary and was left out.
+    ConstantColumn {
+        /// The column.
+        column: usize,
+    },
+    /// Some inputs are combinations of the others, so that their coefficients mean little.
+    ReducedRank {
+        /// The rank of the inputs.
+        rank: usize,
+        /// The number of inputs that vary.
+        columns: usize,
+    },
+    /// An expert or a component has a variance at its floor.
+    AtFloor {
+        /// The node, or the component of a mixture.
+        node: usize,
+    },
+    /// A node tells its classes or its children apart without error.
+    Separated {
+        /// The node.
+        node: usize,
+    },
+    /// An expert or a component has fewer rows than coefficients.
+    Starved {
+        /// The node, or the component of a mixture.
+        node: usize,
+    },
+    /// The weights average well under one, though they count as numbers of rows.
+    SmallWeights,
+    /// The fit stopped at its iteration limit.
+    IterationLimit,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ConstantColumn { column } => write!(f, "column {column} is constant, and was left out"),
+            Self::ReducedRank { rank, columns } => write!(
+                f,
+                "the {columns} inputs that vary have rank {rank}, so their separate coefficients mean little; leave out those that repeat others"
+            ),
+            Self::AtFloor { node } => write!(
+                f,
+                "expert or component {node} has a variance at its floor, and so does its density; look for repeated, rounded or dependent values"
+            ),
+            Self::Separated { node } => write!(
+                f,
+                "node {node} separates some rows perfectly, so only the ridge or the stopping rule keeps its coefficients finite; do not rely on their size"
+            ),
+            Self::Starved { node } => {
+                write!(f, "expert or component {node} has fewer rows than coefficients; use fewer of them")
+            }
+            Self::SmallWeights => f.write_str(
+                "the weights count as numbers of rows, and average under one half; scale them up unless that is meant",
+            ),
+            Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
+        }
+    }
+}
