@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use treewise::hme::HmeError;
 use treewise::prepare::PrepareError;
 use treewise::tca::TcaError;
 use treewise::{ModelFileError, RunError};
@@ -54,7 +55,9 @@ impl From<PrepareError> for Failure {
     fn from(error: PrepareError) -> Self {
         Self::Data(match error {
             PrepareError::Missing { .. } => format!("{error} (--drop-missing)"),
-            PrepareError::BadCell { .. } => format!("{error} (--ignore)"),
+            PrepareError::BadCell { .. } | PrepareError::Levels { .. } => {
+                format!("{error} (--ignore)")
+            }
             _ => error.to_string(),
         })
     }
@@ -68,6 +71,17 @@ impl From<TcaError> for Failure {
             | TcaError::Run(RunError::Threads { .. }) => Self::Usage(error.to_string()),
             TcaError::Transposed { .. } | TcaError::TooManyComponents { .. } => {
                 Self::Data(format!("{error} (--components)"))
+            }
+            _ => Self::Data(error.to_string()),
+        }
+    }
+}
+
+impl From<HmeError> for Failure {
+    fn from(error: HmeError) -> Self {
+        match error {
+            HmeError::Option(_) | HmeError::Run(RunError::Threads { .. }) => {
+                Self::Usage(error.to_string())
             }
             _ => Self::Data(error.to_string()),
         }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use treewise::ModelFile;
-use treewise_io::{DecimalMark, Loaded, ReadOptions, Table, TableFormat, write_file};
+use treewise::{Model, ModelFile};
+use treewise_io::{Column, DecimalMark, Loaded, ReadOptions, Table, TableFormat, write_file};
 
 use crate::Console;
 use crate::failure::Failure;
@@ -29,6 +29,13 @@ pub(crate) struct Input {
     /// Drop the rows that have a missing value
     #[arg(long, help_heading = "Reading")]
     pub(crate) drop_missing: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+/// How to read text.
+#[derive(Args)]
+pub(crate) struct Reading {
     /// The encoding of text that is not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME", help_heading = "Reading")]
     encoding: Option<String>,
@@ -53,6 +60,12 @@ fn separator(word: &str) -> Result<char, std::char::ParseCharError> {
 
 impl Input {
     pub(crate) fn read(&self) -> Result<Loaded, Failure> {
+        self.reading.read(&self.data)
+    }
+}
+
+impl Reading {
+    pub(crate) fn read(&self, path: &Path) -> Result<Loaded, Failure> {
         let mark = |decimal| match decimal {
             Decimal::Point => DecimalMark::Point,
             Decimal::Comma => DecimalMark::Comma,
@@ -65,13 +78,22 @@ impl Input {
             .map(|header| header == Header::Yes)
             .into_iter()
             .fold(options, ReadOptions::header);
-        options.read(&self.data).map_err(Failure::at(&self.data))
+        options.read(path).map_err(Failure::at(path))
     }
 }
 
 pub(crate) fn read_model(path: &Path) -> Result<ModelFile, Failure> {
     ModelFile::from_json(&std::fs::read(path).map_err(Failure::at(path))?)
         .map_err(Failure::at(path))
+}
+
+/// A model that has a density.
+pub(crate) fn read_density(path: &Path) -> Result<ModelFile, Failure> {
+    let file = read_model(path)?;
+    if let Model::Separation(_) = file.model() {
+        return Err(Failure::Data("the model is a separation, which has no density; use `treewise transform`, or fit one with `treewise density`".into()));
+    }
+    Ok(file)
 }
 
 /// Refuses, before any work is done, an output that is an input or has nowhere to go.
@@ -92,16 +114,29 @@ pub(crate) fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<()
     }
 }
 
-/// Writes `table` to `output` in the format of its extension, or else prints it as CSV.
+/// The named columns of a table to write.
+pub(crate) type Columns = Vec<(String, Column)>;
+
+/// The column of the `classes` that have these numbers.
+pub(crate) fn labelled(classes: &[String], numbers: impl IntoIterator<Item = usize>) -> Column {
+    let numbers = numbers.into_iter();
+    match classes.iter().map(|class| class.parse()).collect::<Result<Vec<f64>, _>>() {
+        Ok(values) => Column::Numbers(numbers.map(|k| values[k]).collect()),
+        Err(_) => Column::Text(numbers.map(|k| classes[k].clone()).collect()),
+    }
+}
+
+/// Writes `columns` to `output` in the format of its extension, or else prints them as CSV.
 pub(crate) fn write_table(
-    table: &Table,
+    columns: Columns,
     output: Option<&Path>,
     console: &mut Console<'_>,
 ) -> Result<(), Failure> {
+    let table = &Table::from_columns(columns)?;
     let Some(path) = output else { return Ok(TableFormat::Csv.write(table, console.out)?) };
     let format = TableFormat::of(path)?;
     if format == TableFormat::Npy && (0..table.names().len()).any(|j| table.text(j).is_some()) {
-        console.warn(&["an .npy file holds only numbers, so it lacks the text columns".into()]);
+        console.warn(&["an .npy file holds only numbers, so it lacks the text columns"]);
     }
     write_file(path, |out| format.write(table, out)).map_err(Failure::at(path))
 }

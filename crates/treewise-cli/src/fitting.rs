@@ -81,6 +81,17 @@ impl Fitting {
             write_file(path, |out| out.write_all(file.to_json().as_bytes()))
                 .map_err(Failure::at(path))?;
         }
-        summary::print(file, self.json, console.out)
+        Ok(summary::print(file, self.json, console.out)?)
     }
 }
+
+/// A config with the options of a [`Fitting`]. All configs have these methods, but share no trait.
+macro_rules! with_effort {
+    ($kind:ty, $config:expr, $fitting:expr) => {{
+        let mut config = $fitting.starts.into_iter().fold($config, <$kind>::starts);
+        config = $fitting.max_iterations.into_iter().fold(config, <$kind>::max_iterations);
+        config = $fitting.tolerance.into_iter().fold(config, <$kind>::tolerance);
+        config.control($fitting.control())
+    }};
+}
+pub(crate) use with_effort;

@@ -6,12 +6,19 @@
 //! assert!(String::from_utf8_lossy(&out).contains("separate"));
 //! ```
 
-mod apply;
+mod density;
 mod failure;
 mod files;
+mod fit;
 mod fitting;
+mod predict;
+mod sample;
+mod score;
 mod separate;
+mod show;
 mod summary;
+mod training;
+mod transform;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -20,7 +27,8 @@ use clap::{Parser, Subcommand};
 
 use crate::failure::Failure;
 
-/// Unmix signals whose sources depend on each other, and find the tree or clusters that tie them.
+/// Unmix signals whose sources depend on each other, and predict whole distributions with trees
+/// of experts.
 #[derive(Parser)]
 #[command(name = "treewise", version, max_term_width = 100)]
 struct Arguments {
@@ -37,10 +45,25 @@ enum Command {
     Separate(separate::Separate),
     /// Write the components of each row of a table
     #[command(after_help = "Example: treewise transform model.json ecg.csv -o components.csv")]
-    Transform(apply::Transform),
-    /// Print a saved model's summary again, or its weights
+    Transform(transform::Transform),
+    /// Fit a mixture of experts that predicts some columns from the others
+    #[command(after_help = "Example: treewise fit homes.csv --target price -o model.json")]
+    Fit(fit::Fit),
+    /// Fit a density to the rows of a table
+    #[command(after_help = "Example: treewise density returns.csv --model mixture -o model.json")]
+    Density(density::Density),
+    /// Write each row's prediction and log density
+    #[command(after_help = "Example: treewise predict model.json new.csv --quantiles 0.05,0.95")]
+    Predict(predict::Predict),
+    /// Print the mean log density of a table's rows, and the RMSE or the accuracy
+    #[command(after_help = "Example: treewise score model.json test.csv")]
+    Score(score::Score),
+    /// Draw rows from a model
+    #[command(after_help = "Example: treewise sample model.json new.csv -n 100")]
+    Sample(sample::Sample),
+    /// Print a saved model's summary again, or its estimates
     #[command(after_help = "Example: treewise show model.json --coefficients")]
-    Show(apply::Show),
+    Show(show::Show),
 }
 
 /// Where results and messages go.
@@ -50,7 +73,7 @@ struct Console<'a> {
 }
 
 impl Console<'_> {
-    fn warn(&mut self, warnings: &[String]) {
+    fn warn(&mut self, warnings: &[impl std::fmt::Display]) {
         // With nowhere to say it, a warning is still in the summary and the model file.
         warnings.iter().for_each(|warning| drop(writeln!(self.err, "warning: {warning}")));
     }
@@ -74,6 +97,11 @@ pub fn run(
     let result = match command {
         Command::Separate(command) => command.run(&mut console),
         Command::Transform(command) => command.run(&mut console),
+        Command::Fit(command) => command.run(&mut console),
+        Command::Density(command) => command.run(&mut console),
+        Command::Predict(command) => command.run(&mut console),
+        Command::Score(command) => command.run(&mut console),
+        Command::Sample(command) => command.run(&mut console),
         Command::Show(command) => command.run(&mut console),
     };
     let (status, message) = match result.and_then(|()| Ok(console.out.flush()?)) {

@@ -13,7 +13,7 @@ use treewise::{Model, ModelFile, Samples, WhiteningError};
 use crate::Console;
 use crate::failure::Failure;
 use crate::files::{Input, check_output};
-use crate::fitting::Fitting;
+use crate::fitting::{Fitting, with_effort};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Structure {
@@ -171,19 +171,11 @@ type Fit<'a> = Box<dyn FnOnce(Samples<'_>) -> Result<Separation, TcaError> + 'a>
 impl Separate {
     /// The fit that the options ask for, and its name.
     fn estimator(&self) -> Result<(Fit<'_>, String), Failure> {
-        // Both configs have these methods, but share no trait.
         macro_rules! fit_of {
             ($kind:ty, $config:expr) => {{
-                let mut config = self
-                    .components
-                    .map(NonZeroUsize::get)
-                    .into_iter()
-                    .fold($config, <$kind>::components);
-                config = self.fitting.starts.into_iter().fold(config, <$kind>::starts);
-                config =
-                    self.fitting.max_iterations.into_iter().fold(config, <$kind>::max_iterations);
-                config = self.fitting.tolerance.into_iter().fold(config, <$kind>::tolerance);
-                Box::new(move |x: Samples<'_>| config.control(self.fitting.control()).fit(x))
+                let components = self.components.map(NonZeroUsize::get);
+                let config = components.into_iter().fold($config, <$kind>::components);
+                Box::new(move |x: Samples<'_>| with_effort!($kind, config, self.fitting).fit(x))
             }};
         }
         let (algorithm, name) = match self.method {

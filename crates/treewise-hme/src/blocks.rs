@@ -53,10 +53,6 @@ impl Blocks {
         self.rows
     }
 
-    pub(crate) fn width(&self) -> usize {
-        self.width
-    }
-
     pub(crate) fn block_count(&self) -> usize {
         self.rows.div_ceil(STRIP)
     }

@@ -126,6 +126,7 @@ pub struct HmeConfig {
     pub(crate) expert_inputs: Option<Vec<usize>>,
     pub(crate) ridge: Option<f64>,
     pub(crate) early_stopping: Option<EarlyStopping>,
+    pub(crate) calibration_share: Option<f64>,
     pub(crate) prune: bool,
     pub(crate) skips_errors: bool,
     pub(crate) effort: Effort,
@@ -232,6 +233,13 @@ impl HmeConfig {
         Self { early_stopping: Some(rule), ..self }
     }
 
+    /// Leaves this share of the rows out of the fit, at random, and makes the model
+    /// [`calibrated`](crate::Hme::calibrated) on them.
+    #[must_use]
+    pub fn calibration_share(self, share: f64) -> Self {
+        Self { calibration_share: Some(share), ..self }
+    }
+
     /// Removes experts from one tree while that shortens its description length.
     #[must_use]
     pub fn prune(self, prune: bool) -> Self {
@@ -249,8 +257,17 @@ impl HmeConfig {
 
     pub(crate) fn check(&self) -> Result<(), HmeError> {
         self.effort.check(self.ridge)?;
+        let is_share = |share: f64| share > 0.0 && share < 1.0;
+        require(
+            self.calibration_share.is_none_or(is_share),
+            "the share to calibrate on must be between 0 and 1",
+        )?;
+        require(
+            self.calibration_share.is_none() || !self.family.has_classes(),
+            "classes have no intervals to calibrate",
+        )?;
         let is_valid = |rule| match rule {
-            EarlyStopping::HeldOut(share) => share > 0.0 && share < 1.0,
+            EarlyStopping::HeldOut(share) => is_share(share),
             EarlyStopping::Folds(folds) => (2..=100).contains(&folds),
         };
         require(

@@ -1,10 +1,32 @@
 //! Intervals, and their calibration by split conformal prediction.
 
+use rand::seq::SliceRandom;
+use treewise_core::internal::Run;
+
 use crate::error::require;
-use crate::{Hme, HmeError, Inputs, Matrix, Observations};
+use crate::{Hme, HmeConfig, HmeError, Inputs, Matrix, Observations};
 
 /// Quantiles further out than this are lost in rounding.
 const LEAST_TAIL: f64 = 1e-10;
+
+impl HmeConfig {
+    pub(crate) fn fit_calibrated(
+        &self,
+        data: Observations<'_>,
+        share: f64,
+    ) -> Result<Hme, HmeError> {
+        self.check()?;
+        data.check((data.inputs.x.columns(), data.targets.columns()), (self.family, 0))?;
+        let mut rows: Vec<usize> = (0..data.rows()).filter(|&row| data.weight(row) > 0.0).collect();
+        let mut rng = Run::start(&self.effort.control, |run| Ok::<_, HmeError>(run.rng(u64::MAX)))?;
+        let count = (share * rows.len() as f64).ceil() as usize;
+        let held_out = &*rows.partial_shuffle(&mut rng, count).0;
+        let mut weights: Vec<f64> = (0..data.rows()).map(|row| data.weight(row)).collect();
+        held_out.iter().for_each(|&row| weights[row] = 0.0);
+        let model = Self { calibration_share: None, ..self.clone() }.fit(data.weights(&weights))?;
+        model.calibrated_on(data, held_out)
+    }
+}
 
 impl Hme {
     /// The model with its intervals calibrated on `data`, which the fit must not have seen. Each
@@ -14,6 +36,10 @@ impl Hme {
     /// If new rows are exchangeable with these, intervals cover at least as often as they claim,
     /// however wrong the model is.
     pub fn calibrated(&self, data: Observations<'_>) -> Result<Self, HmeError> {
+        self.calibrated_on(data, &(0..data.rows()).collect::<Vec<_>>())
+    }
+
+    fn calibrated_on(&self, data: Observations<'_>, rows: &[usize]) -> Result<Self, HmeError> {
         self.check(data)?;
         let tails = self.map_blends(data.inputs, 1, |(row, target), axis, blend, out| {
             let y = axis.standardise(data.targets.get(row, target));
@@ -21,14 +47,14 @@ impl Hme {
             out[0] = blend.cdf(y).min(1.0 - blend.cdf(before)).clamp(0.0, 0.5);
         })?;
         let sorted = |target| {
-            let mut tails: Vec<f64> = tails.samples().column(target).collect();
+            let mut tails: Vec<f64> = rows.iter().map(|&row| tails[(row, target)]).collect();
             tails.sort_by(f64::total_cmp);
             tails
         };
         Ok(Self { calibration: (0..self.targets()).map(sorted).collect(), ..self.clone() })
     }
 
-    /// Whether [`Self::calibrated`] made it.
+    /// Whether its intervals are calibrated.
     pub fn is_calibrated(&self) -> bool {
         !self.calibration.is_empty()
     }

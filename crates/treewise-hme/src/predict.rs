@@ -114,6 +114,18 @@ impl Hme {
         }))
     }
 
+    /// The most probable class of each row.
+    pub fn likeliest_classes<'a>(
+        &self,
+        inputs: impl Into<Inputs<'a>>,
+    ) -> Result<Vec<usize>, HmeError> {
+        require(self.family().has_classes(), "the model has no classes; ask for its mean")?;
+        let likeliest = |row: &[f64]| {
+            (0..row.len()).fold(0, |best, k| if row[k] > row[best] { k } else { best })
+        };
+        Ok(self.mean(inputs)?.as_slice().chunks_exact(self.classes()).map(likeliest).collect())
+    }
+
     /// A table of `each` columns for each target. `fill` gets a row's number, a target, its axis
     /// and its standardised distribution.
     pub(crate) fn map_blends(

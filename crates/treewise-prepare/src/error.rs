@@ -26,7 +26,7 @@ pub enum PrepareError {
         known: String,
     },
     /// A column of text was selected by name.
-    #[error("column {0:?} holds text, not numbers; leave it out")]
+    #[error("column {0:?} holds text where numbers are needed; use another column")]
     Text(String),
     /// A column of numbers has a cell that is none.
     #[error(
@@ -50,6 +50,49 @@ pub enum PrepareError {
         /// The column's name.
         column: String,
     },
+    /// A target is none of the classes.
+    #[error(
+        "{place}: the target is {value:?}, but this {family} model's classes are {known}; correct it, or fit a multinomial model that has it"
+    )]
+    Class {
+        /// Where it is.
+        place: Place,
+        /// What it holds.
+        value: String,
+        /// The first few classes.
+        known: String,
+        /// The name of the model's family.
+        family: &'static str,
+    },
+    /// A category was not in the fit.
+    #[error(
+        "{place}, column {column:?}: {value:?} is not among the fit's categories, which are {known}; correct it, or fit a model that takes it"
+    )]
+    Unseen {
+        /// Where it is.
+        place: Place,
+        /// The column's name.
+        column: String,
+        /// What it holds.
+        value: String,
+        /// The first few levels that there are.
+        known: String,
+    },
+    /// A column has too many categories.
+    #[error(
+        "column {column:?} has {found} categories, past the limit of {most}; merge them, take it as numbers, or leave it out"
+    )]
+    Levels {
+        /// The column's name.
+        column: String,
+        /// How many it has.
+        found: usize,
+        /// The limit.
+        most: usize,
+    },
+    /// A column that should be an input is not.
+    #[error("column {0:?} is not among the inputs; name one that is")]
+    NoInput(String),
     /// No column of numbers, or no complete row, is left.
     #[error("no {0} is left; select other columns")]
     Empty(&'static str),

@@ -14,12 +14,25 @@
 //! # Ok::<(), treewise_prepare::PrepareError>(())
 //! ```
 
+mod design;
+mod encoded;
 mod error;
+mod levels;
 mod note;
+mod roles;
 mod selection;
 mod table;
 
+pub use design::{Design, Part};
+pub use encoded::Encoded;
 pub use error::PrepareError;
 pub use note::Note;
+pub use roles::{Classes, Roles};
 pub use selection::{Prepared, Selection};
 pub use table::{Column, Place, Table};
+
+/// Plumbing for the other treewise crates. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::levels::is_absent;
+}

@@ -15,6 +15,8 @@ const RANDOM_WALK_BOUND: f64 = 14.0;
 pub enum Note {
     /// These columns hold text, and were left out.
     Text(Vec<String>),
+    /// These columns of text hardly repeat a value, as names and dates do not, and were left out.
+    Labels(Vec<String>),
     /// Rows with missing values were dropped.
     Dropped {
         /// How many.
@@ -44,6 +46,11 @@ impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Text(names) => write!(f, "left out what is text, not numbers: {}", quoted(names)),
+            Self::Labels(names) => write!(
+                f,
+                "left out text that differs in most rows, like names or dates: {}",
+                quoted(names)
+            ),
             Self::Dropped { rows, columns } => {
                 let columns =
                     some_of(columns.iter().map(|(name, count)| format!("{name:?} ({count})")));

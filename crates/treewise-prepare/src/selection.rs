@@ -3,7 +3,6 @@
 use treewise_core::{DataError, Samples};
 
 use crate::note::trends;
-use crate::table::Cells;
 use crate::{Note, PrepareError, Table};
 
 /// Which columns and rows of a table a model gets. The default is all the numbers.
@@ -57,34 +56,36 @@ impl Selection {
                 Err(error) => return Err(error.into()),
             }
         }
-        let gap = |row: usize| columns.iter().position(|&j| !whole.get(row, j).is_finite());
-        let mut rows = Vec::new();
-        for row in 0..table.rows() {
-            match gap(row) {
-                None => rows.push(row),
-                Some(_) if self.drop_missing => {}
-                Some(k) => {
-                    return Err(PrepareError::Missing {
-                        place: table.place(row),
-                        column: names[k].clone(),
-                    });
-                }
-            }
-        }
-        if rows.is_empty() {
-            return Err(PrepareError::Empty("complete row"));
-        }
-        if rows.len() < table.rows() {
-            let gaps =
-                columns.iter().map(|&j| whole.column(j).filter(|value| !value.is_finite()).count());
-            let mut columns: Vec<_> =
-                names.iter().cloned().zip(gaps).filter(|&(_, gaps)| gaps > 0).collect();
-            columns.sort_by_key(|&(_, gaps)| std::cmp::Reverse(gaps));
-            notes.push(Note::Dropped { rows: table.rows() - rows.len(), columns });
-        }
+        let gaps = names.iter().zip(&columns).map(|(name, &j)| Ok((name.clone(), table.gaps(j)?)));
+        let gaps = gaps.collect::<Result<_, PrepareError>>()?;
+        let (rows, note) = complete_rows(table, gaps, self.drop_missing)?;
+        notes.extend(note);
         let values =
             columns.iter().flat_map(|&j| rows.iter().map(move |&i| whole.get(i, j))).collect();
         Ok(Prepared { names, whole, part: Some((rows, values)), notes })
+    }
+
+    pub(crate) fn names_columns(&self) -> bool {
+        self.columns.is_some()
+    }
+
+    pub(crate) fn drops_missing(&self) -> bool {
+        self.drop_missing
+    }
+
+    /// The numbers of the columns that are asked for and not ignored.
+    pub(crate) fn wanted(&self, table: &Table) -> Result<Vec<usize>, PrepareError> {
+        let mut wanted = match &self.columns {
+            Some(names) => table.find_all(names)?,
+            None => (0..table.names().len()).collect(),
+        };
+        let (ignored, mut taken) =
+            (table.find_all(&self.ignore)?, vec![false; table.names().len()]);
+        wanted.retain(|column| !ignored.contains(column));
+        match wanted.iter().find(|&&column| std::mem::replace(&mut taken[column], true)) {
+            Some(&column) => Err(PrepareError::Duplicate(table.names()[column].clone())),
+            None => Ok(wanted),
+        }
     }
 
     /// The name of each chosen column, and its place in the table's block of numbers.
@@ -93,34 +94,39 @@ impl Selection {
         table: &Table,
         notes: &mut Vec<Note>,
     ) -> Result<Vec<(String, usize)>, PrepareError> {
-        let find = |names: &[String]| {
-            names.iter().map(|name| table.find(name)).collect::<Result<Vec<_>, _>>()
-        };
-        let wanted =
-            self.columns.as_deref().map_or_else(|| Ok((0..table.names().len()).collect()), find)?;
-        let (ignored, mut taken) = (find(&self.ignore)?, vec![false; table.names().len()]);
         let (mut chosen, mut text) = (Vec::new(), Vec::new());
-        for column in wanted.into_iter().filter(|column| !ignored.contains(column)) {
-            let name = table.names()[column].clone();
-            match &table.cells[column] {
-                _ if std::mem::replace(&mut taken[column], true) => {
-                    return Err(PrepareError::Duplicate(name));
-                }
-                Cells::Block(j) => chosen.push((name, *j)),
-                Cells::Text(_) if self.columns.is_none() => text.push(name),
-                Cells::Text(_) => return Err(PrepareError::Text(name)),
-                Cells::Spoiled(row, cell) => {
-                    return Err(PrepareError::BadCell {
-                        place: table.place(*row),
-                        column: name,
-                        cell: cell.clone(),
-                    });
-                }
+        for column in self.wanted(table)? {
+            match table.place_in_block(column) {
+                Err(PrepareError::Text(name)) if self.columns.is_none() => text.push(name),
+                place => chosen.push((table.names()[column].clone(), place?)),
             }
         }
         notes.extend((!text.is_empty()).then_some(Note::Text(text)));
         if chosen.is_empty() { Err(PrepareError::Empty("column of numbers")) } else { Ok(chosen) }
     }
+}
+
+/// The rows that are in none of the named columns' `gaps`, and a note on any others.
+pub(crate) fn complete_rows(
+    table: &Table,
+    gaps: Vec<(String, Vec<usize>)>,
+    drop_missing: bool,
+) -> Result<(Vec<usize>, Option<Note>), PrepareError> {
+    let firsts = gaps.iter().filter_map(|(name, rows)| Some((*rows.first()?, name)));
+    if let Some((row, name)) = firsts.min_by_key(|first| first.0).filter(|_| !drop_missing) {
+        return Err(PrepareError::Missing { place: table.place(row), column: name.clone() });
+    }
+    let mut is_complete = vec![true; table.rows()];
+    gaps.iter().flat_map(|(_, rows)| rows).for_each(|&row| is_complete[row] = false);
+    let rows: Vec<usize> = (0..table.rows()).filter(|&row| is_complete[row]).collect();
+    if rows.is_empty() {
+        return Err(PrepareError::Empty("complete row"));
+    }
+    let counts = gaps.into_iter().map(|(name, rows)| (name, rows.len()));
+    let mut columns: Vec<_> = counts.filter(|&(_, count)| count > 0).collect();
+    columns.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    let dropped = table.rows() - rows.len();
+    Ok((rows, (dropped > 0).then_some(Note::Dropped { rows: dropped, columns })))
 }
 
 impl Prepared<'_> {
@@ -163,7 +169,7 @@ mod tests {
             ("Fp1.", Column::Numbers(vec![1.0, 2.0, 3.0])),
             ("who", Column::Text(vec!["a".into(); 3])),
             ("late", Column::Numbers(vec![f64::NAN, 5.0, 6.0])),
-            ("typo", Column::Spoiled { row: 1, cell: "1O".into() }),
+            ("typo", Column::Spoiled { row: 1, cells: ["9", "1O", "11"].map(String::from).into() }),
         ];
         Table::from_columns(columns.map(|(name, column)| (name.into(), column)).into())
             .unwrap()

@@ -16,12 +16,12 @@ pub enum Column {
     Numbers(Vec<f64>),
     /// Text.
     Text(Vec<String>),
-    /// Numbers with a cell that is none. Selecting the column is an error that names the cell.
+    /// Numbers with a cell that is none. Taking the column as numbers is an error that names it.
     Spoiled {
-        /// The cell's row, from 0.
+        /// That cell's row, from 0.
         row: usize,
-        /// What it holds.
-        cell: String,
+        /// All the cells.
+        cells: Vec<String>,
     },
 }
 
@@ -49,7 +49,7 @@ pub(crate) enum Cells {
     /// This column of the table's block of numbers.
     Block(usize),
     Text(Vec<String>),
-    Spoiled(usize, String),
+    Spoiled(usize, Vec<String>),
 }
 
 /// Named columns of numbers and text.
@@ -75,12 +75,12 @@ impl Table {
                 Column::Numbers(values) => {
                     block.extend_from_slice(&values);
                     numeric += 1;
-                    (Some(values.len()), Cells::Block(numeric - 1))
+                    (values.len(), Cells::Block(numeric - 1))
                 }
-                Column::Text(values) => (Some(values.len()), Cells::Text(values)),
-                Column::Spoiled { row, cell } => (None, Cells::Spoiled(row, cell)),
+                Column::Text(values) => (values.len(), Cells::Text(values)),
+                Column::Spoiled { row, cells } => (cells.len(), Cells::Spoiled(row, cells)),
             };
-            if length.is_some_and(|length| *rows.get_or_insert(length) != length) {
+            if *rows.get_or_insert(length) != length {
                 return Err(PrepareError::Length(name));
             }
             if !seen.insert(name.clone()) {
@@ -161,17 +161,62 @@ impl Table {
         Ok(view(&self.block, self.rows, columns)?)
     }
 
-    /// The column of this name. Failing that, the only one that has it once padding is trimmed.
-    pub(crate) fn find(&self, name: &str) -> Result<usize, PrepareError> {
-        let trimmed = |name: &'_ str| name.trim_end_matches(['.', ' ']).to_owned();
-        let exact = self.names.iter().position(|known| known == name);
-        let padded = || {
-            let mut alike =
-                (0..self.names.len()).filter(|&j| trimmed(&self.names[j]) == trimmed(name));
-            alike.next().filter(|_| alike.next().is_none())
-        };
-        exact
-            .or_else(padded)
-            .ok_or_else(|| PrepareError::Unknown { name: name.into(), known: quoted(&self.names) })
+    /// The cells of column number `column` in `rows`, which must exist.
+    pub fn cells_in(&self, column: usize, rows: &[usize]) -> Option<Column> {
+        Some(match self.cells.get(column)? {
+            Cells::Block(j) => {
+                let block = self.block().ok()?;
+                let value = |&row: &usize| (row < self.rows).then(|| block.get(row, *j));
+                Column::Numbers(rows.iter().map(value).collect::<Option<_>>()?)
+            }
+            Cells::Text(cells) | Cells::Spoiled(_, cells) => Column::Text(
+                rows.iter().map(|&row| cells.get(row).cloned()).collect::<Option<_>>()?,
+            ),
+        })
     }
+
+    /// Where column number `column` is in the block, or why it holds no numbers.
+    pub(crate) fn place_in_block(&self, column: usize) -> Result<usize, PrepareError> {
+        let name = self.names[column].clone();
+        match &self.cells[column] {
+            Cells::Block(j) => Ok(*j),
+            Cells::Text(_) => Err(PrepareError::Text(name)),
+            Cells::Spoiled(row, cells) => Err(PrepareError::BadCell {
+                place: self.place(*row),
+                column: name,
+                cell: cells.get(*row).cloned().unwrap_or_default(),
+            }),
+        }
+    }
+
+    /// The rows in which column `j` of the block is missing or infinite.
+    pub(crate) fn gaps(&self, j: usize) -> Result<Vec<usize>, PrepareError> {
+        let values = self.block()?.column(j).enumerate();
+        Ok(values.filter(|(_, value)| !value.is_finite()).map(|(row, _)| row).collect())
+    }
+
+    /// The number of the column of this name. Failing that, of the only one that has it once
+    /// padding is trimmed.
+    pub fn find(&self, name: &str) -> Result<usize, PrepareError> {
+        find(&self.names, name)
+    }
+
+    pub(crate) fn find_all<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Vec<usize>, PrepareError> {
+        names.into_iter().map(|name| self.find(name)).collect()
+    }
+}
+
+pub(crate) fn find(names: &[String], name: &str) -> Result<usize, PrepareError> {
+    let trimmed = |name: &'_ str| name.trim_end_matches(['.', ' ']).to_owned();
+    let exact = names.iter().position(|known| known == name);
+    let padded = || {
+        let mut alike = (0..names.len()).filter(|&j| trimmed(&names[j]) == trimmed(name));
+        alike.next().filter(|_| alike.next().is_none())
+    };
+    exact
+        .or_else(padded)
+        .ok_or_else(|| PrepareError::Unknown { name: name.into(), known: quoted(names) })
 }

@@ -13,19 +13,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Both features are on by default: `tca` brings the modules `tca`, `density` and `graph`, and
-//! `model-file` brings the model file.
+//! All the features are on by default. `tca` brings the modules `tca`, `density` and `graph`,
+//! `hme` the module `hme`, and `model-file` the model file.
 
 #[cfg(feature = "model-file")]
 mod model_file;
+#[cfg(feature = "model-file")]
+mod scores;
 
 #[cfg(feature = "model-file")]
 pub use model_file::{Model, ModelFile, ModelFileError};
+#[cfg(feature = "model-file")]
+pub use scores::{Scores, inputs_of, observations_of};
 pub use treewise_core::{Cancel, Control, DataError, FitReport, Progress, RunError, Samples, Stop};
 #[cfg(feature = "tca")]
 pub use treewise_density as density;
 #[cfg(feature = "tca")]
 pub use treewise_graph as graph;
+#[cfg(feature = "hme")]
+pub use treewise_hme as hme;
 pub use treewise_linalg::{Matrix, Whitening, WhiteningError};
 pub use treewise_prepare as prepare;
 #[cfg(feature = "tca")]

@@ -4,8 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use treewise_prepare::{PrepareError, Prepared, Selection, Table};
+use treewise_hme::{Hme, Mixture};
+use treewise_prepare::{Design, PrepareError, Prepared, Selection, Table};
 use treewise_tca::Separation;
+
+use crate::Scores;
 
 const FORMAT: &str = "treewise-model";
 const VERSION: u64 = 1;
@@ -29,6 +32,11 @@ pub enum ModelFileError {
     /// The names do not match the model's columns.
     #[error("the model needs {0} column names, all different")]
     Columns(usize),
+    /// The design does not give what the model takes.
+    #[error(
+        "the design's inputs, targets, classes and offset must be those that the model was fitted to"
+    )]
+    Design,
 }
 
 /// A fitted model of any family.
@@ -38,6 +46,15 @@ pub enum ModelFileError {
 pub enum Model {
     /// From TCA or ICA.
     Separation(Separation),
+    /// A Gaussian mixture.
+    Mixture(Mixture),
+    /// A hierarchical mixture of experts.
+    Experts {
+        /// How its inputs and targets come from a table.
+        design: Design,
+        /// The model.
+        model: Hme,
+    },
 }
 
 /// A model, the names of its columns, and what a person should read with it.
@@ -46,6 +63,7 @@ pub struct ModelFile {
     columns: Vec<String>,
     description: String,
     warnings: Vec<String>,
+    held_out: Option<Scores>,
     model: Model,
 }
 
@@ -63,18 +81,59 @@ struct Envelope<'a> {
     columns: Cow<'a, [String]>,
     description: Cow<'a, str>,
     warnings: Cow<'a, [String]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    held_out: Option<Scores>,
     model: Cow<'a, Model>,
 }
 
 impl ModelFile {
-    /// Wraps a model that was fitted to the named `columns`.
+    /// Wraps a model that was fitted to the named `columns`. Those of a mixture of experts are its
+    /// design's input columns.
     pub fn new(columns: Vec<String>, model: Model) -> Result<Self, ModelFileError> {
-        let Model::Separation(separation) = &model;
-        let width = separation.mean().len();
+        let width = match &model {
+            Model::Separation(separation) => separation.mean().len(),
+            Model::Mixture(mixture) => mixture.columns(),
+            Model::Experts { design, model } => {
+                let given =
+                    (design.input_names().len(), design.targets().len(), design.classes().len());
+                let is_matched = given == (model.inputs(), model.targets(), model.classes())
+                    && design.offset().is_some() == model.has_offsets()
+                    && design.input_columns() == columns;
+                is_matched.then_some(columns.len()).ok_or(ModelFileError::Design)?
+            }
+        };
         if columns.len() != width || columns.iter().collect::<HashSet<_>>().len() != width {
             return Err(ModelFileError::Columns(width));
         }
-        Ok(Self { columns, description: String::new(), warnings: Vec::new(), model })
+        Ok(Self {
+            columns,
+            description: String::new(),
+            warnings: Vec::new(),
+            held_out: None,
+            model,
+        })
+    }
+
+    /// Adds the scores of rows that the fit did not see. Any that overflowed are held at the
+    /// largest number, since JSON has no infinity.
+    #[must_use]
+    pub fn with_held_out(self, mut scores: Scores) -> Self {
+        scores.log_density = scores.log_density.max(f64::MIN);
+        scores.rmse.iter_mut().for_each(|rmse| *rmse = rmse.min(f64::MAX));
+        Self { held_out: Some(scores), ..self }
+    }
+
+    /// The scores of rows that the fit did not see.
+    pub fn held_out(&self) -> Option<&Scores> {
+        self.held_out.as_ref()
+    }
+
+    /// How the model's inputs and targets come from a table. All of a density's columns are targets.
+    pub fn design(&self) -> Design {
+        match &self.model {
+            Model::Experts { design, .. } => design.clone(),
+            _ => Design::of_numbers(&[], &self.columns).expect("the names are all different"),
+        }
     }
 
     /// Adds a line on how the model was fitted, and the warnings as the user saw them.
@@ -121,6 +180,7 @@ impl ModelFile {
             columns: (&self.columns).into(),
             description: (&self.description).into(),
             warnings: (&self.warnings).into(),
+            held_out: self.held_out.clone(),
             model: Cow::Borrowed(&self.model),
         };
         serde_json::to_string(&envelope).expect("records hold only what JSON can") + "\n"
@@ -144,6 +204,7 @@ impl ModelFile {
         let envelope: Envelope<'_> = serde_json::from_slice(bytes).map_err(fault)?;
         let file = Self::new(envelope.columns.into_owned(), envelope.model.into_owned());
         let file = file.map_err(|error| ModelFileError::Damaged(error.to_string()))?;
+        let file = Self { held_out: envelope.held_out, ..file };
         Ok(file.annotated(envelope.description.into_owned(), envelope.warnings.into_owned()))
     }
 }

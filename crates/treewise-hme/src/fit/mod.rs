@@ -99,6 +99,9 @@ impl<'a> Task<'a> {
 impl HmeConfig {
     /// Fits the model.
     pub fn fit(&self, data: Observations<'_>) -> Result<Hme, HmeError> {
+        if let Some(share) = self.calibration_share {
+            return self.fit_calibrated(data, share);
+        }
         self.with_task(data, |task| match &self.size {
             Size::Automatic => average::fit(task, self),
             _ => single::fit(task, self),

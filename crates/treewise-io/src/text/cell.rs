@@ -1,11 +1,11 @@
 //! What one cell holds.
 
+use treewise_prepare::internal::is_absent;
+
 use crate::{DecimalMark, IoError};
 
-const MISSING: [&str; 10] = ["", "NA", "N/A", "#N/A", "<NA>", "null", "none", "?", "-", "."];
-
 pub(super) fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+    is_absent(cell) || ["none", "?", "-", "."].iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 /// The number in a trimmed cell, with any thousands grouped in threes.

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use encoding_rs::{Encoding, UTF_8};
+use treewise_prepare::internal::is_absent;
 
 use self::cell::{decimal_mark, is_missing, parse_number};
 use self::layout::Opening;
@@ -20,7 +21,9 @@ struct Tally {
     values: Vec<f64>,
     numbers: usize,
     words: usize,
-    first_word: Option<(usize, String)>,
+    first_word: Option<usize>,
+    /// Whether a cell such as "none" is there: a gap among numbers, but a category without them.
+    has_marker: bool,
 }
 
 impl Tally {
@@ -30,13 +33,15 @@ impl Tally {
             self.numbers += 1;
         } else if !is_missing(cell) {
             self.words += 1;
-            self.first_word.get_or_insert_with(|| (self.values.len(), cell.into()));
+            self.first_word.get_or_insert(self.values.len());
+        } else {
+            self.has_marker |= !is_absent(cell);
         }
         self.values.push(value.unwrap_or(f64::NAN));
     }
 
     fn is_text(&self) -> bool {
-        self.words > self.numbers
+        self.words > self.numbers || (self.numbers == 0 && self.has_marker)
     }
 }
 
@@ -91,7 +96,7 @@ pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Loaded, IoErro
 
     // Text is rare, so it is gathered in a second pass and not kept for every column in the first.
     let mut texts: Vec<Option<Vec<String>>> =
-        tallies.iter().map(|tally| tally.is_text().then(Vec::new)).collect();
+        tallies.iter().map(|tally| (tally.words > 0 || tally.is_text()).then(Vec::new)).collect();
     if texts.iter().any(Option::is_some) {
         for_each_row(&text, opening.separator, |row| {
             for (text, cell) in texts.iter_mut().zip(row.cells()).filter(|_| is_data(row)) {
@@ -116,9 +121,9 @@ pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Loaded, IoErro
             continue;
         }
         let column = match (text, tally.first_word) {
-            (Some(text), _) => Column::Text(text),
-            (None, Some((row, cell))) => Column::Spoiled { row, cell },
-            (None, None) => Column::Numbers(tally.values),
+            (Some(cells), Some(row)) if !tally.is_text() => Column::Spoiled { row, cells },
+            (Some(cells), _) => Column::Text(cells),
+            (None, _) => Column::Numbers(tally.values),
         };
         columns.push((distinct_name(name, j, &mut taken, &mut notes), column));
     }

@@ -1,0 +1,109 @@
+//! `treewise sample`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use treewise::hme::Hme;
+use treewise::prepare::{Column, Design, Part};
+use treewise::{Matrix, Model, Samples, inputs_of};
+
+use crate::Console;
+use crate::failure::Failure;
+use crate::files::{Columns, Reading, check_output, labelled, read_density, write_table};
+
+/// The most numbers that one command draws or repeats.
+const MOST_CELLS: usize = 1 << 27;
+
+#[derive(Args)]
+pub(crate) struct Sample {
+    /// A model that `fit` or `density` saved
+    model: PathBuf,
+    /// The inputs to draw targets for, if the model has any
+    data: Option<PathBuf>,
+    /// The number of draws [default: 1 for each row of DATA, or else 1000]
+    #[arg(short, value_name = "N")]
+    n: Option<NonZeroUsize>,
+    /// The seed of the draws
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Drop the rows that have a missing value
+    #[arg(long, requires = "data", help_heading = "Reading")]
+    drop_missing: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+fn drawn(design: &Design, draws: &Matrix) -> Columns {
+    let column = |j| match (design.classes(), draws.samples().column(j)) {
+        ([], values) => Column::Numbers(values.collect()),
+        (classes, values) => labelled(classes, values.map(|class| class as usize)),
+    };
+    design.targets().into_iter().enumerate().map(|(j, name)| (name, column(j))).collect()
+}
+
+impl Sample {
+    /// The number of draws, each of which makes this many `cells`.
+    fn count(&self, usual: usize, cells: usize) -> Result<usize, Failure> {
+        let count = self.n.map_or(usual, NonZeroUsize::get);
+        if count > 1 && count.saturating_mul(cells) > MOST_CELLS {
+            return Err(Failure::Usage("so many draws would not fit in memory; lower -n".into()));
+        }
+        Ok(count)
+    }
+
+    /// Each row's inputs, and the targets that are drawn for them.
+    fn given(
+        &self,
+        (design, model): (&Design, &Hme),
+        path: &Path,
+        console: &mut Console<'_>,
+    ) -> Result<Columns, Failure> {
+        let loaded = self.reading.read(path)?;
+        let rows = design.encode(&loaded.table, Part::Inputs, self.drop_missing);
+        let rows = rows.map_err(Failure::at(path))?;
+        console.warn(&loaded.notes);
+        console.warn(rows.notes());
+        let length = rows.table_rows().len();
+        let count = self.count(1, length * (model.inputs() + model.targets()))?;
+        let rows = rows.select((0..length * count).map(|draw| draw / count));
+        let mut columns = Columns::new();
+        for name in design.input_columns().into_iter().chain(design.offset().map(String::from)) {
+            let cells = loaded.table.cells_in(loaded.table.find(&name)?, rows.table_rows());
+            columns.extend(cells.map(|cells| (name, cells)));
+        }
+        columns.extend(drawn(design, &model.sample(inputs_of(&rows), self.seed)?));
+        Ok(columns)
+    }
+
+    pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let inputs = [&self.model, self.data.as_ref().unwrap_or(&self.model)];
+        check_output(self.output.as_deref(), &inputs.map(PathBuf::as_path))?;
+        let file = read_density(&self.model)?;
+        let design = file.design();
+        let count = || self.count(1000, design.targets().len());
+        let columns = match (file.model(), &self.data) {
+            (Model::Experts { model, .. }, Some(path)) => {
+                self.given((&design, model), path, console)?
+            }
+            (Model::Experts { model, .. }, None) if model.inputs() == 0 && !model.has_offsets() => {
+                let nothing =
+                    Samples::row_major(&[], count()?, 0).expect("empty rows need no values");
+                drawn(&design, &model.sample(nothing, self.seed)?)
+            }
+            (Model::Mixture(mixture), None) => {
+                drawn(&design, &mixture.sample(count()?, self.seed)?)
+            }
+            (_, None) => {
+                return Err(Failure::Usage("the model has inputs; give a table of them".into()));
+            }
+            (_, Some(_)) => {
+                return Err(Failure::Usage("a density has no inputs; give no table".into()));
+            }
+        };
+        write_table(columns, self.output.as_deref(), console)
+    }
+}

@@ -1,0 +1,38 @@
+//! `treewise show`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use treewise::Model;
+
+use crate::failure::Failure;
+use crate::files::{read_model, write_table};
+use crate::{Console, summary};
+
+#[derive(Args)]
+pub(crate) struct Show {
+    /// A saved model
+    model: PathBuf,
+    /// Print the summary as one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Print the model's estimates as CSV
+    #[arg(long, conflicts_with = "json")]
+    coefficients: bool,
+}
+
+impl Show {
+    pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let file = read_model(&self.model)?;
+        console.warn(file.warnings());
+        if !self.coefficients {
+            return Ok(summary::print(&file, self.json, console.out)?);
+        }
+        if let Model::Experts { model, .. } = file.model()
+            && let Some(reason) = model.why_no_errors()
+        {
+            console.warn(&[format!("there are no standard errors: {reason}")]);
+        }
+        write_table(summary::estimates(&file), None, console)
+    }
+}

@@ -1,0 +1,117 @@
+//! The rows that `fit` and `density` learn from, and their messages in the user's terms.
+
+use std::ops::RangeInclusive;
+
+use clap::Args;
+use treewise::hme::{HmeError, Warning};
+use treewise::prepare::{Design, Encoded, Note, Part, Roles, Table};
+use treewise::{Model, ModelFile};
+
+use crate::failure::Failure;
+use crate::files::{Input, check_output};
+use crate::fitting::Fitting;
+
+/// A number between 0 and 1.
+pub(crate) fn fraction(word: &str) -> Result<f64, &'static str> {
+    word.parse().ok().filter(|&x| x > 0.0 && x < 1.0).ok_or("give a number between 0 and 1")
+}
+
+/// A count, or a range such as `1..4` with both ends in it.
+pub(crate) fn counts(word: &str) -> Result<RangeInclusive<usize>, &'static str> {
+    let (first, last) = word.split_once("..").unwrap_or((word, word));
+    match [first, last].map(str::parse::<usize>) {
+        [Ok(first), Ok(last)] if first <= last && last <= 1024 => Ok(first..=last),
+        _ => Err("give a count up to 1024, or a rising range such as 1..4"),
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Training {
+    #[command(flatten)]
+    pub(crate) input: Input,
+    /// The column that says how many rows each row counts as
+    #[arg(long, value_name = "COL")]
+    weights: Option<String>,
+    /// Leave this share of the rows, the last ones, out of the fit and score them
+    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
+    holdout: Option<f64>,
+    #[command(flatten)]
+    pub(crate) fitting: Fitting,
+}
+
+/// A table's rows as numbers.
+pub(crate) struct Rows {
+    pub(crate) table: Table,
+    pub(crate) design: Design,
+    pub(crate) training: Encoded,
+    held_out: Option<Encoded>,
+    warnings: Vec<String>,
+}
+
+impl Training {
+    pub(crate) fn read(&self, roles: Roles) -> Result<Rows, Failure> {
+        let (path, drop_missing) = (&self.input.data, self.input.drop_missing);
+        check_output(self.fitting.output.as_deref(), &[path])?;
+        let loaded = self.input.read()?;
+        let (table, mut warnings) = (loaded.table, loaded.notes);
+        let mut roles = roles.selection(self.fitting.selection(drop_missing));
+        roles = self.weights.iter().fold(roles, Roles::weights);
+        let encode = |roles: &Roles| {
+            let (design, notes) = roles.learn(&table)?;
+            design.encode(&table, Part::Weights, drop_missing).map(|rows| (design, notes, rows))
+        };
+        let (mut design, notes, mut training) = encode(&roles).map_err(Failure::at(path))?;
+        warnings.extend(notes.iter().chain(training.notes()).map(|note| match note {
+            Note::Labels(_) => format!("{note} (--categorical keeps it)"),
+            _ => note.to_string(),
+        }));
+
+        let mut held_out = None;
+        if let Some(share) = self.holdout {
+            let count = training.table_rows().len();
+            let kept = count - ((share * count as f64).round() as usize).max(1);
+            if kept == 0 {
+                return Err(Failure::Data("no row is left to fit; lower --holdout".into()));
+            }
+            // A category that only the held-out rows have is one that the model cannot know.
+            let roles = roles.training_rows(training.table_rows()[kept]);
+            let (known, _, all) = encode(&roles).map_err(Failure::at(path))?;
+            (design, training, held_out) =
+                (known, all.select(0..kept), Some(all.select(kept..count)));
+        }
+        Ok(Rows { table, design, training, held_out, warnings })
+    }
+}
+
+impl Rows {
+    /// The file of a fitted model, whose warnings count columns among `names`.
+    pub(crate) fn file(
+        mut self,
+        (columns, model): (Vec<String>, Model),
+        description: String,
+        (warnings, names): (&[Warning], &[String]),
+    ) -> Result<ModelFile, Failure> {
+        self.warnings.extend(warnings.iter().map(|warning| match warning {
+            Warning::ConstantColumn { column } => {
+                format!("column {:?} is constant, and was left out", names[*column])
+            }
+            Warning::IterationLimit => format!("{warning} (--max-iterations)"),
+            _ => warning.to_string(),
+        }));
+        let score = |rows: &Encoded| model.score(rows).map_err(placed(&self.table, rows));
+        let scores = self.held_out.as_ref().map(score).transpose()?;
+        let file = ModelFile::new(columns, model)?.annotated(description, self.warnings);
+        Ok(scores.into_iter().fold(file, ModelFile::with_held_out))
+    }
+}
+
+/// Names the line of `table` that an error's row of `rows` came from.
+pub(crate) fn placed(table: &Table, rows: &Encoded) -> impl Fn(HmeError) -> Failure {
+    move |error| match error {
+        HmeError::Target { row, .. } | HmeError::Weight { row, .. } => {
+            let place = table.place(rows.table_rows()[row]).to_string();
+            Failure::Data(error.to_string().replacen(&format!("row {row}"), &place, 1))
+        }
+        _ => error.into(),
+    }
+}

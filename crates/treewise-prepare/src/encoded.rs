@@ -1,0 +1,73 @@
+//! The numbers that a design takes from a table.
+
+use treewise_core::Samples;
+
+use crate::Note;
+
+/// Finite inputs, targets, weights and offsets, with the same rows.
+#[derive(Clone, Debug)]
+pub struct Encoded {
+    pub(crate) rows: Vec<usize>,
+    /// Of the inputs and of the targets, which lie column by column.
+    pub(crate) widths: (usize, usize),
+    pub(crate) inputs: Vec<f64>,
+    pub(crate) targets: Vec<f64>,
+    pub(crate) weights: Option<Vec<f64>>,
+    pub(crate) offsets: Option<Vec<f64>>,
+    pub(crate) notes: Vec<Note>,
+}
+
+impl Encoded {
+    fn view<'a>(&self, values: &'a [f64], width: usize) -> Samples<'a> {
+        Samples::column_major(values, self.rows.len(), width).expect("each row has every value")
+    }
+
+    /// The inputs.
+    pub fn inputs(&self) -> Samples<'_> {
+        self.view(&self.inputs, self.widths.0)
+    }
+
+    /// The targets. There are no columns unless they were asked for.
+    pub fn targets(&self) -> Samples<'_> {
+        self.view(&self.targets, self.widths.1)
+    }
+
+    /// The weights.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    /// The offsets.
+    pub fn offsets(&self) -> Option<&[f64]> {
+        self.offsets.as_deref()
+    }
+
+    /// The row of the table that each row came from.
+    pub fn table_rows(&self) -> &[usize] {
+        &self.rows
+    }
+
+    /// What was left out.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// These of its rows, in this order. Numbers past the last row are skipped.
+    #[must_use]
+    pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
+        let rows: Vec<usize> = rows.into_iter().filter(|&row| row < self.rows.len()).collect();
+        let pick = |values: &Vec<f64>| {
+            let columns = values.chunks_exact(self.rows.len().max(1));
+            columns.flat_map(|column| rows.iter().map(|&row| column[row])).collect()
+        };
+        Self {
+            rows: rows.iter().map(|&row| self.rows[row]).collect(),
+            widths: self.widths,
+            inputs: pick(&self.inputs),
+            targets: pick(&self.targets),
+            weights: self.weights.as_ref().map(pick),
+            offsets: self.offsets.as_ref().map(pick),
+            notes: self.notes.clone(),
+        }
+    }
+}
