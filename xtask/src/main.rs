@@ -1,9 +1,13 @@
 //! Chores, run as `cargo xtask`.
 
+mod arm;
+mod network;
 mod paper;
 mod sample;
 mod search_gap;
 mod tables;
+
+use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 
@@ -17,12 +21,14 @@ enum Table {
     /// Finding clusters
     #[value(name = "3")]
     Clusters,
+    /// The robot arm
+    Arm,
 }
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Print the tables of Bach and Jordan (2003), with our mean and standard error beside theirs
+    /// Print the papers' tables, with our figures beside theirs
     ReproduceExperiments {
         /// Only this table
         #[arg(long)]
@@ -30,6 +36,9 @@ enum Task {
         /// Only the first rows of each table, with a few replications
         #[arg(long)]
         quick: bool,
+        /// The folder for the plots
+        #[arg(long, default_value = "target/plots")]
+        plots: PathBuf,
     },
     /// Count the problems on which the search does as well as a descent from the truth
     SearchGap {
@@ -43,13 +52,14 @@ enum Task {
 
 fn main() -> Outcome {
     match Task::parse() {
-        Task::ReproduceExperiments { table, quick } => {
+        Task::ReproduceExperiments { table, quick, plots } => {
             let (rows, replications) = if quick { (2, 4) } else { (usize::MAX, 20) };
-            if table != Some(Table::Clusters) {
-                tables::trees(rows, replications)?;
-            }
-            if table != Some(Table::Trees) {
-                tables::clusters(rows, replications)?;
+            for table in table.as_ref().map_or(Table::value_variants(), std::slice::from_ref) {
+                match table {
+                    Table::Trees => tables::trees(rows, replications)?,
+                    Table::Clusters => tables::clusters(rows, replications)?,
+                    Table::Arm => arm::print(quick, &plots)?,
+                }
             }
             Ok(())
         }

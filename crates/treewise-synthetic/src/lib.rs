@@ -1,7 +1,8 @@
 //! Problems with known answers for the experiments of Bach and Jordan (2003), and the error
-//! measures of their section 9.
+//! measures of their section 9; and the robot arm of Jordan (1994).
 //!
-//! The paper gives no generators. These are set so that plain ICA scores about as it does there.
+//! The papers give no generators. These are set so that plain ICA and least squares score about as
+//! they do there.
 //!
 //! ```
 //! use treewise_synthetic::TreeProblem;
@@ -11,11 +12,13 @@
 //! assert!(errors.unmixing < 1e-9 && errors.structure == 0.0);
 //! ```
 
+mod arm;
 mod assignment;
 mod clusters;
 mod draw;
 mod tree;
 
+pub use arm::ArmProblem;
 pub use clusters::ClusterProblem;
 pub use tree::TreeProblem;
 

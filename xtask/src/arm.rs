@@ -1,0 +1,118 @@
+//! The robot arm of Jordan (1994), section 5: a table, and figure 6.
+
+use std::path::Path;
+
+use plotters::prelude::*;
+use treewise::Matrix;
+use treewise::hme::internal::{Cart, epochs};
+use treewise::hme::{HmeConfig, Observations, Shape};
+use treewise_synthetic::ArmProblem;
+
+use crate::Outcome;
+use crate::network::Network;
+
+const TREE_EPOCHS: f64 = 40.0;
+
+/// The test rows' relative error after so many passes over the training rows.
+type Curve = Vec<(f64, f64)>;
+
+fn observations(problem: &ArmProblem) -> Observations<'_> {
+    Observations::new(problem.inputs().samples(), problem.accelerations().samples())
+}
+
+fn least_squares(train: &ArmProblem, test: &ArmProblem) -> Outcome<f64> {
+    let model = HmeConfig::default().size(Shape::experts(1)).ridge(0.0).fit(observations(train))?;
+    Ok(test.relative_error(&model.mean(test.inputs().samples())?))
+}
+
+/// A tree for each joint, pruned on a fifth of the rows.
+fn cart(train: &ArmProblem, test: &ArmProblem) -> f64 {
+    let (x, y) = (train.inputs().samples(), train.accelerations());
+    let joint = |j: usize| {
+        let own = Matrix::from_fn(y.rows(), 1, |i, _| y[(i, j)]);
+        Cart::fit((x, &own), &vec![1.0; y.rows()], |i| i % 5 == 0, (5.0, usize::MAX))
+            .predict(test.inputs().samples())
+    };
+    let joints: Vec<Matrix> = (0..y.columns()).map(joint).collect();
+    test.relative_error(&Matrix::from_fn(test.inputs().rows(), y.columns(), |i, j| {
+        joints[j][(i, 0)]
+    }))
+}
+
+fn tree(train: &ArmProblem, test: &ArmProblem, steps: usize) -> Outcome<Curve> {
+    let mut models = Vec::new();
+    let (config, shape) = (HmeConfig::default(), Shape::balanced(4, 2));
+    epochs((&config, &shape), observations(train), steps, |passes, model| {
+        models.push((passes, model()))
+    })?;
+    let scored = models.iter().map(|(passes, model)| {
+        Ok((*passes, test.relative_error(&model.mean(test.inputs().samples())?)))
+    });
+    scored.collect()
+}
+
+fn network(train: &ArmProblem, test: &ArmProblem, epochs: usize) -> Curve {
+    let mut curve = Curve::new();
+    let point =
+        |net: &Network| (net.epochs as f64, test.relative_error(&net.predict(test.inputs())));
+    let trained = Network::train(train.inputs(), train.accelerations(), epochs, |net| {
+        if curve.last().is_none_or(|last| net.epochs as f64 > 1.05 * last.0) {
+            curve.push(point(net));
+        }
+    });
+    curve.push(point(&trained));
+    curve
+}
+
+fn draw(path: &Path, curves: [(&str, RGBColor, &Curve); 2]) -> Outcome {
+    let area = SVGBackend::new(path, (640, 400)).into_drawing_area();
+    area.fill(&WHITE)?;
+    let mut chart = ChartBuilder::on(&area)
+        .margin(20)
+        .x_label_area_size(40)
+        .y_label_area_size(50)
+        .build_cartesian_2d((1.0..1e4).log_scale(), 0.0..1.2)?;
+    chart
+        .configure_mesh()
+        .max_light_lines(0)
+        .label_style(("sans-serif", 16))
+        .x_label_formatter(&|epochs| format!("{epochs:.0}"))
+        .x_desc("Epochs")
+        .y_desc("Relative error on the test rows")
+        .draw()?;
+    for (name, colour, curve) in curves {
+        let style = colour.stroke_width(2);
+        chart
+            .draw_series(LineSeries::new(curve.iter().copied(), style))?
+            .label(name)
+            .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
+    }
+    let mut legend = chart.configure_series_labels();
+    legend.position(SeriesLabelPosition::UpperRight).label_font(("sans-serif", 16));
+    legend.background_style(WHITE).draw()?;
+    Ok(area.present()?)
+}
+
+pub(crate) fn print(is_quick: bool, plots: &Path) -> Outcome {
+    let (train, test) = (ArmProblem::generate(15_000, 0), ArmProblem::generate(5000, 1));
+    println!("Robot arm: relative error and epochs (paper)\n");
+    println!("| Method | Error | Epochs |\n| --- | --- | --- |");
+    println!("| Least squares | {:.3} (0.31) | 1 (1) |", least_squares(&train, &test)?);
+    println!("| CART | {:.3} (0.17) | |", cart(&train, &test));
+    let tree = tree(&train, &test, if is_quick { 40 } else { 200 })?;
+    let early = tree.iter().take_while(|point| point.0 <= TREE_EPOCHS).last();
+    let (passes, error) = early.ok_or("the tree's start took too many passes")?;
+    println!("| 16 experts | {error:.3} (0.10) | {passes} (35) |");
+    let (passes, error) = tree[tree.len() - 1];
+    println!("| 16 experts, for longer | {error:.3} | {passes} |");
+    let network = network(&train, &test, if is_quick { 500 } else { 5500 });
+    let (passes, error) = network[network.len() - 1];
+    println!("| Network of 60 hidden units | {error:.3} (0.09) | {passes} (5500) |\n");
+
+    std::fs::create_dir_all(plots)?;
+    let path = plots.join("arm.svg");
+    let (blue, orange) = (RGBColor(0, 114, 178), RGBColor(213, 94, 0));
+    draw(&path, [("16 experts", blue, &tree), ("Network", orange, &network)])?;
+    eprintln!("drew {}", path.display());
+    Ok(())
+}
