@@ -9,7 +9,7 @@ use treewise::hme::{HmeConfig, Observations, Shape};
 use treewise_synthetic::ArmProblem;
 
 use crate::Outcome;
-use crate::network::Network;
+use crate::network::{Network, Training};
 
 const TREE_EPOCHS: f64 = 40.0;
 
@@ -20,9 +20,8 @@ fn observations(problem: &ArmProblem) -> Observations<'_> {
     Observations::new(problem.inputs().samples(), problem.accelerations().samples())
 }
 
-fn least_squares(train: &ArmProblem, test: &ArmProblem) -> Outcome<f64> {
-    let model = HmeConfig::default().size(Shape::experts(1)).ridge(0.0).fit(observations(train))?;
-    Ok(test.relative_error(&model.mean(test.inputs().samples())?))
+fn error(config: &HmeConfig, train: &ArmProblem, test: &ArmProblem) -> Outcome<f64> {
+    Ok(test.relative_error(&config.fit(observations(train))?.mean(test.inputs().samples())?))
 }
 
 /// A tree for each joint, pruned on a fifth of the rows.
@@ -41,7 +40,10 @@ fn cart(train: &ArmProblem, test: &ArmProblem) -> f64 {
 
 fn tree(train: &ArmProblem, test: &ArmProblem, steps: usize) -> Outcome<Curve> {
     let mut models = Vec::new();
-    let (config, shape) = (HmeConfig::default(), Shape::balanced(4, 2));
+    let (config, shape) = (
+        HmeConfig::default(),
+        Shape::balanced(4, 2),
+    );
     epochs((&config, &shape), observations(train), steps, |passes, model| {
         models.push((passes, model()))
     })?;
@@ -51,11 +53,12 @@ fn tree(train: &ArmProblem, test: &ArmProblem, steps: usize) -> Outcome<Curve> {
     scored.collect()
 }
 
-fn network(train: &ArmProblem, test: &ArmProblem, epochs: usize) -> Curve {
+fn network(train: &ArmProblem, test: &ArmProblem, training: Training, epochs: usize) -> Curve {
     let mut curve = Curve::new();
     let point =
         |net: &Network| (net.epochs as f64, test.relative_error(&net.predict(test.inputs())));
-    let trained = Network::train(train.inputs(), train.accelerations(), epochs, |net| {
+    let mut trained = Network::new(train.inputs(), train.accelerations());
+    trained.train(training, epochs, |net| {
         if curve.last().is_none_or(|last| net.epochs as f64 > 1.05 * last.0) {
             curve.push(point(net));
         }
@@ -64,7 +67,7 @@ fn network(train: &ArmProblem, test: &ArmProblem, epochs: usize) -> Curve {
     curve
 }
 
-fn draw(path: &Path, curves: [(&str, RGBColor, &Curve); 2]) -> Outcome {
+fn draw(path: &Path, curves: [(&str, RGBColor, &Curve); 3]) -> Outcome {
     let area = SVGBackend::new(path, (640, 400)).into_drawing_area();
     area.fill(&WHITE)?;
     let mut chart = ChartBuilder::on(&area)
@@ -97,22 +100,36 @@ pub(crate) fn print(is_quick: bool, plots: &Path) -> Outcome {
     let (train, test) = (ArmProblem::generate(15_000, 0), ArmProblem::generate(5000, 1));
     println!("Robot arm: relative error and epochs (paper)\n");
     println!("| Method | Error | Epochs |\n| --- | --- | --- |");
-    println!("| Least squares | {:.3} (0.31) | 1 (1) |", least_squares(&train, &test)?);
+    let linear = HmeConfig::default().size(Shape::experts(1)).ridge(0.0);
+println!("| Least squares | {:.3} (0.31) | 1 (1) |", error(&linear, &train, &test)?);
     println!("| CART | {:.3} (0.17) | |", cart(&train, &test));
     let tree = tree(&train, &test, if is_quick { 40 } else { 200 })?;
     let early = tree.iter().take_while(|point| point.0 <= TREE_EPOCHS).last();
-    let (passes, error) = early.ok_or("the tree's start took too many passes")?;
-    println!("| 16 experts | {error:.3} (0.10) | {passes} (35) |");
-    let (passes, error) = tree[tree.len() - 1];
-    println!("| 16 experts, for longer | {error:.3} | {passes} |");
-    let network = network(&train, &test, if is_quick { 500 } else { 5500 });
-    let (passes, error) = network[network.len() - 1];
-    println!("| Network of 60 hidden units | {error:.3} (0.09) | {passes} (5500) |\n");
+    let (passes, score) = early.ok_or("the tree's start took too many passes")?;
+    println!("| 16 experts | {score:.3} (0.10) | {passes} (35) |");
+    let (passes, score) = tree[tree.len() - 1];
+    println!("| 16 experts, for longer | {score:.3} | {passes} |");
+    let rival = |name: &str, training| {
+        let curve = network(&train, &test, training, if is_quick { 500 } else { 5500 });
+        let (passes, error) = curve[curve.len() - 1];
+        println!("| Network, by {name} | {error:.3} (0.09) | {passes} (5500) |");
+        curve
+    };
+    let (momentum, lbfgs) =
+        (rival("momentum", Training::Momentum), rival("L-BFGS", Training::Lbfgs));
 
-    std::fs::create_dir_all(plots)?;
+    if !is_quick { println!("| The default average of trees | {:.3} | |", error(&HmeConfig::default(), &train, &test)?); }
+
+std::fs::create_dir_all(plots)?;
     let path = plots.join("arm.svg");
-    let (blue, orange) = (RGBColor(0, 114, 178), RGBColor(213, 94, 0));
-    draw(&path, [("16 experts", blue, &tree), ("Network", orange, &network)])?;
+    draw(
+        &path,
+        [
+            ("16 experts", RGBColor(0, 114, 178), &tree),
+            ("Network, by momentum", RGBColor(213, 94, 0), &momentum),
+            ("Network, by L-BFGS", RGBColor(0, 158, 115), &lbfgs),
+        ],
+    )?;
     eprintln!("drew {}", path.display());
     Ok(())
 }

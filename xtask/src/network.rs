@@ -9,6 +9,16 @@ use treewise_linalg::internal::{
 
 const HIDDEN: usize = 60;
 const BLOCK: usize = 250;
+const RATE: f64 = 0.2;
+const MOMENTUM: f64 = 0.95;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Training {
+    /// Gradient descent with momentum, as in the paper.
+    Momentum,
+    /// It converges further.
+    Lbfgs,
+}
 
 /// The centre and the deviation of each column.
 struct Scales(Vec<(f64, f64)>);
@@ -88,14 +98,7 @@ impl Objective for Network {
 }
 
 impl Network {
-    /// Trains on all the rows at once by L-BFGS, which needs no learning rate and converges further
-    /// than momentum does. `visit` sees the network after each step.
-    pub(crate) fn train(
-        x: &Matrix,
-        y: &Matrix,
-        epochs: usize,
-        mut visit: impl FnMut(&Self),
-    ) -> Self {
+    pub(crate) fn new(x: &Matrix, y: &Matrix) -> Self {
         let (scales, mut rng) = ([x, y].map(Scales::of), random_stream(0, 0));
         let block = |first: usize| {
             let rows = first..x.rows().min(first + BLOCK);
@@ -106,14 +109,33 @@ impl Network {
             [(x.columns() + 1, HIDDEN + 1), (HIDDEN + 1, y.columns())].map(|(from, to)| {
                 Matrix::from_fn(from, to, |_, _| rng.random_range(-1.0..1.0) / (from as f64).sqrt())
             });
-        let size = layers.iter().map(|layer| layer.as_slice().len()).sum();
-        let mut network = Self { scales, blocks, probed: layers.clone(), layers, epochs: 0 };
-        let mut descent = Lbfgs::new(&mut network, size, 1.0);
-        visit(&network);
-        while network.epochs < epochs && descent.step(&mut network).is_some() {
-            visit(&network);
+        Self { scales, blocks, probed: layers.clone(), layers, epochs: 0 }
+    }
+
+    /// Trains on all the rows at once. `visit` sees the network after each step.
+    pub(crate) fn train(
+        &mut self,
+        training: Training,
+        epochs: usize,
+        mut visit: impl FnMut(&Self),
+    ) {
+        let size = self.layers.iter().map(|layer| layer.as_slice().len()).sum();
+        if training == Training::Lbfgs {
+            let mut descent = Lbfgs::new(self, size, 1.0);
+            while self.epochs < epochs && descent.step(self).is_some() {
+                visit(self);
+            }
+            return;
         }
-        network
+        let (mut step, mut gradient) = (vec![0.0; size], vec![0.0; size]);
+        while self.epochs < epochs {
+            self.probe(&step, 1.0, &mut gradient);
+            self.accept();
+            step.iter_mut()
+                .zip(&gradient)
+                .for_each(|(step, slope)| *step = MOMENTUM * *step - RATE * slope);
+            visit(self);
+        }
     }
 
     pub(crate) fn predict(&self, x: &Matrix) -> Matrix {

@@ -15,7 +15,7 @@ pub(crate) struct Problem<'a> {
     pub(crate) nodes: &'a Nodes,
     pub(crate) data: &'a Blocks,
     pub(crate) weights: &'a Weights,
-    /// A row skips the subtrees whose prior probability is under this. Zero is exact.
+    /// A row skips the subtrees where its prior is under this share of other rows'. Zero is exact.
     pub(crate) cutoff: f64,
 }
 

@@ -46,7 +46,8 @@ impl Sweep {
         SWEEP.with_borrow_mut(|sweep| job(sweep))
     }
 
-    /// Sends the prior probabilities down. A row stops at nodes whose prior is under `cutoff`.
+    /// Sends the prior probabilities down. A row stops at a node where its prior is under `cutoff`
+    /// times the block's largest.
     pub(crate) fn descend(&mut self, nodes: &Nodes, tree: &Tree, block: Rows<'_>, cutoff: f64) {
         while self.slots.len() < tree.0.len() {
             let (weight, log_likelihood) = (Strip::ZERO, Strip::ZERO);
@@ -78,8 +79,8 @@ impl Sweep {
                 let (own, above) = (&mut child.weight, &slot.weight);
                 for_rows!(i in rows => own[i] = above[i] * prior[i]);
                 (child.source, child.count) = (slot.source, slot.count);
-                if cutoff > 0.0 && is_sparse(rows, own, cutoff) {
-                    picked.choose(&own[..rows.count], cutoff);
+                if let Some(least) = sparse_threshold(rows, own, cutoff) {
+                    picked.choose(&own[..rows.count], least);
                     picked.copy(rows.strips);
                     picked.gather(own, &mut child.log_likelihood);
                     own[..rows.length()].copy_from_slice(&child.log_likelihood[..rows.length()]);
@@ -180,9 +181,19 @@ impl Sweep {
     }
 }
 
-fn is_sparse(rows: Rows<'_>, priors: &Strip, cutoff: f64) -> bool {
-    let reached: usize = dispatch!(rows.isa, _simd => {
-        priors[..rows.count].iter().map(|&prior| usize::from(prior > cutoff)).sum()
+/// The prior under which rows stop at a node, if enough do to repay copying the others.
+///
+/// It is relative, so that an expert that is rare everywhere, as one for outliers is, keeps its rows.
+fn sparse_threshold(rows: Rows<'_>, priors: &Strip, cutoff: f64) -> Option<f64> {
+    if cutoff == 0.0 {
+        return None;
+    }
+    let priors = &priors[..rows.count];
+    let (least, reached): (f64, usize) = dispatch!(rows.isa, _simd => {
+        // The bits of positive numbers are in their order, and a maximum of integers vectorises.
+        let top = f64::from_bits(priors.iter().map(|prior| prior.to_bits()).fold(0, u64::max));
+        let least = cutoff * top.max(cutoff);
+        (least, priors.iter().map(|&prior| usize::from(prior > least)).sum())
     });
-    (reached as f64) < SPARSE * rows.count as f64
+    ((reached as f64) < SPARSE * rows.count as f64).then_some(least)
 }

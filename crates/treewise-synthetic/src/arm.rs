@@ -19,7 +19,7 @@ const MASSES: [f64; JOINTS] = [4.0, 3.0, 2.0, 1.0];
 /// The inertia of each joint's motor.
 const ROTORS: [f64; JOINTS] = [0.3, 0.3, 0.1, 0.03];
 /// The largest angle, speed and torques, set so that least squares has a relative error of 0.31.
-const ANGLE: f64 = 1.0;
+const ANGLE: f64 = 1.47;
 const SPEED: f64 = 2.0;
 const TORQUES: [f64; JOINTS] = [20.0, 20.0, 6.0, 1.5];
 
@@ -75,9 +75,7 @@ impl ArmProblem {
     /// Draws this many states.
     pub fn generate(rows: usize, seed: u64) -> Self {
         let mut rng = stream(seed, [JOINTS, rows]);
-        let knob = |name, usual| std::env::var(name).map_or(usual, |v| v.parse().unwrap());
-        let limits =
-            [[knob("ANGLE", ANGLE); JOINTS], [knob("SPEED", SPEED); JOINTS], TORQUES].concat();
+        let limits = [[ANGLE; JOINTS], [SPEED; JOINTS], TORQUES].concat();
         let inputs =
             Matrix::from_fn(rows, 3 * JOINTS, |_, j| rng.random_range(-limits[j]..limits[j]));
         let mut out = Matrix::zeros(rows, JOINTS);

@@ -107,6 +107,9 @@ impl Task<'_> {
         }
         report.warnings = self.data_warnings();
         report.warnings.retain(|warning| matches!(warning, Warning::ConstantColumn { .. }));
+        report
+            .warnings
+            .extend((report.stop == Stop::IterationLimit).then_some(Warning::IterationLimit));
         let model = self.assemble(members, score, report);
         let is_at_floor = |vertex: &crate::tree::Vertex| {
             vertex.is_expert() && self.nodes.expert.apply_floor(&mut vertex.parameters.clone())

@@ -4,6 +4,7 @@ mod average;
 mod describe;
 mod grow;
 mod relevance;
+mod sapling;
 mod select;
 mod single;
 mod stack;
@@ -20,14 +21,6 @@ use crate::node::Nodes;
 use crate::problem::Problem;
 use crate::scaling::Scaling;
 use crate::{Covariance, Hme, HmeConfig, HmeError, Observations, Shape, Size};
-
-pub(crate) fn knob(name: &str, usual: f64) -> f64 {
-    static ALL: std::sync::LazyLock<std::collections::HashMap<String, f64>> =
-        std::sync::LazyLock::new(|| {
-            std::env::vars().filter_map(|(k, v)| Some((k, v.parse().ok()?))).collect()
-        });
-    ALL.get(name).copied().unwrap_or(usual)
-}
 
 /// Checked and standardised rows, and how hard to work on them.
 pub(crate) struct Task<'a> {
@@ -111,7 +104,7 @@ impl HmeConfig {
     fn with_task<T: Send>(
         &self,
         data: Observations<'_>,
-        job: impl FnOnce(&Task<'_>) -> Result<T, HmeError> + Send,
+        job: impl FnOnce(&mut Task<'_>) -> Result<T, HmeError> + Send,
     ) -> Result<T, HmeError> {
         self.check()?;
         Run::start(&self.effort.control, |run| {
@@ -120,7 +113,7 @@ impl HmeConfig {
             if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
                 return Err(HmeError::ConstantTarget { target });
             }
-            job(&Task::new((run, &self.effort), scaling, &data, self.ridge == Some(0.0)))
+            job(&mut Task::new((run, &self.effort), scaling, &data, self.ridge == Some(0.0)))
         })
     }
 }

@@ -1,6 +1,5 @@
 //! Automatic relevance determination: inputs that the splits have not used are shrunk harder.
 
-use super::knob;
 use crate::node::Nodes;
 use crate::tree::Tree;
 
@@ -20,9 +19,7 @@ pub(super) fn relevance(nodes: &Nodes, tree: &Tree, factors: &[Vec<f64>; 2]) -> 
     }
     sizes.map(|sizes| {
         let mean = sizes.iter().sum::<f64>() / sizes.len() as f64 + 1e-100;
-        sizes
-            .iter()
-            .map(|size| (size / mean + knob("ARDF", 0.02)).powf(-knob("ARD", 1.0)))
-            .collect()
+        // The full reciprocal would shut out inputs that only matter deeper down.
+        sizes.iter().map(|size| (size / mean + 0.02).powf(-0.6)).collect()
     })
 }

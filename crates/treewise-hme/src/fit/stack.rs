@@ -19,7 +19,7 @@ pub(super) fn stack(log_densities: &[&[f64]], rows: &[f64]) -> (Vec<f64>, f64) {
         for (weight, ratios) in weights.iter().zip(&ratios) {
             treewise_linalg::internal::add_scaled(&mut mixed, *weight, ratios);
         }
-        if step == STEPS.min(super::knob("STACK", 300.0) as usize) {
+        if step == STEPS {
             break;
         }
         mixed.iter_mut().zip(rows).for_each(|(mixed, row)| *mixed = row / total / *mixed);

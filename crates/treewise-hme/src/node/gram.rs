@@ -54,7 +54,18 @@ impl Scratch {
         total: f64,
         out: (&mut [f64], usize),
     ) {
-        let (weights, least) = (&self.weights[..rows.length()], NEGLIGIBLE * total);
+        self.add_gram_above(rows, columns, NEGLIGIBLE * total, out);
+    }
+
+    /// As [`Self::add_gram`], but free to skip the rows whose weights are under `least`.
+    pub(super) fn add_gram_above(
+        &mut self,
+        rows: Rows<'_>,
+        columns: &[Strip],
+        least: f64,
+        out: (&mut [f64], usize),
+    ) {
+        let weights = &self.weights[..rows.length()];
         let count: usize = dispatch!(rows.isa, _simd => {
             weights.iter().map(|weight| usize::from(weight.abs() > least)).sum()
         });

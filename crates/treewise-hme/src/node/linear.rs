@@ -129,17 +129,22 @@ impl Linear {
     pub(super) fn update(&self, statistics: (&[f64], f64), prior: &Prior, parameters: &mut [f64]) {
         let mut step = self.gradient(statistics, prior, parameters);
         Semidefinite::new(self.curvature(statistics, Some(&prior.ridge))).solve(&mut step);
-        // Where the rows are saturated the curvature is nearly zero, and says little about far away.
-        let longest = |values: &[f64]| values.iter().fold(0.0, |most: f64, v| most.max(v.abs()));
-        let length = ((4.0 + longest(&parameters[..self.size()])) / longest(&step)).min(1.0);
-        if step.iter().all(|step| step.is_finite()) {
-            parameters.iter_mut().zip(step).for_each(|(value, step)| *value += length * step);
-        }
+        take_step(step, &mut parameters[..self.size()]);
     }
 
     pub(super) fn degrees_of_freedom(&self, statistics: (&[f64], f64), prior: &Prior) -> f64 {
         let penalised = self.curvature(statistics, Some(&prior.ridge));
         trace_of_ratio(penalised, &self.curvature(statistics, None))
+    }
+}
+
+/// Where the rows are saturated the curvature is nearly zero, and says little about far away. So
+/// a long step is cut short.
+pub(super) fn take_step(step: Vec<f64>, coefficients: &mut [f64]) {
+    let longest = |values: &[f64]| values.iter().fold(0.0, |most: f64, v| most.max(v.abs()));
+    let length = ((4.0 + longest(coefficients)) / longest(&step)).min(1.0);
+    if step.iter().all(|step| step.is_finite()) {
+        coefficients.iter_mut().zip(step).for_each(|(value, step)| *value += length * step);
     }
 }
 

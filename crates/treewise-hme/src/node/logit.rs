@@ -116,7 +116,7 @@ impl Node for Gate {
 
 /// The binomial and multinomial expert. Its target is the number of the class.
 pub(super) struct Classifier {
-    linear: Linear,
+    pub(super) linear: Linear,
 }
 
 impl Classifier {
@@ -128,6 +128,21 @@ impl Classifier {
         scores(&self.linear, parameters, rows, out);
         let (offset, second) = (&rows.strips[self.linear.columns.end + 1], &mut out[1]);
         for_rows!(i in rows => second[i] += offset[i]);
+    }
+
+    pub(super) fn add_gradient(
+        &self,
+        rows: Rows<'_>,
+        (weights, probabilities): (&Strip, &[Strip]),
+        scratch: &mut Scratch,
+        statistics: &mut [f64],
+    ) {
+        let target = &rows.strips[self.linear.columns.end];
+        for a in 0..self.linear.outputs {
+            let (p, class, out) = (&probabilities[a + 1], (a + 1) as f64, &mut scratch.weights);
+            for_rows!(i in rows => out[i] = weights[i] * (f64::from(target[i] == class) - p[i]));
+            self.linear.add_gradient(rows, a, scratch, statistics);
+        }
     }
 }
 
@@ -159,12 +174,8 @@ impl Node for Classifier {
         scratch: &mut Scratch,
         statistics: &mut [f64],
     ) {
-        let (probabilities, target) = (&memo[2..], &rows.strips[self.linear.columns.end]);
-        for a in 0..self.linear.outputs {
-            let (p, class, out) = (&probabilities[a + 1], (a + 1) as f64, &mut scratch.weights);
-            for_rows!(i in rows => out[i] = weights[i] * (f64::from(target[i] == class) - p[i]));
-            self.linear.add_gradient(rows, a, scratch, statistics);
-        }
+        let probabilities = &memo[2..];
+        self.add_gradient(rows, (weights, probabilities), scratch, statistics);
         add_weight_and_curvature(&self.linear, rows, (weights, probabilities), scratch, statistics);
     }
 }

@@ -1,5 +1,6 @@
 //! The models at the nodes of a tree. They see standardised columns only.
 
+mod classwise;
 mod gamma;
 mod gaussian;
 mod gram;
@@ -172,6 +173,18 @@ impl Nodes {
         };
         let gates = (2..=MOST_CHILDREN).map(gate).collect();
         Self { layout, family, expert, is_tied: covariance == Covariance::Tied, gates }
+    }
+
+    /// Gives experts of many classes a far cheaper M-step, which converges more slowly. Returns the
+    /// expert that they had.
+    pub(crate) fn hurry(&mut self) -> Option<Box<dyn Expert>> {
+        let (columns, classes) = (self.layout.expert.clone(), self.expert.mean_count());
+        (self.family == Family::Multinomial && classes > 2).then(|| {
+            std::mem::replace(
+                &mut self.expert,
+                Box::new(classwise::Classwise::new(columns, classes)),
+            )
+        })
     }
 
     /// The node with this many children. A gate's parameters are a row of coefficients for each

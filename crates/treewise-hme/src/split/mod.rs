@@ -13,7 +13,6 @@ use self::directions::Neighbourhood;
 pub(crate) use self::shrinkage::{Shrinkage, Strengths, USUAL_RIDGE, gate_prior};
 use crate::blocks::{Blocks, Weights};
 use crate::em::Em;
-use crate::fit::knob;
 use crate::problem::Problem;
 use crate::tree::{Tree, Vertex, gate_parameters, gate_scores};
 
@@ -21,6 +20,10 @@ use crate::tree::{Tree, Vertex, gate_parameters, gate_scores};
 pub(crate) const MEMBERSHIP: f64 = 0.03;
 /// Trials see about this many rows, and more where experts are large.
 const TRIAL_ROWS: usize = 2048;
+/// The rise in a new gate's score over one deviation of its rows.
+const SHARPNESS: f64 = 3.0;
+/// A classifier that loses fewer nats than this on all its rows has nothing left to learn.
+const PURE: f64 = 2.0;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Splitter<'a> {
@@ -76,6 +79,12 @@ impl Splitter<'_> {
         let problem =
             Problem { data: &local.data, weights: &local.weights, cutoff: 0.0, ..problem };
         let before = problem.pass(&Tree(vec![expert.clone()])).log_likelihood;
+        if problem.nodes.family.has_classes()
+            && matches!(self.shrinkage, Shrinkage::Inherited(_))
+            && -before < PURE
+        {
+            return self.split(problem, (expert, &[]), children, rng);
+        }
         let mut em = self.halve(problem, &expert.parameters, rng);
         for _ in 2..children {
             em = self.widen(&em, rng);
@@ -100,9 +109,8 @@ impl Splitter<'_> {
             let near = Neighbourhood::new(problem, parent, rng);
             for (k, direction) in near.directions(rng).iter().enumerate() {
                 let cut = if k == 0 && !self.is_hasty { 0.0 } else { rng.random_range(-0.8..0.8) };
-                trials.extend(
-                    near.gate(direction, knob("SHARP", 3.0), cut).map(|scores| branch(scores, &[])),
-                );
+                trials
+                    .extend(near.gate(direction, SHARPNESS, cut).map(|scores| branch(scores, &[])));
             }
         }
         // The inputs may not tell the experts apart: they may differ in level, slopes or spread.
@@ -124,7 +132,8 @@ impl Splitter<'_> {
             trials.truncate(2);
         }
         let mut runs: Vec<Em<'_>> = trials.into_iter().map(|tree| Em::new(problem, tree)).collect();
-        for (steps, kept) in [(knob("T1", 3.0) as usize, 2), (knob("T2", 3.0) as usize, 1)] {
+        let steps = if self.is_hasty { 2 } else { 3 };
+        for kept in [2, 1] {
             runs = runs.into_iter().map(|em| em.advanced(steps)).collect();
             runs.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
             runs.truncate(kept);

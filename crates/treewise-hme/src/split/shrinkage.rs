@@ -12,6 +12,10 @@ pub(crate) const USUAL_RIDGE: f64 = 0.1;
 const SPREAD_ROWS: f64 = 2.0;
 /// An intercept's precision, over a slope's. It only keeps the intercept finite.
 const INTERCEPT: f64 = 1e-3;
+/// The precision of an intercept about its parent's.
+const INHERITED_INTERCEPT: f64 = 0.01;
+/// Keeps some ridge on an input that is constant in a parent's rows.
+const LEAST_VARIANCE: f64 = 0.002;
 
 /// How a tree's nodes are shrunk.
 #[derive(Clone, Debug)]
@@ -66,15 +70,18 @@ impl Shrinkage {
             problem.weights.mean(problem.data.column(column).map(|value| (value - mean).powi(2)))
         };
         let local = |strength: f64, columns: &Range<usize>, factors: &[f64]| {
-            let least = crate::fit::knob("LEAST", 0.02);
             ridges(
                 strength,
-                columns.clone().skip(1).zip(factors).map(|(j, f)| f * (variance(j) + least)),
+                columns
+                    .clone()
+                    .skip(1)
+                    .zip(factors)
+                    .map(|(j, f)| f * (variance(j) + LEAST_VARIANCE)),
             )
         };
         let strength = strengths.expert / nodes.expert.noise(parent).powi(2);
         let mut ridge = local(strength, &layout.expert, &strengths.factors[1]);
-        ridge[0] = crate::fit::knob("ICPT", 0.01);
+        ridge[0] = INHERITED_INTERCEPT;
         let expert = Prior { centre: parent.to_vec(), ridge, spread: strengths.spread };
         (local(strengths.gate, &layout.gate, &strengths.factors[0]), Arc::new(expert))
     }
