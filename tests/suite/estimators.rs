@@ -2,6 +2,8 @@
 
 use std::fmt::Debug;
 
+use treewise::hme::{Covariance, HmeConfig, MixtureConfig, Observations, Shape};
+use treewise::prepare::{Column, Roles, Table};
 use treewise::tca::{Entropy, Ica, IcaConfig, Kgv, Structure, TcaConfig};
 use treewise::{Cancel, Control, Matrix, Model, ModelFile, Samples};
 use treewise_synthetic::TreeProblem;
@@ -69,6 +71,36 @@ fn ica() {
             |x, control| IcaConfig::default().algorithm(algorithm).control(control).fit(x),
             |model, x| model.transform(x).map(Matrix::into_vec),
             |model| named(Model::Separation(model)),
+        );
+    }
+}
+
+#[test]
+fn mixtures() {
+    for covariance in [Covariance::Full, Covariance::Tied] {
+        let config = MixtureConfig::default().components_among(2..=3).covariance(covariance);
+        check(
+            |x, control| config.clone().control(control).fit(x),
+            |model, x| model.log_density(x),
+            |model| named(Model::Mixture(model)),
+        );
+    }
+}
+
+#[test]
+fn experts() {
+    let columns = ["a", "b", "c", "y"].map(|name| (name.into(), Column::Numbers(vec![0.0, 1.0])));
+    let table = Table::from_columns(columns.into()).unwrap();
+    let (design, _) = Roles::default().targets(["y"]).learn(&table).unwrap();
+    for config in [HmeConfig::default(), HmeConfig::default().size(Shape::balanced(2, 2)).starts(2)]
+    {
+        check(
+            |x, control| {
+                let y = Matrix::from_fn(x.rows(), 1, |i, _| x.get(i, 0).abs() + (i as f64).sin());
+                config.clone().control(control).fit(Observations::new(x, y.samples()))
+            },
+            |model, x| model.quantiles(x, &[0.3]).map(Matrix::into_vec),
+            |model| named(Model::Experts { design: design.clone(), model }),
         );
     }
 }

@@ -3,6 +3,7 @@
 
 mod awkward_signals;
 mod estimators;
+mod fit;
 mod model_files;
 mod recordings;
 mod separate;

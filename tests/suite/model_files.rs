@@ -8,7 +8,13 @@ use treewise::{ModelFile, ModelFileError};
 use crate::support::{Folder, assert_close, column};
 
 /// Each model's name, and the command that made `NAME.csv` from it and `rows.csv`.
-const SAVED: [(&str, &str); 1] = [("separation-1", "transform")];
+const SAVED: [(&str, &str); 5] = [
+    ("separation-1", "transform"),
+    ("tree-1", "predict"),
+    ("average-1", "predict"),
+    ("classes-1", "predict"),
+    ("mixture-1", "predict"),
+];
 
 fn saved(name: &str) -> String {
     Folder::new().read(&format!("%tests/models/{name}.json"))

@@ -40,10 +40,7 @@ fn cart(train: &ArmProblem, test: &ArmProblem) -> f64 {
 
 fn tree(train: &ArmProblem, test: &ArmProblem, steps: usize) -> Outcome<Curve> {
     let mut models = Vec::new();
-    let (config, shape) = (
-        HmeConfig::default(),
-        Shape::balanced(4, 2),
-    );
+    let (config, shape) = (HmeConfig::default(), Shape::balanced(4, 2));
     epochs((&config, &shape), observations(train), steps, |passes, model| {
         models.push((passes, model()))
     })?;
@@ -101,7 +98,7 @@ pub(crate) fn print(is_quick: bool, plots: &Path) -> Outcome {
     println!("Robot arm: relative error and epochs (paper)\n");
     println!("| Method | Error | Epochs |\n| --- | --- | --- |");
     let linear = HmeConfig::default().size(Shape::experts(1)).ridge(0.0);
-println!("| Least squares | {:.3} (0.31) | 1 (1) |", error(&linear, &train, &test)?);
+    println!("| Least squares | {:.3} (0.31) | 1 (1) |", error(&linear, &train, &test)?);
     println!("| CART | {:.3} (0.17) | |", cart(&train, &test));
     let tree = tree(&train, &test, if is_quick { 40 } else { 200 })?;
     let early = tree.iter().take_while(|point| point.0 <= TREE_EPOCHS).last();
@@ -118,9 +115,14 @@ println!("| Least squares | {:.3} (0.31) | 1 (1) |", error(&linear, &train, &tes
     let (momentum, lbfgs) =
         (rival("momentum", Training::Momentum), rival("L-BFGS", Training::Lbfgs));
 
-    if !is_quick { println!("| The default average of trees | {:.3} | |", error(&HmeConfig::default(), &train, &test)?); }
+    if !is_quick {
+        println!(
+            "| The default average of trees | {:.3} | |",
+            error(&HmeConfig::default(), &train, &test)?
+        );
+    }
 
-std::fs::create_dir_all(plots)?;
+    std::fs::create_dir_all(plots)?;
     let path = plots.join("arm.svg");
     draw(
         &path,

@@ -33,7 +33,7 @@ pub struct Kgv {
 
 impl Default for Kgv {
     fn default() -> Self {
-        Self { width: 1.0, regularisation: 0.01 }
+        Self { width: 0.5, regularisation: 0.01 }
     }
 }
 
@@ -45,7 +45,8 @@ pub fn feature_map(kgv: Kgv, isa: Isa) -> Result<FeatureMap, DensityError> {
 }
 
 impl Kgv {
-    /// Sets the Gaussian kernel's σ, from 0.2 to 5 standard deviations. The default is 1.
+    /// Sets the Gaussian kernel's σ, from 0.2 to 5 standard deviations. The default is 0.5,
+    /// which is slower than the paper's 1 and more accurate.
     #[must_use]
     pub fn width(self, width: f64) -> Self {
         Self { width, ..self }

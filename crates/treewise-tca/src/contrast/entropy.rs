@@ -15,9 +15,6 @@ use crate::Matrix;
 
 /// Samples times terms that repay handing work to another thread.
 const TASK_WORK: usize = 12_000;
-/// Deviations above chance that make an edge. Fewer let very skewed sources show false edges, and
-/// more miss the weak edges of real clusters.
-const MARGIN: f64 = 4.0;
 
 /// Σᵤ H(sᵤ) - ln |det W| in total, and H(sᵤ) + H(sᵥ) - H(sᵤ, sᵥ) for a pair.
 pub(crate) struct EntropyContrast<'a> {
@@ -194,7 +191,7 @@ impl Contrast for EntropyContrast<'_> {
     }
 
     fn edge_penalty(&self, state: &EntropyState, seed: u64) -> f64 {
-        calibrated_penalty(&state.signals, (seed, MARGIN), |signals| {
+        calibrated_penalty(&state.signals, seed, |signals| {
             let (a, b) = (signals.get(0), signals.get(1));
             let joint = self.kernel.white_pair(Pair::new(a, b, 0.0), None);
             self.kernel.single(a, None) + self.kernel.single(b, None) - joint

@@ -64,10 +64,8 @@ impl Contrast for KgvContrast<'_> {
     }
 
     fn edge_penalty(&self, state: &KgvState, seed: u64) -> f64 {
-        calibrated_penalty(
-            &state.signals,
-            (seed, std::env::var("MARGIN").map_or(4.0, |v| v.parse().unwrap())),
-            |pair| GeneralisedVariance::new(self.map, pair).information(&[0, 1]),
-        )
+        calibrated_penalty(&state.signals, seed, |pair| {
+            GeneralisedVariance::new(self.map, pair).information(&[0, 1])
+        })
     }
 }

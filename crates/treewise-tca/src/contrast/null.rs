@@ -5,19 +5,22 @@ use treewise_core::internal::random_stream;
 use treewise_linalg::internal::{Signals, map_indices};
 
 const DRAWS: usize = 48;
+/// Deviations above chance that make an edge. Fewer let very skewed sources show false edges, and
+/// more miss the weak edges of real clusters.
+const MARGIN: f64 = 4.0;
 /// Stretches that are shifted again. One shift would leave two periodic signals locked in phase.
 const RESHIFTS: usize = 12;
 /// Keeps these draws apart from the search's own random streams.
 const FIRST_TASK: u64 = 1 << 62;
 
 /// A penalty that `information` stays under for independent components like `signals`: the mean
-/// of its scores by chance, plus `margin` deviations.
+/// of its scores by chance, plus a margin.
 ///
 /// Shifting one of a pair in a circle breaks their dependence. Unlike a shuffle it keeps each
 /// one's own autocorrelation, which is what makes recordings look dependent by chance.
 pub(super) fn calibrated_penalty(
     signals: &Signals,
-    (seed, margin): (u64, f64),
+    seed: u64,
     information: impl Fn(&Signals) -> f64 + Sync,
 ) -> f64 {
     let (count, samples) = (signals.count(), signals.samples());
@@ -42,5 +45,5 @@ pub(super) fn calibrated_penalty(
         (scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>() / DRAWS as f64).sqrt();
     // The search can turn a pair in any of its directions to make it look more dependent.
     let inflation = count as f64 / samples as f64;
-    mean.max(0.0) + margin * spread + inflation
+    mean.max(0.0) + MARGIN * spread + inflation
 }
