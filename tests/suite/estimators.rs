@@ -53,7 +53,7 @@ fn tca() {
     for config in [
         plain(),
         plain().structure(Structure::Tree),
-        plain().contrast(Kgv::default()),
+        plain().contrast(Kgv::default().width(1.0)),
         plain().contrast(Entropy::gram_charlier()).starts(2),
     ] {
         check(

@@ -58,7 +58,7 @@ fn a_target_of_text_is_classified_and_names_are_carried_through() {
     let scores = folder.summary("score @m.json @a.csv");
     assert!(scores["accuracy"].as_f64().unwrap() > 0.8);
     let mean = column(&predicted, "log_density").iter().sum::<f64>() / 600.0;
-    assert_close(&[scores["mean_log_density"].as_f64().unwrap()], &[mean], 1e-12);
+    assert_close(&[scores["log_density"].as_f64().unwrap()], &[mean], 1e-12);
     folder.write("@new.csv", folder.read("@a.csv").replacen("high", "medium", 1));
     folder.refuses("score @m.json @new.csv", 1, &["line", "medium"]);
 }
@@ -85,7 +85,7 @@ fn the_holdout_is_the_last_rows_and_plays_no_part_in_the_fit() {
     for (command, options) in [("fit", "--target x1 --experts 2"), ("density", "--model mixture")] {
         let held = folder.summary(&format!("{command} @all.csv {options} --holdout 0.25"));
         folder.output(&format!("{command} @first.csv {options} -o @m.json"));
-        assert_eq!(held["held_out"], folder.summary("score @m.json @last.csv"));
+        assert_eq!(held["holdout"], folder.summary("score @m.json @last.csv"));
     }
 }
 
@@ -121,8 +121,12 @@ fn bad_targets_and_options_are_refused_with_their_cause() {
     let folder = with_claims();
     folder.write("@bad.csv", "x,y\n1,2\n\n2,-3\n3,0\n");
     folder.refuses("fit @bad.csv --target y --family poisson", 1, &["line 4", "-3", "Poisson"]);
-    folder.refuses("fit @a.csv --target region --family binomial", 1, &["region"]);
-    folder.refuses("fit @a.csv --target height", 2, &["height"]);
+    folder.refuses(
+        "fit @a.csv --target region --family binomial",
+        1,
+        &["line 4", "south", "multinomial"],
+    );
+    folder.refuses("fit @a.csv --target height", 1, &["height"]);
     folder.refuses("fit @a.csv --target age --depth 2 --experts 3", 2, &["--depth"]);
     folder.refuses("fit @a.csv --target age --depth 40", 2, &["1024"]);
     folder.refuses("fit @a.csv --target age --ridge=-1", 2, &["zero or more"]);
@@ -143,6 +147,6 @@ fn the_defaults_predict_real_tables() {
     ] {
         folder.output(&format!("fit $tables/{name}-train.csv {options} -o @m.json"));
         let scores = folder.summary(&format!("score @m.json $tables/{name}-test.csv"));
-        assert!(scores["mean_log_density"].as_f64().unwrap() > least, "{name}: {scores}");
+        assert!(scores["log_density"].as_f64().unwrap() > least, "{name}: {scores}");
     }
 }

@@ -180,12 +180,12 @@ fn dense_kgv(x: &Matrix, width: f64, regularisation: f64) -> f64 {
 #[test]
 fn the_kgv_matches_its_dense_definition() {
     let x = curved(150, 3);
-    assert_near(Kgv::default().of(x.samples()).unwrap(), dense_kgv(&x, 1.0, 0.01), 1e-4);
-    let sharp = Kgv::default().width(0.5).regularisation(0.002);
-    assert_near(sharp.of(x.samples()).unwrap(), dense_kgv(&x, 0.5, 0.002), 1e-4);
+    assert_near(Kgv::default().of(x.samples()).unwrap(), dense_kgv(&x, 0.5, 0.01), 1e-4);
+    let wide = Kgv::default().width(1.0).regularisation(0.002);
+    assert_near(wide.of(x.samples()).unwrap(), dense_kgv(&x, 1.0, 0.002), 1e-4);
     let outer = Matrix::from_fn(150, 2, |i, j| x[(i, 2 * j)]);
     let matrix = Kgv::default().mutual_information_matrix(x.samples()).unwrap();
-    assert_near(matrix[(2, 0)], dense_kgv(&outer, 1.0, 0.01), 1e-4);
+    assert_near(matrix[(2, 0)], dense_kgv(&outer, 0.5, 0.01), 1e-4);
 }
 
 #[test]

@@ -71,11 +71,18 @@ impl<'a> Seedling<'a> {
         }
     }
 
+    /// A start with a prior of its own, and the passes that it took.
+    fn lone_start(&self, shape: Option<&Shape>, start: usize) -> Result<(Tree, f64), HmeError> {
+        let (tree, passes) = self.start(shape, start)?;
+        let shrinkage = self.shrinkage_from(&tree);
+        Ok((self.shrunk(tree, &shrinkage), passes as f64))
+    }
+
     /// The best of several starts. They share one prior, or their objectives would not compare.
     fn fit(
         &self,
         shape: Option<&Shape>,
-        finish: &(impl Fn(Tree) -> Result<Em<'a>, HmeError> + Sync),
+        finish: &(impl Fn(Tree, Option<&Shape>, usize) -> Result<Em<'a>, HmeError> + Sync),
     ) -> Result<Chosen<'a>, HmeError> {
         let gate_size =
             shape.map_or(1, Shape::widest).saturating_sub(1) * self.task.nodes.layout.gate.len();
@@ -85,7 +92,7 @@ impl<'a> Seedling<'a> {
         let shrinkage = self.shrinkage_from(&first);
         best_start(self.task, starts, |start| {
             let tree = if start == 0 { first.clone() } else { self.start(shape, start)?.0 };
-            finish(self.shrunk(tree, &shrinkage))
+            finish(self.shrunk(tree, &shrinkage), shape, start)
         })
     }
 
@@ -156,17 +163,20 @@ pub(super) fn first_start(
     config: &HmeConfig,
     shape: &Shape,
 ) -> Result<(Tree, f64), HmeError> {
-    let seedling = Seedling::new(task, task.problem(), config);
-    let (tree, passes) = seedling.start(Some(shape), 0)?;
-    Ok((seedling.shrunk(tree.clone(), &seedling.shrinkage_from(&tree)), passes as f64))
+    Seedling::new(task, task.problem(), config).lone_start(Some(shape), 0)
 }
 
 pub(super) fn fit(task: &Task<'_>, config: &HmeConfig) -> Result<Hme, HmeError> {
     let plan = config.early_stopping.map(|rule| stopping::Plan::new(task, rule)).transpose()?;
-    let seedling =
-        Seedling::new(task, plan.as_ref().map_or(task.problem(), |plan| plan.first(task)), config);
-    let finish = |tree| match &plan {
-        Some(plan) => plan.finish(task, tree),
+    let seedling = Seedling::new(
+        task,
+        plan.as_ref().map_or(task.problem(), |plan| plan.problem(task)),
+        config,
+    );
+    let finish = |tree, shape: Option<&Shape>, start| match &plan {
+        Some(plan) => plan.finish(task, tree, |problem| {
+            Ok(Seedling::new(task, problem, config).lone_start(shape, start)?.0)
+        }),
         None => seedling.converge(tree),
     };
     let mut chosen = match &config.size {

@@ -34,16 +34,19 @@ impl Plan {
         Ok(Self((0..folds).map(fold).collect()))
     }
 
-    /// The rows that a start may see.
-    pub(super) fn first<'a>(&'a self, task: &'a Task<'_>) -> Problem<'a> {
-        Problem { weights: &self.0[0], ..task.problem() }
+    fn fold<'a>(&'a self, task: &'a Task<'_>, fold: usize) -> Problem<'a> {
+        Problem { weights: &self.0[fold], ..task.problem() }
+    }
+
+    /// The rows of the final fit.
+    pub(super) fn problem<'a>(&'a self, task: &'a Task<'_>) -> Problem<'a> {
+        if self.0.len() == 1 { self.fold(task, 0) } else { task.problem() }
     }
 
     /// The held-out log-likelihood after each step.
-    fn curve(&self, task: &Task<'_>, fold: usize, tree: &Tree) -> Vec<f64> {
-        let (problem, mut curve) =
-            (Problem { weights: &self.0[fold], ..task.problem() }, Vec::new());
-        Em::new(problem, tree.clone()).run_while(task.limits(), |em| {
+    fn curve(task: &Task<'_>, problem: Problem<'_>, tree: Tree) -> Vec<f64> {
+        let mut curve = Vec::new();
+        Em::new(problem, tree).run_while(task.limits(), |em| {
             curve.push(em.statistics.held_out);
             let is_running =
                 task.run.tick("stopping early", curve.len(), em.statistics.held_out).is_ok();
@@ -52,17 +55,27 @@ impl Plan {
         curve
     }
 
-    /// Runs EM from `tree` for the best number of steps.
-    pub(super) fn finish<'a>(&self, task: &'a Task<'_>, tree: Tree) -> Result<Em<'a>, HmeError> {
-        let curves = map_indices(self.0.len(), 1, |fold| self.curve(task, fold, &tree));
+    /// Runs EM from `tree` for the best number of steps. Each of several folds gets its own start
+    /// from `restart`, since `tree` has seen the rows that it holds out.
+    pub(super) fn finish<'a>(
+        &'a self,
+        task: &'a Task<'_>,
+        tree: Tree,
+        restart: impl Fn(Problem<'a>) -> Result<Tree, HmeError> + Sync,
+    ) -> Result<Em<'a>, HmeError> {
+        let curves = map_indices(self.0.len(), 1, |fold| {
+            let problem = self.fold(task, fold);
+            let start = if self.0.len() == 1 { tree.clone() } else { restart(problem)? };
+            Ok(Self::curve(task, problem, start))
+        });
+        let curves = curves.into_iter().collect::<Result<Vec<_>, HmeError>>()?;
         let longest = curves.iter().map(Vec::len).max().unwrap_or(0);
         let sum = |step: usize| curves.iter().map(|curve| curve[step.min(curve.len() - 1)]).sum();
         let limits = Limits {
             iterations: peak(&(0..longest).map(sum).collect::<Vec<_>>()),
             ..task.limits()
         };
-        let problem = if self.0.len() == 1 { self.first(task) } else { task.problem() };
-        let run = Em::new(problem, tree).run(task.run, limits)?;
+        let run = Em::new(self.problem(task), tree).run(task.run, limits)?;
         let is_early =
             run.stop == Stop::IterationLimit && limits.iterations < task.limits().iterations;
         // The summary's likelihood is that of all the rows.
