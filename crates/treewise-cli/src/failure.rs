@@ -5,6 +5,7 @@ use std::path::Path;
 
 use treewise::hme::HmeError;
 use treewise::prepare::PrepareError;
+use treewise::spectral::SpectralError;
 use treewise::tca::TcaError;
 use treewise::{ModelFileError, RunError};
 use treewise_io::IoError;
@@ -72,6 +73,19 @@ impl From<TcaError> for Failure {
             TcaError::Transposed { .. } | TcaError::TooManyComponents { .. } => {
                 Self::Data(format!("{error} (--components)"))
             }
+            _ => Self::Data(error.to_string()),
+        }
+    }
+}
+
+impl From<SpectralError> for Failure {
+    fn from(error: SpectralError) -> Self {
+        match error {
+            SpectralError::Separation(error) => error.into(),
+            SpectralError::Run(error) => TcaError::Run(error).into(),
+            SpectralError::Option(_) => Self::Usage(error.to_string()),
+            SpectralError::Narrow { .. } => Self::Data(format!("{error} (--width)")),
+            SpectralError::TooShort { .. } => Self::Data(format!("{error} (--components)")),
             _ => Self::Data(error.to_string()),
         }
     }

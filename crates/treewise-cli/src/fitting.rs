@@ -47,8 +47,14 @@ pub(crate) struct Fitting {
 }
 
 impl Fitting {
-    pub(crate) fn selection(&self, drop_missing: bool) -> Selection {
-        let selection = Selection::default().ignore(&self.ignore).drop_missing(drop_missing);
+    /// The chosen columns, less one that has another use.
+    pub(crate) fn selection_without(
+        &self,
+        other: &Option<String>,
+        drop_missing: bool,
+    ) -> Selection {
+        let selection =
+            Selection::default().ignore(self.ignore.iter().chain(other)).drop_missing(drop_missing);
         self.columns.iter().fold(selection, Selection::columns)
     }
 

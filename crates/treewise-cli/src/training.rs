@@ -54,7 +54,7 @@ impl Training {
         check_output(self.fitting.output.as_deref(), &[path])?;
         let loaded = self.input.read()?;
         let (table, mut warnings) = (loaded.table, loaded.notes);
-        let mut roles = roles.selection(self.fitting.selection(drop_missing));
+        let mut roles = roles.selection(self.fitting.selection_without(&None, drop_missing));
         roles = self.weights.iter().fold(roles, Roles::weights);
         let encode = |roles: &Roles| {
             let (design, notes) = roles.learn(&table)?;

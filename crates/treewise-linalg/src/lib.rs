@@ -48,7 +48,7 @@ pub mod internal {
     pub use crate::determinant::Determinant;
     pub use crate::dispatch;
     pub use crate::elementary::{exp, larger, ln, smaller};
-    pub use crate::joint_diagonal::joint_diagonalise;
+    pub use crate::joint_diagonal::{JointDiagonal, joint_diagonalise};
     pub use crate::lanes::{Isa, Lanes, lanes, lanes_mut};
     pub use crate::lbfgs::{Lbfgs, Objective};
     pub use crate::matrix::{add_scaled, dot, normalise};

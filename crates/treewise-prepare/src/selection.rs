@@ -3,7 +3,7 @@
 use treewise_core::{DataError, Samples};
 
 use crate::note::trends;
-use crate::{Note, PrepareError, Table};
+use crate::{Column, Note, PrepareError, Table};
 
 /// Which columns and rows of a table a model gets. The default is all the numbers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -148,6 +148,28 @@ impl Prepared<'_> {
         self.part.as_ref().map_or(row, |(rows, _)| rows[row])
     }
 
+    /// The length of each run of rows that follow each other in `table`, which they came from. A run
+    /// also ends wherever the column named `trials` changes.
+    pub fn segments(
+        &self,
+        table: &Table,
+        trials: Option<&str>,
+    ) -> Result<Vec<usize>, PrepareError> {
+        let rows: Vec<usize> = (0..self.samples().rows()).map(|row| self.table_row(row)).collect();
+        let labels =
+            trials.map(|name| table.find(name)).transpose()?.and_then(|j| table.cells_in(j, &rows));
+        let is_same_trial = |a: usize, b: usize| match &labels {
+            Some(Column::Numbers(labels)) => labels[a].total_cmp(&labels[b]).is_eq(),
+            Some(Column::Text(labels)) => labels[a] == labels[b],
+            _ => true,
+        };
+        let places: Vec<usize> = (0..rows.len()).collect();
+        Ok(places
+            .chunk_by(|&a, &b| rows[a] + 1 == rows[b] && is_same_trial(a, b))
+            .map(<[_]>::len)
+            .collect())
+    }
+
     /// What was left out.
     pub fn notes(&self) -> &[Note] {
         &self.notes
@@ -162,7 +184,7 @@ impl Prepared<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Column, Place};
+    use crate::Place;
 
     fn table() -> Table {
         let columns = [

@@ -1,4 +1,4 @@
-//! Independent clusters of dependent sources: the problems of Table 3.
+//! Independent clusters of dependent sources: the problems of Tables 3 and 4.
 
 use rand::RngExt;
 use rand_distr::Exp1;
@@ -25,12 +25,28 @@ impl ClusterProblem {
     /// # Panics
     /// Unless each size is at least 1, and less than `samples`.
     pub fn generate(sizes: &[usize], samples: usize, seed: u64) -> Self {
+        Self::of_blocks((sizes, samples), (seed, 3), three_gaussians)
+    }
+
+    /// Draws a Gaussian vector moving average of order three for each of `sizes`.
+    ///
+    /// # Panics
+    /// Unless each size is at least 1, and less than `samples`.
+    pub fn stationary(sizes: &[usize], samples: usize, seed: u64) -> Self {
+        Self::of_blocks((sizes, samples), (seed, 4), moving_average)
+    }
+
+    fn of_blocks(
+        (sizes, samples): (&[usize], usize),
+        (seed, table): (u64, usize),
+        draw: fn(usize, usize, &mut Rng) -> Matrix,
+    ) -> Self {
         assert!(sizes.iter().all(|size| (1..samples).contains(size)), "a cluster has no room");
-        let rng = &mut stream(seed, [3].into_iter().chain(sizes.iter().copied()));
+        let rng = &mut stream(seed, [table].into_iter().chain(sizes.iter().copied()));
         let (mut sources, mut labels) = (Vec::new(), Vec::new());
         for (label, &size) in sizes.iter().enumerate() {
-            let block = three_gaussians(size, samples, rng);
-            let whitening = Whitening::fit(block.samples()).expect("a mixture varies");
+            let block = draw(size, samples, rng);
+            let whitening = Whitening::fit(block.samples()).expect("a block varies");
             let white = whitening.transform(block.samples()).expect("the width is its own");
             sources.extend(white.transpose().into_vec());
             labels.extend(std::iter::repeat_n(label, white.columns()));
@@ -93,6 +109,12 @@ fn three_gaussians(size: usize, samples: usize, rng: &mut Rng) -> Matrix {
         }
     }
     block
+}
+
+fn moving_average(size: usize, samples: usize, rng: &mut Rng) -> Matrix {
+    let noise = normal_matrix(samples + 3, size, 1.0, rng);
+    let lags = [0, 1, 2, 3].map(|lag| &noise * &normal_matrix(size, size, 0.8f64.powi(lag), rng));
+    Matrix::from_fn(samples, size, |t, j| (0..4).map(|lag| lags[lag][(t + 3 - lag, j)]).sum())
 }
 
 #[cfg(test)]

@@ -10,12 +10,18 @@ use crate::{Entropy, Matrix, Separation, Stop, Structure, TcaError, Warning};
 
 const LEAST_ROWS_A_COMPONENT: usize = 20;
 
+/// From the components' weights in the white data and their model, a warning on those that the
+/// contrast cannot tell apart.
+pub type Ambiguity<'a> =
+    &'a (dyn Fn(&Matrix, &Separation) -> Result<Option<Warning>, TcaError> + Sync);
+
 /// The warnings of `model`, whose components are `w` times the white data.
 pub(crate) fn diagnose(
     white: &White,
     w: &Matrix,
     model: &Separation,
     structure: Structure,
+    ambiguity: Ambiguity<'_>,
 ) -> Result<Vec<Warning>, TcaError> {
     let deviation = white.whitening.deviation();
     let constant = (0..deviation.len()).filter(|&j| deviation[j] == 0.0);
@@ -28,7 +34,7 @@ pub(crate) fn diagnose(
             .then_some(Warning::FewRows { rows, components }),
     );
     warnings.extend(spikes(&white.signals));
-    warnings.extend(gaussian_components(&white.signals, w, model)?);
+    warnings.extend(ambiguity(w, model)?);
     if structure == Structure::Clusters {
         warnings.extend(one_lump(model)?);
     }
@@ -49,7 +55,7 @@ fn spikes(white: &Signals) -> Option<Warning> {
 
 /// The largest set of components that are no further from Gaussian than a search among that many
 /// Gaussians would leave them. One that depends on a non-Gaussian one is pinned down by it.
-fn gaussian_components(
+pub(crate) fn gaussian_components(
     white: &Signals,
     w: &Matrix,
     model: &Separation,

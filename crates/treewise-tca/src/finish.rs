@@ -1,11 +1,14 @@
 //! From a point of the search to a model in the user's units.
 
+use treewise_core::internal::Run;
 use treewise_linalg::internal::inverse;
 
-use crate::diagnose::diagnose;
-use crate::search::Point;
+use crate::diagnose::{Ambiguity, diagnose};
+use crate::search::{Landscape, Manifold, Point};
 use crate::white::White;
-use crate::{FitReport, Forest, Matrix, Separation, Structure, TcaError, Warning};
+use crate::{
+    Contrast, EdgePrior, FitReport, Forest, Matrix, Separation, Structure, TcaError, Warning,
+};
 
 /// Orders the components, signs them, and adds the warnings. Every pair of `point` must be scored.
 pub(crate) fn finish<S>(
@@ -13,6 +16,7 @@ pub(crate) fn finish<S>(
     point: &Point<S>,
     structure: Structure,
     report: FitReport<Warning>,
+    ambiguity: Ambiguity<'_>,
 ) -> Result<Separation, TcaError> {
     let (whitening, size) = (&white.whitening, white.size());
     let (inverse, _) =
@@ -55,6 +59,19 @@ pub(crate) fn finish<S>(
     if !model.is_finite() {
         return Err(TcaError::Degenerate);
     }
-    model.report.warnings = diagnose(white, &w, &model, structure)?;
+    model.report.warnings = diagnose(white, &w, &model, structure, ambiguity)?;
     Ok(model)
+}
+
+/// The model of a method that has no edges. Its forest shows what dependence `contrast` still finds.
+pub fn finish_independent<C: Contrast>(
+    run: Run<'_>,
+    (white, contrast): (&White, &C),
+    w: Matrix,
+    report: FitReport<Warning>,
+    ambiguity: Ambiguity<'_>,
+) -> Result<Separation, TcaError> {
+    let prior = EdgePrior::constant(contrast.edge_penalty(&contrast.state(&w), run.seed()));
+    let point = Landscape::new(contrast, Manifold::Rotations, prior).point(w);
+    finish(white, &point, Structure::Clusters, report, ambiguity)
 }

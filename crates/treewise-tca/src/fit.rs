@@ -7,10 +7,11 @@ use treewise_linalg::internal::{
 };
 
 use crate::contrast::{EntropyContrast, KgvContrast};
+use crate::diagnose::{Ambiguity, gaussian_components};
 use crate::finish::finish;
 use crate::ica::{Iterations, rotate};
 use crate::search::{Landscape, Limits, Manifold, Searcher};
-use crate::white::{MOST_COMPONENTS, White};
+use crate::white::{Common, MOST_COMPONENTS, White};
 use crate::{
     BuiltinContrast, Contrast, EdgePrior, Entropy, Ica, Matrix, Samples, Search, Separation, Start,
     Structure, TcaConfig, TcaError,
@@ -19,6 +20,25 @@ use crate::{
 const MOST_KGV_COMPONENTS: usize = 64;
 /// Starts whose objectives are this close, in nats, found the same minimum.
 const AGREEMENT: f64 = 0.005;
+
+/// What a contrast brings to a fit.
+pub struct Method<'a> {
+    /// A start of its own, as rows of unit length in the white data.
+    pub start: Option<Matrix>,
+    /// The samples that it reads in a search, or those that would cost as much.
+    pub cost: usize,
+    /// Its test of which components it cannot tell apart.
+    pub ambiguity: Ambiguity<'a>,
+}
+
+/// The checked options of a fit that brings its own contrast, and whether they name a start.
+pub fn common_of(config: &TcaConfig) -> Result<(&Common, bool), TcaError> {
+    config.check()?;
+    if config.contrast.is_some() {
+        return Err(TcaError::Option("this fit brings its own contrast; do not set another"));
+    }
+    Ok((&config.common, config.start.is_some()))
+}
 
 impl TcaConfig {
     /// Fits the model. Rows of `x` are samples.
@@ -30,7 +50,7 @@ impl TcaConfig {
                     let white = White::new(x, self.common.components, ("TCA", MOST_COMPONENTS))?;
                     let coarse =
                         white.subsample.as_ref().map(|rows| EntropyContrast::new(estimator, rows));
-                    self.fit_white(
+                    self.fit_samples(
                         run,
                         &white,
                         coarse.transpose()?,
@@ -44,7 +64,7 @@ impl TcaConfig {
                         ("the KGV contrast", MOST_KGV_COMPONENTS),
                     )?;
                     let coarse = white.subsample.as_ref().map(|rows| KgvContrast::new(kgv, rows));
-                    self.fit_white(
+                    self.fit_samples(
                         run,
                         &white,
                         coarse.transpose()?,
@@ -61,14 +81,11 @@ impl TcaConfig {
         x: Samples<'_>,
         build: impl FnOnce(Matrix) -> C + Send,
     ) -> Result<Separation, TcaError> {
-        self.check()?;
-        if self.contrast.is_some() {
-            return Err(TcaError::Option("`fit_with` brings its own contrast; do not set another"));
-        }
+        common_of(self)?;
         Run::start(&self.common.control, |run| {
             let white = White::new(x, self.common.components, ("TCA", MOST_COMPONENTS))?;
             let contrast = build(map_rows(x, white.whitening.mean(), white.whitening.forward()));
-            self.fit_white(run, &white, None, contrast)
+            self.fit_samples(run, &white, None, contrast)
         })
     }
 
@@ -106,11 +123,11 @@ impl TcaConfig {
         Ok(Landscape::new(contrast, manifold, prior))
     }
 
-    fn limits(&self, white: &White) -> Limits {
+    fn limits(&self, white: &White, samples: usize) -> Limits {
         Limits {
             tolerance: self.common.tolerance.unwrap_or(2e-6) * white.size() as f64,
             iterations: self.common.max_iterations.unwrap_or(10_000),
-            samples: white.coarse().samples(),
+            samples,
         }
     }
 
@@ -130,7 +147,7 @@ impl TcaConfig {
                     (EntropyContrast::new(*estimator, white.coarse())?, ica(Ica::Picard)?);
                 let landscape = self.landscape(run, &contrast, &w)?;
                 let mut point = landscape.point(w);
-                Searcher::new(run, start, self.limits(white)).search(
+                Searcher::new(run, start, self.limits(white, white.coarse().samples())).search(
                     Search::Moves,
                     &landscape,
                     &mut point,
@@ -148,60 +165,79 @@ impl TcaConfig {
                 let mut w = unmixing * backward;
                 w.as_mut_slice().chunks_exact_mut(white.size()).for_each(normalise);
                 inverse(&w).ok_or(UNFIT)?;
-                if self.structure == Structure::Tree {
-                    Ok(w)
-                } else {
-                    nearest_orthogonal(&w).ok_or(UNFIT)
-                }
+                self.constrained(w).ok_or(UNFIT)
             }
         }
     }
 
-    /// Searches with the `coarse` contrast of the subsample, if there is one, and ends with `full`.
-    fn fit_white<C: Contrast>(
+    fn constrained(&self, w: Matrix) -> Option<Matrix> {
+        if self.structure == Structure::Tree { Some(w) } else { nearest_orthogonal(&w) }
+    }
+
+    /// A fit to independent samples.
+    fn fit_samples<C: Contrast>(
         &self,
         run: Run<'_>,
         white: &White,
         coarse: Option<C>,
         full: C,
     ) -> Result<Separation, TcaError> {
-        let first = self.first_point(run, white, 0)?;
-        let mut landscape = self.landscape(run, coarse.as_ref().unwrap_or(&full), &first)?;
-        let search_from = |w: Matrix, start: usize| {
-            let (mut point, mut searcher) =
-                (landscape.point(w), Searcher::new(run, start, self.limits(white)));
-            searcher.search(self.search, &landscape, &mut point).map(|()| (point, searcher))
-        };
-        let (mut point, mut searcher) = search_from(first, 0)?;
-        let mut values = vec![point.value];
-        for start in 1..self.common.starts.unwrap_or(1) {
-            let other = search_from(self.first_point(run, white, start)?, start)?;
-            values.push(other.0.value);
-            if other.0.value < point.value {
-                (point, searcher) = other;
-            }
-        }
-        let agreeing = values.iter().filter(|&&value| value <= point.value + AGREEMENT).count();
-
-        if coarse.is_some() {
-            searcher.stage = "finishing on all rows";
-            // The subsample leaves the components a little mixed, which all the rows would take for
-            // dependence. So its higher penalty holds until that mixing is gone.
-            landscape = Landscape::new(&full, landscape.manifold, landscape.prior);
-            point = landscape.point(point.w);
-            searcher.search(Search::Descent, &landscape, &mut point)?;
-            landscape = self.landscape(run, &full, &point.w)?;
-            if landscape.choose_forest(&mut point) {
-                searcher.search(Search::Descent, &landscape, &mut point)?;
-            }
-        }
-        run.check()?;
-        if searcher.trace.last() != Some(&point.value) {
-            searcher.trace.push(point.value);
-        }
-        let mut report = new_report(searcher.stop, searcher.iterations, searcher.trace);
-        (report.starts, report.agreeing_starts) = (values.len(), agreeing);
-        landscape.canonicalise(&mut point);
-        finish(white, &point, self.structure, report)
+        let gaussians =
+            |w: &Matrix, model: &Separation| gaussian_components(&white.signals, w, model);
+        let method = Method { start: None, cost: white.coarse().samples(), ambiguity: &gaussians };
+        fit_white(self, run, (white, &method), coarse.as_ref(), &full)
     }
+}
+
+/// Searches with the `coarse` contrast of the subsample, if there is one, and ends with `full`.
+pub fn fit_white<C: Contrast>(
+    config: &TcaConfig,
+    run: Run<'_>,
+    (white, method): (&White, &Method<'_>),
+    coarse: Option<&C>,
+    full: &C,
+) -> Result<Separation, TcaError> {
+    let first_point = |start: usize| match &method.start {
+        Some(w) if start == 0 => config.constrained(w.clone()).ok_or(TcaError::Degenerate),
+        Some(_) => Ok(random_orthogonal(white.size(), &mut run.rng(start as u64))),
+        None => config.first_point(run, white, start),
+    };
+    let first = first_point(0)?;
+    let mut landscape = config.landscape(run, coarse.unwrap_or(full), &first)?;
+    let search_from = |w: Matrix, start: usize| {
+        let (mut point, mut searcher) =
+            (landscape.point(w), Searcher::new(run, start, config.limits(white, method.cost)));
+        searcher.search(config.search, &landscape, &mut point).map(|()| (point, searcher))
+    };
+    let (mut point, mut searcher) = search_from(first, 0)?;
+    let mut values = vec![point.value];
+    for start in 1..config.common.starts.unwrap_or(1) {
+        let other = search_from(first_point(start)?, start)?;
+        values.push(other.0.value);
+        if other.0.value < point.value {
+            (point, searcher) = other;
+        }
+    }
+    let agreeing = values.iter().filter(|&&value| value <= point.value + AGREEMENT).count();
+
+    if coarse.is_some() {
+        searcher.stage = "finishing on all rows";
+        // The subsample leaves the components a little mixed, which all the rows would take for
+        // dependence. So its higher penalty holds until that mixing is gone.
+        landscape = Landscape::new(full, landscape.manifold, landscape.prior);
+        point = landscape.point(point.w);
+        searcher.search(Search::Descent, &landscape, &mut point)?;
+        landscape = config.landscape(run, full, &point.w)?;
+        if landscape.choose_forest(&mut point) {
+            searcher.search(Search::Descent, &landscape, &mut point)?;
+        }
+    }
+    run.check()?;
+    if searcher.trace.last() != Some(&point.value) {
+        searcher.trace.push(point.value);
+    }
+    let mut report = new_report(searcher.stop, searcher.iterations, searcher.trace);
+    (report.starts, report.agreeing_starts) = (values.len(), agreeing);
+    landscape.canonicalise(&mut point);
+    finish(white, &point, config.structure, report, method.ambiguity)
 }

@@ -47,3 +47,12 @@ pub use treewise_density::{Entropy, Kgv};
 pub use treewise_graph::{EdgePrior, Forest};
 pub use treewise_linalg::Matrix;
 pub use warning::Warning;
+
+/// Plumbing for the other treewise crates. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::finish::finish_independent;
+    pub use crate::fit::{Method, common_of, fit_white};
+    pub use crate::ica::Iterations;
+    pub use crate::white::{Common, MOST_COMPONENTS, White};
+}

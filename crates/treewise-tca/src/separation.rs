@@ -6,8 +6,8 @@ use crate::{FitReport, Forest, Matrix, Samples, TcaError, Warning};
 
 /// Components s = W (x - mean), and the forest and groups that tie them.
 ///
-/// On the fitted data each component has unit variance, and each leaf of the forest is
-/// uncorrelated with its neighbour. Components are in descending order of
+/// On the fitted data each component has unit variance, and but for Pham's method each leaf of the
+/// forest is uncorrelated with its neighbour. Components are in descending order of
 /// [`variance_shares`](Self::variance_shares). Each has the sign that makes its largest weight in
 /// the standardised columns positive.
 ///

@@ -37,6 +37,11 @@ pub enum Warning {
         /// Those components.
         components: Vec<usize>,
     },
+    /// Several series have spectra so alike that any rotation of them is as good.
+    AlikeSpectra {
+        /// Those components.
+        components: Vec<usize>,
+    },
     /// Nearly all components chain into one cluster.
     OneLump {
         /// The size of that cluster.
@@ -73,7 +78,12 @@ impl fmt::Display for Warning {
             }
             Self::GaussianComponents { components } => write!(
                 f,
-                "components {} look Gaussian, so they cannot be told apart; if they are time series, only their spectra can separate them",
+                "components {} look Gaussian, so they cannot be told apart; if they are time series, try the spectral contrast",
+                some_of(components)
+            ),
+            Self::AlikeSpectra { components } => write!(
+                f,
+                "components {} have spectra too alike to tell them apart; if they are not Gaussian, try another contrast",
                 some_of(components)
             ),
             Self::OneLump { components, suggested_groups } => write!(

@@ -8,20 +8,23 @@ use treewise_linalg::internal::{Signals, map_to_signals};
 use crate::{Control, Samples, TcaError};
 
 const MOST_COLUMNS: usize = 4096;
-pub(crate) const MOST_COMPONENTS: usize = 512;
+/// The most components of any separation.
+pub const MOST_COMPONENTS: usize = 512;
 
 /// The options that every method has.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Common {
-    pub(crate) components: Option<usize>,
-    pub(crate) starts: Option<usize>,
-    pub(crate) max_iterations: Option<usize>,
-    pub(crate) tolerance: Option<f64>,
-    pub(crate) control: Control,
+#[expect(missing_docs, reason = "the configs' methods of the same names say what they are")]
+pub struct Common {
+    pub components: Option<usize>,
+    pub starts: Option<usize>,
+    pub max_iterations: Option<usize>,
+    pub tolerance: Option<f64>,
+    pub control: Control,
 }
 
 impl Common {
-    pub(crate) fn check(&self) -> Result<(), TcaError> {
+    /// Refuses options that are out of range.
+    pub fn check(&self) -> Result<(), TcaError> {
         if self.starts == Some(0) || self.max_iterations == Some(0) {
             return Err(TcaError::Option("the starts and the iteration limit must be at least 1"));
         }
@@ -32,16 +35,18 @@ impl Common {
     }
 }
 
-pub(crate) struct White {
+/// Whitened data.
+pub struct White {
     pub(crate) whitening: Whitening,
-    pub(crate) signals: Signals,
+    /// A signal for each component.
+    pub signals: Signals,
     /// Rows enough to find the structure, if there are many more.
     pub(crate) subsample: Option<Signals>,
 }
 
 impl White {
     /// Whitens `x` for a `method` that takes at most `most` components.
-    pub(crate) fn new(
+    pub fn new(
         x: Samples<'_>,
         components: Option<usize>,
         (method, most): (&'static str, usize),
@@ -64,7 +69,8 @@ impl White {
         Ok(Self { subsample: subsample(&signals), whitening, signals })
     }
 
-    pub(crate) fn size(&self) -> usize {
+    /// The number of components.
+    pub fn size(&self) -> usize {
         self.signals.count()
     }
 

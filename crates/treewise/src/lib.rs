@@ -14,7 +14,7 @@
 //! ```
 //!
 //! All the features are on by default. `tca` brings the modules `tca`, `density` and `graph`,
-//! `hme` the module `hme`, and `model-file` the model file.
+//! `spectral` and `hme` the modules of those names, and `model-file` the model file.
 
 #[cfg(feature = "model-file")]
 mod model_file;
@@ -34,5 +34,7 @@ pub use treewise_graph as graph;
 pub use treewise_hme as hme;
 pub use treewise_linalg::{Matrix, Whitening, WhiteningError};
 pub use treewise_prepare as prepare;
+#[cfg(feature = "spectral")]
+pub use treewise_spectral as spectral;
 #[cfg(feature = "tca")]
 pub use treewise_tca as tca;

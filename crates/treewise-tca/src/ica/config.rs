@@ -5,12 +5,10 @@ use treewise_core::internal::{Run, new_report};
 use super::tanh::{GAUSSIAN_LOG_COSH, tanh_moments};
 use super::{Ica, Iterations, rotate};
 use crate::contrast::EntropyContrast;
-use crate::finish::finish;
-use crate::search::{Landscape, Manifold};
+use crate::diagnose::gaussian_components;
+use crate::finish::finish_independent;
 use crate::white::{Common, MOST_COMPONENTS, White};
-use crate::{
-    Contrast, Control, EdgePrior, Entropy, Matrix, Samples, Separation, Structure, TcaError,
-};
+use crate::{Control, Entropy, Matrix, Samples, Separation, TcaError};
 
 /// Settings for independent component analysis.
 ///
@@ -107,9 +105,9 @@ impl IcaConfig {
             (report.starts, report.agreeing_starts) = (starts, agreeing);
 
             let contrast = EntropyContrast::new(Entropy::kde(), white.coarse())?;
-            let prior = EdgePrior::constant(contrast.edge_penalty(&contrast.state(&w), run.seed()));
-            let point = Landscape::new(&contrast, Manifold::Rotations, prior).point(w);
-            finish(&white, &point, Structure::Clusters, report)
+            finish_independent(run, (&white, &contrast), w, report, &|w, model| {
+                gaussian_components(&white.signals, w, model)
+            })
         })
     }
 }

@@ -46,7 +46,6 @@ fn fourth_moments(
     Ok(panels)
 }
 
-/// Sweeps until no pair turns by more than the tolerance, in radians.
 pub(super) fn jade(white: &Signals, iterations: &mut Iterations<'_>) -> Result<Matrix, RunError> {
     let size = white.count();
     let places: Vec<_> = (0..size).flat_map(|j| (0..=j).map(move |i| (i, j))).collect();
@@ -60,11 +59,5 @@ pub(super) fn jade(white: &Signals, iterations: &mut Iterations<'_>) -> Result<M
         let weight = if k == l { 1.0 } else { std::f64::consts::SQRT_2 };
         weight * (panels[row / PANEL][(row % PANEL, column)] / white.samples() as f64 - gaussian)
     };
-    let mut matrices = joint_diagonalise(size, places.len(), cumulant);
-    loop {
-        let turned = matrices.sweep(Isa::best(), iterations.tolerance);
-        if !iterations.go_on(matrices.residual(), if turned > 0 { f64::INFINITY } else { -1.0 })? {
-            return Ok(matrices.basis().clone());
-        }
-    }
+    iterations.diagonalise(joint_diagonalise(size, places.len(), cumulant))
 }

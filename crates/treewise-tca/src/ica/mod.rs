@@ -8,7 +8,7 @@ mod tanh;
 
 use treewise_core::internal::Run;
 use treewise_core::{RunError, Stop};
-use treewise_linalg::internal::{Signals, random_orthogonal};
+use treewise_linalg::internal::{Isa, JointDiagonal, Signals, random_orthogonal};
 
 pub use self::config::IcaConfig;
 use crate::{Matrix, TcaError};
@@ -29,14 +29,18 @@ pub enum Ica {
 
 /// An algorithm's limits, and its progress so far.
 pub struct Iterations<'a> {
-    run: Run<'a>,
+    /// The run that it is part of.
+    pub run: Run<'a>,
     tolerance: f64,
     limit: usize,
+    /// The objective after each iteration.
     pub trace: Vec<f64>,
+    /// Why it stopped.
     pub stop: Stop,
 }
 
 impl<'a> Iterations<'a> {
+    /// At most `limit` iterations.
     pub fn new(run: Run<'a>, tolerance: f64, limit: usize) -> Self {
         Self { run, tolerance, limit, trace: Vec::new(), stop: Stop::Converged }
     }
@@ -50,6 +54,16 @@ impl<'a> Iterations<'a> {
             self.stop = Stop::IterationLimit;
         }
         Ok(change >= self.tolerance && self.stop == Stop::Converged)
+    }
+
+    /// Sweeps until no pair turns by more than the tolerance, in radians. Returns the rotation.
+    pub fn diagonalise(&mut self, mut matrices: JointDiagonal) -> Result<Matrix, RunError> {
+        loop {
+            let turned = matrices.sweep(Isa::best(), self.tolerance);
+            if !self.go_on(matrices.residual(), if turned > 0 { f64::INFINITY } else { -1.0 })? {
+                return Ok(matrices.basis().clone());
+            }
+        }
     }
 }
 

@@ -1,0 +1,127 @@
+//! Several tables as the segments of one recording.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use treewise::Samples;
+use treewise::prepare::{Note, Place, Prepared, Table};
+use treewise::spectral::Series;
+use treewise::tca::Warning;
+use treewise_io::Loaded;
+
+use crate::failure::Failure;
+use crate::files::Reading;
+use crate::fitting::Fitting;
+
+#[derive(Args)]
+pub(super) struct Tables {
+    /// Tables with a row a sample: delimited text or .npy. Several are segments of one recording
+    #[arg(required = true)]
+    pub(super) data: Vec<PathBuf>,
+    /// Drop the rows that have a missing value. Each gap ends a segment
+    #[arg(long, help_heading = "Reading")]
+    drop_missing: bool,
+    /// A column that names each row's trial. A segment ends wherever it changes
+    #[arg(long, value_name = "COL", help_heading = "Reading")]
+    sequence: Option<String>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+/// The chosen rows and columns of each table.
+pub(super) struct Recording<'a> {
+    parts: Vec<(&'a PathBuf, &'a Table, Prepared<'a>)>,
+    /// The rows of several tables, end to end.
+    joined: Vec<f64>,
+    /// The rows of each unbroken segment.
+    pub(super) lengths: Vec<usize>,
+    pub(super) notes: Vec<String>,
+}
+
+impl Tables {
+    pub(super) fn read(&self) -> Result<Vec<Loaded>, Failure> {
+        self.data.iter().map(|path| self.reading.read(path)).collect()
+    }
+
+    pub(super) fn recording<'a>(
+        &'a self,
+        loaded: &'a [Loaded],
+        fitting: &Fitting,
+    ) -> Result<Recording<'a>, Failure> {
+        let mut all = Recording {
+            parts: Vec::new(),
+            joined: Vec::new(),
+            lengths: Vec::new(),
+            notes: Vec::new(),
+        };
+        let mut selection = fitting.selection_without(&self.sequence, self.drop_missing);
+        for (path, Loaded { table, notes, .. }) in self.data.iter().zip(loaded) {
+            let prepared = selection.apply(table).map_err(Failure::at(path))?;
+            selection = selection.columns(prepared.names());
+            let trials = self.sequence.as_deref();
+            all.lengths.extend(prepared.segments(table, trials).map_err(Failure::at(path))?);
+            let own =
+                prepared.notes().iter().cloned().chain(prepared.trends()).map(|note| match note {
+                    Note::Counts(_) => format!("{note} (--ignore)"),
+                    _ => note.to_string(),
+                });
+            all.notes.extend(notes.iter().cloned().chain(own).map(|note| match loaded.len() {
+                1 => note,
+                _ => format!("{}: {note}", path.display()),
+            }));
+            if loaded.len() > 1 {
+                let (x, end) = (prepared.samples(), all.joined.len());
+                all.joined.resize(end + x.rows() * x.columns(), 0.0);
+                x.copy_rows(0, &mut all.joined[end..]);
+            }
+            all.parts.push((path, table, prepared));
+        }
+        Ok(all)
+    }
+}
+
+impl Recording<'_> {
+    pub(super) fn names(&self) -> &[String] {
+        self.parts[0].2.names()
+    }
+
+    pub(super) fn samples(&self) -> Samples<'_> {
+        match &self.parts[..] {
+            [(_, _, only)] => only.samples(),
+            _ => Samples::row_major(&self.joined, self.lengths.iter().sum(), self.names().len())
+                .expect("each part added its rows"),
+        }
+    }
+
+    pub(super) fn series(&self) -> Series<'_> {
+        Series::segments(self.samples(), &self.lengths)
+    }
+
+    /// The warning on spikes in these `rows`, as each file counts them.
+    pub(super) fn describe_spikes(&self, rows: &[usize]) -> String {
+        let (mut first, mut messages) = (0, Vec::new());
+        for (path, table, prepared) in &self.parts {
+            let span = first..first + prepared.samples().rows();
+            let number = |row: &usize| match table.place(prepared.table_row(row - first)) {
+                Place::Line(line) => line,
+                _ => prepared.table_row(row - first),
+            };
+            let rows: Vec<usize> =
+                rows.iter().filter(|row| span.contains(row)).map(number).collect();
+            let counted = match table.place(0) {
+                Place::Line(_) => "as lines of",
+                _ => "from 0 in",
+            };
+            if !rows.is_empty() {
+                let file = if self.parts.len() > 1 {
+                    path.display().to_string()
+                } else {
+                    "the file".into()
+                };
+                messages.push(format!("{} (counted {counted} {file})", Warning::Spikes { rows }));
+            }
+            first = span.end;
+        }
+        messages.join("; ")
+    }
+}

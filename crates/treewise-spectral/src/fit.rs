@@ -1,0 +1,91 @@
+//! TCA with the spectral contrast.
+
+use treewise_core::internal::Run;
+use treewise_tca::internal::{Iterations, Method, common_of, fit_white};
+
+use crate::error::require;
+use crate::lagged::decorrelate;
+use crate::null::alike_spectra;
+use crate::pham::pham;
+use crate::recording::Recording;
+use crate::window::check_width;
+use crate::{Matrix, SecondOrder, Separation, Series, SpectralError, TcaConfig};
+
+/// Settings for TCA of stationary series (Bach and Jordan 2003, section 8.3).
+///
+/// It minimises the mutual information rate of the components, less that of each edge of a forest,
+/// as if they were Gaussian. Once the periodogram is summed, nothing depends on the length of the
+/// series. A [`TcaConfig`] converts into it, and sets all that any TCA has.
+///
+/// ```
+/// use treewise_spectral::{Series, SpectralConfig, TcaConfig};
+///
+/// let problem = treewise_synthetic::ClusterProblem::stationary(&[2, 2], 3000, 0);
+/// let trials = Series::segments(problem.data().samples(), &[1000, 500, 1500]);
+/// let model = SpectralConfig::from(TcaConfig::default().starts(2)).width(0.02).fit(trials)?;
+/// assert_eq!(model.forest().edges().len(), 2);
+/// # Ok::<(), treewise_spectral::SpectralError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct SpectralConfig {
+    tca: TcaConfig,
+    width: Option<f64>,
+    start: Option<SecondOrder>,
+}
+
+impl From<TcaConfig> for SpectralConfig {
+    fn from(tca: TcaConfig) -> Self {
+        Self { tca, width: None, start: None }
+    }
+}
+
+impl SpectralConfig {
+    /// Sets the standard deviation of the window that smooths the periodogram, in cycles a sample.
+    /// By default cross-validation on roughly separated components chooses it.
+    #[must_use]
+    pub fn width(self, width: f64) -> Self {
+        Self { width: Some(width), ..self }
+    }
+
+    /// Sets where the search begins. Unless the [`TcaConfig`] has a start, the default is Pham's
+    /// method.
+    #[must_use]
+    pub fn start(self, start: SecondOrder) -> Self {
+        Self { start: Some(start), ..self }
+    }
+
+    /// Fits the model. Columns are channels.
+    pub fn fit<'a>(&self, series: impl Into<Series<'a>>) -> Result<Separation, SpectralError> {
+        let ((common, has_start), series) = (common_of(&self.tca)?, series.into());
+        check_width(self.width)?;
+        require(!has_start || self.start.is_none(), "two starts are set; choose one")?;
+        Run::start(&common.control, |run| {
+            let recording = Recording::new(series, common.components)?;
+            let (start, rough) = (self.start.unwrap_or_default(), recording.rough_rotation(run)?);
+            let contrast = recording.contrast(&rough, self.width)?;
+            let first = match start {
+                _ if has_start => None,
+                SecondOrder::Pham => {
+                    Some(pham(&contrast, rough, &mut Iterations::new(run, 1e-5, 150))?)
+                }
+                _ => {
+                    let (lags, iterations) =
+                        (start.usual_lags(&recording), &mut Iterations::new(run, 1e-3, 150));
+                    Some(decorrelate(
+                        (&recording.white.signals, &recording.spans),
+                        &lags,
+                        iterations,
+                    )?)
+                }
+            };
+            let contrast = if crate::null::knob("AGAIN", 0.0) > 0.0 {
+                recording.contrast(first.as_ref().unwrap(), None)?
+            } else {
+                contrast
+            };
+            let alike = |w: &Matrix, model: &Separation| Ok(alike_spectra(&contrast, w, model));
+            let method = Method { start: first, cost: contrast.cost(), ambiguity: &alike };
+            Ok(fit_white(&self.tca, run, (&recording.white, &method), None, &contrast)?)
+        })
+    }
+}
