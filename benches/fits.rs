@@ -1,6 +1,7 @@
 //! The time of whole fits. Each goes round several problems, since searches differ in length.
 
 use criterion::{BenchmarkId, Criterion, SamplingMode};
+use treewise::spectral::{Periodogram, SpectralConfig};
 use treewise::tca::{BuiltinContrast, Entropy, Ica, IcaConfig, Kgv, Structure, TcaConfig};
 use treewise_synthetic::{ClusterProblem, TreeProblem};
 
@@ -42,6 +43,20 @@ fn main() {
         let config = IcaConfig::default().algorithm(algorithm);
         group.bench_function(BenchmarkId::new(name, "32 by 100000"), |b| {
             b.iter(|| config.fit(problem.data().samples()))
+        });
+    }
+    // Only the whitening and the periodogram grow with the samples, which the second line times alone.
+    for samples in [1000, 10_000, 100_000] {
+        let problems: Vec<_> = (0..PROBLEMS)
+            .map(|seed| ClusterProblem::stationary(&[4, 3, 3, 3, 3], samples, seed))
+            .collect();
+        let mut next = problems.iter().map(|problem| problem.data().samples()).cycle();
+        group.bench_function(BenchmarkId::new("spectral/16", samples), |b| {
+            b.iter(|| next.next().map(|x| SpectralConfig::default().fit(x)))
+        });
+        let periodogram = Periodogram::default().frequencies(257);
+        group.bench_function(BenchmarkId::new("periodogram/16", samples), |b| {
+            b.iter(|| next.next().map(|x| periodogram.estimate(x)))
         });
     }
     group.finish();

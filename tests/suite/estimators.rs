@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use treewise::hme::{Covariance, HmeConfig, MixtureConfig, Observations, Shape};
 use treewise::prepare::{Column, Roles, Table};
+use treewise::spectral::{SecondOrder, SecondOrderConfig, SpectralConfig};
 use treewise::tca::{Entropy, Ica, IcaConfig, Kgv, Structure, TcaConfig};
 use treewise::{Cancel, Control, Matrix, Model, ModelFile, Samples};
 use treewise_synthetic::TreeProblem;
@@ -101,6 +102,25 @@ fn experts() {
             },
             |model, x| model.quantiles(x, &[0.3]).map(Matrix::into_vec),
             |model| named(Model::Experts { design: design.clone(), model }),
+        );
+    }
+}
+
+#[test]
+fn time_series() {
+    let transform =
+        |model: &treewise::tca::Separation, x: Samples<'_>| Ok(model.transform(x)?.into_vec());
+    let save = |model| named(Model::Separation(model));
+    check(
+        |x, control| SpectralConfig::from(TcaConfig::default().control(control)).fit(x),
+        transform,
+        save,
+    );
+    for method in [SecondOrder::Sobi, SecondOrder::Pham] {
+        check(
+            |x, control| SecondOrderConfig::default().method(method).control(control).fit(x),
+            transform,
+            save,
         );
     }
 }

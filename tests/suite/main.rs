@@ -8,3 +8,4 @@ mod model_files;
 mod recordings;
 mod separate;
 mod support;
+mod time_series;

@@ -21,6 +21,9 @@ enum Table {
     /// Finding clusters
     #[value(name = "3")]
     Clusters,
+    /// Finding clusters of time series
+    #[value(name = "4")]
+    Series,
     /// The robot arm
     Arm,
 }
@@ -58,6 +61,7 @@ fn main() -> Outcome {
                 match table {
                     Table::Trees => tables::trees(rows, replications)?,
                     Table::Clusters => tables::clusters(rows, replications)?,
+                    Table::Series => tables::series(rows, replications)?,
                     Table::Arm => arm::print(quick, &plots)?,
                 }
             }

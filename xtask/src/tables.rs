@@ -1,7 +1,8 @@
-//! Tables 1 and 3, as Markdown.
+//! Tables 1, 3 and 4, as Markdown.
 
 use rayon::prelude::*;
 use treewise::Matrix;
+use treewise::spectral::{SecondOrder, SecondOrderConfig, SpectralConfig};
 use treewise::tca::{
     BuiltinContrast, Entropy, Forest, Ica, IcaConfig, Kgv, Separation, Structure, TcaConfig,
 };
@@ -57,16 +58,16 @@ impl Row {
     }
 }
 
-fn print(title: &str, heading: &str, measures: [&str; 2], rows: &[Row]) {
+fn print(title: &str, (heading, methods): (&str, &[&str]), measures: [&str; 2], rows: &[Row]) {
     for (measure, name) in measures.iter().enumerate() {
         // Where the paper has fewer columns, they are the last ones.
-        let first = METHODS.len() - rows[0].paper[measure].len();
+        let first = methods.len() - rows[0].paper[measure].len();
         println!(
             "{title}, {name}: mean ± standard error of {} (paper)\n",
             rows[0].replications.len()
         );
-        println!("| {heading} | {} |", METHODS[first..].join(" | "));
-        println!("|{}", " --- |".repeat(1 + METHODS.len() - first));
+        println!("| {heading} | {} |", methods[first..].join(" | "));
+        println!("|{}", " --- |".repeat(1 + methods.len() - first));
         for row in rows {
             let cells: Vec<_> = row.paper[measure]
                 .iter()
@@ -94,7 +95,7 @@ pub(crate) fn trees(rows: usize, replications: u64) -> Outcome {
                 .collect())
         })
     });
-    print("Table 1", "Sources", ["e_W", "e_T"], &rows.collect::<Outcome<Vec<_>>>()?);
+    print("Table 1", ("Sources", &METHODS), ["e_W", "e_T"], &rows.collect::<Outcome<Vec<_>>>()?);
     Ok(())
 }
 
@@ -114,6 +115,30 @@ pub(crate) fn clusters(rows: usize, replications: u64) -> Outcome {
             },
         )
     });
-    print("Table 3", "Clusters", ["e_W", "e_C"], &rows.collect::<Outcome<Vec<_>>>()?);
+    print("Table 3", ("Clusters", &METHODS), ["e_W", "e_C"], &rows.collect::<Outcome<Vec<_>>>()?);
+    Ok(())
+}
+
+pub(crate) fn series(rows: usize, replications: u64) -> Outcome {
+    let errors = |sizes, seed| {
+        let problem = ClusterProblem::stationary(sizes, SAMPLES, seed);
+        let x = problem.data().samples();
+        let plain = [SecondOrder::Pham, SecondOrder::Sobi, SecondOrder::Tdsep]
+            .map(|method| SecondOrderConfig::default().method(method).fit(x));
+        let models = plain.into_iter().chain([SpectralConfig::default().fit(x)]);
+        models
+            .map(|model| Ok(model.map(|model| problem.errors(model.unmixing(), model.forest()))?))
+            .collect()
+    };
+    let rows = paper::SERIES.iter().take(rows).map(|(sizes, unmixing, structure)| {
+        Row::new(
+            sizes.iter().map(usize::to_string).collect(),
+            replications,
+            [unmixing, structure],
+            |seed| errors(sizes, seed),
+        )
+    });
+    let methods = ["Pham", "SOBI", "TDSEP", "TCA spectral"];
+    print("Table 4", ("Clusters", &methods), ["e_W", "e_C"], &rows.collect::<Outcome<Vec<_>>>()?);
     Ok(())
 }

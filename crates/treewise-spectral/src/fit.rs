@@ -78,11 +78,6 @@ impl SpectralConfig {
                     )?)
                 }
             };
-            let contrast = if crate::null::knob("AGAIN", 0.0) > 0.0 {
-                recording.contrast(first.as_ref().unwrap(), None)?
-            } else {
-                contrast
-            };
             let alike = |w: &Matrix, model: &Separation| Ok(alike_spectra(&contrast, w, model));
             let method = Method { start: first, cost: contrast.cost(), ambiguity: &alike };
             Ok(fit_white(&self.tca, run, (&recording.white, &method), None, &contrast)?)

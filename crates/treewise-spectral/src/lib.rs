@@ -26,6 +26,7 @@ mod pham;
 mod recording;
 mod second_order;
 mod series;
+mod smoothed;
 mod spectrum;
 mod window;
 

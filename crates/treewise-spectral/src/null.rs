@@ -13,12 +13,10 @@ use crate::window::{LEAST_INCOHERENCE, information_bias};
 use crate::{Matrix, Separation, Warning};
 
 const DRAWS: usize = 96;
+/// Deviations above chance that make an edge.
+const MARGIN: f64 = 4.0;
 /// Keeps these draws apart from the search's own random streams.
 const FIRST_TASK: u64 = 1 << 62;
-
-pub(crate) fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
-}
 
 /// A penalty that the pair term stays under for independent components with these binned `powers`.
 ///
@@ -55,8 +53,8 @@ pub(crate) fn calibrated_penalty(contrast: &Stationary<'_>, powers: &[Vec<f64>],
     let spread =
         (scores.iter().map(|score| (score - mean).powi(2)).sum::<f64>() / DRAWS as f64).sqrt();
     // The search can turn a pair in any of its directions to make it look more dependent.
-    let inflation = knob("INF", 1.0) * size as f64 / (2.0 * counts.iter().sum::<f64>());
-    mean - information_bias(contrast.ordinates) + knob("MARGIN", 5.0) * spread + inflation
+    let inflation = size as f64 / (2.0 * counts.iter().sum::<f64>());
+    mean - information_bias(contrast.ordinates) + MARGIN * spread + inflation
 }
 
 /// The components of `model`, which are `w` times the white data, that have no strong edge and

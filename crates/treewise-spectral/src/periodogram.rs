@@ -3,13 +3,12 @@
 use crate::bins::Bins;
 use crate::error::require;
 use crate::series::check_length;
+use crate::smoothed::{FLOOR, Smoothed};
 use crate::window::{Window, check_width};
 use crate::{Series, SpectralError, Spectrum};
 
 /// The most numbers in one spectrum.
 const MOST_ENTRIES: usize = 1 << 26;
-/// Power under this share of a channel's mean is rounding error.
-const FLOOR: f64 = 1e-24;
 
 /// Settings for estimating a [`Spectrum`]: each segment's periodogram, under a cosine taper on 5% at
 /// each end, smoothed by a Gaussian window.
@@ -72,15 +71,8 @@ impl Periodogram {
         let scales = (0..channels).map(scale).collect::<Result<Vec<_>, _>>()?;
         let bins = Bins::new((channels, &spans), kept - 1, |row, j| x.get(row, j) / scales[j]);
         let window = Window::new(&bins, self.width, FLOOR)?;
-        let mut smooth = window.smooth(&bins);
-        for u in 0..channels {
-            smooth.row_mut(u * channels + u).iter_mut().for_each(|power| *power += FLOOR);
-        }
-        Ok(Spectrum {
-            smooth,
-            scales,
-            width: window.width(&bins),
-            ordinates: window.ordinates(&bins),
-        })
+        let narrower = if self.width.is_some() { window } else { window.halved(&bins) };
+        let [smooth, sharp] = [window, narrower].map(|window| Smoothed::new(&bins, window));
+        Ok(Spectrum { smooth, sharp, scales, width: window.width(&bins) })
     }
 }

@@ -81,11 +81,7 @@ impl Recording {
         w: &Matrix,
         width: Option<f64>,
     ) -> Result<Stationary<'_>, SpectralError> {
-        let mut window = Window::new(&self.bins.mapped(w), width, FLOOR)?;
-        window.0 *= crate::null::knob("WF", 1.0);
-        if crate::null::knob("SHOW", 0.0) > 0.0 {
-            eprintln!("width {}", window.width(&self.bins));
-        }
+        let window = Window::new(&self.bins.mapped(w), width, FLOOR)?;
         Ok(Stationary::new(&self.bins, window))
     }
 }

@@ -5,6 +5,7 @@ use std::f64::consts::{E, TAU};
 use treewise_graph::max_weight_forest;
 use treewise_linalg::internal::{cholesky_inverse, cholesky_log_det, map_indices, map_pairs};
 
+use crate::smoothed::Smoothed;
 use crate::window::{LEAST_INCOHERENCE, entropy_bias, information_bias};
 use crate::{EdgePrior, Forest, Matrix, SpectralError};
 
@@ -12,14 +13,15 @@ use crate::{EdgePrior, Forest, Matrix, SpectralError};
 ///
 /// f is a density in radians, so a channel's variance is its integral from -π to π. Entropies and
 /// informations are in nats a sample. They are those of Gaussian processes with this spectrum, less
-/// the bias that the estimate's own noise gives them.
+/// the bias that the estimate's own noise gives them. Unless the width is set, they use a window half
+/// as wide as the one that suits single frequencies.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spectrum {
-    /// 2π f of the scaled channels, laid out as [`Bins`](crate::bins::Bins) are.
-    pub(crate) smooth: Matrix,
+    pub(crate) smooth: Smoothed,
+    /// Under a narrower window. In an integral over all frequencies noise averages out, and blur does not.
+    pub(crate) sharp: Smoothed,
     pub(crate) scales: Vec<f64>,
     pub(crate) width: f64,
-    pub(crate) ordinates: f64,
 }
 
 impl Spectrum {
@@ -30,7 +32,7 @@ impl Spectrum {
 
     /// The frequencies kept, in cycles a sample, at even steps from 0 to 0.5.
     pub fn frequencies(&self) -> Vec<f64> {
-        let steps = self.smooth.columns() - 1;
+        let steps = self.smooth.values.columns() - 1;
         (0..=steps).map(|k| 0.5 * k as f64 / steps as f64).collect()
     }
 
@@ -45,10 +47,6 @@ impl Spectrum {
         beyond.map_or(Ok(()), |&channel| Err(SpectralError::Channel { channel, channels }))
     }
 
-    fn entry(&self, u: usize, v: usize) -> &[f64] {
-        self.smooth.row(u * self.channels() + v)
-    }
-
     /// One channel's density at each frequency.
     pub fn power(&self, channel: usize) -> Result<Vec<f64>, SpectralError> {
         Ok(self.cross_spectrum(channel, channel)?.into_iter().map(|[real, _]| real).collect())
@@ -59,29 +57,16 @@ impl Spectrum {
     pub fn cross_spectrum(&self, u: usize, v: usize) -> Result<Vec<[f64; 2]>, SpectralError> {
         self.check(&[u, v])?;
         let scale = 0.5 * self.scales[u] * self.scales[v] / TAU;
-        let entries = self.entry(u, v).iter().zip(self.entry(v, u));
+        let entries = self.smooth.entry(u, v).iter().zip(self.smooth.entry(v, u));
         Ok(entries.map(|(p, q)| [scale * (p + q), scale * (p - q)]).collect())
-    }
-
-    fn squared_coherence(&self, u: usize, v: usize, k: usize) -> f64 {
-        let [f, g, p, q] = [(u, u), (v, v), (u, v), (v, u)].map(|(u, v)| self.entry(u, v)[k]);
-        (0.5 * (p * p + q * q) / (f * g)).min(1.0)
     }
 
     /// The squared coherence of two channels at each frequency, from 0 to 1.
     pub fn coherence(&self, u: usize, v: usize) -> Result<Vec<f64>, SpectralError> {
         self.check(&[u, v])?;
-        Ok((0..self.smooth.columns()).map(|k| self.squared_coherence(u, v, k)).collect())
-    }
-
-    /// The coherency matrix of some channels at one frequency, as a real matrix of twice the size.
-    fn embedded(&self, channels: &[usize], k: usize) -> Matrix {
-        let roots: Vec<f64> = channels.iter().map(|&u| self.entry(u, u)[k].sqrt()).collect();
-        Matrix::from_fn(2 * channels.len(), 2 * channels.len(), |i, j| {
-            let (u, v) = (channels[i / 2], channels[j / 2]);
-            let (p, q) = (self.entry(u, v)[k], self.entry(v, u)[k]);
-            0.5 * [p + q, q - p, p - q, p + q][2 * (i % 2) + j % 2] / (roots[i / 2] * roots[j / 2])
-        })
+        Ok((0..self.smooth.values.columns())
+            .map(|k| self.smooth.squared_coherence(u, v, k))
+            .collect())
     }
 
     /// The squared coherence of every two channels given all the others, as a matrix for each
@@ -89,7 +74,7 @@ impl Spectrum {
     pub fn partial_coherences(&self) -> Result<Vec<Matrix>, SpectralError> {
         let all: Vec<usize> = (0..self.channels()).collect();
         let at = |k: usize| {
-            let (inverse, _) = cholesky_inverse(&self.embedded(&all, k))?;
+            let (inverse, _) = cholesky_inverse(&self.smooth.embedded(&all, k))?;
             let own = |u: usize| inverse[(2 * u, 2 * u)];
             let entry = |u: usize, v: usize| {
                 inverse[(2 * u, 2 * v)].hypot(inverse[(2 * u + 1, 2 * v)]).powi(2)
@@ -99,7 +84,7 @@ impl Spectrum {
                 .all(|&u| own(u) * LEAST_INCOHERENCE < 1.0)
                 .then(|| Matrix::from_fn(all.len(), all.len(), entry))
         };
-        map_indices(self.smooth.columns(), 8, at)
+        map_indices(self.smooth.values.columns(), 8, at)
             .into_iter()
             .collect::<Option<_>>()
             .ok_or(SpectralError::Singular)
@@ -107,7 +92,7 @@ impl Spectrum {
 
     /// The mean over the circle of what `at` gives for each frequency.
     fn mean(&self, at: impl Fn(usize) -> f64) -> f64 {
-        let steps = self.smooth.columns() - 1;
+        let steps = self.smooth.values.columns() - 1;
         ((1..steps).map(&at).sum::<f64>() + at(0).midpoint(at(steps))) / steps as f64
     }
 
@@ -117,19 +102,19 @@ impl Spectrum {
         if channels.is_empty() {
             return Ok(0.0);
         }
-        let log_dets = map_indices(self.smooth.columns(), 64, |k| {
-            let coherency = self.embedded(channels, k);
+        let log_dets = map_indices(self.smooth.values.columns(), 64, |k| {
+            let coherency = self.sharp.embedded(channels, k);
             let factor = treewise_linalg::internal::Semidefinite::new(coherency.clone());
             let is_sound =
                 (0..coherency.rows()).all(|j| factor.lower()[(j, j)].powi(2) > LEAST_INCOHERENCE);
             let own = channels
                 .iter()
-                .map(|&u| (TAU * E * self.entry(u, u)[k]).ln() + 2.0 * self.scales[u].ln());
+                .map(|&u| (TAU * E * self.sharp.entry(u, u)[k]).ln() + 2.0 * self.scales[u].ln());
             Some(0.5 * cholesky_log_det(&coherency).filter(|_| is_sound)? + own.sum::<f64>())
         });
         let log_dets: Vec<f64> =
             log_dets.into_iter().collect::<Option<_>>().ok_or(SpectralError::Singular)?;
-        Ok(0.5 * self.mean(|k| log_dets[k]) + entropy_bias(channels.len(), self.ordinates))
+        Ok(0.5 * self.mean(|k| log_dets[k]) + entropy_bias(channels.len(), self.sharp.ordinates))
     }
 
     /// The mutual information rate between two sets of channels that share none. For independent
@@ -141,8 +126,9 @@ impl Spectrum {
     /// The mutual information rate of every two channels, with zeros on the diagonal.
     pub fn mutual_information_matrix(&self) -> Matrix {
         map_pairs(self.channels(), |u, v| {
-            let left = |k| (1.0 - self.squared_coherence(u, v, k)).max(LEAST_INCOHERENCE).ln();
-            -0.5 * self.mean(left) - information_bias(self.ordinates)
+            let left =
+                |k| (1.0 - self.sharp.squared_coherence(u, v, k)).max(LEAST_INCOHERENCE).ln();
+            -0.5 * self.mean(left) - information_bias(self.sharp.ordinates)
         })
     }
 

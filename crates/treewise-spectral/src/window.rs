@@ -37,9 +37,7 @@ fn folded(place: isize, steps: usize) -> (usize, bool) {
 impl Window {
     /// The window of this `width` in cycles a sample, or else the one that suits `bins` best.
     pub(crate) fn new(bins: &Bins, width: Option<f64>, floor: f64) -> Result<Self, SpectralError> {
-        // With fewer frequencies than channels, some mixture of them would have no power.
-        let (cycle, wanted) = (2.0 * bins.steps() as f64, (2 * bins.channels).max(6) as f64);
-        let least = (wanted / Self(1.0).dense_ordinates(bins)).clamp(NARROWEST, WIDEST * cycle);
+        let (cycle, least) = (2.0 * bins.steps() as f64, Self::least(bins));
         match width {
             Some(width) if width * cycle < 0.99 * least => {
                 Err(SpectralError::Narrow { least: least / cycle })
@@ -47,6 +45,17 @@ impl Window {
             Some(width) => Ok(Self(width * cycle)),
             None => Ok(Self::choose(bins, least, floor)),
         }
+    }
+
+    /// With fewer frequencies in a window than channels, some mixture of them would have no power.
+    fn least(bins: &Bins) -> f64 {
+        let wanted = (2 * bins.channels).max(6) as f64;
+        (wanted / Self(1.0).dense_ordinates(bins))
+            .clamp(NARROWEST, 2.0 * WIDEST * bins.steps() as f64)
+    }
+
+    pub(crate) fn halved(self, bins: &Bins) -> Self {
+        Self((0.5 * self.0).max(Self::least(bins)))
     }
 
     /// The best by cross-validation, from `least` up until wider ones keep doing worse.

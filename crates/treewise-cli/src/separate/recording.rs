@@ -54,10 +54,26 @@ impl Tables {
             lengths: Vec::new(),
             notes: Vec::new(),
         };
-        let mut selection = fitting.selection_without(&self.sequence, self.drop_missing);
+        let selection = fitting.selection_without(&self.sequence, self.drop_missing);
         for (path, Loaded { table, notes, .. }) in self.data.iter().zip(loaded) {
-            let prepared = selection.apply(table).map_err(Failure::at(path))?;
-            selection = selection.columns(prepared.names());
+            let mut prepared = selection.apply(table).map_err(Failure::at(path))?;
+            if let Some((first, _, known)) =
+                all.parts.first().filter(|part| part.2.names() != prepared.names())
+            {
+                let is_new = |name: &&String| !known.names().contains(name);
+                if let Some(name) = prepared.names().iter().find(is_new) {
+                    return Err(Failure::Data(format!(
+                        "{} has column {name:?}, and {} does not; leave it out (--columns)",
+                        path.display(),
+                        first.display()
+                    )));
+                }
+                prepared = selection
+                    .clone()
+                    .columns(known.names())
+                    .apply(table)
+                    .map_err(Failure::at(path))?;
+            }
             let trials = self.sequence.as_deref();
             all.lengths.extend(prepared.segments(table, trials).map_err(Failure::at(path))?);
             let own =
