@@ -3,21 +3,32 @@
 use std::ops::RangeInclusive;
 
 use clap::{Args, ValueEnum};
-use treewise::Model;
 use treewise::hme::{self, MixtureConfig};
-use treewise::prepare::Roles;
+use treewise::prepare::{Roles, Selection};
+use treewise::tca::{DensityConfig, DensityModel, Structure, TcaConfig};
+use treewise::{Model, ModelFile};
 
 use crate::Console;
-use crate::failure::Failure;
+use crate::failure::{Failure, require};
 use crate::fitting::with_effort;
-use crate::training::{Training, counts, placed};
+use crate::separate::{message, spikes_at};
+use crate::summary::Rival;
+use crate::training::{Rows, Training, counts, hinted, messages, placed};
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
+    /// Components on a tree, with a mixture of experts on each edge
+    Tca,
     /// One Gaussian
     Gaussian,
     /// A mixture of Gaussians
     Mixture,
+    /// Independent columns, each a mixture
+    Independent,
+    /// The columns on a tree, with a mixture of experts on each edge
+    ChowLiu,
+    /// Independent components, each a mixture
+    Ica,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -35,14 +46,17 @@ enum Covariance {
 #[derive(Args)]
 pub(crate) struct Density {
     /// The kind of density
-    #[arg(long)]
+    #[arg(long, default_value = "tca")]
     model: Kind,
+    /// Fit all six kinds, and keep the best on the --holdout rows, or else by BIC
+    #[arg(long, conflicts_with = "model")]
+    compare: bool,
     /// The number of Gaussians. A range such as 1..4 is compared by BIC [default: chosen by BIC]
     #[arg(long, value_name = "K", value_parser = counts)]
     gaussians: Option<RangeInclusive<usize>>,
-    /// The form of the covariance matrices
-    #[arg(long, default_value = "full")]
-    covariance: Covariance,
+    /// The form of the Gaussians' covariance matrices [default: full]
+    #[arg(long)]
+    covariance: Option<Covariance>,
     /// The rows that the pooled covariance is worth to each Gaussian. 0 is maximum likelihood
     /// [default: 1]
     #[arg(long, value_name = "ROWS")]
@@ -52,45 +66,117 @@ pub(crate) struct Density {
 }
 
 impl Density {
-    fn config(&self) -> Result<(MixtureConfig, String), Failure> {
-        let (covariance, form) = match self.covariance {
+    fn mixture(&self, kind: Kind, rows: &Rows) -> Result<ModelFile, Failure> {
+        let (covariance, form) = match self.covariance.unwrap_or(Covariance::Full) {
             Covariance::Full => (hme::Covariance::Full, "full"),
             Covariance::Diagonal => (hme::Covariance::Diagonal, "diagonal"),
             Covariance::Tied => (hme::Covariance::Tied, "tied"),
             Covariance::Spherical => (hme::Covariance::Spherical, "spherical"),
         };
-        let (counts, name) = match self.model {
-            Kind::Mixture => (self.gaussians.clone(), "Gaussian mixture"),
-            Kind::Gaussian if self.gaussians.is_none() && self.shrinkage.is_none() => {
-                (Some(1..=1), "Gaussian")
-            }
-            Kind::Gaussian => {
-                let message = "--gaussians and --shrinkage apply only to --model mixture";
-                return Err(Failure::Usage(message.into()));
-            }
-        };
         let mut config = MixtureConfig::default().covariance(covariance);
-        config = counts.into_iter().fold(config, MixtureConfig::components_among);
-        config = self.shrinkage.into_iter().fold(config, MixtureConfig::shrinkage);
+        let name = if kind == Kind::Gaussian {
+            config = config.components(1);
+            "Gaussian"
+        } else {
+            config =
+                self.gaussians.clone().into_iter().fold(config, MixtureConfig::components_among);
+            config = self.shrinkage.into_iter().fold(config, MixtureConfig::shrinkage);
+            "Gaussian mixture"
+        };
         let config = with_effort!(MixtureConfig, config, self.training.fitting);
-        Ok((config, format!("{name} with {form} covariance")))
-    }
-
-    pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
-        let ((config, name), path) = (self.config()?, &self.training.input.data);
-        let rows = self.training.read(Roles::default())?;
         let (x, names) = (rows.training.targets(), rows.design.targets());
         let mixture = match rows.training.weights() {
             Some(weights) => config.fit_weighted(x, weights),
             None => config.fit(x),
         };
-        drop(config);
-        let mixture =
-            mixture.map_err(placed(&rows.table, &rows.training)).map_err(Failure::at(path))?;
-        let (description, warnings) =
-            (format!("{name}, on {} rows", x.rows()), mixture.report().warnings.clone());
-        let model = (names.clone(), Model::Mixture(mixture));
-        let file = rows.file(model, description, (&warnings, &names)).map_err(Failure::at(path))?;
-        self.training.fitting.deliver(&file, console)
+        let mixture = mixture.map_err(placed(&rows.table, &rows.training))?;
+        let warnings = messages(&mixture.report().warnings, &names);
+        rows.file(
+            (names, Model::Mixture(mixture)),
+            format!("{name} with {form} covariance, on {} rows", x.rows()),
+            warnings,
+        )
+    }
+
+    fn on_components(
+        &self,
+        (model, name): (DensityModel, &str),
+        rows: &Rows,
+    ) -> Result<ModelFile, Failure> {
+        let (config, fitting) =
+            (TcaConfig::default().structure(Structure::Tree), &self.training.fitting);
+        let config = match model {
+            DensityModel::ChowLiu | DensityModel::Independent if self.compare => {
+                config.control(fitting.control())
+            }
+            _ => with_effort!(TcaConfig, config, fitting),
+        };
+        let (x, names) = (rows.training.targets(), rows.design.targets());
+        let density = DensityConfig::from(config).model(model).fit(x)?;
+        let spikes = |at: &[usize]| {
+            spikes_at(
+                at.iter().map(|&row| rows.table.place(rows.training.table_rows()[row])),
+                "the file",
+            )
+        };
+        let warnings: Vec<_> = density
+            .separation()
+            .report()
+            .warnings
+            .iter()
+            .map(|warning| message(warning, &names, spikes))
+            .collect();
+        rows.file(
+            (names, Model::Density(density)),
+            format!("{name} density, on {} rows", x.rows()),
+            warnings,
+        )
+    }
+
+    fn fit(&self, kind: Kind, rows: &Rows) -> Result<ModelFile, Failure> {
+        match kind {
+            Kind::Gaussian | Kind::Mixture => self.mixture(kind, rows),
+            Kind::Tca => self.on_components((DensityModel::Tca, "TCA"), rows),
+            Kind::Ica => self.on_components((DensityModel::Ica, "ICA"), rows),
+            Kind::ChowLiu => self.on_components((DensityModel::ChowLiu, "Chow-Liu"), rows),
+            Kind::Independent => {
+                self.on_components((DensityModel::Independent, "Independent"), rows)
+            }
+        }
+        .map_err(Failure::at(&self.training.input.data))
+    }
+
+    pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let is_gaussian = matches!(self.model, Kind::Gaussian | Kind::Mixture);
+        require(
+            self.compare
+                || self.model == Kind::Mixture
+                || (self.gaussians.is_none() && self.shrinkage.is_none()),
+            "--gaussians and --shrinkage apply only to --model mixture",
+        )?;
+        require(
+            self.compare || is_gaussian || self.covariance.is_none(),
+            "--covariance applies only to --model gaussian or mixture",
+        )?;
+        require(
+            is_gaussian || self.training.weights.is_none(),
+            "--weights applies only to --model gaussian or mixture",
+        )?;
+        let mut rows = self.training.read(Roles::default(), &[], &[])?;
+        let modelled = Selection::default().columns(rows.design.targets()).drop_missing(true);
+        let trends = modelled.apply(&rows.table)?.trends();
+        rows.warnings.extend(trends.iter().map(hinted));
+        if !self.compare {
+            return self.training.fitting.deliver(&self.fit(self.model, &rows)?, &[], console);
+        }
+        let mut all = Vec::new();
+        for &kind in Kind::value_variants() {
+            let (file, name) =
+                (self.fit(kind, &rows)?, kind.to_possible_value().expect("no kind is hidden"));
+            all.extend(Rival::new(name.get_name().into(), &file).map(|rival| (rival, file)));
+        }
+        all.sort_by(|a, b| b.0.merit().total_cmp(&a.0.merit()));
+        let (rivals, files): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+        self.training.fitting.deliver(&files[0], &rivals, console)
     }
 }

@@ -28,6 +28,11 @@ impl Failure {
     }
 }
 
+/// Fails with `message` on usage unless `holds`.
+pub(crate) fn require(holds: bool, message: &str) -> Result<(), Failure> {
+    if holds { Ok(()) } else { Err(Failure::Usage(message.into())) }
+}
+
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         if error.kind() == io::ErrorKind::BrokenPipe {

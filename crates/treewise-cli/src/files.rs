@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
+use treewise::prepare::Difference;
 use treewise::{Model, ModelFile};
 use treewise_io::{Column, DecimalMark, Loaded, ReadOptions, Table, TableFormat, write_file};
 
@@ -62,9 +63,31 @@ impl Input {
     pub(crate) fn read(&self) -> Result<Loaded, Failure> {
         self.reading.read(&self.data)
     }
+
+    pub(crate) fn read_for(&self, file: &ModelFile) -> Result<Loaded, Failure> {
+        self.reading.read_for(&self.data, file)
+    }
+}
+
+/// Replaces a table by its changes, if there is a `difference` to take.
+pub(crate) fn take(
+    difference: Option<&Difference>,
+    loaded: &mut Loaded,
+    path: &Path,
+) -> Result<(), Failure> {
+    if let Some(difference) = difference {
+        loaded.table = difference.apply(&loaded.table).map_err(Failure::at(path))?;
+    }
+    Ok(())
 }
 
 impl Reading {
+    /// The table as the model in `file` takes it.
+    pub(crate) fn read_for(&self, path: &Path, file: &ModelFile) -> Result<Loaded, Failure> {
+        let mut loaded = self.read(path)?;
+        take(file.difference(), &mut loaded, path).map(|()| loaded)
+    }
+
     pub(crate) fn read(&self, path: &Path) -> Result<Loaded, Failure> {
         let mark = |decimal| match decimal {
             Decimal::Point => DecimalMark::Point,

@@ -8,7 +8,7 @@ use treewise::{Model, observations_of};
 use crate::Console;
 use crate::failure::Failure;
 use crate::fitting::with_effort;
-use crate::training::{Training, counts, fraction, placed};
+use crate::training::{Training, counts, fraction, messages, placed};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Family {
@@ -154,7 +154,14 @@ impl Fit {
 
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
         let path = &self.training.input.data;
-        let rows = self.training.read(self.roles())?;
+        let has_classes = matches!(self.family, Some(Family::Binomial | Family::Multinomial));
+        let spared = [
+            &self.categorical,
+            self.offset.as_slice(),
+            if has_classes { &self.target } else { &[] },
+        ]
+        .concat();
+        let rows = self.training.read(self.roles(), &self.target, &spared)?;
         let (design, training) = (rows.design.clone(), &rows.training);
         let model = self.config(&design)?.fit(observations_of(training));
         let model = model.map_err(placed(&rows.table, training)).map_err(Failure::at(path))?;
@@ -165,9 +172,9 @@ impl Fit {
             design.targets().join(", "),
             training.table_rows().len()
         );
-        let (warnings, names) = (model.report().warnings.clone(), design.input_names());
+        let warnings = messages(&model.report().warnings, &design.input_names());
         let model = (design.input_columns(), Model::Experts { design, model });
-        let file = rows.file(model, description, (&warnings, &names)).map_err(Failure::at(path))?;
-        self.training.fitting.deliver(&file, console)
+        let file = rows.file(model, description, warnings).map_err(Failure::at(path))?;
+        self.training.fitting.deliver(&file, &[], console)
     }
 }

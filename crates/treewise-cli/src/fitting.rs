@@ -3,17 +3,26 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use treewise::prepare::Selection;
+use treewise::prepare::{self, Difference, Selection, Table};
 use treewise::{Control, ModelFile};
 use treewise_io::write_file;
 
 use crate::failure::Failure;
+use crate::summary::Rival;
 use crate::{Console, summary};
 
 /// Fits quicker than this show no progress.
 const QUIET: Duration = Duration::from_millis(400);
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Change {
+    /// Each value less the one before
+    Plain,
+    /// The same of their logarithms, which makes prices into returns
+    Log,
+}
 
 #[derive(Args)]
 pub(crate) struct Fitting {
@@ -29,9 +38,12 @@ pub(crate) struct Fitting {
     /// Leave these columns out
     #[arg(long, value_name = "COLS", value_delimiter = ',', help_heading = "Reading")]
     ignore: Vec<String>,
+    /// Fit the changes from each row to the next. The model does the same to new data
+    #[arg(long, value_name = "KIND", help_heading = "Reading")]
+    difference: Option<Change>,
     /// The seed of every random choice
     #[arg(long, default_value_t = 0, help_heading = "Running")]
-    seed: u64,
+    pub(crate) seed: u64,
     /// Threads to use. They never change the result [default: one a core]
     #[arg(long, value_name = "N", help_heading = "Running")]
     threads: Option<usize>,
@@ -58,6 +70,28 @@ impl Fitting {
         self.columns.iter().fold(selection, Selection::columns)
     }
 
+    /// Any difference to take of the chosen columns of `table` and of `more`, but for those `spared`.
+    pub(crate) fn difference(
+        &self,
+        table: &Table,
+        more: &[String],
+        spared: &[String],
+    ) -> Result<Option<Difference>, Failure> {
+        let Some(change) = self.difference else { return Ok(None) };
+        let mut names = self.selection_without(&None, false).names(table)?;
+        names.extend_from_slice(more);
+        names.retain(|name| {
+            !spared.iter().any(|other| table.find(other).ok() == table.find(name).ok())
+        });
+        Ok(Some(Difference::new(
+            match change {
+                Change::Plain => prepare::Change::Plain,
+                Change::Log => prepare::Change::Log,
+            },
+            names,
+        )))
+    }
+
     /// A control that shows progress on a terminal, until it is dropped.
     pub(crate) fn control(&self) -> Control {
         let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}")
@@ -80,6 +114,7 @@ impl Fitting {
     pub(crate) fn deliver(
         &self,
         file: &ModelFile,
+        rivals: &[Rival],
         console: &mut Console<'_>,
     ) -> Result<(), Failure> {
         console.warn(file.warnings());
@@ -87,7 +122,7 @@ impl Fitting {
             write_file(path, |out| out.write_all(file.to_json().as_bytes()))
                 .map_err(Failure::at(path))?;
         }
-        Ok(summary::print(file, self.json, console.out)?)
+        Ok(summary::print(file, rivals, self.json, console.out)?)
     }
 }
 

@@ -137,6 +137,9 @@ impl Predict {
             if asked.contains(&true) || !self.quantiles.is_empty() {
                 return Err(Failure::Usage("a density gives only its log and --posteriors".into()));
             }
+            if self.posteriors && !matches!(model, Model::Mixture(_)) {
+                return Err(Failure::Usage("only a mixture has --posteriors".into()));
+            }
             let rows = encode(Part::Targets, self.input.drop_missing)?;
             return Ok((rows.clone(), self.observed(model, &rows)?));
         };
@@ -164,7 +167,8 @@ impl Predict {
 
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
         check_output(self.output.as_deref(), &[&self.model, &self.input.data])?;
-        let (file, loaded) = (read_density(&self.model)?, self.input.read()?);
+        let file = read_density(&self.model)?;
+        let loaded = self.input.read_for(&file)?;
         let (design, table) = (file.design(), &loaded.table);
         let (rows, columns) =
             self.columns((&design, file.model()), table).map_err(Failure::at(&self.input.data))?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use treewise::hme::Hme;
 use treewise::prepare::{Column, Design, Part};
-use treewise::{Matrix, Model, Samples, inputs_of};
+use treewise::{Matrix, Model, ModelFile, Samples, inputs_of};
 
 use crate::Console;
 use crate::failure::Failure;
@@ -58,11 +58,11 @@ impl Sample {
     /// Each row's inputs, and the targets that are drawn for them.
     fn given(
         &self,
-        (design, model): (&Design, &Hme),
+        (file, model): (&ModelFile, &Hme),
         path: &Path,
         console: &mut Console<'_>,
     ) -> Result<Columns, Failure> {
-        let loaded = self.reading.read(path)?;
+        let (design, loaded) = (&file.design(), self.reading.read_for(path, file)?);
         let rows = design.encode(&loaded.table, Part::Inputs, self.drop_missing);
         let rows = rows.map_err(Failure::at(path))?;
         console.warn(&loaded.notes);
@@ -87,7 +87,7 @@ impl Sample {
         let count = || self.count(1000, design.targets().len());
         let columns = match (file.model(), &self.data) {
             (Model::Experts { model, .. }, Some(path)) => {
-                self.given((&design, model), path, console)?
+                self.given((&file, model), path, console)?
             }
             (Model::Experts { model, .. }, None) if model.inputs() == 0 && !model.has_offsets() => {
                 let nothing =
@@ -96,6 +96,9 @@ impl Sample {
             }
             (Model::Mixture(mixture), None) => {
                 drawn(&design, &mixture.sample(count()?, self.seed)?)
+            }
+            (Model::Density(density), None) => {
+                drawn(&design, &density.sample(count()?, self.seed)?)
             }
             (_, None) => {
                 return Err(Failure::Usage("the model has inputs; give a table of them".into()));

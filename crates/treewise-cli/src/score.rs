@@ -23,8 +23,8 @@ pub(crate) struct Score {
 
 impl Score {
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
-        let (file, loaded, path) =
-            (read_density(&self.model)?, self.input.read()?, &self.input.data);
+        let (file, path) = (read_density(&self.model)?, &self.input.data);
+        let loaded = self.input.read_for(&file)?;
         let rows = file.design().encode(&loaded.table, Part::Weights, self.input.drop_missing);
         let rows = rows.map_err(Failure::at(path))?;
         console.warn(&loaded.notes);

@@ -26,7 +26,7 @@ impl Show {
         let file = read_model(&self.model)?;
         console.warn(file.warnings());
         if !self.coefficients {
-            return Ok(summary::print(&file, self.json, console.out)?);
+            return Ok(summary::print(&file, &[], self.json, console.out)?);
         }
         if let Model::Experts { model, .. } = file.model()
             && let Some(reason) = model.why_no_errors()

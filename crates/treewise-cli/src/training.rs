@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 
 use clap::Args;
 use treewise::hme::{HmeError, Warning};
-use treewise::prepare::{Design, Encoded, Note, Part, Roles, Table};
+use treewise::prepare::{Design, Difference, Encoded, Note, Part, Roles, Table};
 use treewise::{Model, ModelFile};
 
 use crate::failure::Failure;
-use crate::files::{Input, check_output};
+use crate::files::{Input, check_output, take};
 use crate::fitting::Fitting;
 
 /// A number between 0 and 1.
@@ -31,7 +31,7 @@ pub(crate) struct Training {
     pub(crate) input: Input,
     /// The column that says how many rows each row counts as
     #[arg(long, value_name = "COL")]
-    weights: Option<String>,
+    pub(crate) weights: Option<String>,
     /// Leave this share of the rows, the last ones, out of the fit and score them
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     holdout: Option<f64>,
@@ -45,14 +45,25 @@ pub(crate) struct Rows {
     pub(crate) design: Design,
     pub(crate) training: Encoded,
     held_out: Option<Encoded>,
-    warnings: Vec<String>,
+    difference: Option<Difference>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Training {
-    pub(crate) fn read(&self, roles: Roles) -> Result<Rows, Failure> {
+    /// A difference is also taken of the `targets`, and never of those `spared`.
+    pub(crate) fn read(
+        &self,
+        roles: Roles,
+        targets: &[String],
+        spared: &[String],
+    ) -> Result<Rows, Failure> {
         let (path, drop_missing) = (&self.input.data, self.input.drop_missing);
         check_output(self.fitting.output.as_deref(), &[path])?;
-        let loaded = self.input.read()?;
+        let mut loaded = self.input.read()?;
+        let spared = [spared, self.weights.as_slice()].concat();
+        let difference =
+            self.fitting.difference(&loaded.table, targets, &spared).map_err(Failure::at(path))?;
+        take(difference.as_ref(), &mut loaded, path)?;
         let (table, mut warnings) = (loaded.table, loaded.notes);
         let mut roles = roles.selection(self.fitting.selection_without(&None, drop_missing));
         roles = self.weights.iter().fold(roles, Roles::weights);
@@ -61,10 +72,7 @@ impl Training {
             design.encode(&table, Part::Weights, drop_missing).map(|rows| (design, notes, rows))
         };
         let (mut design, notes, mut training) = encode(&roles).map_err(Failure::at(path))?;
-        warnings.extend(notes.iter().chain(training.notes()).map(|note| match note {
-            Note::Labels(_) => format!("{note} (--categorical keeps it)"),
-            _ => note.to_string(),
-        }));
+        warnings.extend(notes.iter().chain(training.notes()).map(hinted));
 
         let mut held_out = None;
         if let Some(share) = self.holdout {
@@ -79,29 +87,46 @@ impl Training {
             (design, training, held_out) =
                 (known, all.select(0..kept), Some(all.select(kept..count)));
         }
-        Ok(Rows { table, design, training, held_out, warnings })
+        Ok(Rows { table, design, training, held_out, difference, warnings })
     }
 }
 
 impl Rows {
-    /// The file of a fitted model, whose warnings count columns among `names`.
+    /// The file of a fitted model, with the `warnings` of its fit.
     pub(crate) fn file(
-        mut self,
+        &self,
         (columns, model): (Vec<String>, Model),
         description: String,
-        (warnings, names): (&[Warning], &[String]),
+        warnings: impl IntoIterator<Item = String>,
     ) -> Result<ModelFile, Failure> {
-        self.warnings.extend(warnings.iter().map(|warning| match warning {
-            Warning::ConstantColumn { column } => {
-                format!("column {:?} is constant, and was left out", names[*column])
-            }
-            Warning::IterationLimit => format!("{warning} (--max-iterations)"),
-            _ => warning.to_string(),
-        }));
         let score = |rows: &Encoded| model.score(rows).map_err(placed(&self.table, rows));
         let scores = self.held_out.as_ref().map(score).transpose()?;
-        let file = ModelFile::new(columns, model)?.annotated(description, self.warnings);
+        let file = ModelFile::new(columns, model)?
+            .annotated(description, self.warnings.iter().cloned().chain(warnings).collect());
+        let file = self.difference.iter().cloned().fold(file, ModelFile::with_difference);
         Ok(scores.into_iter().fold(file, ModelFile::with_held_out))
+    }
+}
+
+/// Messages for `warnings` that count columns among `names`.
+pub(crate) fn messages(warnings: &[Warning], names: &[String]) -> Vec<String> {
+    let message = |warning: &Warning| match warning {
+        Warning::ConstantColumn { column } => {
+            format!("column {:?} is constant, and was left out", names[*column])
+        }
+        Warning::IterationLimit => format!("{warning} (--max-iterations)"),
+        _ => warning.to_string(),
+    };
+    warnings.iter().map(message).collect()
+}
+
+/// A note with the option that answers it.
+pub(crate) fn hinted(note: &Note) -> String {
+    match note {
+        Note::Labels(_) => format!("{note} (--categorical keeps it)"),
+        Note::Counts(_) => format!("{note} (--ignore)"),
+        Note::Wander(_) => format!("{note} (--difference)"),
+        _ => note.to_string(),
     }
 }
 

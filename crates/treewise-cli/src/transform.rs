@@ -24,10 +24,13 @@ pub(crate) struct Transform {
 impl Transform {
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
         check_output(self.output.as_deref(), &[&self.model, &self.input.data])?;
-        let (file, loaded) = (read_model(&self.model)?, self.input.read()?);
-        let Model::Separation(model) = file.model() else {
-            return Err(Failure::Data("the model is no separation; use `treewise predict`, or fit one with `treewise separate`".into()));
-        };
+        let file = read_model(&self.model)?;
+        let model = match file.model() {
+ Model::Separation(model) => model,
+ Model::Density(density) => density.separation(),
+ _ => return Err(Failure::Data("the model has no components; use `treewise predict`, or fit one with `treewise separate`".into())),
+};
+        let loaded = self.input.read_for(&file)?;
         let prepared = file
             .prepare(&loaded.table, self.input.drop_missing)
             .map_err(Failure::at(&self.input.data))?;

@@ -46,6 +46,14 @@ pub enum GraphError {
         /// The number of edges at which it fails.
         edges: usize,
     },
+    /// Potentials do not suit the forest.
+    #[error(
+        "give each node and each edge a potential for each of its states, finite and zero or more"
+    )]
+    Potentials,
+    /// No joint state has any weight.
+    #[error("what is given has no probability under the model; give less, or other values")]
+    Impossible,
     /// Too many groups were asked for, or none.
     #[error("cannot cut {nodes} variables into {groups} groups; ask for 1 to {nodes}")]
     Groups {

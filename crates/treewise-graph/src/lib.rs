@@ -1,5 +1,5 @@
 //! Forests over variables, and the ways of choosing one: the maximum-weight forest under a prior,
-//! Chow-Liu trees of discrete and Gaussian data, and average linkage.
+//! Chow-Liu trees of discrete and Gaussian data, and average linkage. Sum-product infers on them.
 //!
 //! ```
 //! use treewise_graph::{EdgePrior, Matrix, max_weight_forest};
@@ -24,6 +24,7 @@ mod gaussian;
 mod greedy;
 mod linkage;
 mod prior;
+mod sum_product;
 
 pub use discrete::DiscreteDependence;
 pub use error::GraphError;
@@ -32,6 +33,7 @@ pub use gaussian::GaussianTree;
 pub use greedy::max_weight_forest;
 pub use linkage::average_linkage;
 pub use prior::EdgePrior;
+pub use sum_product::{Beliefs, sum_product};
 pub use treewise_linalg::{Matrix, Samples};
 
 /// Plumbing for the other treewise crates. It may change in any release.

@@ -50,6 +50,18 @@ pub enum PrepareError {
         /// The column's name.
         column: String,
     },
+    /// A value has no logarithm.
+    #[error(
+        "{place}, column {column:?}: {value} has no logarithm; take plain differences, or leave the column out"
+    )]
+    Logarithm {
+        /// Where it is.
+        place: Place,
+        /// The column's name.
+        column: String,
+        /// What it holds.
+        value: f64,
+    },
     /// A target is none of the classes.
     #[error(
         "{place}: the target is {value:?}, but this {family} model's classes are {known}; correct it, or fit a multinomial model that has it"

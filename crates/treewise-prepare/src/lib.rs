@@ -15,6 +15,7 @@
 //! ```
 
 mod design;
+mod difference;
 mod encoded;
 mod error;
 mod levels;
@@ -24,6 +25,7 @@ mod selection;
 mod table;
 
 pub use design::{Design, Part};
+pub use difference::{Change, Difference};
 pub use encoded::Encoded;
 pub use error::PrepareError;
 pub use note::Note;

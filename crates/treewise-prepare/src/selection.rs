@@ -3,7 +3,7 @@
 use treewise_core::{DataError, Samples};
 
 use crate::note::trends;
-use crate::{Column, Note, PrepareError, Table};
+use crate::{Note, PrepareError, Table};
 
 /// Which columns and rows of a table a model gets. The default is all the numbers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -63,6 +63,11 @@ impl Selection {
         let values =
             columns.iter().flat_map(|&j| rows.iter().map(move |&i| whole.get(i, j))).collect();
         Ok(Prepared { names, whole, part: Some((rows, values)), notes })
+    }
+
+    /// The names of the columns that are asked for and not ignored.
+    pub fn names(&self, table: &Table) -> Result<Vec<String>, PrepareError> {
+        Ok(self.wanted(table)?.into_iter().map(|j| table.names()[j].clone()).collect())
     }
 
     pub(crate) fn names_columns(&self) -> bool {
@@ -156,18 +161,11 @@ impl Prepared<'_> {
         trials: Option<&str>,
     ) -> Result<Vec<usize>, PrepareError> {
         let rows: Vec<usize> = (0..self.samples().rows()).map(|row| self.table_row(row)).collect();
-        let labels =
-            trials.map(|name| table.find(name)).transpose()?.and_then(|j| table.cells_in(j, &rows));
-        let is_same_trial = |a: usize, b: usize| match &labels {
-            Some(Column::Numbers(labels)) => labels[a].total_cmp(&labels[b]).is_eq(),
-            Some(Column::Text(labels)) => labels[a] == labels[b],
-            _ => true,
+        let trials = trials.map(|name| table.find(name)).transpose()?;
+        let follows = |&a: &usize, &b: &usize| {
+            a + 1 == b && b < table.rows() && trials.is_none_or(|j| table.repeats(j, b))
         };
-        let places: Vec<usize> = (0..rows.len()).collect();
-        Ok(places
-            .chunk_by(|&a, &b| rows[a] + 1 == rows[b] && is_same_trial(a, b))
-            .map(<[_]>::len)
-            .collect())
+        Ok(rows.chunk_by(follows).map(<[_]>::len).collect())
     }
 
     /// What was left out.
@@ -184,7 +182,7 @@ impl Prepared<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Place;
+    use crate::{Column, Place};
 
     fn table() -> Table {
         let columns = [

@@ -62,7 +62,8 @@ pub struct Table {
     rows: usize,
     block: Vec<f64>,
     row_major: bool,
-    lines: Vec<usize>,
+    /// Empty where each row is in its own place.
+    places: Vec<Place>,
 }
 
 impl Table {
@@ -95,7 +96,7 @@ impl Table {
             rows: rows.unwrap_or(0),
             block,
             row_major: false,
-            lines: Vec::new(),
+            places: Vec::new(),
         })
     }
 
@@ -106,7 +107,7 @@ impl Table {
             return Err(PrepareError::Empty("number"));
         }
         let (names, cells) = (0..columns).map(|j| ((j + 1).to_string(), Cells::Block(j))).unzip();
-        Ok(Self { names, cells, rows, block: values, row_major: true, lines: Vec::new() })
+        Ok(Self { names, cells, rows, block: values, row_major: true, places: Vec::new() })
     }
 
     /// As [`Self::row_major`], given column by column.
@@ -121,7 +122,21 @@ impl Table {
     /// Records the line of the file that each row came from, for messages.
     #[must_use]
     pub fn with_lines(self, lines: Vec<usize>) -> Self {
-        Self { lines, ..self }
+        self.with_places(lines.into_iter().map(Place::Line).collect())
+    }
+
+    pub(crate) fn with_places(self, places: Vec<Place>) -> Self {
+        Self { places, ..self }
+    }
+
+    /// Whether column number `column` has in `row` what it has in the row before.
+    pub(crate) fn repeats(&self, column: usize, row: usize) -> bool {
+        match &self.cells[column] {
+            Cells::Block(j) => {
+                self.block().is_ok_and(|x| x.get(row, *j).total_cmp(&x.get(row - 1, *j)).is_eq())
+            }
+            Cells::Text(cells) | Cells::Spoiled(_, cells) => cells[row] == cells[row - 1],
+        }
     }
 
     /// The names of the columns.
@@ -152,7 +167,7 @@ impl Table {
 
     /// Where `row` is, in the user's terms.
     pub fn place(&self, row: usize) -> Place {
-        self.lines.get(row).map_or(Place::Row(row), |&line| Place::Line(line))
+        self.places.get(row).copied().unwrap_or(Place::Row(row))
     }
 
     pub(crate) fn block(&self) -> Result<Samples<'_>, PrepareError> {

@@ -79,7 +79,12 @@ impl SpectralConfig {
                 }
             };
             let alike = |w: &Matrix, model: &Separation| Ok(alike_spectra(&contrast, w, model));
-            let method = Method { start: first, cost: contrast.cost(), ambiguity: &alike };
+            let method = Method {
+                start: first,
+                cost: contrast.cost(),
+                is_refinable: false,
+                ambiguity: &alike,
+            };
             Ok(fit_white(&self.tca, run, (&recording.white, &method), None, &contrast)?)
         })
     }

@@ -72,6 +72,8 @@ pub struct TcaConfig {
     pub(crate) start: Option<Start>,
     pub(crate) edge_prior: Option<EdgePrior>,
     pub(crate) correlation_penalty: Option<f64>,
+    pub(crate) covariance_constraint: Option<f64>,
+    pub(crate) refine: Option<bool>,
     pub(crate) common: Common,
 }
 
@@ -115,6 +117,22 @@ impl TcaConfig {
     #[must_use]
     pub fn correlation_penalty(self, weight: f64) -> Self {
         Self { correlation_penalty: Some(weight), ..self }
+    }
+
+    /// Holds the components of a [`Structure::Tree`] to a covariance that factorises in the tree
+    /// (appendix A.5), by adding their Gaussian T-mutual information with this weight. At 100 it is
+    /// all but a constraint. It suits only sources that depend linearly, and by default it is off.
+    #[must_use]
+    pub fn covariance_constraint(self, weight: f64) -> Self {
+        Self { covariance_constraint: Some(weight), ..self }
+    }
+
+    /// Sets whether W is refined, together with densities of the components, by likelihood. By
+    /// default it is, unless held-out rows speak against it or a covariance constraint is set.
+    #[cfg(feature = "refine")]
+    #[must_use]
+    pub fn refine(self, refine: bool) -> Self {
+        Self { refine: Some(refine), ..self }
     }
 
     /// Separates only the leading principal components of the standardised columns. The default

@@ -65,6 +65,9 @@ pub enum TcaError {
         /// The number of components.
         components: usize,
     },
+    /// The data has no density.
+    #[error("the rows have no density: {0}")]
+    NoDensity(&'static str),
     /// The contrast had no finite value, or led to components that are the same.
     #[error("the search found no distinct components; ask for fewer, or try another contrast")]
     Degenerate,

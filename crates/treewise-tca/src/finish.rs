@@ -7,7 +7,8 @@ use crate::diagnose::{Ambiguity, diagnose};
 use crate::search::{Landscape, Manifold, Point};
 use crate::white::White;
 use crate::{
-    Contrast, EdgePrior, FitReport, Forest, Matrix, Separation, Structure, TcaError, Warning,
+    Contrast, EdgePrior, FitReport, Forest, Matrix, Refinement, Separation, Structure, TcaError,
+    Warning,
 };
 
 /// Orders the components, signs them, and adds the warnings. Every pair of `point` must be scored.
@@ -54,6 +55,8 @@ pub(crate) fn finish<S>(
         dependence: Matrix::from_fn(size, size, strength),
         groups: forest.groups(),
         forest,
+        refinement: Refinement::None,
+        stability: None,
         report,
     };
     if !model.is_finite() {

@@ -10,11 +10,13 @@ use crate::contrast::{EntropyContrast, KgvContrast};
 use crate::diagnose::{Ambiguity, gaussian_components};
 use crate::finish::finish;
 use crate::ica::{Iterations, rotate};
+#[cfg(feature = "refine")]
+use crate::likelihood::refine;
 use crate::search::{Landscape, Limits, Manifold, Searcher};
 use crate::white::{Common, MOST_COMPONENTS, White};
 use crate::{
-    BuiltinContrast, Contrast, EdgePrior, Entropy, Ica, Matrix, Samples, Search, Separation, Start,
-    Structure, TcaConfig, TcaError,
+    BuiltinContrast, Contrast, EdgePrior, Entropy, Ica, Matrix, Refinement, Samples, Search,
+    Separation, Start, Stop, Structure, TcaConfig, TcaError,
 };
 
 const MOST_KGV_COMPONENTS: usize = 64;
@@ -27,6 +29,8 @@ pub struct Method<'a> {
     pub start: Option<Matrix>,
     /// The samples that it reads in a search, or those that would cost as much.
     pub cost: usize,
+    /// Whether the rows are independent samples, whose likelihood can refine W.
+    pub is_refinable: bool,
     /// Its test of which components it cannot tell apart.
     pub ambiguity: Ambiguity<'a>,
 }
@@ -36,6 +40,9 @@ pub fn common_of(config: &TcaConfig) -> Result<(&Common, bool), TcaError> {
     config.check()?;
     if config.contrast.is_some() {
         return Err(TcaError::Option("this fit brings its own contrast; do not set another"));
+    }
+    if config.refine == Some(true) {
+        return Err(TcaError::Option("only the contrasts for independent samples can be refined"));
     }
     Ok((&config.common, config.start.is_some()))
 }
@@ -53,8 +60,8 @@ impl TcaConfig {
                     self.fit_samples(
                         run,
                         &white,
-                        coarse.transpose()?,
-                        EntropyContrast::new(estimator, &white.signals)?,
+                        (coarse.transpose()?, EntropyContrast::new(estimator, &white.signals)?),
+                        true,
                     )
                 }
                 BuiltinContrast::Kgv(kgv) => {
@@ -67,8 +74,8 @@ impl TcaConfig {
                     self.fit_samples(
                         run,
                         &white,
-                        coarse.transpose()?,
-                        KgvContrast::new(kgv, &white.signals)?,
+                        (coarse.transpose()?, KgvContrast::new(kgv, &white.signals)?),
+                        true,
                     )
                 }
             }
@@ -85,11 +92,24 @@ impl TcaConfig {
         Run::start(&self.common.control, |run| {
             let white = White::new(x, self.common.components, ("TCA", MOST_COMPONENTS))?;
             let contrast = build(map_rows(x, white.whitening.mean(), white.whitening.forward()));
-            self.fit_samples(run, &white, None, contrast)
+            self.fit_samples(run, &white, (None, contrast), false)
         })
     }
 
     fn check(&self) -> Result<(), TcaError> {
+        match self.covariance_constraint {
+            Some(_) if self.structure != Structure::Tree || self.refine == Some(true) => {
+                return Err(TcaError::Option(
+                    "the covariance constraint applies only to a tree that is not refined",
+                ));
+            }
+            Some(weight) if !(weight > 0.0 && weight <= 1e4) => {
+                return Err(TcaError::Option(
+                    "the covariance constraint's weight must be above 0 and at most 10000",
+                ));
+            }
+            _ => {}
+        }
         match self.correlation_penalty {
             Some(_) if self.structure != Structure::Tree => Err(TcaError::Option(
                 "clusters are uncorrelated; set a correlation penalty only for a tree",
@@ -120,7 +140,10 @@ impl TcaConfig {
             }
         };
         check_prior(&prior, w.rows())?;
-        Ok(Landscape::new(contrast, manifold, prior))
+        Ok(Landscape {
+            constraint: self.covariance_constraint.unwrap_or(0.0),
+            ..Landscape::new(contrast, manifold, prior)
+        })
     }
 
     fn limits(&self, white: &White, samples: usize) -> Limits {
@@ -147,11 +170,13 @@ impl TcaConfig {
                     (EntropyContrast::new(*estimator, white.coarse())?, ica(Ica::Picard)?);
                 let landscape = self.landscape(run, &contrast, &w)?;
                 let mut point = landscape.point(w);
-                Searcher::new(run, start, self.limits(white, white.coarse().samples())).search(
-                    Search::Moves,
-                    &landscape,
-                    &mut point,
-                )?;
+                Searcher::new(
+                    run,
+                    white.coarse(),
+                    start,
+                    self.limits(white, white.coarse().samples()),
+                )
+                .search(Search::Moves, &landscape, &mut point)?;
                 Ok(point.w)
             }
             Start::Unmixing(unmixing) => {
@@ -179,12 +204,17 @@ impl TcaConfig {
         &self,
         run: Run<'_>,
         white: &White,
-        coarse: Option<C>,
-        full: C,
+        (coarse, full): (Option<C>, C),
+        is_refinable: bool,
     ) -> Result<Separation, TcaError> {
         let gaussians =
             |w: &Matrix, model: &Separation| gaussian_components(&white.signals, w, model);
-        let method = Method { start: None, cost: white.coarse().samples(), ambiguity: &gaussians };
+        let method = Method {
+            start: None,
+            cost: white.coarse().samples(),
+            is_refinable,
+            ambiguity: &gaussians,
+        };
         fit_white(self, run, (white, &method), coarse.as_ref(), &full)
     }
 }
@@ -197,6 +227,13 @@ pub fn fit_white<C: Contrast>(
     coarse: Option<&C>,
     full: &C,
 ) -> Result<Separation, TcaError> {
+    if config.search == Search::Subtrees && white.size() > MOST_KGV_COMPONENTS {
+        return Err(TcaError::TooManyComponents {
+            method: "the search by subtrees",
+            components: white.size(),
+            most: MOST_KGV_COMPONENTS,
+        });
+    }
     let first_point = |start: usize| match &method.start {
         Some(w) if start == 0 => config.constrained(w.clone()).ok_or(TcaError::Degenerate),
         Some(_) => Ok(random_orthogonal(white.size(), &mut run.rng(start as u64))),
@@ -205,8 +242,10 @@ pub fn fit_white<C: Contrast>(
     let first = first_point(0)?;
     let mut landscape = config.landscape(run, coarse.unwrap_or(full), &first)?;
     let search_from = |w: Matrix, start: usize| {
-        let (mut point, mut searcher) =
-            (landscape.point(w), Searcher::new(run, start, config.limits(white, method.cost)));
+        let (mut point, mut searcher) = (
+            landscape.point(w),
+            Searcher::new(run, white.coarse(), start, config.limits(white, method.cost)),
+        );
         searcher.search(config.search, &landscape, &mut point).map(|()| (point, searcher))
     };
     let (mut point, mut searcher) = search_from(first, 0)?;
@@ -224,7 +263,7 @@ pub fn fit_white<C: Contrast>(
         searcher.stage = "finishing on all rows";
         // The subsample leaves the components a little mixed, which all the rows would take for
         // dependence. So its higher penalty holds until that mixing is gone.
-        landscape = Landscape::new(full, landscape.manifold, landscape.prior);
+        landscape.contrast = full;
         point = landscape.point(point.w);
         searcher.search(Search::Descent, &landscape, &mut point)?;
         landscape = config.landscape(run, full, &point.w)?;
@@ -238,6 +277,27 @@ pub fn fit_white<C: Contrast>(
     }
     let mut report = new_report(searcher.stop, searcher.iterations, searcher.trace);
     (report.starts, report.agreeing_starts) = (values.len(), agreeing);
+    let is_wanted = config.refine.unwrap_or(config.covariance_constraint.is_none());
+    let refinement = match is_wanted && method.is_refinable && report.stop == Stop::Converged {
+        true => refine(run, &white.signals, &mut point.w, (&point.forest, config.structure))?,
+        false => Refinement::None,
+    };
+    if refinement == Refinement::Kept {
+        landscape.follow(&mut point, &(0..white.size()).collect::<Vec<_>>());
+    }
     landscape.canonicalise(&mut point);
-    finish(white, &point, config.structure, report, method.ambiguity)
+    Ok(Separation {
+        refinement,
+        ..finish(white, &point, config.structure, report, method.ambiguity)?
+    })
+}
+
+#[cfg(not(feature = "refine"))]
+fn refine(
+    _: Run<'_>,
+    _: &treewise_linalg::internal::Signals,
+    _: &mut Matrix,
+    _: (&crate::Forest, Structure),
+) -> Result<Refinement, TcaError> {
+    Ok(Refinement::None)
 }

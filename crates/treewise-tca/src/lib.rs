@@ -1,7 +1,8 @@
 //! Tree-dependent component analysis (Bach and Jordan 2003): unmix signals whose sources may depend
 //! on each other, and find the forest that ties them. Plain ICA is here too.
 //!
-//! [`TcaConfig`] and [`IcaConfig`] both fit a [`Separation`].
+//! [`TcaConfig`] and [`IcaConfig`] both fit a [`Separation`]. The default feature `refine` adds
+//! refinement by likelihood, and `DensityConfig`, which fits a density on the components.
 //!
 //! ```
 //! use treewise_tca::{Matrix, TcaConfig};
@@ -29,10 +30,13 @@ mod finish;
 mod fit;
 mod groups;
 mod ica;
+#[cfg(feature = "refine")]
+mod likelihood;
 #[cfg(feature = "serde")]
 mod record;
 mod search;
 mod separation;
+mod stability;
 mod warning;
 mod white;
 
@@ -40,8 +44,11 @@ pub use config::{BuiltinContrast, Start, Structure, TcaConfig};
 pub use contrast::Contrast;
 pub use error::TcaError;
 pub use ica::{Ica, IcaConfig};
+#[cfg(feature = "refine")]
+pub use likelihood::{DensityConfig, DensityModel, Marginal, TcaDensity};
 pub use search::Search;
-pub use separation::Separation;
+pub use separation::{Refinement, Separation};
+pub use stability::Stability;
 pub use treewise_core::{Cancel, Control, FitReport, Samples, Stop};
 pub use treewise_density::{Entropy, Kgv};
 pub use treewise_graph::{EdgePrior, Forest};
@@ -55,4 +62,7 @@ pub mod internal {
     pub use crate::fit::{Method, common_of, fit_white};
     pub use crate::ica::Iterations;
     pub use crate::white::{Common, MOST_COMPONENTS, White};
+}
+pub(crate) fn knob(name: &str, usual: f64) -> f64 {
+    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
 }

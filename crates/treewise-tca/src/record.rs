@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use treewise_core::internal::{ReportRecord, Version};
 use treewise_linalg::internal::pairs;
 
-use crate::{Forest, Matrix, Separation, Warning};
+use crate::{Forest, Matrix, Refinement, Separation, Stability, Warning};
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -18,6 +18,9 @@ struct Record {
     dependence: Vec<Vec<f64>>,
     edges: Vec<(usize, usize)>,
     groups: Vec<usize>,
+    refinement: Refinement,
+    /// Of the components, and of the edges.
+    stability: Option<(Vec<f64>, Vec<f64>)>,
     report: ReportRecord<Warning>,
 }
 
@@ -42,6 +45,13 @@ impl Record {
         {
             return Err("the groups or the variance shares do not match the components".into());
         }
+        if self
+            .stability
+            .as_ref()
+            .is_some_and(|own| (own.0.len(), own.1.len()) != (size, self.edges.len()))
+        {
+            return Err("the stability does not match the components and the edges".into());
+        }
         let model = Separation {
             rank: self.rank,
             mean: self.mean,
@@ -51,6 +61,8 @@ impl Record {
             dependence: from_rows(&self.dependence, size, size)?,
             forest: Forest::new(size, self.edges).map_err(|error| error.to_string())?,
             groups: self.groups,
+            refinement: self.refinement,
+            stability: self.stability.map(|(components, edges)| Stability { components, edges }),
             report: self.report.into(),
         };
         if !model.is_finite()
@@ -84,6 +96,8 @@ impl Serialize for Separation {
             dependence: to_rows(&self.dependence),
             edges: self.forest.edges().to_vec(),
             groups: self.groups.clone(),
+            refinement: self.refinement,
+            stability: self.stability.clone().map(|own| (own.components, own.edges)),
             report: self.report.clone().into(),
         };
         record.serialize(serializer)

@@ -2,7 +2,22 @@
 
 use treewise_linalg::internal::{add_scaled, map_rows};
 
-use crate::{FitReport, Forest, Matrix, Samples, TcaError, Warning};
+use crate::{FitReport, Forest, Matrix, Samples, Stability, TcaError, Warning};
+
+/// What became of refining W by likelihood.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Refinement {
+    /// It was not tried: it was off or does not apply, or there was one cluster, or too few rows.
+    #[default]
+    None,
+    /// W is the refined one.
+    Kept,
+    /// Held-out rows spoke against it, so W is the contrast's own.
+    Rejected,
+}
 
 /// Components s = W (x - mean), and the forest and groups that tie them.
 ///
@@ -22,6 +37,8 @@ pub struct Separation {
     pub(crate) dependence: Matrix,
     pub(crate) forest: Forest,
     pub(crate) groups: Vec<usize>,
+    pub(crate) refinement: Refinement,
+    pub(crate) stability: Option<Stability>,
     pub(crate) report: FitReport<Warning>,
 }
 
@@ -77,6 +94,11 @@ impl Separation {
     /// from 0 in order of first appearance.
     pub fn groups(&self) -> &[usize] {
         &self.groups
+    }
+
+    /// Whether W was refined by likelihood.
+    pub fn refinement(&self) -> Refinement {
+        self.refinement
     }
 
     /// How the fit went.

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use treewise_hme::{Hme, Mixture};
-use treewise_prepare::{Design, PrepareError, Prepared, Selection, Table};
-use treewise_tca::Separation;
+use treewise_prepare::{Design, Difference, PrepareError, Prepared, Selection, Table};
+use treewise_tca::{Separation, TcaDensity};
 
 use crate::Scores;
 
@@ -46,6 +46,8 @@ pub enum ModelFileError {
 pub enum Model {
     /// From TCA or ICA.
     Separation(Separation),
+    /// A density on components.
+    Density(TcaDensity),
     /// A Gaussian mixture.
     Mixture(Mixture),
     /// A hierarchical mixture of experts.
@@ -64,6 +66,7 @@ pub struct ModelFile {
     description: String,
     warnings: Vec<String>,
     held_out: Option<Scores>,
+    difference: Option<Difference>,
     model: Model,
 }
 
@@ -83,6 +86,8 @@ struct Envelope<'a> {
     warnings: Cow<'a, [String]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     held_out: Option<Scores>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    difference: Option<Difference>,
     model: Cow<'a, Model>,
 }
 
@@ -92,6 +97,7 @@ impl ModelFile {
     pub fn new(columns: Vec<String>, model: Model) -> Result<Self, ModelFileError> {
         let width = match &model {
             Model::Separation(separation) => separation.mean().len(),
+            Model::Density(density) => density.separation().mean().len(),
             Model::Mixture(mixture) => mixture.columns(),
             Model::Experts { design, model } => {
                 let given =
@@ -110,6 +116,7 @@ impl ModelFile {
             description: String::new(),
             warnings: Vec::new(),
             held_out: None,
+            difference: None,
             model,
         })
     }
@@ -126,6 +133,17 @@ impl ModelFile {
     /// The scores of rows that the fit did not see.
     pub fn held_out(&self) -> Option<&Scores> {
         self.held_out.as_ref()
+    }
+
+    /// Records that the model was fitted to changes from row to row.
+    #[must_use]
+    pub fn with_difference(self, difference: Difference) -> Self {
+        Self { difference: Some(difference), ..self }
+    }
+
+    /// What to apply to a new table before anything else, if the model was fitted to changes.
+    pub fn difference(&self) -> Option<&Difference> {
+        self.difference.as_ref()
     }
 
     /// How the model's inputs and targets come from a table. All of a density's columns are targets.
@@ -162,8 +180,8 @@ impl ModelFile {
         &self.model
     }
 
-    /// The model's columns of `table`, matched by name. Rows with missing values are dropped if
-    /// `drop_missing`, and refused otherwise.
+    /// The model's columns of `table`, matched by name, to which any [`Self::difference`] has been
+    /// applied. Rows with missing values are dropped if `drop_missing`, and refused otherwise.
     pub fn prepare<'a>(
         &self,
         table: &'a Table,
@@ -181,6 +199,7 @@ impl ModelFile {
             description: (&self.description).into(),
             warnings: (&self.warnings).into(),
             held_out: self.held_out.clone(),
+            difference: self.difference.clone(),
             model: Cow::Borrowed(&self.model),
         };
         serde_json::to_string(&envelope).expect("records hold only what JSON can") + "\n"
@@ -204,7 +223,7 @@ impl ModelFile {
         let envelope: Envelope<'_> = serde_json::from_slice(bytes).map_err(fault)?;
         let file = Self::new(envelope.columns.into_owned(), envelope.model.into_owned());
         let file = file.map_err(|error| ModelFileError::Damaged(error.to_string()))?;
-        let file = Self { held_out: envelope.held_out, ..file };
+        let file = Self { held_out: envelope.held_out, difference: envelope.difference, ..file };
         Ok(file.annotated(envelope.description.into_owned(), envelope.warnings.into_owned()))
     }
 }

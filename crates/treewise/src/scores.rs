@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use treewise_hme::{HmeError, Inputs, Observations};
 use treewise_prepare::Encoded;
+use treewise_tca::TcaError;
 
 use crate::Model;
 
@@ -37,6 +38,12 @@ impl Model {
         match self {
             Self::Experts { model, .. } => model.log_density(observations_of(rows)),
             Self::Mixture(mixture) => mixture.log_density(rows.targets()),
+            Self::Density(density) => {
+                density.log_density(rows.targets()).map_err(|error| match error {
+                    TcaError::Data(error) => error.into(),
+                    _ => HmeError::Overflow,
+                })
+            }
             Self::Separation(_) => Err(HmeError::Option("a separation has no density")),
         }
     }

@@ -3,13 +3,13 @@
 use std::num::NonZeroUsize;
 
 use clap::{Args, ValueEnum};
-use treewise::spectral::{SecondOrder, SecondOrderConfig, SpectralConfig, SpectralError};
+use treewise::Samples;
+use treewise::spectral::{SecondOrder, SecondOrderConfig, Series, SpectralConfig, SpectralError};
 use treewise::tca::{
     self, BuiltinContrast, EdgePrior, Entropy, Ica, IcaConfig, Kgv, Separation, TcaConfig,
 };
 
-use super::recording::Recording;
-use crate::failure::Failure;
+use crate::failure::{Failure, require};
 use crate::fitting::{Fitting, with_effort};
 use crate::training::counts;
 
@@ -52,6 +52,8 @@ enum Search {
     Descent,
     /// Gradient descent, adding one edge at a time
     Grow,
+    /// Gradient descent, and moves within the subtrees that stand most apart
+    Subtrees,
     /// Grid searches over pairs of components: slow
     Sweep,
 }
@@ -91,7 +93,10 @@ struct Tca {
     /// The kde contrast's bandwidth, in standard deviations [default: from the number of rows]
     #[arg(long, value_name = "X")]
     bandwidth: Option<f64>,
-    /// Keep the contrast's own solution. No fit is refined by likelihood at present
+    /// Hold a tree's covariance to one that factorises in it, with this weight, such as 100
+    #[arg(long, value_name = "X")]
+    covariance_constraint: Option<f64>,
+    /// Keep the contrast's own solution, without refining it by likelihood
     #[arg(long)]
     no_refine: bool,
 }
@@ -113,10 +118,6 @@ pub(super) struct Estimator {
     lags: Vec<std::ops::RangeInclusive<usize>>,
     #[command(flatten)]
     tca: Tca,
-}
-
-fn require(holds: bool, message: &str) -> Result<(), Failure> {
-    if holds { Ok(()) } else { Err(Failure::Usage(message.into())) }
 }
 
 impl Tca {
@@ -158,6 +159,7 @@ impl Tca {
             Search::Moves => tca::Search::Moves,
             Search::Descent => tca::Search::Descent,
             Search::Grow => tca::Search::Grow,
+            Search::Subtrees => tca::Search::Subtrees,
             Search::Sweep => tca::Search::Sweep,
         };
         let start = self.start.and_then(|start| match start {
@@ -173,6 +175,11 @@ impl Tca {
         let mut config = TcaConfig::default().structure(structure).search(search);
         config = contrast.into_iter().fold(config, TcaConfig::contrast);
         config = start.into_iter().fold(config, TcaConfig::start);
+        config =
+            self.covariance_constraint.into_iter().fold(config, TcaConfig::covariance_constraint);
+        if self.no_refine {
+            config = config.refine(false);
+        }
         config = self
             .edge_penalty
             .map(EdgePrior::constant)
@@ -188,12 +195,14 @@ impl Tca {
             self.search.is_some(),
             self.start.is_some(),
         ];
-        choices.contains(&true) || self.edge_penalty.or(self.bandwidth).is_some()
+        choices.contains(&true)
+            || self.edge_penalty.or(self.bandwidth).or(self.covariance_constraint).is_some()
     }
 }
 
 type Fitted = Result<Separation, SpectralError>;
-type Fit<'a> = Box<dyn FnOnce(&Recording<'_>) -> Fitted + 'a>;
+/// Fits rows that are cut into segments of these lengths.
+type Fit<'a> = Box<dyn Fn(Samples<'_>, &[usize]) -> Fitted + 'a>;
 
 impl Estimator {
     pub(super) fn components(&self) -> Option<usize> {
@@ -211,26 +220,33 @@ impl Estimator {
         self.components().into_iter().fold(config, SecondOrderConfig::components)
     }
 
-    fn fit_tca(&self, config: TcaConfig, fitting: &Fitting, recording: &Recording<'_>) -> Fitted {
+    fn fit_tca(
+        &self,
+        config: TcaConfig,
+        fitting: &Fitting,
+        x: Samples<'_>,
+        lengths: &[usize],
+    ) -> Fitted {
         let mut config = self.components().into_iter().fold(config, TcaConfig::components);
         let start = self.tca.series_start();
         if let Some(method) = start.filter(|_| !self.needs_order()) {
-            let first = self.second_order(method, fitting).fit(recording.series())?;
+            let first = self.second_order(method, fitting).fit(Series::segments(x, lengths))?;
             config = config.start(tca::Start::Unmixing(first.unmixing().clone()));
         }
         let config = with_effort!(TcaConfig, config, fitting);
         if !self.needs_order() {
-            return Ok(config.fit(recording.samples())?);
+            return Ok(config.fit(x)?);
         }
         let config = start.into_iter().fold(config.into(), SpectralConfig::start);
-        self.width.into_iter().fold(config, SpectralConfig::width).fit(recording.series())
+        self.width.into_iter().fold(config, SpectralConfig::width).fit(Series::segments(x, lengths))
     }
 
     fn fit_series(
         &self,
         method: SecondOrder,
         fitting: &Fitting,
-        recording: &Recording<'_>,
+        x: Samples<'_>,
+        lengths: &[usize],
     ) -> Fitted {
         let mut config = self.second_order(method, fitting);
         config = self.width.into_iter().fold(config, SecondOrderConfig::width);
@@ -239,14 +255,14 @@ impl Estimator {
         if !self.lags.is_empty() {
             config = config.lags(self.lags.iter().cloned().flatten());
         }
-        config.fit(recording.series())
+        config.fit(Series::segments(x, lengths))
     }
 
     /// The fit that the options ask for, and its name.
     pub(super) fn build<'a>(&'a self, fitting: &'a Fitting) -> Result<(Fit<'a>, String), Failure> {
         require(
             self.method == Method::Tca || !self.tca.is_set(),
-            "only TCA has a structure, contrast, search, start, edge penalty or bandwidth; use --method tca",
+            "only TCA has a structure, contrast, search, start, edge penalty, bandwidth or constraint; use --method tca",
         )?;
         require(
             self.needs_order() || self.width.is_none(),
@@ -268,19 +284,20 @@ impl Estimator {
                 .into_iter()
                 .fold(IcaConfig::default().algorithm(algorithm), IcaConfig::components);
             (
-                Box::new(move |recording| {
-                    Ok(with_effort!(IcaConfig, config, fitting).fit(recording.samples())?)
-                }),
+                Box::new(move |x, lengths| Ok(with_effort!(IcaConfig, config, fitting).fit(x)?)),
                 name.into(),
             )
         };
         let series = |method, name: &str| -> (Fit<'a>, String) {
-            (Box::new(move |recording| self.fit_series(method, fitting, recording)), name.into())
+            (Box::new(move |x, lengths| self.fit_series(method, fitting, x, lengths)), name.into())
         };
         Ok(match self.method {
             Method::Tca => {
                 let (config, name) = self.tca.config()?;
-                (Box::new(move |recording| self.fit_tca(config, fitting, recording)), name)
+                (
+                    Box::new(move |x, lengths| self.fit_tca(config.clone(), fitting, x, lengths)),
+                    name,
+                )
             }
             Method::Fastica => ica(Ica::FastIca, "FastICA"),
             Method::Jade => ica(Ica::Jade, "JADE"),

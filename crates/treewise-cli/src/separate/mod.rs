@@ -9,10 +9,11 @@ use std::path::PathBuf;
 use clap::Args;
 use treewise::spectral::SpectralError;
 use treewise::tca::{TcaError, Warning};
-use treewise::{Model, ModelFile, WhiteningError};
+use treewise::{Model, ModelFile, Samples, WhiteningError};
 
 use self::estimator::Estimator;
-use self::recording::{Recording, Tables};
+use self::recording::Tables;
+pub(crate) use self::recording::spikes_at;
 use crate::Console;
 use crate::failure::Failure;
 use crate::files::check_output;
@@ -23,6 +24,9 @@ pub(crate) struct Separate {
     /// Cut the components into K groups by average linkage [default: the forest's trees]
     #[arg(long, value_name = "K")]
     groups: Option<NonZeroUsize>,
+    /// Score each component and edge by how well it comes back in N refits to half of the rows
+    #[arg(long, value_name = "N")]
+    stability: Option<NonZeroUsize>,
     #[command(flatten)]
     tables: Tables,
     #[command(flatten)]
@@ -36,7 +40,7 @@ impl Separate {
         let (fit, name) = self.estimator.build(&self.fitting)?;
         let paths: Vec<_> = self.tables.data.iter().map(PathBuf::as_path).collect();
         check_output(self.fitting.output.as_deref(), &paths)?;
-        let loaded = self.tables.read()?;
+        let (loaded, difference) = self.tables.read(&self.fitting)?;
         let recording = self.tables.recording(&loaded, &self.fitting)?;
         let names = recording.names();
         let most = self.estimator.components().unwrap_or(names.len());
@@ -54,29 +58,49 @@ impl Separate {
             }
             _ => error.into(),
         };
-        let mut model = fit(&recording).map_err(named).map_err(Failure::at(paths[0]))?;
+        let x = recording.samples();
+        let mut model = fit(x, &recording.lengths).map_err(named).map_err(Failure::at(paths[0]))?;
+        if let Some(refits) = self.stability {
+            let refit =
+                |some: Samples<'_>, rows: &[usize]| fit(some, &recording.lengths_among(rows));
+            let scored = model.with_stability(x, refits.get(), self.fitting.seed, refit);
+            model = scored.map_err(|error| {
+                Failure::Data(format!("a refit to half of the rows failed: {error} (--stability)"))
+            })?;
+        }
         if let Some(groups) = self.groups {
             model = model.regroup(groups.get())?;
         }
 
         let mut warnings = recording.notes.clone();
-        warnings.extend(model.report().warnings.iter().map(|warning| message(warning, &recording)));
-        let mut description = format!("{name}, on {} rows", recording.samples().rows());
+        warnings.extend(
+            model
+                .report()
+                .warnings
+                .iter()
+                .map(|warning| message(warning, names, |rows| recording.describe_spikes(rows))),
+        );
+        let mut description = format!("{name}, on {} rows", x.rows());
         if recording.lengths.len() > 1 && self.estimator.needs_order() {
             description += &format!(" in {} segments", recording.lengths.len());
         }
         let file = ModelFile::new(names.to_vec(), Model::Separation(model))?;
-        self.fitting.deliver(&file.annotated(description, warnings), console)
+        let file = difference.into_iter().fold(file, ModelFile::with_difference);
+        self.fitting.deliver(&file.annotated(description, warnings), &[], console)
     }
 }
 
 /// A warning with the user's names and lines, and the option that answers it.
-fn message(warning: &Warning, recording: &Recording<'_>) -> String {
+pub(crate) fn message(
+    warning: &Warning,
+    names: &[String],
+    spikes: impl Fn(&[usize]) -> String,
+) -> String {
     match warning {
         Warning::ConstantColumn { column } => {
-            format!("column {:?} is constant, and was left out", recording.names()[*column])
+            format!("column {:?} is constant, and was left out", names[*column])
         }
-        Warning::Spikes { rows } => recording.describe_spikes(rows),
+        Warning::Spikes { rows } => spikes(rows),
         Warning::GaussianComponents { .. } => format!("{warning} (--contrast spectral)"),
         Warning::OneLump { suggested_groups, .. } => {
             format!("{warning} (--groups {suggested_groups})")

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use treewise::Samples;
-use treewise::prepare::{Note, Place, Prepared, Table};
-use treewise::spectral::Series;
+use treewise::prepare::{Difference, Place, Prepared, Table};
 use treewise::tca::Warning;
 use treewise_io::Loaded;
 
 use crate::failure::Failure;
-use crate::files::Reading;
+use crate::files::{Reading, take};
 use crate::fitting::Fitting;
+use crate::training::hinted;
 
 #[derive(Args)]
 pub(super) struct Tables {
@@ -39,8 +39,21 @@ pub(super) struct Recording<'a> {
 }
 
 impl Tables {
-    pub(super) fn read(&self) -> Result<Vec<Loaded>, Failure> {
-        self.data.iter().map(|path| self.reading.read(path)).collect()
+    /// The tables, after any difference.
+    pub(super) fn read(
+        &self,
+        fitting: &Fitting,
+    ) -> Result<(Vec<Loaded>, Option<Difference>), Failure> {
+        let mut all =
+            self.data.iter().map(|path| self.reading.read(path)).collect::<Result<Vec<_>, _>>()?;
+        let difference = fitting
+            .difference(&all[0].table, &[], self.sequence.as_slice())
+            .map_err(Failure::at(&self.data[0]))?;
+        let difference = difference.map(|own| self.sequence.iter().fold(own, Difference::within));
+        all.iter_mut()
+            .zip(&self.data)
+            .try_for_each(|(loaded, path)| take(difference.as_ref(), loaded, path))?;
+        Ok((all, difference))
     }
 
     pub(super) fn recording<'a>(
@@ -77,10 +90,7 @@ impl Tables {
             let trials = self.sequence.as_deref();
             all.lengths.extend(prepared.segments(table, trials).map_err(Failure::at(path))?);
             let own =
-                prepared.notes().iter().cloned().chain(prepared.trends()).map(|note| match note {
-                    Note::Counts(_) => format!("{note} (--ignore)"),
-                    _ => note.to_string(),
-                });
+                prepared.notes().iter().cloned().chain(prepared.trends()).map(|note| hinted(&note));
             all.notes.extend(notes.iter().cloned().chain(own).map(|note| match loaded.len() {
                 1 => note,
                 _ => format!("{}: {note}", path.display()),
@@ -109,8 +119,19 @@ impl Recording<'_> {
         }
     }
 
-    pub(super) fn series(&self) -> Series<'_> {
-        Series::segments(self.samples(), &self.lengths)
+    /// The lengths of the segments that some of its `rows` make.
+    pub(super) fn lengths_among(&self, rows: &[usize]) -> Vec<usize> {
+        let ends: Vec<usize> = self
+            .lengths
+            .iter()
+            .scan(0, |end, length| {
+                *end += length;
+                Some(*end)
+            })
+            .collect();
+        rows.chunk_by(|a, b| a + 1 == *b && ends.binary_search(b).is_err())
+            .map(<[_]>::len)
+            .collect()
     }
 
     /// The warning on spikes in these `rows`, as each file counts them.
@@ -118,26 +139,36 @@ impl Recording<'_> {
         let (mut first, mut messages) = (0, Vec::new());
         for (path, table, prepared) in &self.parts {
             let span = first..first + prepared.samples().rows();
-            let number = |row: &usize| match table.place(prepared.table_row(row - first)) {
-                Place::Line(line) => line,
-                _ => prepared.table_row(row - first),
-            };
-            let rows: Vec<usize> =
-                rows.iter().filter(|row| span.contains(row)).map(number).collect();
-            let counted = match table.place(0) {
-                Place::Line(_) => "as lines of",
-                _ => "from 0 in",
-            };
-            if !rows.is_empty() {
+            let own = rows.iter().filter(|row| span.contains(row));
+            if own.clone().next().is_some() {
                 let file = if self.parts.len() > 1 {
                     path.display().to_string()
                 } else {
                     "the file".into()
                 };
-                messages.push(format!("{} (counted {counted} {file})", Warning::Spikes { rows }));
+                messages.push(spikes_at(
+                    own.map(|row| table.place(prepared.table_row(row - first))),
+                    &file,
+                ));
             }
             first = span.end;
         }
         messages.join("; ")
     }
+}
+
+/// The warning on spikes at some `places` of one `file`.
+pub(crate) fn spikes_at(places: impl Iterator<Item = Place>, file: &str) -> String {
+    let (mut counted, mut rows) = ("from 0 in", Vec::new());
+    for place in places {
+        match place {
+            Place::Line(line) => {
+                counted = "as lines of";
+                rows.push(line);
+            }
+            Place::Row(row) => rows.push(row),
+            _ => {}
+        }
+    }
+    format!("{} (counted {counted} {file})", Warning::Spikes { rows })
 }

@@ -88,6 +88,7 @@ fn of_experts(design: &Design, model: &Hme) -> Columns {
 pub(crate) fn estimates(file: &ModelFile) -> Columns {
     match file.model() {
         Model::Separation(model) => of_separation(file.columns(), model),
+        Model::Density(density) => of_separation(file.columns(), density.separation()),
         Model::Mixture(mixture) => of_mixture(file.columns(), mixture),
         Model::Experts { design, model } => of_experts(design, model),
         _ => Columns::new(),

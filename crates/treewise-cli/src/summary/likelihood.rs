@@ -80,11 +80,11 @@ pub(super) fn experts_as_json(design: &Design, model: &Hme) -> Value {
     merged(fit_as_json(model.summary(), model.report(), "experts"), own)
 }
 
-fn words<const N: usize>(row: [&str; N]) -> Vec<String> {
+pub(super) fn words<const N: usize>(row: [&str; N]) -> Vec<String> {
     row.map(String::from).into()
 }
 
-fn describe_held_out(file: &ModelFile, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn describe_held_out(file: &ModelFile, out: &mut dyn Write) -> io::Result<()> {
     let line = |scores| writeln!(out, "Held out {}", scores_in_words(file, scores));
     file.held_out().map_or(Ok(()), line)
 }

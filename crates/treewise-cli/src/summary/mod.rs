@@ -1,5 +1,6 @@
 //! A model's summary, for a person or as JSON.
 
+mod density;
 mod estimates;
 mod likelihood;
 mod separation;
@@ -7,26 +8,46 @@ mod separation;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
+use treewise::prepare::{Change, Difference};
 use treewise::{FitReport, Matrix, Model, ModelFile, Scores};
 
+pub(crate) use self::density::Rival;
 pub(crate) use self::estimates::estimates;
 
-pub(crate) fn print(file: &ModelFile, as_json: bool, out: &mut dyn Write) -> io::Result<()> {
+/// Prints the summary of `file`, and any `rivals` that it was chosen from.
+pub(crate) fn print(
+    file: &ModelFile,
+    rivals: &[Rival],
+    as_json: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     if as_json {
-        return writeln!(out, "{}", to_json(file));
+        let mut all = to_json(file);
+        if !rivals.is_empty() {
+            all["comparison"] = rivals.iter().map(Rival::to_json).collect();
+        }
+        return writeln!(out, "{all}");
     }
-    writeln!(out, "{}", printable(file.description()))?;
+    let changes = match file.difference().map(Difference::change) {
+        Some(Change::Log) => " of log differences",
+        Some(_) => " of differences",
+        None => "",
+    };
+    writeln!(out, "{}{changes}", printable(file.description()))?;
     match file.model() {
         Model::Separation(model) => separation::describe(file, model, out),
+        Model::Density(model) => density::describe(file, model, out),
         Model::Mixture(mixture) => likelihood::describe_mixture(file, mixture, out),
         Model::Experts { design, model } => likelihood::describe_experts(file, design, model, out),
         _ => Ok(()),
-    }
+    }?;
+    if rivals.is_empty() { Ok(()) } else { density::compare(rivals, out) }
 }
 
 fn to_json(file: &ModelFile) -> Value {
     let own = match file.model() {
         Model::Separation(model) => separation::to_json(model),
+        Model::Density(model) => density::to_json(model),
         Model::Mixture(mixture) => likelihood::mixture_as_json(mixture),
         Model::Experts { design, model } => likelihood::experts_as_json(design, model),
         _ => json!({}),
@@ -35,6 +56,9 @@ fn to_json(file: &ModelFile) -> Value {
         own,
         json!({"description": file.description(), "warnings": file.warnings(), "columns": file.columns()}),
     );
+    if let Some(difference) = file.difference() {
+        all["difference"] = json!(difference.change());
+    }
     if let Some(scores) = file.held_out() {
         all["holdout"] = scores_as_json(scores);
     }

@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 use treewise::ModelFile;
-use treewise::tca::Separation;
+use treewise::tca::{Refinement, Separation};
 
 use super::{counted, merged, printable, report_as_json, report_in_words, rows_of};
 
 pub(super) fn to_json(model: &Separation) -> Value {
-    let own = json!({
+    let mut own = json!({
         "rank": model.rank(),
         "mean": model.mean(),
         "unmixing": rows_of(model.unmixing()),
@@ -18,12 +18,25 @@ pub(super) fn to_json(model: &Separation) -> Value {
         "edges": model.forest().edges(),
         "edge_strengths": model.edge_strengths(),
         "groups": model.groups(),
+        "refinement": model.refinement(),
     });
+    if let Some(stability) = model.stability() {
+        own["stability"] = json!({"components": stability.components, "edges": stability.edges});
+    }
     merged(report_as_json(model.report()), own)
 }
 
+pub(super) fn fit_in_words(model: &Separation) -> String {
+    let refinement = match model.refinement() {
+        Refinement::Kept => "; refined by likelihood",
+        Refinement::Rejected => "; held-out rows spoke against refining",
+        _ => "",
+    };
+    report_in_words(model.report()) + refinement
+}
+
 /// The names of the columns in which component `u` is strongest, relative to the other components.
-fn strongest_columns(file: &ModelFile, model: &Separation, u: usize) -> String {
+pub(super) fn strongest_columns(file: &ModelFile, model: &Separation, u: usize) -> String {
     let share = |j: usize| {
         let weights = model.mixing().row(j);
         weights[u].powi(2) / weights.iter().map(|weight| weight * weight).sum::<f64>()
@@ -40,7 +53,9 @@ pub(super) fn describe(
     model: &Separation,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (report, groups) = (model.report(), model.groups());
+    let (stability, groups) = (model.stability(), model.groups());
+    let (heading, cell) =
+        (stability.map_or("", |_| "  stability"), |score: f64| format!("  {score:>9.2}"));
     let group_count = groups.iter().max().map_or(0, |last| last + 1);
     writeln!(
         out,
@@ -50,9 +65,9 @@ pub(super) fn describe(
         counted(file.columns().len(), "column"),
         model.rank()
     )?;
-    writeln!(out, "{}", report_in_words(report))?;
+    writeln!(out, "{}", fit_in_words(model))?;
 
-    writeln!(out, "\ngroup  component  variance  strongest in columns")?;
+    writeln!(out, "\ngroup  component  variance{heading}  strongest in columns")?;
     for group in 0..group_count {
         for (k, u) in (0..groups.len()).filter(|&u| groups[u] == group).enumerate() {
             let (label, share) = (
@@ -61,24 +76,27 @@ pub(super) fn describe(
             );
             writeln!(
                 out,
-                "{label:>5}  {u:>9}  {share:>7.1}%  {}",
+                "{label:>5}  {u:>9}  {share:>7.1}%{}  {}",
+                stability.map_or(String::new(), |own| cell(own.components[u])),
                 strongest_columns(file, model, u)
             )?;
         }
     }
 
-    let mut edges: Vec<_> = model.forest().edges().iter().zip(model.edge_strengths()).collect();
+    let mut edges: Vec<_> =
+        model.forest().edges().iter().zip(model.edge_strengths()).enumerate().collect();
     if edges.is_empty() {
         return writeln!(
             out,
             "\nNo edges: no dependence between components stands out from chance."
         );
     }
-    edges.sort_by(|a, b| b.1.total_cmp(&a.1));
-    writeln!(out, "\n     edge  mutual information (nats)")?;
-    for (&(u, v), strength) in edges {
+    edges.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
+    writeln!(out, "\n     edge{heading}  mutual information (nats)")?;
+    for (at, (&(u, v), strength)) in edges {
+        let score = stability.map_or(String::new(), |own| cell(own.edges[at]));
         let between = if groups[u] == groups[v] { "" } else { "  between groups" };
-        writeln!(out, "{u:>3} - {v:>3}  {strength:.3}{between}")?;
+        writeln!(out, "{u:>3} - {v:>3}{score}  {strength:.3}{between}")?;
     }
     Ok(())
 }

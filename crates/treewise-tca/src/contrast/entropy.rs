@@ -198,6 +198,10 @@ impl Contrast for EntropyContrast<'_> {
         })
     }
 
+    fn screen(&self, state: &EntropyState) -> Option<Matrix> {
+        Some(super::screen::screen(&state.signals))
+    }
+
     fn curvature(&self, state: &EntropyState, u: usize, v: usize) -> f64 {
         // Near the Gaussian, the excess Fisher information is six to eight times the negentropy.
         let negentropy = |row: usize| (GAUSSIAN_ENTROPY - state.entropies[row]).max(0.0);

@@ -3,6 +3,7 @@
 mod entropy;
 mod kgv;
 mod null;
+mod screen;
 #[cfg(test)]
 mod tests;
 
@@ -51,6 +52,13 @@ pub trait Contrast: Sync {
 
     /// The least pair term that shows real dependence, rather than noise, near this state.
     fn edge_penalty(&self, state: &Self::State, seed: u64) -> f64;
+
+    /// A much cheaper score of every pair, which ranks them roughly as [`Self::pair`] does. Among
+    /// many components, the search then only takes the pair terms of the best.
+    fn screen(&self, state: &Self::State) -> Option<Matrix> {
+        let _ = state;
+        None
+    }
 
     /// Roughly, the total's second derivative as row `u` turns towards row `v` in a rotation of
     /// the two. It only speeds the descent up.

@@ -1,6 +1,6 @@
 //! One choice among the solutions that fit equally well (Bach and Jordan 2003, section 4.1).
 
-use treewise_linalg::internal::{add_scaled, dot, normalise, pairs};
+use treewise_linalg::internal::{add_scaled, dot, normalise};
 
 use super::landscape::{Landscape, Manifold, Point};
 use crate::Contrast;
@@ -30,6 +30,6 @@ impl<C: Contrast> Landscape<'_, C> {
             }
         }
         point.forest = forest;
-        self.score(point, pairs(point.size()));
+        self.score_all(point);
     }
 }

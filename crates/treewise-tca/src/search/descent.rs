@@ -63,6 +63,15 @@ impl<C: Contrast> Objective for Slope<'_, C> {
                 .for_each(|(out, (a, b))| *out = turned[(a, b)] - turned[(b, a)]);
             return value;
         }
+        let (cost, slopes) = self.landscape.constraint_cost(w);
+        value += cost;
+        if let Some(slopes) = slopes {
+            add_scaled(
+                gradient.as_mut_slice(),
+                -self.landscape.constraint,
+                slopes.select_rows(self.rows).as_slice(),
+            );
+        }
         for &(u, v) in &self.edges {
             let (cost, slope) = self.landscape.correlation_cost(w, u, v);
             value += cost;
@@ -100,7 +109,7 @@ impl<C: Contrast> Landscape<'_, C> {
             return pairs(rows.len()).map(each).collect();
         }
         let each = |(&u, tie): (&usize, f64)| {
-            std::iter::repeat_n(1.0 + 0.5 * curvature(u, u) + tie, point.size())
+            std::iter::repeat_n(1.0 + self.constraint + 0.5 * curvature(u, u) + tie, point.size())
         };
         rows.iter().zip(ties).flat_map(each).collect()
     }

@@ -2,9 +2,12 @@
 
 use treewise_graph::internal::greedy_forest;
 use treewise_graph::{EdgePrior, Forest};
-use treewise_linalg::internal::{dot, map_indices, pairs};
+use treewise_linalg::internal::{dot, inverse, map_indices, pairs};
 
 use crate::{Contrast, Matrix};
+
+/// From this many components on, pairs are screened, and each keeps so many partners.
+const SCREENED: (usize, usize) = (40, 6);
 
 /// Where W may go.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +25,8 @@ pub struct Landscape<'a, C> {
     pub prior: EdgePrior,
     /// The most edges that a forest may have.
     pub most_edges: usize,
+    /// The weight of the Gaussian T-mutual information, which is zero under the covariance constraint.
+    pub constraint: f64,
 }
 
 /// W and a forest, with what is known about them.
@@ -68,7 +73,7 @@ impl<S> Point<S> {
 
 impl<'a, C: Contrast> Landscape<'a, C> {
     pub fn new(contrast: &'a C, manifold: Manifold, prior: EdgePrior) -> Self {
-        Self { contrast, manifold, prior, most_edges: usize::MAX }
+        Self { contrast, manifold, prior, most_edges: usize::MAX, constraint: 0.0 }
     }
 
     /// `w` with its best forest.
@@ -89,9 +94,20 @@ impl<'a, C: Contrast> Landscape<'a, C> {
     /// The penalty on the correlation of rows `u` and `v`, and its derivative in that correlation.
     pub(super) fn correlation_cost(&self, w: &Matrix, u: usize, v: usize) -> (f64, f64) {
         let Manifold::Spheres(weight) = self.manifold else { return (0.0, 0.0) };
+        let weight = weight - self.constraint;
         let correlation = dot(w.row(u), w.row(v));
         let free = (1.0 - correlation * correlation).max(1e-12);
         (-0.5 * weight * free.ln(), weight * correlation / free)
+    }
+
+    /// The constraint's total term, and W⁻ᵀ for its gradient. Its pair terms are in the correlations' cost.
+    pub(super) fn constraint_cost(&self, w: &Matrix) -> (f64, Option<Matrix>) {
+        if self.constraint == 0.0 {
+            return (0.0, None);
+        }
+        inverse(&w.transpose()).map_or((f64::INFINITY, None), |(slopes, log_det)| {
+            (-self.constraint * log_det, Some(slopes))
+        })
     }
 
     /// What the edge (u, v) takes off F, before the prior. Its pair term must be up to date.
@@ -114,9 +130,34 @@ impl<'a, C: Contrast> Landscape<'a, C> {
         }
     }
 
-    /// Takes the best of all forests. Returns whether it is another.
+    /// Brings every pair term up to date.
+    pub fn score_all(&self, point: &mut Point<C::State>) {
+        self.score(point, pairs(point.size()));
+    }
+
+    /// Takes the best of all forests, or among many components the best on the pairs that pass a
+    /// screen. Returns whether it is another.
     pub fn choose_forest(&self, point: &mut Point<C::State>) -> bool {
-        self.choose_forest_among(point, &point.all_rows())
+        let size = point.size();
+        let Some(scores) =
+            (size >= SCREENED.0).then(|| self.contrast.screen(&point.state)).flatten()
+        else {
+            return self.choose_forest_among(point, &point.all_rows());
+        };
+        // The screen's own tree keeps the candidates connected.
+        let tree = greedy_forest(
+            size,
+            pairs(size).map(|(u, v)| (u, v, scores[(u, v)])),
+            &EdgePrior::spanning(),
+            usize::MAX,
+        );
+        let best = |u: usize| {
+            let mut others: Vec<usize> = (0..size).filter(|&v| v != u).collect();
+            others.sort_by(|&a, &b| scores[(u, b)].total_cmp(&scores[(u, a)]));
+            others.into_iter().take(SCREENED.1).map(move |v| (u.min(v), u.max(v)))
+        };
+        self.score(point, (0..size).flat_map(best).chain(tree.edges().iter().copied()));
+        self.choose_forest_among(point, &[])
     }
 
     /// Takes the best forest out of the present edges, the pairs of the ascending `rows`, and the
@@ -128,7 +169,9 @@ impl<'a, C: Contrast> Landscape<'a, C> {
         let candidates = known.map(|(u, v)| (u, v, self.gain(point, u, v)));
         let forest = greedy_forest(point.size(), candidates, &self.prior, self.most_edges);
         let gains: f64 = forest.edges().iter().map(|&(u, v)| self.gain(point, u, v)).sum();
-        let value = self.contrast.total(&point.state) - gains - self.prior.log_prior(&forest);
+        let value = self.contrast.total(&point.state) + self.constraint_cost(&point.w).0
+            - gains
+            - self.prior.log_prior(&forest);
         point.value = if value.is_finite() { value } else { f64::INFINITY };
         std::mem::replace(&mut point.forest, forest) != point.forest
     }

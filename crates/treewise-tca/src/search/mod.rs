@@ -5,10 +5,11 @@ mod descent;
 mod landscape;
 mod moves;
 mod plane;
+mod subtrees;
 
 use treewise_core::internal::Run;
 use treewise_core::{RunError, Stop};
-use treewise_linalg::internal::{map_indices, pairs};
+use treewise_linalg::internal::{Signals, map_indices, pairs};
 
 pub use self::landscape::{Landscape, Manifold, Point};
 use self::moves::{Move, Outcome, random_move, systematic_moves};
@@ -26,6 +27,9 @@ pub enum Search {
     Descent,
     /// [`Search::Descent`] with one more edge allowed each time (appendix A.3 of the paper).
     Grow,
+    /// [`Search::Descent`], then moves within the branches of the subtrees that best separate the
+    /// forest (appendix A.4). It takes up to 64 components.
+    Subtrees,
     /// The paper's own sweep over pairs of rows, with grid searches (figure 4). It is much slower.
     Sweep,
 }
@@ -52,6 +56,7 @@ pub struct Limits {
 /// A search's limits, and its progress so far.
 pub struct Searcher<'a> {
     run: Run<'a>,
+    white: &'a Signals,
     limits: Limits,
     /// The next random stream.
     task: u64,
@@ -63,9 +68,18 @@ pub struct Searcher<'a> {
 
 impl<'a> Searcher<'a> {
     /// The searcher of start number `start`.
-    pub fn new(run: Run<'a>, start: usize, limits: Limits) -> Self {
+    pub fn new(run: Run<'a>, white: &'a Signals, start: usize, limits: Limits) -> Self {
         let (task, trace) = ((start as u64 + 1) << 32, Vec::new());
-        Self { run, limits, task, stage: "searching", iterations: 0, trace, stop: Stop::Converged }
+        Self {
+            run,
+            white,
+            limits,
+            task,
+            stage: "searching",
+            iterations: 0,
+            trace,
+            stop: Stop::Converged,
+        }
     }
 
     /// Counts an iteration. Returns whether another may follow.
@@ -92,6 +106,7 @@ impl<'a> Searcher<'a> {
             Search::Moves => self.improve(landscape, point),
             Search::Descent => self.settle(landscape, point, self.limits.tolerance),
             Search::Grow => self.grow(landscape, point),
+            Search::Subtrees => self.optimise_subtrees(landscape, point),
             Search::Sweep => self.sweep(landscape, point),
         }
     }
@@ -130,6 +145,7 @@ impl<'a> Searcher<'a> {
     ) -> Result<(), RunError> {
         let mut limited =
             Landscape::new(landscape.contrast, landscape.manifold, landscape.prior.clone());
+        limited.constraint = landscape.constraint;
         for most_edges in 0..point.size() {
             limited.most_edges = most_edges;
             limited.choose_forest(point);

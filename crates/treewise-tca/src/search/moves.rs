@@ -41,7 +41,9 @@ pub(super) struct Outcome {
 /// The rows that depend most on `u`, other than its neighbours.
 fn partners<S>(point: &Point<S>, u: usize) -> Vec<usize> {
     let near = point.around(&[u]);
-    let mut others: Vec<usize> = (0..point.size()).filter(|v| !near.contains(v)).collect();
+    let mut others: Vec<usize> = (0..point.size())
+        .filter(|&v| !near.contains(&v) && !point.pair_term(u, v).is_nan())
+        .collect();
     others.sort_by(|&a, &b| point.pair_term(u, b).total_cmp(&point.pair_term(u, a)));
     others.truncate(PARTNERS);
     others

@@ -1,0 +1,121 @@
+//! The fitted density.
+
+use rayon::prelude::*;
+use treewise_core::internal::random_stream;
+use treewise_linalg::internal::{BLOCK, inverse};
+
+use super::factor::Factor;
+use crate::{Matrix, Samples, Separation, TcaError};
+
+/// Components are held within this, so that no square overflows.
+const FARTHEST: f64 = 1e100;
+
+/// p(x) = |det W| Π p(sᵤ | its parent), for the components s = W (x - mean) of a [`Separation`].
+///
+/// Each root has a Gaussian mixture, and each edge a mixture of linear experts. A constant column
+/// takes no part in the density, and samples repeat its value.
+///
+/// With the `serde` feature it saves as a versioned record, which is checked on loading.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TcaDensity {
+    pub(super) separation: Separation,
+    /// One for each component, parents first.
+    pub(super) factors: Vec<Factor>,
+    pub(super) rows: usize,
+    pub(super) parameters: usize,
+    pub(super) log_likelihood: f64,
+    log_det: f64,
+}
+
+impl TcaDensity {
+    /// It is `None` unless the separation is one to one on the columns that vary.
+    pub(super) fn new(
+        separation: Separation,
+        factors: Vec<Factor>,
+        (rows, parameters, log_likelihood): (usize, usize, f64),
+    ) -> Option<Self> {
+        let weights = separation.unmixing().transpose();
+        let varying: Vec<usize> = (0..weights.rows())
+            .filter(|&j| weights.row(j).iter().any(|&weight| weight != 0.0))
+            .collect();
+        let (_, log_det) = (varying.len() == weights.columns())
+            .then(|| inverse(&weights.select_rows(&varying)))??;
+        Some(Self { separation, factors, rows, parameters, log_likelihood, log_det })
+    }
+
+    /// The components, their forest, and the report of their fit.
+    pub fn separation(&self) -> &Separation {
+        &self.separation
+    }
+
+    fn by_component<T: Clone + Default>(&self, value: impl Fn(&Factor) -> T) -> Vec<T> {
+        let mut all = vec![T::default(); self.factors.len()];
+        self.factors.iter().for_each(|factor| all[factor.targets[0]] = value(factor));
+        all
+    }
+
+    /// The component that each one is conditioned on, or `None` for a root.
+    pub fn parents(&self) -> Vec<Option<usize>> {
+        self.by_component(|factor| factor.parent)
+    }
+
+    /// The experts or Gaussians of each component's density.
+    pub fn experts(&self) -> Vec<usize> {
+        self.by_component(Factor::experts)
+    }
+
+    /// The total over the training rows, in the user's units.
+    pub fn log_likelihood(&self) -> f64 {
+        self.log_likelihood
+    }
+
+    /// The free parameters of W and of the components' densities.
+    pub fn parameters(&self) -> usize {
+        self.parameters
+    }
+
+    /// Akaike's criterion: 2 parameters - 2 log-likelihood.
+    pub fn aic(&self) -> f64 {
+        2.0 * (self.parameters as f64 - self.log_likelihood)
+    }
+
+    /// Schwarz's criterion: parameters × ln rows - 2 log-likelihood.
+    pub fn bic(&self) -> f64 {
+        self.parameters as f64 * (self.rows as f64).ln() - 2.0 * self.log_likelihood
+    }
+
+    /// The log density of each row of `x`.
+    pub fn log_density(&self, x: Samples<'_>) -> Result<Vec<f64>, TcaError> {
+        let mut components = self.separation.transform(x)?;
+        let of_row = |s: &mut [f64]| {
+            s.iter_mut().for_each(|s| {
+                *s = if s.is_nan() { FARTHEST } else { s.clamp(-FARTHEST, FARTHEST) }
+            });
+            let each =
+                self.factors.iter().map(|own| own.log_density(own.parent_in(s), s[own.targets[0]]));
+            self.log_det + each.sum::<f64>()
+        };
+        Ok(components
+            .as_mut_slice()
+            .par_chunks_exact_mut(self.factors.len())
+            .with_min_len(64)
+            .map(of_row)
+            .collect())
+    }
+
+    /// Draws this many rows.
+    pub fn sample(&self, rows: usize, seed: u64) -> Result<Matrix, TcaError> {
+        let (size, mut components) = (self.factors.len(), Matrix::zeros(rows, self.factors.len()));
+        components.as_mut_slice().par_chunks_mut(BLOCK * size).enumerate().for_each(
+            |(block, out)| {
+                let rng = &mut random_stream(seed, block as u64);
+                for s in out.chunks_exact_mut(size) {
+                    self.factors
+                        .iter()
+                        .for_each(|own| s[own.targets[0]] = own.draw(own.parent_in(s), rng));
+                }
+            },
+        );
+        self.separation.invert(components.samples())
+    }
+}

@@ -1,0 +1,149 @@
+//! One factor of the density: a mixture of linear experts, or with no parent a Gaussian mixture.
+
+use std::f64::consts::TAU;
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use treewise_core::internal::Rng;
+use treewise_hme::{Hme, Mixture, Term};
+use treewise_linalg::internal::{Semidefinite, dot};
+
+pub(super) const MOST_EXPERTS: usize = 12;
+/// The largest cluster that is one Gaussian mixture.
+pub(super) const MOST_TARGETS: usize = 5;
+
+/// The density of some components, given at most one other.
+///
+/// Its variables are a one, any parent, and the targets. Each expert has its gate's score in the
+/// first two kinds, and then for each target a log deviation and a regression on all before it.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Factor {
+    pub(super) parent: Option<usize>,
+    pub(super) targets: Vec<usize>,
+    pub(super) parameters: Vec<f64>,
+}
+
+/// One expert of a single target, at one value of the parent.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Normal {
+    pub(super) log_weight: f64,
+    pub(super) mean: f64,
+    pub(super) log_deviation: f64,
+}
+
+pub(super) fn log_sum(logs: impl Iterator<Item = f64> + Clone) -> f64 {
+    let top = logs.clone().fold(f64::MIN, f64::max);
+    top + logs.map(|log| (log - top).exp()).sum::<f64>().ln()
+}
+
+impl Factor {
+    pub(super) fn of_mixture(targets: &[usize], mixture: &Mixture) -> Self {
+        let (means, mut parameters) = (mixture.means(), Vec::new());
+        for (k, (weight, covariance)) in
+            mixture.weights().into_iter().zip(mixture.covariances()).enumerate()
+        {
+            parameters.push(weight.max(1e-12).ln());
+            let root = Semidefinite::new(covariance);
+            for a in 0..targets.len() {
+                let mut slopes = root.lower().row(a)[..a].to_vec();
+                root.solve_upper(&mut slopes);
+                let intercept = means[(k, a)] - dot(&slopes, &means.row(k)[..a]);
+                parameters
+                    .extend([root.lower()[(a, a)].max(1e-6).ln(), intercept].iter().chain(&slopes));
+            }
+        }
+        Self { parent: None, targets: targets.to_vec(), parameters }
+    }
+
+    /// From one gate over experts of one input.
+    pub(super) fn of_experts(parent: usize, target: usize, model: &Hme) -> Self {
+        let experts = model.summary().score.experts;
+        let mut parameters = vec![0.0; 5 * experts];
+        for own in model.coefficients() {
+            let first = match own.node {
+                0 if experts > 1 => 5 * own.output,
+                node => 5 * node.saturating_sub(1) + 3,
+            };
+            match own.term {
+                Term::Intercept => parameters[first] = own.estimate,
+                Term::Deviation => parameters[first - 1] = own.estimate.ln(),
+                _ => parameters[first + 1] = own.estimate,
+            }
+        }
+        Self { parent: Some(parent), targets: vec![target], parameters }
+    }
+
+    /// The variables that the gate sees.
+    #[inline(always)]
+    pub(super) fn inputs(&self) -> usize {
+        1 + usize::from(self.parent.is_some())
+    }
+
+    /// Where target number `a` has its log deviation, among an expert's parameters.
+    #[inline(always)]
+    pub(super) fn place(&self, a: usize) -> usize {
+        self.inputs() * (1 + a) + a * (a + 1) / 2
+    }
+
+    /// The parameters of each expert.
+    #[inline(always)]
+    pub(super) fn stride(&self) -> usize {
+        self.place(self.targets.len())
+    }
+
+    pub(super) fn experts(&self) -> usize {
+        self.parameters.len() / self.stride()
+    }
+
+    /// The gate's scores only count by their differences.
+    pub(super) fn free_parameters(&self) -> usize {
+        self.parameters.len() - self.inputs()
+    }
+
+    /// The experts of a single target, where the parent has this value. They go in `out`.
+    pub(super) fn given<'a>(
+        &self,
+        parent: f64,
+        out: &'a mut [Normal; MOST_EXPERTS],
+    ) -> &'a [Normal] {
+        let (out, inputs) = (&mut out[..self.experts()], &[1.0, parent][..self.inputs()]);
+        for (out, own) in out.iter_mut().zip(self.parameters.chunks_exact(self.stride())) {
+            let (gate, expert) = own.split_at(inputs.len());
+            *out = Normal {
+                log_weight: dot(gate, inputs),
+                mean: dot(&expert[1..], inputs),
+                log_deviation: expert[0],
+            };
+        }
+        let total = log_sum(out.iter().map(|own| own.log_weight));
+        out.iter_mut().for_each(|own| own.log_weight -= total);
+        out
+    }
+
+    /// The parent's value among all the components'.
+    pub(super) fn parent_in(&self, components: &[f64]) -> f64 {
+        self.parent.map_or(0.0, |parent| components[parent])
+    }
+
+    pub(super) fn log_density(&self, parent: f64, target: f64) -> f64 {
+        let mut experts = [Normal::default(); MOST_EXPERTS];
+        self.given(parent, &mut experts);
+        let experts = &mut experts[..self.experts()];
+        for own in experts.iter_mut() {
+            let residual = (target - own.mean) * (-own.log_deviation).exp();
+            own.log_weight -= own.log_deviation + 0.5 * (residual * residual + TAU.ln());
+        }
+        log_sum(experts.iter().map(|own| own.log_weight))
+    }
+
+    pub(super) fn draw(&self, parent: f64, rng: &mut Rng) -> f64 {
+        let (mut experts, mut left) = ([Normal::default(); MOST_EXPERTS], rng.random::<f64>());
+        let experts = self.given(parent, &mut experts);
+        let is_reached = |own: &&Normal| {
+            left -= own.log_weight.exp();
+            left < 0.0
+        };
+        let chosen = experts.iter().find(is_reached).unwrap_or(&experts[0]);
+        chosen.mean + chosen.log_deviation.exp() * rng.sample::<f64, _>(StandardNormal)
+    }
+}

@@ -1,0 +1,113 @@
+//! Refinement: W and the densities together, by likelihood.
+
+use rand::RngExt;
+use treewise_core::internal::Run;
+use treewise_linalg::internal::{
+    Isa, Signals, cholesky_inverse, combine, nearest_orthogonal, normalise,
+};
+
+use super::factor::MOST_TARGETS;
+use super::joint::{Freedom, Joint};
+use super::sizing::Sizer;
+use crate::{Forest, Matrix, Refinement, Structure, TcaError, knob};
+
+const HELD_OUT: f64 = 0.2;
+/// Fewer rows for each component than this cannot size a density.
+const LEAST_ROWS: usize = 30;
+/// Keeps the choice of rows apart from the search's random streams.
+const TASK: u64 = 1 << 61;
+
+/// Whether the held-out rows' `gains` in log density are no loss, beyond what chance and the
+/// start's having seen those rows explain.
+fn is_supported(gains: &[f64], head_start: f64) -> bool {
+    let count = gains.len() as f64;
+    let mean = gains.iter().sum::<f64>() / count;
+    let error = (gains.iter().map(|gain| (gain - mean).powi(2)).sum::<f64>()).sqrt() / count;
+    if knob("SHOW", 0.0) > 0.0 {
+        eprintln!("gain {mean:.4} se {error:.4} head {head_start:.4}");
+    }
+    mean + head_start + knob("SE", 2.0) * error > 0.0
+}
+
+/// Moves `w`, whose components in the `white` data are tied by `forest`, if held-out rows allow.
+pub(crate) fn refine(
+    run: Run<'_>,
+    white: &Signals,
+    w: &mut Matrix,
+    (forest, structure): (&Forest, Structure),
+) -> Result<Refinement, TcaError> {
+    let (size, samples) = (w.rows(), white.samples());
+    // Within a cluster any basis is as good, so only the clusters themselves are separated further.
+    let (labels, joint) = match structure {
+        Structure::Tree => ((0..size).collect(), 1),
+        Structure::Clusters => (forest.groups(), MOST_TARGETS),
+    };
+    let free = labels
+        .iter()
+        .map(|label| labels.iter().filter(|&other| other != label).count())
+        .sum::<usize>();
+    let Some((mut precision, _)) = cholesky_inverse(&(&*w * &w.transpose())) else {
+        return Ok(Refinement::None);
+    };
+    if free == 0 || samples < LEAST_ROWS * size.max(4) {
+        return Ok(Refinement::None);
+    }
+    if structure == Structure::Clusters {
+        precision = Matrix::identity(size);
+    }
+    let (mut components, mut rng) = (Signals::zeros(size, samples), run.rng(TASK));
+    combine(Isa::best(), w, &(0..size).collect::<Vec<_>>(), white, &mut components);
+    let is_held_out: Vec<bool> = (0..samples).map(|_| rng.random_bool(HELD_OUT)).collect();
+    let (held_out, rows): (Vec<usize>, Vec<usize>) = (0..samples).partition(|&i| is_held_out[i]);
+    let t = std::time::Instant::now();
+    let factors = match (Sizer { run, components: &components, rows: &rows }).factors(forest, joint)
+    {
+        Err(TcaError::NoDensity(_)) => return Ok(Refinement::None),
+        factors => factors?,
+    };
+    if knob("SHOW", 0.0) > 0.0 {
+        eprintln!(
+            "sized {:?} {:?}",
+            t.elapsed(),
+            factors.iter().map(|f| f.experts()).collect::<Vec<_>>()
+        );
+    }
+
+    let mut fixed = Joint::new(&components, factors, None);
+    fixed.weigh(|i| !is_held_out[i]);
+    fixed.descend(run, "fitting densities", 0.1)?;
+    let before = fixed.log_densities();
+    let mut moving = Joint::new(
+        &components,
+        fixed.into_factors(),
+        Some(Freedom { precision, labels: labels.clone() }),
+    );
+    moving.weigh(|i| !is_held_out[i]);
+    moving.descend(run, "refining", 0.1)?;
+    let after = moving.log_densities();
+    let gains: Vec<f64> = held_out.iter().map(|&i| after[i] - before[i]).collect();
+    if !is_supported(&gains, knob("HEAD", 1.0) * free as f64 / rows.len() as f64) {
+        return Ok(Refinement::Rejected);
+    }
+    moving.weigh(|_| true);
+    let stop = moving.descend(run, "refining on all rows", knob("NATS", 0.01))?;
+    if knob("SHOW", 0.0) > 0.0 {
+        eprintln!("done {:?} {stop}", t.elapsed());
+    }
+
+    let mut refined = &moving.turn() * w;
+    refined.as_mut_slice().chunks_exact_mut(size).for_each(normalise);
+    for label in 0..size {
+        let members: Vec<usize> = (0..size).filter(|&u| labels[u] == label).collect();
+        if members.len() > 1 {
+            let white =
+                nearest_orthogonal(&refined.select_rows(&members)).ok_or(TcaError::Degenerate)?;
+            members
+                .iter()
+                .enumerate()
+                .for_each(|(k, &u)| refined.row_mut(u).copy_from_slice(white.row(k)));
+        }
+    }
+    *w = refined;
+    Ok(Refinement::Kept)
+}
