@@ -156,9 +156,9 @@ impl Fit {
         let path = &self.training.input.data;
         let has_classes = matches!(self.family, Some(Family::Binomial | Family::Multinomial));
         let spared = [
-            &self.categorical,
+            &self.categorical[..],
             self.offset.as_slice(),
-            if has_classes { &self.target } else { &[] },
+            if has_classes { &self.target[..] } else { &[] },
         ]
         .concat();
         let rows = self.training.read(self.roles(), &self.target, &spared)?;

@@ -46,9 +46,9 @@ pub fn symmetric_eigen(a: &Matrix) -> Option<(Vec<f64>, Matrix)> {
     Some((values, Matrix::from_view(eigen.U().transpose().reverse_rows())))
 }
 
-/// The orthogonal matrix closest to a square one.
+/// The matrix with orthonormal rows that is closest to one no taller than it is wide.
 pub fn nearest_orthogonal(a: &Matrix) -> Option<Matrix> {
-    let svd = is_finite(a).then(|| a.view().svd().ok())??;
+    let svd = is_finite(a).then(|| a.view().thin_svd().ok())??;
     Some(Matrix::product(svd.U(), svd.V().transpose()))
 }
 

@@ -63,6 +63,3 @@ pub mod internal {
     pub use crate::ica::Iterations;
     pub use crate::white::{Common, MOST_COMPONENTS, White};
 }
-pub(crate) fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
-}

@@ -284,7 +284,7 @@ impl Estimator {
                 .into_iter()
                 .fold(IcaConfig::default().algorithm(algorithm), IcaConfig::components);
             (
-                Box::new(move |x, lengths| Ok(with_effort!(IcaConfig, config, fitting).fit(x)?)),
+                Box::new(move |x, _| Ok(with_effort!(IcaConfig, config.clone(), fitting).fit(x)?)),
                 name.into(),
             )
         };

@@ -1,7 +1,7 @@
 //! L-BFGS on the penalised likelihood of all the factors, and of the components' weights, together.
 
 use treewise_core::internal::Run;
-use treewise_core::{RunError, Stop};
+use treewise_core::RunError;
 use treewise_linalg::internal::{
     BLOCK, Isa, Lbfgs, Objective, Signals, add_combinations, add_inner_products, add_scaled,
     inverse, ordered_sum,
@@ -195,7 +195,7 @@ impl<'a> Joint<'a> {
         run: Run<'_>,
         stage: &'static str,
         nats: f64,
-    ) -> Result<Stop, RunError> {
+    ) -> Result<(), RunError> {
         let least = (nats / self.total).max(2e-7) * self.base.count() as f64;
         let (size, mut trace) = (self.point.len(), Vec::new());
         let mut descent = Lbfgs::new(self, size, 0.5);
@@ -205,10 +205,10 @@ impl<'a> Joint<'a> {
             let is_idle =
                 trace.len() > WINDOW && trace[trace.len() - 1 - WINDOW] - descent.value() < least;
             if is_idle || descent.step(self).is_none() {
-                return Ok(Stop::Converged);
+                break;
             }
         }
-        Ok(Stop::IterationLimit)
+        Ok(())
     }
 }
 

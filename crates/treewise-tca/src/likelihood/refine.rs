@@ -9,7 +9,7 @@ use treewise_linalg::internal::{
 use super::factor::MOST_TARGETS;
 use super::joint::{Freedom, Joint};
 use super::sizing::Sizer;
-use crate::{Forest, Matrix, Refinement, Structure, TcaError, knob};
+use crate::{Forest, Matrix, Refinement, Structure, TcaError};
 
 const HELD_OUT: f64 = 0.2;
 /// Fewer rows for each component than this cannot size a density.
@@ -23,10 +23,7 @@ fn is_supported(gains: &[f64], head_start: f64) -> bool {
     let count = gains.len() as f64;
     let mean = gains.iter().sum::<f64>() / count;
     let error = (gains.iter().map(|gain| (gain - mean).powi(2)).sum::<f64>()).sqrt() / count;
-    if knob("SHOW", 0.0) > 0.0 {
-        eprintln!("gain {mean:.4} se {error:.4} head {head_start:.4}");
-    }
-    mean + head_start + knob("SE", 2.0) * error > 0.0
+    mean + head_start + 2.0 * error > 0.0
 }
 
 /// Moves `w`, whose components in the `white` data are tied by `forest`, if held-out rows allow.
@@ -59,19 +56,11 @@ pub(crate) fn refine(
     combine(Isa::best(), w, &(0..size).collect::<Vec<_>>(), white, &mut components);
     let is_held_out: Vec<bool> = (0..samples).map(|_| rng.random_bool(HELD_OUT)).collect();
     let (held_out, rows): (Vec<usize>, Vec<usize>) = (0..samples).partition(|&i| is_held_out[i]);
-    let t = std::time::Instant::now();
     let factors = match (Sizer { run, components: &components, rows: &rows }).factors(forest, joint)
     {
         Err(TcaError::NoDensity(_)) => return Ok(Refinement::None),
         factors => factors?,
     };
-    if knob("SHOW", 0.0) > 0.0 {
-        eprintln!(
-            "sized {:?} {:?}",
-            t.elapsed(),
-            factors.iter().map(|f| f.experts()).collect::<Vec<_>>()
-        );
-    }
 
     let mut fixed = Joint::new(&components, factors, None);
     fixed.weigh(|i| !is_held_out[i]);
@@ -86,14 +75,11 @@ pub(crate) fn refine(
     moving.descend(run, "refining", 0.1)?;
     let after = moving.log_densities();
     let gains: Vec<f64> = held_out.iter().map(|&i| after[i] - before[i]).collect();
-    if !is_supported(&gains, knob("HEAD", 1.0) * free as f64 / rows.len() as f64) {
+    if !is_supported(&gains, free as f64 / rows.len() as f64) {
         return Ok(Refinement::Rejected);
     }
     moving.weigh(|_| true);
-    let stop = moving.descend(run, "refining on all rows", knob("NATS", 0.01))?;
-    if knob("SHOW", 0.0) > 0.0 {
-        eprintln!("done {:?} {stop}", t.elapsed());
-    }
+    moving.descend(run, "refining on all rows", 0.01)?;
 
     let mut refined = &moving.turn() * w;
     refined.as_mut_slice().chunks_exact_mut(size).for_each(normalise);

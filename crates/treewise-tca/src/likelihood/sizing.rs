@@ -68,7 +68,7 @@ impl Sizer<'_> {
         let config = HmeConfig::default()
             .size(Shape::experts(experts))
             .standard_errors(false)
-            .starts(crate::knob("ST", 1.0) as usize);
+            .starts(1);
         let config = config.max_iterations(STEPS).tolerance(TOLERANCE).control(control);
         let model = config.fit(Observations::new(self.table(&[parent]).samples(), y.samples()))?;
         Ok((Factor::of_experts(parent, targets[0], &model), model.summary().score.bic()))

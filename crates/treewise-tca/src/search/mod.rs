@@ -37,7 +37,7 @@ pub enum Search {
 /// Moves times samples that a search may spend. Small problems run out of useful moves long before.
 const MOVE_BUDGET: usize = 6_000_000;
 /// Rounds of random moves that must all fail before the search ends.
-const IDLE_ROUNDS: usize = 4;
+const IDLE_ROUNDS: usize = 12;
 /// The tolerance of descents between moves, in nats.
 const ROUGH_TOLERANCE: f64 = 1e-4;
 /// What a move must gain to be kept. Less may only be the rest of a rough descent.
