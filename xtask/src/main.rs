@@ -1,6 +1,8 @@
 //! Chores, run as `cargo xtask`.
 
 mod arm;
+mod densities;
+mod markdown;
 mod network;
 mod paper;
 mod sample;
@@ -18,6 +20,9 @@ enum Table {
     /// Recovering a tree
     #[value(name = "1")]
     Trees,
+    /// Estimating densities
+    #[value(name = "2")]
+    Densities,
     /// Finding clusters
     #[value(name = "3")]
     Clusters,
@@ -60,6 +65,7 @@ fn main() -> Outcome {
             for table in table.as_ref().map_or(Table::value_variants(), std::slice::from_ref) {
                 match table {
                     Table::Trees => tables::trees(rows, replications)?,
+                    Table::Densities => densities::table(rows, replications)?,
                     Table::Clusters => tables::clusters(rows, replications)?,
                     Table::Series => tables::series(rows, replications)?,
                     Table::Arm => arm::print(quick, &plots)?,

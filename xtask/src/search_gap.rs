@@ -27,7 +27,8 @@ pub(crate) fn print(problems: u64) -> Outcome {
     for sources in [4, 6, 8] {
         print!("| {sources} |");
         for contrast in contrasts() {
-            let config = TcaConfig::default().structure(Structure::Tree).contrast(contrast);
+            let config =
+                TcaConfig::default().structure(Structure::Tree).contrast(contrast).refine(false);
             let reached = |seed| {
                 reaches_the_truth(&config, &TreeProblem::generate(sources, SAMPLES, seed))
                     .map(u64::from)

@@ -16,10 +16,12 @@ mod arm;
 mod assignment;
 mod clusters;
 mod draw;
+mod network;
 mod tree;
 
 pub use arm::ArmProblem;
 pub use clusters::ClusterProblem;
+pub use network::DensityProblem;
 pub use tree::TreeProblem;
 
 use treewise_graph::Forest;

@@ -1,14 +1,11 @@
 //! Sources on a random tree: the problems of Table 1.
 
-use rand::RngExt;
-use rand::seq::SliceRandom;
-use treewise_core::internal::Rng;
 use treewise_graph::Forest;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{add_scaled, dot, inverse};
 
-use crate::draw::{choose, normal, normal_matrix, stream};
-use crate::{Errors, is_comparable};
+use crate::draw::{normal_matrix, stream};
+use crate::{DensityProblem, Errors, is_comparable};
 
 /// Mixed sources, each drawn from three linear experts given one earlier source.
 #[derive(Clone, Debug)]
@@ -24,19 +21,18 @@ impl TreeProblem {
     /// # Panics
     /// With no source, or under two samples.
     pub fn generate(sources: usize, samples: usize, seed: u64) -> Self {
-        assert!(sources >= 1 && samples >= 2, "a problem needs a source and two samples");
-        let rng = &mut stream(seed, [1, sources]);
-        let (mut s, mut edges) = (Matrix::zeros(sources, samples), Vec::new());
-        for child in 0..sources {
-            let parent = if child == 0 { 0 } else { rng.random_range(0..child) };
-            edges.extend((child > 0).then_some((parent, child)));
-            let values = experts(s.row(parent), rng);
-            s.row_mut(child).copy_from_slice(&values);
-        }
-        let mixing = normal_matrix(sources, sources, 1.0, rng);
-        let (unmixing, _) = inverse(&mixing).expect("a Gaussian matrix is invertible");
+        let DensityProblem { data, unmixing, edges, .. } =
+            DensityProblem::draw(sources, 1, samples, &mut stream(seed, [1, sources]));
         let forest = Forest::new(sources, edges).expect("each source has one earlier parent");
-        Self { data: (&mixing * &s).transpose(), unmixing, forest }
+        Self { data, unmixing, forest }
+    }
+
+    /// Mixes centred `sources` of your own, a row a sample, which `forest` ties.
+    pub fn of_sources(sources: &Matrix, forest: Forest, seed: u64) -> Self {
+        let size = sources.columns();
+        let mixing = normal_matrix(size, size, 1.0, &mut stream(seed, [1, size]));
+        let (unmixing, _) = inverse(&mixing).expect("a Gaussian matrix is invertible");
+        Self { data: sources * &mixing.transpose(), unmixing, forest }
     }
 
     /// The mixed signals, a row a sample.
@@ -82,26 +78,6 @@ impl TreeProblem {
             structure: 100.0 * missed / edges,
         }
     }
-}
-
-/// A standardised draw from three random linear experts. A root's parent is all zeros.
-fn experts(parent: &[f64], rng: &mut Rng) -> Vec<f64> {
-    let gates = [(); 3].map(|()| (2.0 * normal(rng), 0.5 * normal(rng)));
-    let mut offsets = [-1.0, 0.0, 1.0];
-    offsets.shuffle(rng);
-    let lines = offsets.map(|offset| {
-        (rng.random_range(-1.0..1.0), offset + 0.2 * normal(rng), rng.random_range(0.18..0.48))
-    });
-    let mut draw = |&x: &f64| {
-        let (slope, offset, deviation) = lines[choose(gates.map(|(a, b)| (a * x + b).exp()), rng)];
-        slope * x + offset + deviation * normal(rng)
-    };
-    let mut values: Vec<f64> = parent.iter().map(&mut draw).collect();
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    let deviation = (values.iter().map(|y| (y - mean).powi(2)).sum::<f64>() / count).sqrt();
-    values.iter_mut().for_each(|y| *y = (*y - mean) / deviation);
-    values
 }
 
 /// Rows of equal variance, each leaf decorrelated from its neighbour.

@@ -20,7 +20,8 @@ fn each_contrast_does_as_well_as_a_descent_from_the_truth() {
         let reached = (0..10).filter(|&seed| {
             let problem = TreeProblem::generate(4 + seed as usize % 3, 1000, seed);
             let end = |config: TcaConfig| {
-                let model = config.contrast(contrast).fit(problem.data().samples()).unwrap();
+                let model =
+                    config.contrast(contrast).refine(false).fit(problem.data().samples()).unwrap();
                 *model.report().trace.last().unwrap()
             };
             let truth = Start::Unmixing(problem.unmixing().clone());
@@ -46,7 +47,7 @@ fn the_default_recovers_trees_and_clusters() {
 #[test]
 fn every_search_and_start_lowers_the_objective_and_finds_two_pairs() {
     let problem = ClusterProblem::generate(&[2, 2], 1500, 0);
-    let searches = [Search::Moves, Search::Descent, Search::Grow, Search::Sweep];
+    let searches = [Search::Moves, Search::Descent, Search::Grow, Search::Subtrees, Search::Sweep];
     let starts = [Start::Ica(Ica::Jade), Start::Tca(Entropy::gram_charlier()), Start::Random];
     let configs = searches
         .map(|search| TcaConfig::default().search(search))

@@ -1,7 +1,7 @@
 //! L-BFGS on the penalised likelihood of all the factors, and of the components' weights, together.
 
-use treewise_core::internal::Run;
 use treewise_core::RunError;
+use treewise_core::internal::Run;
 use treewise_linalg::internal::{
     BLOCK, Isa, Lbfgs, Objective, Signals, add_combinations, add_inner_products, add_scaled,
     inverse, ordered_sum,

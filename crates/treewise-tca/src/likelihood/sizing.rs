@@ -65,10 +65,8 @@ impl Sizer<'_> {
                 .fit(y.samples())?;
             return Ok((Factor::of_mixture(targets, &mixture), mixture.summary().score.bic()));
         };
-        let config = HmeConfig::default()
-            .size(Shape::experts(experts))
-            .standard_errors(false)
-            .starts(1);
+        let config =
+            HmeConfig::default().size(Shape::experts(experts)).standard_errors(false).starts(1);
         let config = config.max_iterations(STEPS).tolerance(TOLERANCE).control(control);
         let model = config.fit(Observations::new(self.table(&[parent]).samples(), y.samples()))?;
         Ok((Factor::of_experts(parent, targets[0], &model), model.summary().score.bic()))

@@ -1,0 +1,57 @@
+//! Means over replications, as Markdown beside the paper's figures.
+
+use rayon::prelude::*;
+
+use crate::Outcome;
+
+/// One row of a table of `M` measures. Each has a figure for each of its methods.
+pub(crate) struct Row<const M: usize> {
+    label: String,
+    replications: Vec<[Vec<f64>; M]>,
+    /// The paper may lack the last methods.
+    paper: [Vec<f64>; M],
+}
+
+impl<const M: usize> Row<M> {
+    pub(crate) fn new(
+        label: String,
+        count: u64,
+        paper: [&[f64]; M],
+        measure: impl Fn(u64) -> Outcome<[Vec<f64>; M]> + Sync,
+    ) -> Outcome<Self> {
+        eprintln!("fitting {label}");
+        let replications = (0..count).into_par_iter().map(&measure).collect::<Outcome<_>>()?;
+        Ok(Self { label, replications, paper: paper.map(<[f64]>::to_vec) })
+    }
+
+    fn cell(&self, measure: usize, method: usize, digits: usize) -> String {
+        let values = self.replications.iter().map(|figures| figures[measure][method]);
+        let count = self.replications.len() as f64;
+        let mean = values.clone().sum::<f64>() / count;
+        let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        let paper = self.paper[measure].get(method).map(|paper| format!(" ({paper:.1})"));
+        let error = (variance / count).sqrt();
+        format!("{mean:.digits$} ± {error:.digits$}{}", paper.unwrap_or_default())
+    }
+}
+
+/// A table for each measure, which comes with its methods.
+pub(crate) fn print<const M: usize>(
+    title: &str,
+    heading: &str,
+    measures: [(&str, &[&str]); M],
+    digits: usize,
+    rows: &[Row<M>],
+) {
+    for (measure, (name, methods)) in measures.iter().enumerate() {
+        let count = rows[0].replications.len();
+        println!("{title}, {name}: mean ± standard error of {count} (paper)\n");
+        println!("| {heading} | {} |", methods.join(" | "));
+        println!("|{}", " --- |".repeat(1 + methods.len()));
+        for row in rows {
+            let cells: Vec<_> = (0..methods.len()).map(|k| row.cell(measure, k, digits)).collect();
+            println!("| {} | {} |", row.label, cells.join(" | "));
+        }
+        println!();
+    }
+}
