@@ -16,7 +16,9 @@ const RIDGE: f64 = 0.1;
 const SPREAD_ROWS: f64 = 1.0;
 /// Steps over which the gain is judged.
 const WINDOW: usize = 10;
-const MOST_STEPS: usize = 600;
+/// Steps times the size of the data, and bounds on the steps. Large data starts close to its optimum.
+const BUDGET: usize = 400_000_000;
+const MOST_STEPS: [usize; 2] = [40, 600];
 
 /// How the components may move: s = B s₀, from B = I.
 pub(super) struct Freedom {
@@ -197,9 +199,10 @@ impl<'a> Joint<'a> {
         nats: f64,
     ) -> Result<(), RunError> {
         let least = (nats / self.total).max(2e-7) * self.base.count() as f64;
+        let steps = (BUDGET / (self.base.count() * self.base.samples())).clamp(MOST_STEPS[0], MOST_STEPS[1]);
         let (size, mut trace) = (self.point.len(), Vec::new());
         let mut descent = Lbfgs::new(self, size, 0.5);
-        while trace.len() < MOST_STEPS {
+        while trace.len() < steps {
             trace.push(descent.value());
             run.tick(stage, trace.len(), descent.value())?;
             let is_idle =

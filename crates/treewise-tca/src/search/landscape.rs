@@ -160,6 +160,12 @@ impl<'a, C: Contrast> Landscape<'a, C> {
         self.choose_forest_among(point, &[])
     }
 
+    /// [`Self::choose_forest`] after `rows` have moved, without paying for a screen.
+    pub(super) fn choose_forest_near(&self, point: &mut Point<C::State>, rows: &[usize]) -> bool {
+        let rows = if point.size() < SCREENED.0 { point.all_rows() } else { point.around(rows) };
+        self.choose_forest_among(point, &rows)
+    }
+
     /// Takes the best forest out of the present edges, the pairs of the ascending `rows`, and the
     /// other pairs that are up to date. Returns whether it is another.
     pub(super) fn choose_forest_among(&self, point: &mut Point<C::State>, rows: &[usize]) -> bool {

@@ -36,8 +36,10 @@ pub enum Search {
 
 /// Moves times samples that a search may spend. Small problems run out of useful moves long before.
 const MOVE_BUDGET: usize = 6_000_000;
-/// Rounds of random moves that must all fail before the search ends.
-const IDLE_ROUNDS: usize = 12;
+/// Rounds of random moves that must all fail before the search ends: this over the size of the data,
+/// within bounds. Small problems have the most false minima, and the cheapest rounds.
+const IDLE_BUDGET: usize = 200_000;
+const IDLE_ROUNDS: [usize; 2] = [3, 12];
 /// The tolerance of descents between moves, in nats.
 const ROUGH_TOLERANCE: f64 = 1e-4;
 /// What a move must gain to be kept. Less may only be the rest of a rough descent.
@@ -189,9 +191,10 @@ impl<'a> Searcher<'a> {
     ) -> Result<(), RunError> {
         let (size, rough) = (point.size(), self.limits.tolerance.max(ROUGH_TOLERANCE));
         self.settle(landscape, point, rough)?;
+        let patience = (IDLE_BUDGET / (size * self.limits.samples)).clamp(IDLE_ROUNDS[0], IDLE_ROUNDS[1]);
         let (mut fresh, mut idle, mut budget) =
             (vec![true; size], 0, MOVE_BUDGET / self.limits.samples);
-        while size > 1 && budget > 0 && idle < IDLE_ROUNDS && self.may_go_on()? {
+        while size > 1 && budget > 0 && idle < patience && self.may_go_on()? {
             let mut moves = systematic_moves(point, landscape.manifold, &fresh);
             if moves.is_empty() {
                 self.task += 1;
@@ -241,7 +244,7 @@ impl<'a> Searcher<'a> {
                 .enumerate()
                 .for_each(|(k, &u)| next.w.row_mut(u).copy_from_slice(values.row(k)));
             landscape.follow(&mut next, &rows);
-            landscape.choose_forest(&mut next);
+            landscape.choose_forest_near(&mut next, &rows);
             if next.value < point.value - margin {
                 *point = next;
                 changed.extend(rows);
