@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use treewise::hme::{Covariance, HmeConfig, MixtureConfig, Observations, Shape};
 use treewise::prepare::{Column, Roles, Table};
 use treewise::spectral::{SecondOrder, SecondOrderConfig, SpectralConfig};
-use treewise::tca::{Entropy, Ica, IcaConfig, Kgv, Structure, TcaConfig};
+use treewise::tca::{DensityConfig, Entropy, Ica, IcaConfig, Kgv, Structure, TcaConfig};
 use treewise::{Cancel, Control, Matrix, Model, ModelFile, Samples};
 use treewise_synthetic::TreeProblem;
 
@@ -74,6 +74,15 @@ fn ica() {
             |model| named(Model::Separation(model)),
         );
     }
+}
+
+#[test]
+fn density() {
+    check(
+        |x, control| DensityConfig::from(TcaConfig::default().control(control)).fit(x),
+        |model, x| model.log_density(x),
+        |model| named(Model::Density(model)),
+    );
 }
 
 #[test]

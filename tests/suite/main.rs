@@ -2,6 +2,7 @@
 //! `TREEWISE_DATA` names.
 
 mod awkward_signals;
+mod density;
 mod estimators;
 mod fit;
 mod model_files;

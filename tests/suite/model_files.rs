@@ -8,7 +8,8 @@ use treewise::{ModelFile, ModelFileError};
 use crate::support::{Folder, assert_close, column};
 
 /// Each model's name, and the command that made `NAME.csv` from it and `rows.csv`.
-const SAVED: [(&str, &str); 5] = [
+const SAVED: [(&str, &str); 6] = [
+("density-1", "predict"),
     ("separation-1", "transform"),
     ("tree-1", "predict"),
     ("average-1", "predict"),

@@ -165,3 +165,21 @@ fn the_search_takes_a_contrast_from_outside() {
     let overlap = model.unmixing() * &mixing.transpose();
     assert_eq!(overlap.as_slice().iter().filter(|weight| weight.abs() > 0.03).count(), 3);
 }
+
+#[test]
+fn the_covariance_constraint_makes_correlations_multiply_along_the_tree() {
+    let problem = TreeProblem::generate(5, 1000, 3);
+    let worst_gap = |config: TcaConfig| {
+        let model = config.refine(false).fit(problem.data().samples()).unwrap();
+        let s = model.transform(problem.data().samples()).unwrap();
+        let (scatter, forest) = (&s.transpose() * &s, model.forest());
+        let correlation = |u: usize, v: usize| scatter[(u, v)] / scatter[(u, u)];
+        let paths = (0..5).flat_map(|v| {
+            forest.neighbours(v).flat_map(move |u| forest.neighbours(v).map(move |w| (u, v, w)))
+        });
+        let gap = |(u, v, w)| (correlation(u, w) - correlation(u, v) * correlation(v, w)).abs();
+        paths.filter(|(u, _, w)| u != w).map(gap).fold(0.0, f64::max)
+    };
+    let (free, held) = (worst_gap(tree()), worst_gap(tree().covariance_constraint(300.0)));
+    assert!(held < 0.2 * free, "{held} {free}");
+}
