@@ -17,7 +17,8 @@ fn the_comparison_of_returns_picks_tca_and_its_model_differences_new_prices() {
     let (_, _, warning) = folder.run("density @p.csv --model gaussian");
     assert!(warning.contains("--difference"));
 
-    let summary = folder.summary("density @p.csv --compare --difference log --holdout 0.25 -o @m.json");
+    let summary =
+        folder.summary("density @p.csv --compare --difference log --holdout 0.25 -o @m.json");
     let rivals = summary["comparison"].as_array().unwrap();
     assert_eq!((rivals.len(), &rivals[0]["model"]), (6, &"tca".into()));
     let each = column(&folder.output("predict @m.json @p.csv"), "log_density");

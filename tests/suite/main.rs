@@ -8,5 +8,6 @@ mod fit;
 mod model_files;
 mod recordings;
 mod separate;
+mod sequences;
 mod support;
 mod time_series;

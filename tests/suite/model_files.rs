@@ -9,7 +9,7 @@ use crate::support::{Folder, assert_close, column};
 
 /// Each model's name, and the command that made `NAME.csv` from it and `rows.csv`.
 const SAVED: [(&str, &str); 6] = [
-("density-1", "predict"),
+    ("density-1", "predict"),
     ("separation-1", "transform"),
     ("tree-1", "predict"),
     ("average-1", "predict"),

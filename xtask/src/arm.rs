@@ -50,6 +50,21 @@ fn tree(train: &ArmProblem, test: &ArmProblem, steps: usize) -> Outcome<Curve> {
     scored.collect()
 }
 
+/// The error after each pass of on-line EM, which gets the rows a thousand at a time.
+fn online(train: &ArmProblem, test: &ArmProblem) -> Outcome<Vec<f64>> {
+    let (mut online, mut errors) =
+        (HmeConfig::default().size(Shape::balanced(4, 2)).online(), Vec::new());
+    let rows: Vec<usize> = (0..train.inputs().rows()).collect();
+    for _ in 0..3 {
+        for batch in rows.chunks(1000) {
+            let [x, y] = [train.inputs(), train.accelerations()].map(|all| all.select_rows(batch));
+            online.partial_fit(Observations::new(x.samples(), y.samples()))?;
+        }
+        errors.push(test.relative_error(&online.model()?.mean(test.inputs().samples())?));
+    }
+    Ok(errors)
+}
+
 fn network(train: &ArmProblem, test: &ArmProblem, training: Training, epochs: usize) -> Curve {
     let mut curve = Curve::new();
     let point =
@@ -106,6 +121,9 @@ pub(crate) fn print(is_quick: bool, plots: &Path) -> Outcome {
     println!("| 16 experts | {score:.3} (0.10) | {passes} (35) |");
     let (passes, score) = tree[tree.len() - 1];
     println!("| 16 experts, for longer | {score:.3} | {passes} |");
+    let online = online(&train, &test)?;
+    println!("| 16 experts, on-line | {:.3} (0.12) | 2 (2) |", online[1]);
+    println!("| 16 experts, on-line for longer | {:.3} | 3 |", online[2]);
     let rival = |name: &str, training| {
         let curve = network(&train, &test, training, if is_quick { 500 } else { 5500 });
         let (passes, error) = curve[curve.len() - 1];

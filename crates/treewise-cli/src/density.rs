@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use clap::{Args, ValueEnum};
-use treewise::hme::{self, MixtureConfig};
-use treewise::prepare::{Roles, Selection};
+use treewise::hme::{self, HmeConfig, MixtureConfig, Shape};
+use treewise::prepare::{Gaps, Roles, Selection};
 use treewise::tca::{DensityConfig, DensityModel, Structure, TcaConfig};
-use treewise::{Model, ModelFile};
+use treewise::{Model, ModelFile, observations_of};
 
 use crate::Console;
 use crate::failure::{Failure, require};
@@ -31,7 +31,7 @@ enum Kind {
     Ica,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Covariance {
     /// Each Gaussian has its own
     Full,
@@ -41,6 +41,10 @@ enum Covariance {
     Tied,
     /// Each has one variance for all the columns
     Spherical,
+    /// Probabilistic principal components: --factors, and one variance of noise
+    Principal,
+    /// Canonical correlation: --factors that the --first-set of columns shares with the others
+    Canonical,
 }
 
 #[derive(Args)]
@@ -57,6 +61,15 @@ pub(crate) struct Density {
     /// The form of the Gaussians' covariance matrices [default: full]
     #[arg(long)]
     covariance: Option<Covariance>,
+    /// The factors of a principal or canonical covariance
+    #[arg(long, value_name = "Q", required_if_eq_any = [("covariance", "principal"), ("covariance", "canonical")])]
+    factors: Option<usize>,
+    /// How many of the leading columns make the first set of a canonical covariance
+    #[arg(long, value_name = "N", required_if_eq("covariance", "canonical"))]
+    first_set: Option<usize>,
+    /// Grow the Gaussians of a mixture as the leaves of a binary tree of this depth
+    #[arg(long, value_name = "D", conflicts_with_all = ["gaussians", "shrinkage", "compare", "online"])]
+    depth: Option<usize>,
     /// The rows that the pooled covariance is worth to each Gaussian. 0 is maximum likelihood
     /// [default: 1]
     #[arg(long, value_name = "ROWS")]
@@ -67,13 +80,32 @@ pub(crate) struct Density {
 
 impl Density {
     fn mixture(&self, kind: Kind, rows: &Rows) -> Result<ModelFile, Failure> {
+        let (factors, first) = (self.factors.unwrap_or(0), self.first_set.unwrap_or(0));
         let (covariance, form) = match self.covariance.unwrap_or(Covariance::Full) {
             Covariance::Full => (hme::Covariance::Full, "full"),
             Covariance::Diagonal => (hme::Covariance::Diagonal, "diagonal"),
             Covariance::Tied => (hme::Covariance::Tied, "tied"),
             Covariance::Spherical => (hme::Covariance::Spherical, "spherical"),
+            Covariance::Principal => (hme::Covariance::Principal { factors }, "principal"),
+            Covariance::Canonical => (hme::Covariance::Canonical { first, factors }, "canonical"),
         };
-        let mut config = MixtureConfig::default().covariance(covariance);
+        if let Some(depth) = self.depth {
+            let config =
+                HmeConfig::default().size(Shape::balanced(depth, 2)).covariance(covariance);
+            let config =
+                with_effort!(HmeConfig, config.missing_values(true), self.training.fitting);
+            let model = config.standard_errors(false).fit(observations_of(&rows.training));
+            let model = model.map_err(placed(&rows.table, &rows.training))?;
+            let (warnings, count) =
+                (messages(&model.report().warnings, &[]), rows.training.table_rows().len());
+            let model = (Vec::new(), Model::Experts { design: rows.design.clone(), model });
+            return rows.file(
+                model,
+                format!("Tree of Gaussians with {form} covariance, on {count} rows"),
+                warnings,
+            );
+        }
+        let mut config = MixtureConfig::default().covariance(covariance).missing_values(true);
         let name = if kind == Kind::Gaussian {
             config = config.components(1);
             "Gaussian"
@@ -85,15 +117,26 @@ impl Density {
         };
         let config = with_effort!(MixtureConfig, config, self.training.fitting);
         let (x, names) = (rows.training.targets(), rows.design.targets());
-        let mixture = match rows.training.weights() {
-            Some(weights) => config.fit_weighted(x, weights),
-            None => config.fit(x),
+        let (mixture, count) = match rows.training.weights() {
+            _ if self.training.streaming.online => {
+                let (online, count) = self.training.stream(
+                    rows,
+                    config.online(),
+                    [
+                        |online, rows| online.partial_fit(rows.targets(), rows.weights()),
+                        |online, rows| online.review(rows.targets(), rows.weights()),
+                    ],
+                )?;
+                (online.model(), count)
+            }
+            Some(weights) => (config.fit_weighted(x, weights), x.rows()),
+            None => (config.fit(x), x.rows()),
         };
         let mixture = mixture.map_err(placed(&rows.table, &rows.training))?;
         let warnings = messages(&mixture.report().warnings, &names);
         rows.file(
             (names, Model::Mixture(mixture)),
-            format!("{name} with {form} covariance, on {} rows", x.rows()),
+            format!("{name} with {form} covariance, on {count} rows"),
             warnings,
         )
     }
@@ -151,21 +194,30 @@ impl Density {
         require(
             self.compare
                 || self.model == Kind::Mixture
-                || (self.gaussians.is_none() && self.shrinkage.is_none()),
-            "--gaussians and --shrinkage apply only to --model mixture",
+                || (self.gaussians.is_none() && self.depth.is_none() && self.shrinkage.is_none()),
+            "--gaussians, --depth and --shrinkage apply only to --model mixture",
         )?;
         require(
             self.compare || is_gaussian || self.covariance.is_none(),
             "--covariance applies only to --model gaussian or mixture",
         )?;
         require(
-            is_gaussian || self.training.weights.is_none(),
-            "--weights applies only to --model gaussian or mixture",
+            is_gaussian || (self.training.weights.is_none() && !self.training.streaming.online),
+            "--weights and --online apply only to --model gaussian or mixture",
         )?;
-        let mut rows = self.training.read(Roles::default(), &[], &[])?;
+        let is_canonical = self.covariance == Some(Covariance::Canonical);
+        require(
+            (self.factors.is_none()
+                || is_canonical
+                || self.covariance == Some(Covariance::Principal))
+                && (self.first_set.is_none() || is_canonical),
+            "--factors needs a principal or canonical --covariance, and --first-set a canonical one",
+        )?;
+        let usable = Gaps::default().keeping_targets(is_gaussian);
+        let mut rows = self.training.read((Roles::default(), usable), [&[], &[]], None)?;
         let modelled = Selection::default().columns(rows.design.targets()).drop_missing(true);
-        let trends = modelled.apply(&rows.table)?.trends();
-        rows.warnings.extend(trends.iter().map(hinted));
+        let trends = modelled.apply(&rows.table).map(|complete| complete.trends());
+        rows.warnings.extend(trends.iter().flatten().map(hinted));
         if !self.compare {
             return self.training.fitting.deliver(&self.fit(self.model, &rows)?, &[], console);
         }

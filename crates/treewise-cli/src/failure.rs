@@ -46,9 +46,10 @@ impl From<io::Error> for Failure {
 impl From<IoError> for Failure {
     fn from(error: IoError) -> Self {
         match error {
-            IoError::UnknownEncoding(_) | IoError::Separator(_) | IoError::Extension(_) => {
-                Self::Usage(error.to_string())
-            }
+            IoError::NotText
+            | IoError::UnknownEncoding(_)
+            | IoError::Separator(_)
+            | IoError::Extension(_) => Self::Usage(error.to_string()),
             IoError::Encoding(_) => Self::Data(format!("{error} (--encoding)")),
             IoError::Ragged { .. } => Self::Data(format!("{error} (--separator)")),
             IoError::AmbiguousComma(_) => Self::Data(format!("{error} (--decimal)")),

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use treewise::prepare::Difference;
+use treewise::prepare::{Difference, Gaps};
 use treewise::{Model, ModelFile};
-use treewise_io::{Column, DecimalMark, Loaded, ReadOptions, Table, TableFormat, write_file};
+use treewise_io::{
+    Column, DecimalMark, Loaded, Pieces, ReadOptions, Table, TableFormat, write_file,
+};
 
 use crate::Console;
 use crate::failure::Failure;
@@ -64,9 +66,18 @@ impl Input {
         self.reading.read(&self.data)
     }
 
+    pub(crate) fn pieces(&self) -> Result<Pieces, Failure> {
+        Ok(self.reading.options().read_in_pieces(&self.data)?)
+    }
+
     pub(crate) fn read_for(&self, file: &ModelFile) -> Result<Loaded, Failure> {
         self.reading.read_for(&self.data, file)
     }
+}
+
+/// All gaps dropped if the user asked for that, and else those that are `usable` kept.
+pub(crate) fn gaps(drop_missing: bool, usable: Gaps) -> Gaps {
+    if drop_missing { Gaps::default().dropping(true) } else { usable }
 }
 
 /// Replaces a table by its changes, if there is a `difference` to take.
@@ -89,6 +100,10 @@ impl Reading {
     }
 
     pub(crate) fn read(&self, path: &Path) -> Result<Loaded, Failure> {
+        self.options().read(path).map_err(Failure::at(path))
+    }
+
+    fn options(&self) -> ReadOptions {
         let mark = |decimal| match decimal {
             Decimal::Point => DecimalMark::Point,
             Decimal::Comma => DecimalMark::Comma,
@@ -96,12 +111,10 @@ impl Reading {
         let mut options = self.encoding.iter().fold(ReadOptions::default(), ReadOptions::encoding);
         options = self.separator.into_iter().fold(options, ReadOptions::separator);
         options = self.decimal.map(mark).into_iter().fold(options, ReadOptions::decimal_mark);
-        options = self
-            .header
+        self.header
             .map(|header| header == Header::Yes)
             .into_iter()
-            .fold(options, ReadOptions::header);
-        options.read(path).map_err(Failure::at(path))
+            .fold(options, ReadOptions::header)
     }
 }
 

@@ -1,14 +1,14 @@
 //! `treewise fit`.
 
 use clap::{ArgGroup, Args, ValueEnum};
-use treewise::hme::{self, EarlyStopping, HmeConfig, Shape, Size};
-use treewise::prepare::{Classes, Design, Roles};
+use treewise::hme::{self, EarlyStopping, Experts, Gates, HmeConfig, Shape, Size};
+use treewise::prepare::{Classes, Design, Gaps, Roles};
 use treewise::{Model, observations_of};
 
 use crate::Console;
 use crate::failure::Failure;
 use crate::fitting::with_effort;
-use crate::training::{Training, counts, fraction, messages, placed};
+use crate::training::{Rows, Training, counts, fraction, messages, placed};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Family {
@@ -22,6 +22,45 @@ enum Family {
     Poisson,
     /// Positive numbers, such as durations
     Gamma,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Gate {
+    /// A softmax of linear scores
+    Linear,
+    /// Bayes' rule on a Gaussian density of the inputs at each expert
+    Bayes,
+}
+
+/// Without a size, any of these makes one gate whose experts are counted by BIC.
+#[derive(Args)]
+#[command(next_help_heading = "Nodes")]
+struct Nodes {
+    /// Make each gate's decision depend on its last one. The rows must be in order
+    #[arg(long, conflicts_with_all = ["online", "weights", "calibrate"])]
+    markov: bool,
+    /// A column that changes wherever a new sequence begins
+    #[arg(long, value_name = "COL", requires = "markov")]
+    sequence: Option<String>,
+    /// The kind of gate [default: linear]
+    #[arg(long)]
+    gates: Option<Gate>,
+    /// Give each gate a hidden layer of N units
+    #[arg(long, value_name = "N", conflicts_with = "gates")]
+    gate_units: Option<usize>,
+    /// Give each expert a hidden layer of N units
+    #[arg(long, value_name = "N")]
+    expert_units: Option<usize>,
+}
+
+impl Nodes {
+    fn gates(&self) -> Gates {
+        match (self.gates, self.gate_units) {
+            (_, Some(units)) => Gates::Network(units),
+            (Some(Gate::Bayes), _) => Gates::Bayes,
+            _ => Gates::Linear,
+        }
+    }
 }
 
 /// With none of the sizes, cross-validation chooses and averages trees.
@@ -90,6 +129,8 @@ pub(crate) struct Fit {
     training: Training,
     #[command(flatten)]
     tree: OneTree,
+    #[command(flatten)]
+    nodes: Nodes,
 }
 
 impl OneTree {
@@ -114,6 +155,7 @@ impl Fit {
     fn roles(&self) -> Roles {
         let mut roles = Roles::default().targets(&self.target).categorical(&self.categorical);
         roles = self.offset.iter().fold(roles, Roles::offset);
+        roles = self.nodes.sequence.iter().fold(roles, Roles::sequence);
         if let (Some(gates), Some(experts)) = (&self.gate_inputs, &self.expert_inputs) {
             roles = roles.inputs(listed(gates).iter().chain(listed(experts)));
         }
@@ -144,6 +186,8 @@ impl Fit {
         };
         let mut config = HmeConfig::default().family(self.family(design)).size(self.tree.size());
         config = config.prune(self.tree.prune).standard_errors(!self.tree.no_errors);
+        config = config.missing_values(true).gates(self.nodes.gates());
+        config = config.experts(self.nodes.expert_units.map_or(Experts::Linear, Experts::Network));
         config = self.ridge.into_iter().fold(config, HmeConfig::ridge);
         config = self.tree.early_stopping.into_iter().fold(config, HmeConfig::early_stopping);
         config = self.calibrate.into_iter().fold(config, HmeConfig::calibration_share);
@@ -152,28 +196,61 @@ impl Fit {
         Ok(with_effort!(HmeConfig, config, self.training.fitting))
     }
 
+    /// The model, and the number of rows that it saw.
+    fn fit(&self, rows: &Rows) -> Result<(Model, usize), Failure> {
+        let (design, training) = (rows.design.clone(), &rows.training);
+        let (config, data) = (self.config(&design)?, observations_of(training));
+        if self.training.streaming.online {
+            let (online, count) = self.training.stream(
+                rows,
+                config.online(),
+                [
+                    |online, rows| online.partial_fit(observations_of(rows)),
+                    |online, rows| online.review(observations_of(rows)),
+                ],
+            )?;
+            return Ok((Model::Experts { design, model: online.model()? }, count));
+        }
+        let model = match self.nodes.markov {
+            true => config
+                .fit_markov(data, &training.lengths())
+                .map(|model| Model::Markov { design, model }),
+            false => config.fit(data).map(|model| Model::Experts { design, model }),
+        };
+        Ok((model.map_err(placed(&rows.table, training))?, training.table_rows().len()))
+    }
+
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
         let path = &self.training.input.data;
         let has_classes = matches!(self.family, Some(Family::Binomial | Family::Multinomial));
         let spared = [
             &self.categorical[..],
             self.offset.as_slice(),
+            self.nodes.sequence.as_slice(),
             if has_classes { &self.target[..] } else { &[] },
         ]
         .concat();
-        let rows = self.training.read(self.roles(), &self.target, &spared)?;
-        let (design, training) = (rows.design.clone(), &rows.training);
-        let model = self.config(&design)?.fit(observations_of(training));
-        let model = model.map_err(placed(&rows.table, training)).map_err(Failure::at(path))?;
+        let keeps_inputs = !self.nodes.markov && self.nodes.gates() != Gates::Bayes;
+        let usable = Gaps::default().keeping_targets(true).keeping_inputs(keeps_inputs);
+        let rows = self.training.read(
+            (self.roles(), usable),
+            [&self.target, &spared],
+            self.nodes.sequence.as_ref(),
+        )?;
+        let (model, count) = self.fit(&rows).map_err(Failure::at(path))?;
 
-        let description = format!(
-            "Mixture of {} experts for {}, on {} rows",
-            model.family(),
-            design.targets().join(", "),
-            training.table_rows().len()
+        let (design, tree) = model.tree().expect("a tree was fitted");
+        let kind = if self.nodes.markov { "Markov tree" } else { "Mixture" };
+        let mut description = format!(
+            "{kind} of {} experts for {}, on {count} rows",
+            tree.family(),
+            design.targets().join(", ")
         );
-        let warnings = messages(&model.report().warnings, &design.input_names());
-        let model = (design.input_columns(), Model::Experts { design, model });
+        if let (true, sequences @ 2..) = (self.nodes.markov, rows.training.lengths().len()) {
+            description += &format!(" in {sequences} sequences");
+        }
+        let warnings = messages(&tree.report().warnings, &design.input_names());
+        let model = (design.input_columns(), model);
         let file = rows.file(model, description, warnings).map_err(Failure::at(path))?;
         self.training.fitting.deliver(&file, &[], console)
     }

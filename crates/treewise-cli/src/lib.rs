@@ -11,6 +11,7 @@ mod failure;
 mod files;
 mod fit;
 mod fitting;
+mod online;
 mod predict;
 mod sample;
 mod score;

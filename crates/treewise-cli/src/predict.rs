@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use treewise::hme::{Hme, HmeError};
+use treewise::hme::{HmeError, Predictive};
 use treewise::prepare::{Column, Design, Encoded, Part, PrepareError, Table};
-use treewise::{Matrix, Model, inputs_of, observations_of};
+use treewise::{Matrix, Model, observations_of};
 
 use crate::Console;
-use crate::failure::Failure;
-use crate::files::{Columns, Input, check_output, labelled, read_density, write_table};
+use crate::failure::{Failure, require};
+use crate::files::{Columns, Input, check_output, gaps, labelled, read_density, write_table};
 use crate::training::{fraction, placed};
 
 /// The most probabilities of nodes that one command writes.
@@ -34,12 +34,21 @@ pub(crate) struct Predict {
     /// Add the probability of a target no larger than the one observed
     #[arg(long)]
     cdf: bool,
-    /// Add each node's probability, given the inputs
+    /// Add each node's probability, before the row's target is seen
     #[arg(long)]
     priors: bool,
     /// Add each node's or Gaussian's probability, given the whole row
     #[arg(long)]
     posteriors: bool,
+    /// Add each node's probability in a Markov tree, given the whole sequence
+    #[arg(long)]
+    smoothed: bool,
+    /// Add the expert on a Markov tree's likeliest path
+    #[arg(long)]
+    path: bool,
+    /// Add a Gaussian mixture's columns, with each gap filled by its conditional mean
+    #[arg(long, conflicts_with = "drop_missing")]
+    impute: bool,
     #[command(flatten)]
     input: Input,
 }
@@ -76,52 +85,61 @@ fn stretch(columns: &mut Columns, some: &Encoded, all: &Encoded) {
 
 impl Predict {
     /// What follows from the inputs alone.
-    fn expected(&self, design: &Design, model: &Hme, rows: &Encoded) -> Result<Columns, HmeError> {
-        let (inputs, mut columns) = (inputs_of(rows), Columns::new());
-        if model.family().has_classes() {
-            let likeliest = labelled(design.classes(), model.likeliest_classes(inputs)?);
+    fn expected(&self, design: &Design, model: &Predictive<'_>) -> Result<Columns, HmeError> {
+        let mut columns = Columns::new();
+        if !design.classes().is_empty() {
+            let likeliest = labelled(design.classes(), model.likeliest_classes()?);
             columns.push(("prediction".into(), likeliest));
             let names = design.classes().iter().map(|class| format!("p_{class}"));
-            columns.extend(named(names, &model.mean(inputs)?));
+            columns.extend(named(names, &model.mean()));
         } else {
-            columns.extend(named(for_targets(design, &["prediction"]), &model.mean(inputs)?));
+            columns.extend(named(for_targets(design, &["prediction"]), &model.mean()));
         }
         if self.variance {
-            columns.extend(named(for_targets(design, &["variance"]), &model.variance(inputs)?));
+            columns.extend(named(for_targets(design, &["variance"]), &model.variance()?));
         }
         if !self.quantiles.is_empty() {
             let names: Vec<_> = self.quantiles.iter().map(|level| format!("q{level}")).collect();
-            let quantiles = model.quantiles(inputs, &self.quantiles)?;
+            let quantiles = model.quantiles(&self.quantiles)?;
             columns.extend(named(for_targets(design, &names), &quantiles));
         }
         if let Some(coverage) = self.interval {
-            let ends = model.intervals(inputs, coverage)?;
+            let ends = model.intervals(coverage)?;
             columns.extend(named(for_targets(design, &["lower", "upper"]), &ends));
         }
         if self.priors {
-            columns.extend(numbered("prior", &model.priors(inputs)?));
+            columns.extend(numbered("prior", &model.priors()));
         }
         Ok(columns)
     }
 
     /// What needs the targets too.
     fn observed(&self, model: &Model, rows: &Encoded) -> Result<Columns, HmeError> {
-        let mut columns = vec![("log_density".into(), Column::Numbers(model.log_density(rows)?))];
-        match model {
-            Model::Experts { design, model } => {
-                if self.cdf {
-                    let cdf = model.cdf(observations_of(rows))?;
-                    columns.extend(named(for_targets(design, &["cdf"]), &cdf));
-                }
-                if self.posteriors {
-                    let posteriors = model.posteriors(observations_of(rows))?;
-                    columns.extend(numbered("posterior", &posteriors));
-                }
-            }
-            Model::Mixture(mixture) if self.posteriors => {
-                columns.extend(numbered("posterior", &mixture.posteriors(rows.targets())?));
-            }
-            _ => {}
+        let logs = model.log_density(rows)?.into_iter().enumerate();
+        let logs = logs.map(|(row, log)| if rows.is_blank(row) { f64::NAN } else { log });
+        let (data, mut columns) =
+            (observations_of(rows), vec![("log_density".into(), Column::Numbers(logs.collect()))]);
+        if let (true, Some((design, _))) = (self.cdf, model.tree()) {
+            columns.extend(named(
+                for_targets(design, &["cdf"]),
+                &model.predict(rows)?.cdf(rows.targets())?,
+            ));
+        }
+        let posteriors = match model {
+            _ if !self.posteriors => Matrix::default(),
+            Model::Experts { model, .. } => model.posteriors(data)?,
+            Model::Markov { model, .. } => model.filter(data, &rows.lengths())?.posteriors,
+            Model::Mixture(mixture) => mixture.posteriors(rows.targets())?,
+            _ => return Err(HmeError::Option("this density has no --posteriors")),
+        };
+        columns.extend(numbered("posterior", &posteriors));
+        if let (true, Model::Markov { model, .. }) = (self.smoothed, model) {
+            columns.extend(numbered("smoothed", &model.smooth(data, &rows.lengths())?));
+        }
+        if let (true, Model::Markov { model, .. }) = (self.path, model) {
+            let path = model.likeliest_path(data, &rows.lengths())?.into_iter();
+            columns
+                .push(("expert".into(), Column::Numbers(path.map(|node| node as f64).collect())));
         }
         Ok(columns)
     }
@@ -131,36 +149,54 @@ impl Predict {
         (design, model): (&Design, &Model),
         table: &Table,
     ) -> Result<(Encoded, Columns), Failure> {
-        let encode = |part, drop_missing| design.encode(table, part, drop_missing);
-        let Model::Experts { model: experts, .. } = model else {
+        let is_markov = matches!(model, Model::Markov { .. });
+        require(
+            is_markov || !(self.smoothed || self.path),
+            "--smoothed and --path need a Markov tree",
+        )?;
+        require(
+            matches!(model, Model::Mixture(_)) || !self.impute,
+            "--impute needs a Gaussian mixture",
+        )?;
+        let usual = gaps(self.input.drop_missing, model.gaps());
+        let encode = |part, gaps| design.encode(table, part, gaps);
+        let Some((_, tree)) = model.tree() else {
             let asked = [self.variance, self.cdf, self.priors, self.interval.is_some()];
-            if asked.contains(&true) || !self.quantiles.is_empty() {
-                return Err(Failure::Usage("a density gives only its log and --posteriors".into()));
+            require(
+                !asked.contains(&true) && self.quantiles.is_empty(),
+                "a density gives only its log, --posteriors and --impute",
+            )?;
+            let (rows, mut columns) = (encode(Part::Targets, usual)?, Columns::new());
+            if let (true, Model::Mixture(mixture)) = (self.impute, model) {
+                columns = named(design.targets(), &mixture.impute(rows.targets())?);
             }
-            if self.posteriors && !matches!(model, Model::Mixture(_)) {
-                return Err(Failure::Usage("only a mixture has --posteriors".into()));
-            }
-            let rows = encode(Part::Targets, self.input.drop_missing)?;
-            return Ok((rows.clone(), self.observed(model, &rows)?));
+            columns.extend(self.observed(model, &rows)?);
+            return Ok((rows, columns));
         };
-        let nodes = if self.priors || self.posteriors { experts.nodes().len() } else { 0 };
+        let nodes =
+            if is_markov || self.priors || self.posteriors { tree.nodes().len() } else { 0 };
         if nodes * table.rows() > MOST_CELLS {
             return Err(Failure::Data(format!(
                 "the probabilities of {nodes} nodes in so many rows would not fit in memory; give fewer rows, or fit one tree"
             )));
         }
-        let rows = encode(Part::Inputs, self.input.drop_missing)?;
-        let mut columns = self.expected(design, experts, &rows)?;
-        let needs_targets = self.cdf || self.posteriors;
+        let needs_targets = self.cdf || self.posteriors || self.smoothed || self.path;
         // A row without its target is still worth a prediction.
-        match encode(Part::Targets, true) {
-            Ok(known) => {
-                let mut more = self.observed(model, &known).map_err(placed(table, &known))?;
-                stretch(&mut more, &known, &rows);
-                columns.extend(more);
-            }
-            Err(PrepareError::Unknown { .. } | PrepareError::Empty(_)) if !needs_targets => {}
-            Err(error) => return Err(error.into()),
+        let known =
+            match encode(Part::Targets, if is_markov { usual } else { usual.dropping(true) }) {
+                Err(PrepareError::Unknown { .. } | PrepareError::Empty(_)) if !needs_targets => {
+                    None
+                }
+                known => Some(known?),
+            };
+        let rows =
+            known.clone().filter(|_| is_markov).map_or_else(|| encode(Part::Inputs, usual), Ok)?;
+        let mut columns =
+            self.expected(design, &model.predict(&rows).map_err(placed(table, &rows))?)?;
+        if let Some(known) = known {
+            let mut more = self.observed(model, &known).map_err(placed(table, &known))?;
+            stretch(&mut more, &known, &rows);
+            columns.extend(more);
         }
         Ok((rows, columns))
     }

@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use treewise::hme::Hme;
+use treewise::hme::{Hme, Inputs};
 use treewise::prepare::{Column, Design, Part};
 use treewise::{Matrix, Model, ModelFile, Samples, inputs_of};
 
 use crate::Console;
 use crate::failure::Failure;
-use crate::files::{Columns, Reading, check_output, labelled, read_density, write_table};
+use crate::files::{Columns, Reading, check_output, gaps, labelled, read_density, write_table};
 
 /// The most numbers that one command draws or repeats.
 const MOST_CELLS: usize = 1 << 27;
@@ -55,6 +55,26 @@ impl Sample {
         Ok(count)
     }
 
+    /// The targets that a tree draws, and a Markov tree's experts.
+    fn of_tree(
+        &self,
+        file: &ModelFile,
+        inputs: Inputs<'_>,
+        lengths: &[usize],
+    ) -> Result<Columns, Failure> {
+        Ok(match file.model() {
+            Model::Markov { design, model } => {
+                let (draws, path) = model.sample(inputs, lengths, self.seed)?;
+                let experts = Column::Numbers(path.into_iter().map(|node| node as f64).collect());
+                [drawn(design, &draws), vec![("expert".into(), experts)]].concat()
+            }
+            Model::Experts { design, model } => {
+                drawn(design, &model.predict(inputs)?.sample(self.seed))
+            }
+            _ => Columns::new(),
+        })
+    }
+
     /// Each row's inputs, and the targets that are drawn for them.
     fn given(
         &self,
@@ -63,19 +83,28 @@ impl Sample {
         console: &mut Console<'_>,
     ) -> Result<Columns, Failure> {
         let (design, loaded) = (&file.design(), self.reading.read_for(path, file)?);
-        let rows = design.encode(&loaded.table, Part::Inputs, self.drop_missing);
+        let rows = design.encode(
+            &loaded.table,
+            Part::Inputs,
+            gaps(self.drop_missing, file.model().gaps()),
+        );
         let rows = rows.map_err(Failure::at(path))?;
         console.warn(&loaded.notes);
         console.warn(rows.notes());
         let length = rows.table_rows().len();
         let count = self.count(1, length * (model.inputs() + model.targets()))?;
-        let rows = rows.select((0..length * count).map(|draw| draw / count));
+        // A Markov tree draws the whole of each sequence before it draws it again.
+        let is_markov = matches!(file.model(), Model::Markov { .. });
+        let rows = rows.select(
+            (0..length * count).map(|draw| if is_markov { draw % length } else { draw / count }),
+        );
         let mut columns = Columns::new();
-        for name in design.input_columns().into_iter().chain(design.offset().map(String::from)) {
+        let extras = design.offset().into_iter().chain(design.sequence()).map(String::from);
+        for name in design.input_columns().into_iter().chain(extras) {
             let cells = loaded.table.cells_in(loaded.table.find(&name)?, rows.table_rows());
             columns.extend(cells.map(|cells| (name, cells)));
         }
-        columns.extend(drawn(design, &model.sample(inputs_of(&rows), self.seed)?));
+        columns.extend(self.of_tree(file, inputs_of(&rows), &rows.lengths())?);
         Ok(columns)
     }
 
@@ -86,13 +115,17 @@ impl Sample {
         let design = file.design();
         let count = || self.count(1000, design.targets().len());
         let columns = match (file.model(), &self.data) {
-            (Model::Experts { model, .. }, Some(path)) => {
-                self.given((&file, model), path, console)?
+            (model, Some(path)) if let Some((_, tree)) = model.tree() => {
+                self.given((&file, tree), path, console)?
             }
-            (Model::Experts { model, .. }, None) if model.inputs() == 0 && !model.has_offsets() => {
+            (model, None)
+                if model
+                    .tree()
+                    .is_some_and(|(_, tree)| tree.inputs() == 0 && !tree.has_offsets()) =>
+            {
                 let nothing =
                     Samples::row_major(&[], count()?, 0).expect("empty rows need no values");
-                drawn(&design, &model.sample(nothing, self.seed)?)
+                self.of_tree(&file, nothing.into(), &[count()?])?
             }
             (Model::Mixture(mixture), None) => {
                 drawn(&design, &mixture.sample(count()?, self.seed)?)

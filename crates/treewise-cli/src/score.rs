@@ -6,7 +6,7 @@ use clap::Args;
 use treewise::prepare::Part;
 
 use crate::failure::Failure;
-use crate::files::{Input, read_density};
+use crate::files::{Input, gaps, read_density};
 use crate::training::placed;
 use crate::{Console, summary};
 
@@ -25,7 +25,11 @@ impl Score {
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
         let (file, path) = (read_density(&self.model)?, &self.input.data);
         let loaded = self.input.read_for(&file)?;
-        let rows = file.design().encode(&loaded.table, Part::Weights, self.input.drop_missing);
+        let rows = file.design().encode(
+            &loaded.table,
+            Part::Weights,
+            gaps(self.input.drop_missing, file.model().gaps()),
+        );
         let rows = rows.map_err(Failure::at(path))?;
         console.warn(&loaded.notes);
         console.warn(rows.notes());

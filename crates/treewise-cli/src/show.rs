@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use treewise::Model;
 
 use crate::failure::Failure;
 use crate::files::{read_model, write_table};
@@ -28,7 +27,7 @@ impl Show {
         if !self.coefficients {
             return Ok(summary::print(&file, &[], self.json, console.out)?);
         }
-        if let Model::Experts { model, .. } = file.model()
+        if let Some((_, model)) = file.model().tree()
             && let Some(reason) = model.why_no_errors()
         {
             console.warn(&[format!("there are no standard errors: {reason}")]);

@@ -4,12 +4,14 @@ use std::ops::RangeInclusive;
 
 use clap::Args;
 use treewise::hme::{HmeError, Warning};
-use treewise::prepare::{Design, Difference, Encoded, Note, Part, Roles, Table};
+use treewise::prepare::{Design, Difference, Encoded, Gaps, Note, Part, Roles, Table};
 use treewise::{Model, ModelFile};
+use treewise_io::IoError;
 
 use crate::failure::Failure;
-use crate::files::{Input, check_output, take};
+use crate::files::{Input, check_output, gaps, take};
 use crate::fitting::Fitting;
+use crate::online::Streaming;
 
 /// A number between 0 and 1.
 pub(crate) fn fraction(word: &str) -> Result<f64, &'static str> {
@@ -37,44 +39,55 @@ pub(crate) struct Training {
     holdout: Option<f64>,
     #[command(flatten)]
     pub(crate) fitting: Fitting,
+    #[command(flatten)]
+    pub(crate) streaming: Streaming,
 }
 
-/// A table's rows as numbers.
+/// A table's rows as numbers, or on-line those of its first piece.
 pub(crate) struct Rows {
     pub(crate) table: Table,
     pub(crate) design: Design,
     pub(crate) training: Encoded,
-    held_out: Option<Encoded>,
+    pub(crate) gaps: Gaps,
+    /// All the rows, if the last ones are held out.
+    whole: Option<Encoded>,
     difference: Option<Difference>,
     pub(crate) warnings: Vec<String>,
 }
 
 impl Training {
-    /// A difference is also taken of the `targets`, and never of those `spared`.
+    /// A difference is also taken of the `targets`, never of those `spared`, and never across a
+    /// change in any column of `sequences`.
     pub(crate) fn read(
         &self,
-        roles: Roles,
-        targets: &[String],
-        spared: &[String],
+        (roles, usable): (Roles, Gaps),
+        [targets, spared]: [&[String]; 2],
+        sequences: Option<&String>,
     ) -> Result<Rows, Failure> {
         let (path, drop_missing) = (&self.input.data, self.input.drop_missing);
         check_output(self.fitting.output.as_deref(), &[path])?;
-        let mut loaded = self.input.read()?;
+        let first_piece = || Ok(self.input.pieces()?.next().unwrap_or(Err(IoError::NoRows))?);
+        let mut loaded = match self.streaming.online {
+            true => first_piece().map_err(Failure::at::<Failure>(path))?,
+            false => self.input.read()?,
+        };
+        let gaps = gaps(drop_missing, usable);
         let spared = [spared, self.weights.as_slice()].concat();
         let difference =
             self.fitting.difference(&loaded.table, targets, &spared).map_err(Failure::at(path))?;
+        let difference = difference.map(|own| sequences.into_iter().fold(own, Difference::within));
         take(difference.as_ref(), &mut loaded, path)?;
         let (table, mut warnings) = (loaded.table, loaded.notes);
         let mut roles = roles.selection(self.fitting.selection_without(&None, drop_missing));
         roles = self.weights.iter().fold(roles, Roles::weights);
         let encode = |roles: &Roles| {
             let (design, notes) = roles.learn(&table)?;
-            design.encode(&table, Part::Weights, drop_missing).map(|rows| (design, notes, rows))
+            design.encode(&table, Part::Weights, gaps).map(|rows| (design, notes, rows))
         };
         let (mut design, notes, mut training) = encode(&roles).map_err(Failure::at(path))?;
         warnings.extend(notes.iter().chain(training.notes()).map(hinted));
 
-        let mut held_out = None;
+        let mut whole = None;
         if let Some(share) = self.holdout {
             let count = training.table_rows().len();
             let kept = count - ((share * count as f64).round() as usize).max(1);
@@ -84,10 +97,9 @@ impl Training {
             // A category that only the held-out rows have is one that the model cannot know.
             let roles = roles.training_rows(training.table_rows()[kept]);
             let (known, _, all) = encode(&roles).map_err(Failure::at(path))?;
-            (design, training, held_out) =
-                (known, all.select(0..kept), Some(all.select(kept..count)));
+            (design, training, whole) = (known, all.select(0..kept), Some(all));
         }
-        Ok(Rows { table, design, training, held_out, difference, warnings })
+        Ok(Rows { table, design, training, gaps, whole, difference, warnings })
     }
 }
 
@@ -99,8 +111,12 @@ impl Rows {
         description: String,
         warnings: impl IntoIterator<Item = String>,
     ) -> Result<ModelFile, Failure> {
-        let score = |rows: &Encoded| model.score(rows).map_err(placed(&self.table, rows));
-        let scores = self.held_out.as_ref().map(score).transpose()?;
+        let score = |rows: &Encoded| {
+            model
+                .score_from(rows, self.training.table_rows().len())
+                .map_err(placed(&self.table, rows))
+        };
+        let scores = self.whole.as_ref().map(score).transpose()?;
         let file = ModelFile::new(columns, model)?
             .annotated(description, self.warnings.iter().cloned().chain(warnings).collect());
         let file = self.difference.iter().cloned().fold(file, ModelFile::with_difference);
@@ -114,6 +130,7 @@ pub(crate) fn messages(warnings: &[Warning], names: &[String]) -> Vec<String> {
         Warning::ConstantColumn { column } => {
             format!("column {:?} is constant, and was left out", names[*column])
         }
+        Warning::Drift => format!("{warning} (--memory)"),
         Warning::IterationLimit => format!("{warning} (--max-iterations)"),
         _ => warning.to_string(),
     };
@@ -124,6 +141,7 @@ pub(crate) fn messages(warnings: &[Warning], names: &[String]) -> Vec<String> {
 pub(crate) fn hinted(note: &Note) -> String {
     match note {
         Note::Labels(_) => format!("{note} (--categorical keeps it)"),
+        Note::Kept(_) => format!("{note} (--drop-missing drops their rows instead)"),
         Note::Counts(_) => format!("{note} (--ignore)"),
         Note::Wander(_) => format!("{note} (--difference)"),
         _ => note.to_string(),

@@ -14,6 +14,8 @@ pub enum Stop {
     IterationLimit,
     /// Further steps made the fit of held-out rows worse.
     HeldOut,
+    /// An on-line fit has seen all the rows that it was given.
+    EndOfData,
 }
 
 impl fmt::Display for Stop {
@@ -22,6 +24,7 @@ impl fmt::Display for Stop {
             Self::Converged => "converged",
             Self::IterationLimit => "iteration limit",
             Self::HeldOut => "early stopping",
+            Self::EndOfData => "end of data",
         })
     }
 }

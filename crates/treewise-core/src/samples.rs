@@ -116,11 +116,23 @@ impl<'a> Samples<'a> {
         if self.values.iter().fold(true, |all, value| all & value.is_finite()) {
             return Ok(());
         }
+        self.check_each(f64::is_finite)
+    }
+
+    fn check_each(&self, is_sound: impl Fn(f64) -> bool) -> Result<(), DataError> {
         let mut cells = (0..self.rows).flat_map(|i| (0..self.columns).map(move |j| (i, j)));
         cells.try_for_each(|(row, column)| match self.get(row, column) {
-            value if value.is_finite() => Ok(()),
+            value if is_sound(value) => Ok(()),
             value => Err(DataError::NonFinite { row, column, value }),
         })
+    }
+
+    /// As [`Self::check_width`], but NaN may stand for a missing value.
+    pub fn check_width_with_gaps(&self, expected: usize) -> Result<(), DataError> {
+        match self.check_width(expected) {
+            Err(DataError::NonFinite { .. }) => self.check_each(|value| !value.is_infinite()),
+            other => other,
+        }
     }
 
     /// Checks that the data is finite and has `expected` columns.

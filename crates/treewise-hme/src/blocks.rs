@@ -1,7 +1,12 @@
 //! Tables cut into blocks of rows, each stored column by column.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
-use treewise_linalg::internal::{Isa, STRIP, STRIP_PAD, Strip};
+use treewise_linalg::internal::{Isa, STRIP, STRIP_PAD, Strip, exp};
+
+use crate::Observations;
+use crate::gaps::Plan;
 
 /// Some rows of a block. Those past `count` only fill the last register, and have no weight.
 #[derive(Clone, Copy)]
@@ -9,6 +14,8 @@ pub(crate) struct Rows<'a> {
     pub(crate) strips: &'a [Strip],
     pub(crate) count: usize,
     pub(crate) isa: Isa,
+    /// Whether some of several targets may be NaN.
+    pub(crate) has_gaps: bool,
 }
 
 impl Rows<'_> {
@@ -24,12 +31,22 @@ pub(crate) fn padded(count: usize) -> usize {
     count.next_multiple_of(STRIP_PAD).min(STRIP)
 }
 
+/// The first rows of a table, where each of the user's rows that lacks inputs is several draws.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Draws {
+    /// The draws for one row. It divides a block.
+    pub(crate) each: usize,
+    pub(crate) log_weights: Vec<f64>,
+}
+
 /// A table in blocks.
 #[derive(Clone, Debug)]
 pub(crate) struct Blocks {
     strips: Vec<Strip>,
     rows: usize,
     width: usize,
+    pub(crate) has_gaps: bool,
+    pub(crate) draws: Draws,
 }
 
 impl Blocks {
@@ -46,7 +63,7 @@ impl Blocks {
                 }
             }
         });
-        Self { strips, rows, width }
+        Self { strips, rows, width, has_gaps: false, draws: Draws::default() }
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -59,7 +76,12 @@ impl Blocks {
 
     pub(crate) fn block(&self, block: usize) -> Rows<'_> {
         let strips = &self.strips[block * self.width..][..self.width];
-        Rows { strips, count: STRIP.min(self.rows - block * STRIP), isa: Isa::best() }
+        Rows {
+            strips,
+            count: STRIP.min(self.rows - block * STRIP),
+            isa: Isa::best(),
+            has_gaps: self.has_gaps,
+        }
     }
 
     #[inline]
@@ -71,8 +93,56 @@ impl Blocks {
         (0..self.rows).map(move |row| self.get(row, column))
     }
 
+    /// These rows, each standing alone.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        Self::from_fn(rows.len(), self.width, |i, column| self.get(rows[i], column))
+        let blocks = Self::from_fn(rows.len(), self.width, |i, column| self.get(rows[i], column));
+        Self { has_gaps: self.has_gaps, ..blocks }
+    }
+
+    /// These rising rows, which hold all of a row's draws or none.
+    pub(crate) fn select_whole(&self, rows: &[usize]) -> Self {
+        let log_weights =
+            rows.iter().map_while(|&row| self.draws.log_weights.get(row)).copied().collect();
+        Self { draws: Draws { each: self.draws.each, log_weights }, ..self.select(rows) }
+    }
+
+    /// The same with the mean for each missing target, which is good enough for a start.
+    pub(crate) fn without_gaps(&self) -> Cow<'_, Self> {
+        let value =
+            |row, column| Some(self.get(row, column)).filter(|v| !v.is_nan()).unwrap_or(0.0);
+        if self.has_gaps {
+            Cow::Owned(Self::from_fn(self.rows, self.width, value))
+        } else {
+            Cow::Borrowed(self)
+        }
+    }
+
+    /// The first row that stands for the same one of the user's as `row`.
+    pub(crate) fn leader(&self, row: usize) -> usize {
+        if row < self.draws.log_weights.len() { row - row % self.draws.each } else { row }
+    }
+
+    /// The log weight of `row` among the draws that it is one of.
+    pub(crate) fn log_share(&self, row: usize) -> f64 {
+        self.draws.log_weights.get(row).copied().unwrap_or(0.0)
+    }
+
+    /// Gives each draw of a block the log density of its whole row, and shares that row's weight out
+    /// by the draws' posterior probabilities.
+    pub(crate) fn integrate(&self, block: usize, logs: &mut Strip, weights: &mut Strip) {
+        let (shares, each) =
+            (self.draws.log_weights.get(block * STRIP..).unwrap_or(&[]), self.draws.each.max(1));
+        for ((shares, logs), weights) in
+            shares.chunks(each).zip(logs.chunks_mut(each)).zip(weights.chunks_mut(each))
+        {
+            logs.iter_mut().zip(shares).for_each(|(log, share)| *log += share);
+            let (top, weight) =
+                (logs.iter().copied().fold(f64::MIN, f64::max), weights.iter().sum::<f64>());
+            weights.iter_mut().zip(&*logs).for_each(|(own, log)| *own = exp(log - top));
+            let total: f64 = weights.iter().sum();
+            weights.iter_mut().for_each(|own| *own *= weight / total);
+            logs.fill(top + total.ln());
+        }
     }
 }
 
@@ -86,6 +156,12 @@ pub(crate) struct Weights {
 impl Weights {
     pub(crate) fn from_fn(rows: usize, weight: impl Fn(usize) -> f64 + Sync) -> Self {
         Self::split(rows, weight, |_| false)
+    }
+
+    /// The weights of `data`, each shared evenly among its row's draws.
+    pub(crate) fn planned(data: &Observations<'_>, plan: &Plan) -> Self {
+        let draws = |row| if row < plan.draws.log_weights.len() { plan.draws.each } else { 1 };
+        Self::from_fn(plan.origins.len(), |row| data.weight(plan.origins[row]) / draws(row) as f64)
     }
 
     fn split(

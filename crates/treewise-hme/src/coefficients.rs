@@ -6,7 +6,7 @@ use crate::information::MOST_PARAMETERS;
 use crate::node::Nodes;
 use crate::scaling::{Axis, Scaling};
 use crate::tree::Vertex;
-use crate::{Family, Hme};
+use crate::{Family, Gates, Hme};
 
 /// What a coefficient stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,10 @@ pub enum Term {
     Correlation(usize),
     /// A gamma expert's shape.
     Shape,
+    /// Under Bayes' gates, the mean of this column of the inputs at an expert.
+    InputMean(usize),
+    /// Its standard deviation there.
+    InputDeviation(usize),
 }
 
 /// One estimate.
@@ -33,6 +37,8 @@ pub struct Coefficient {
     /// The target that it predicts, the class whose log odds against class 0 it adds to, or at a
     /// gate the child whose log odds against the first child it adds to. All count from 0.
     pub output: usize,
+    /// At a Markov tree's gate, the child that was chosen in the row before, from 0.
+    pub previous: Option<usize>,
     /// What it stands for.
     pub term: Term,
     /// Its value.
@@ -59,6 +65,8 @@ pub enum NoErrors {
     Singular,
     /// The tree is too large.
     TooManyParameters,
+    /// The nodes or the inference are of a kind that has none.
+    Kind,
 }
 
 impl fmt::Display for NoErrors {
@@ -71,6 +79,7 @@ impl fmt::Display for NoErrors {
             Self::Singular => f.write_str(
                 "the likelihood is flat in some direction; use fewer experts or inputs, or a ridge",
             ),
+            Self::Kind => f.write_str("they need linear gates and experts with covariances of their own, and exact inference"),
             Self::TooManyParameters => {
                 write!(f, "the tree has over {MOST_PARAMETERS} parameters; fit a smaller one")
             }
@@ -78,14 +87,43 @@ impl fmt::Display for NoErrors {
     }
 }
 
-/// The output, the term and the value of each estimate of one node.
-pub(crate) fn estimates(
+/// The estimates of one node, without its number or their errors. A network has none.
+pub(crate) fn estimates(scaling: &Scaling, nodes: &Nodes, vertex: &Vertex) -> Vec<Coefficient> {
+    let (children, kinds) = (vertex.children.len(), &scaling.kinds);
+    let after = |previous: Option<usize>| {
+        let own = previous.map_or(&vertex.parameters[..], |j| {
+            nodes.chain(children).parameters_after(j, &vertex.parameters)
+        });
+        let each = linear_estimates(scaling, nodes, vertex.is_expert(), own).into_iter();
+        each.map(move |(output, term, estimate)| Coefficient {
+            node: 0,
+            output,
+            previous,
+            term,
+            estimate,
+            standard_error: None,
+        })
+    };
+    match children {
+        0 if !nodes.is_linear => Vec::new(),
+        2.. if kinds.units()[0].is_some() => Vec::new(),
+        2.. if kinds.is_markov => (0..children).map(Some).flat_map(after).collect(),
+        _ => after(None).collect(),
+    }
+}
+
+/// The output, the term and the value of each.
+fn linear_estimates(
     scaling: &Scaling,
     nodes: &Nodes,
-    vertex: &Vertex,
+    is_expert: bool,
+    parameters: &[f64],
 ) -> Vec<(usize, Term, f64)> {
-    let (is_expert, parameters) = (vertex.is_expert(), &vertex.parameters);
-    let inputs = if is_expert { &scaling.expert_inputs } else { &scaling.gate_inputs };
+    let inputs = match scaling.kinds.gates {
+        _ if is_expert => &scaling.expert_inputs[..],
+        Gates::Bayes => &[],
+        _ => &scaling.gate_inputs,
+    };
     let size = if is_expert { nodes.coefficient_count() } else { parameters.len() };
     let mut all = Vec::new();
     for (k, row) in parameters[..size].chunks_exact(1 + inputs.len()).enumerate() {
@@ -116,11 +154,23 @@ pub(crate) fn estimates(
             }));
         }
     }
+    if let Some((means, covariance)) =
+        is_expert.then(|| nodes.expert.input_density(parameters)).flatten()
+    {
+        for (k, &j) in scaling.gate_inputs.iter().enumerate() {
+            all.push((0, Term::InputMean(j), scaling.inputs[j].restore(means[k])));
+            all.push((
+                0,
+                Term::InputDeviation(j),
+                scaling.inputs[j].scale * covariance[(k, k)].sqrt(),
+            ));
+        }
+    }
     all
 }
 
 impl Hme {
-    /// Every node's estimates, in the user's units. Constant inputs have none.
+    /// Every node's estimates, in the user's units. Constant inputs and networks have none.
     ///
     /// Standard errors come from the curvature of the whole mixture's log-likelihood, plus the log
     /// prior's under a ridge. They take the tree's shape as given.
@@ -130,14 +180,7 @@ impl Hme {
         let each = vertices.flat_map(|(node, v)| {
             estimates(&self.scaling, &nodes, v).into_iter().map(move |e| (node, e))
         });
-        let coefficient = |(node, (output, term, estimate))| Coefficient {
-            node,
-            output,
-            term,
-            estimate,
-            standard_error: errors.next(),
-        };
-        each.map(coefficient).collect()
+        each.map(|(node, own)| Coefficient { node, standard_error: errors.next(), ..own }).collect()
     }
 
     /// Why the coefficients have no standard errors, if they have none.

@@ -1,8 +1,9 @@
 //! The options of a mixture of experts.
 
 use crate::error::{at_most, require};
-use crate::node::MOST_CHILDREN;
-use crate::{Control, Family, HmeError};
+use crate::kinds::Kinds;
+use crate::node::{MOST_CHILDREN, MOST_STATES};
+use crate::{Control, Covariance, Experts, Family, Gates, HmeError};
 
 const MOST_EXPERTS: usize = 1024;
 
@@ -129,6 +130,9 @@ pub struct HmeConfig {
     pub(crate) calibration_share: Option<f64>,
     pub(crate) prune: bool,
     pub(crate) skips_errors: bool,
+    pub(crate) kinds: Kinds,
+    pub(crate) covariance: Covariance,
+    pub(crate) takes_gaps: bool,
     pub(crate) effort: Effort,
 }
 
@@ -205,6 +209,37 @@ impl HmeConfig {
         Self { size: size.into(), ..self }
     }
 
+    /// Sets the kind of gate. With no size given, any but linear ones make one gate whose experts
+    /// are counted by description length.
+    #[must_use]
+    pub fn gates(mut self, gates: Gates) -> Self {
+        self.kinds.gates = gates;
+        self
+    }
+
+    /// Sets the kind of expert, which bears on the size as [`Self::gates`] does.
+    #[must_use]
+    pub fn experts(mut self, experts: Experts) -> Self {
+        self.kinds.experts = experts;
+        self
+    }
+
+    /// Sets the form of the covariance of Gaussian experts' targets. The default is full.
+    #[must_use]
+    pub fn covariance(self, covariance: Covariance) -> Self {
+        Self { covariance, ..self }
+    }
+
+    /// Lets NaN stand for a missing input or target, in the fit and in the model's predictions.
+    ///
+    /// Values are taken as missing at random. Targets are integrated out exactly, and inputs by
+    /// weighted draws from a Gaussian mixture of them, which the model keeps. That takes up to 512
+    /// inputs, or 128 if the fit saw no gaps.
+    #[must_use]
+    pub fn missing_values(self, takes_gaps: bool) -> Self {
+        Self { takes_gaps, ..self }
+    }
+
     /// Gives the gates only these columns of the inputs, counted from 0.
     #[must_use]
     pub fn gate_inputs(self, columns: impl IntoIterator<Item = usize>) -> Self {
@@ -278,7 +313,25 @@ impl HmeConfig {
             self.early_stopping.is_none() || !(self.prune || self.size == Size::Grown),
             "growing and pruning compare converged fits; choose them or early stopping",
         )?;
+        let is_searched = self.early_stopping.is_some()
+            || self.prune
+            || matches!(self.size, Size::Grown | Size::Cart);
+        require(
+            self.kinds.is_plain() || !is_searched,
+            "growing, pruning, CART and early stopping apply to plain linear trees; give a depth or a number of experts",
+        )?;
+        require(
+            self.family == Family::Gaussian || self.covariance == Covariance::Full,
+            "only Gaussian experts have a covariance to choose",
+        )?;
         match &self.size {
+            Size::Among(shapes)
+                if self.kinds.is_markov && shapes.iter().any(|own| own.widest() > MOST_STATES) =>
+            {
+                Err(HmeError::Option(
+                    "a gate of a Markov tree has at most 64 children; use a deeper tree",
+                ))
+            }
             Size::Automatic => require(
                 self.early_stopping.is_none() && !self.prune,
                 "early stopping and pruning apply to one tree; give its depth or its experts",

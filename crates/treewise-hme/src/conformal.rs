@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 use treewise_core::internal::Run;
 
 use crate::error::require;
-use crate::{Hme, HmeConfig, HmeError, Inputs, Matrix, Observations};
+use crate::{Hme, HmeConfig, HmeError, Matrix, Observations, Predictive};
 
 /// Quantiles further out than this are lost in rounding.
 const LEAST_TAIL: f64 = 1e-10;
@@ -16,12 +16,16 @@ impl HmeConfig {
         share: f64,
     ) -> Result<Hme, HmeError> {
         self.check()?;
-        data.check((data.inputs.x.columns(), data.targets.columns()), (self.family, 0))?;
+        data.check(
+            (data.inputs.x.columns(), data.targets.columns()),
+            (self.family, 0),
+            [self.takes_gaps; 2],
+        )?;
         let mut rows: Vec<usize> = (0..data.rows()).filter(|&row| data.weight(row) > 0.0).collect();
         let mut rng = Run::start(&self.effort.control, |run| Ok::<_, HmeError>(run.rng(u64::MAX)))?;
         let count = (share * rows.len() as f64).ceil() as usize;
         let held_out = &*rows.partial_shuffle(&mut rng, count).0;
-        let mut weights: Vec<f64> = (0..data.rows()).map(|row| data.weight(row)).collect();
+        let mut weights: Vec<f64> = (0..data.rows()).map(|row| data.given_weight(row)).collect();
         held_out.iter().for_each(|&row| weights[row] = 0.0);
         let model = Self { calibration_share: None, ..self.clone() }.fit(data.weights(&weights))?;
         model.calibrated_on(data, held_out)
@@ -41,13 +45,15 @@ impl Hme {
 
     fn calibrated_on(&self, data: Observations<'_>, rows: &[usize]) -> Result<Self, HmeError> {
         self.check(data)?;
-        let tails = self.map_blends(data.inputs, 1, |(row, target), axis, blend, out| {
-            let y = axis.standardise(data.targets.get(row, target));
-            let before = if blend.is_discrete() { y - 1.0 } else { y };
-            out[0] = blend.cdf(y).min(1.0 - blend.cdf(before)).clamp(0.0, 0.5);
-        })?;
+        let tails =
+            self.predict(data.inputs)?.map_blends(1, |(row, target), axis, blend, out| {
+                let y = axis.standardise(data.targets.get(row, target));
+                let before = if blend.is_discrete() { y - 1.0 } else { y };
+                out[0] = blend.cdf(y).min(1.0 - blend.cdf(before)).clamp(0.0, 0.5);
+            })?;
         let sorted = |target| {
-            let mut tails: Vec<f64> = rows.iter().map(|&row| tails[(row, target)]).collect();
+            let known = rows.iter().filter(|&&row| !data.targets.get(row, target).is_nan());
+            let mut tails: Vec<f64> = known.map(|&row| tails[(row, target)]).collect();
             tails.sort_by(f64::total_cmp);
             tails
         };
@@ -58,16 +64,14 @@ impl Hme {
     pub fn is_calibrated(&self) -> bool {
         !self.calibration.is_empty()
     }
+}
 
+impl Predictive<'_> {
     /// The lower and the upper end of the central interval with this `coverage`, for each target
     /// in turn. They are infinite if the calibration's rows were too few, or too far out, to say.
-    pub fn intervals<'a>(
-        &self,
-        inputs: impl Into<Inputs<'a>>,
-        coverage: f64,
-    ) -> Result<Matrix, HmeError> {
+    pub fn intervals(&self, coverage: f64) -> Result<Matrix, HmeError> {
         require(coverage > 0.0 && coverage < 1.0, "the coverage must be between 0 and 1")?;
-        let tail = |target: usize| match self.calibration.get(target) {
+        let tail = |target: usize| match self.model.calibration.get(target) {
             Some(tails) => {
                 let misses = ((tails.len() + 1) as f64 * (1.0 - coverage) + 1e-9) as usize;
                 misses
@@ -77,7 +81,7 @@ impl Hme {
             }
             None => (0.5 * (1.0 - coverage)).max(LEAST_TAIL),
         };
-        self.map_blends(inputs.into(), 2, |(_, target), axis, blend, out| {
+        self.map_blends(2, |(_, target), axis, blend, out| {
             let ends = match tail(target) {
                 tail if tail >= LEAST_TAIL => {
                     [tail, 1.0 - tail].map(|level| axis.restore(blend.quantile(level)))

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use treewise_core::internal::Run;
 use treewise_core::{RunError, Stop};
 
+use crate::node::Nodes;
 use crate::problem::{Problem, Statistics};
 use crate::tree::Tree;
 
@@ -75,19 +76,7 @@ impl<'a> Em<'a> {
 
     /// The M-step.
     pub(crate) fn maximised(&self) -> Tree {
-        let (nodes, mut tree) = (self.problem.nodes, self.tree.clone());
-        let statistics = self.statistics.of_nodes(nodes, &tree);
-        let grain = M_STEP_GRAIN.div_ceil(nodes.expert.statistic_count());
-        tree.0.par_iter_mut().zip(&statistics).with_min_len(grain).for_each(|(vertex, own)| {
-            vertex.node(nodes).update(own, &vertex.prior, &mut vertex.parameters);
-        });
-        if nodes.is_tied {
-            let experts =
-                tree.0.iter_mut().zip(&statistics).filter(|(vertex, _)| vertex.is_expert());
-            let weighted = experts.map(|(v, own)| (&mut v.parameters[..], own[0] + v.prior.spread));
-            nodes.expert.pool(&mut weighted.collect::<Vec<_>>());
-        }
-        tree
+        maximised(self.problem.nodes, &self.tree, &self.statistics)
     }
 
     /// Moves to `to` plus `factor` times its lead over `from`, unless that is worse.
@@ -110,11 +99,19 @@ impl<'a> Em<'a> {
         is_better
     }
 
+    /// A lone linear expert on whole rows takes Newton's steps, which need no help.
+    fn is_newton(&self) -> bool {
+        let (nodes, data) = (self.problem.nodes, self.problem.data);
+        self.tree.0.len() == 1
+            && nodes.is_linear
+            && !data.has_gaps
+            && data.draws.log_weights.is_empty()
+    }
+
     /// Takes one step. Returns false if none raises the objective.
     pub(crate) fn step(&mut self) -> bool {
         let next = self.maximised();
-        // A lone expert's Newton steps need no help.
-        if let Some((last, streak)) = self.momentum.take().filter(|_| next.0.len() > 1) {
+        if let Some((last, streak)) = self.momentum.take().filter(|_| !self.is_newton()) {
             let factor = (streak as f64 / (streak as f64 + 2.0)).min(MOST_MOMENTUM);
             if self.attempt(&last, &next, factor) {
                 self.momentum = Some((next, streak + 1));
@@ -132,7 +129,7 @@ impl<'a> Em<'a> {
 
     /// Small gains are not enough: on a plateau they are small and growing.
     fn has_converged(&self, tolerance: f64) -> bool {
-        let window = if self.tree.0.len() == 1 { 1 } else { WINDOW };
+        let window = if self.is_newton() { 1 } else { WINDOW };
         let Some(first) = self.iterations().checked_sub(2 * window) else { return false };
         let [early, middle, last] = [0, 1, 2].map(|k| self.trace[first + k * window]);
         let least = tolerance * self.problem.weights.total * window as f64;
@@ -167,6 +164,21 @@ impl<'a> Em<'a> {
         self.run_while(Limits { iterations: self.iterations() + steps, tolerance: 1e-9 }, |_| true);
         self
     }
+}
+
+/// The M-step, from statistics that were taken at `tree`.
+pub(crate) fn maximised(nodes: &Nodes, tree: &Tree, statistics: &Statistics) -> Tree {
+    let (statistics, mut tree) = (statistics.of_nodes(nodes, tree), tree.clone());
+    let grain = M_STEP_GRAIN.div_ceil(nodes.expert.statistic_count());
+    tree.0.par_iter_mut().zip(&statistics).with_min_len(grain).for_each(|(vertex, own)| {
+        vertex.node(nodes).update(own, &vertex.prior, &mut vertex.parameters);
+    });
+    if nodes.is_tied {
+        let experts = tree.0.iter_mut().zip(&statistics).filter(|(vertex, _)| vertex.is_expert());
+        let weighted = experts.map(|(v, own)| (&mut v.parameters[..], own[0] + v.prior.spread));
+        nodes.expert.pool(&mut weighted.collect::<Vec<_>>());
+    }
+    tree
 }
 
 fn objective(problem: Problem<'_>, tree: &Tree, statistics: &Statistics) -> f64 {

@@ -6,14 +6,22 @@ use crate::coefficients::estimates;
 use crate::em::Em;
 use crate::fit::Task;
 use crate::tree::Tree;
-use crate::{Family, Matrix, NoErrors, Stop};
+use crate::{Family, Gates, Matrix, NoErrors, Stop};
 
 pub(crate) const MOST_PARAMETERS: usize = 600;
 const STEP: f64 = 1e-5;
 
 /// The error of each of the tree's [`estimates`], node by node.
 pub(crate) fn standard_errors(task: &Task<'_>, em: &Em<'_>) -> Result<Vec<f64>, NoErrors> {
+    let kinds = &task.scaling.kinds;
+    let is_linear = task.nodes.is_linear && kinds.gates == Gates::Linear;
     match () {
+        () if !is_linear
+            || task.scaling.covariance.is_constrained()
+            || task.is_approximate(&em.tree) =>
+        {
+            return Err(NoErrors::Kind);
+        }
         () if em.tree.parameter_count() > MOST_PARAMETERS => {
             return Err(NoErrors::TooManyParameters);
         }
@@ -22,7 +30,16 @@ pub(crate) fn standard_errors(task: &Task<'_>, em: &Em<'_>) -> Result<Vec<f64>, 
         () => {}
     }
     let mut information = observed_information(task, em);
-    if em.tree.0.len() == 1 && task.is_unshrunk {
+    let mut end = 0;
+    for vertex in em.tree.0.iter().filter(|_| kinds.is_markov) {
+        // A first row's probabilities often end at 0 or 1, where they bear on nothing else.
+        end += vertex.parameters.len();
+        for k in end + 1 - vertex.children.len().max(1)..end {
+            information[(k, k)] += f64::from(information[(k, k)] < 1e-4);
+        }
+    }
+    let is_whole = !task.data.has_gaps && task.data.draws.log_weights.is_empty();
+    if em.tree.0.len() == 1 && task.is_unshrunk && is_whole {
         follow_glm_custom(task, em, &mut information);
     }
     // Differences are only so accurate, so that a small pivot means none.
@@ -38,7 +55,7 @@ pub(crate) fn standard_errors(task: &Task<'_>, em: &Em<'_>) -> Result<Vec<f64>, 
         let values = |k: usize, step: f64| {
             let mut moved = vertex.clone();
             moved.parameters[k] += step;
-            estimates(&task.scaling, &task.nodes, &moved).into_iter().map(|estimate| estimate.2)
+            estimates(&task.scaling, &task.nodes, &moved).into_iter().map(|own| own.estimate)
         };
         // Estimates are linear in the coefficients, where a long step loses the fewest digits.
         let linear = if vertex.is_expert() { task.nodes.coefficient_count() } else { size };

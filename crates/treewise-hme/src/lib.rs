@@ -1,8 +1,8 @@
 //! Hierarchical mixtures of experts (Jordan 1994) and Gaussian mixtures, fitted by EM.
 //!
 //! A tree of softmax gates shares each row among generalised linear experts, so that one fit gives
-//! a whole predictive distribution. [`HmeConfig`] fits an [`Hme`], and [`MixtureConfig`] a
-//! [`Mixture`].
+//! a whole predictive distribution. [`HmeConfig`] fits an [`Hme`], or to sequences a
+//! [`MarkovTree`], and [`MixtureConfig`] a [`Mixture`]. Both can also fit [`Online`].
 //!
 //! ```
 //! use treewise_hme::{HmeConfig, Matrix, Observations};
@@ -23,15 +23,20 @@ mod cart;
 mod coefficients;
 mod config;
 mod conformal;
+mod custom;
 mod em;
 mod error;
 mod fit;
+mod gaps;
 mod information;
+mod kinds;
 mod marginal;
+mod markov;
 mod mixture;
 mod model;
 mod node;
 mod observations;
+mod online;
 mod predict;
 mod problem;
 #[cfg(feature = "serde")]
@@ -45,10 +50,15 @@ mod warning;
 
 pub use coefficients::{Coefficient, NoErrors, Term};
 pub use config::{EarlyStopping, HmeConfig, Shape, Size};
+pub use custom::{CustomExpert, CustomHme};
 pub use error::HmeError;
+pub use kinds::{Experts, Gates};
+pub use markov::{Filter, Filtered, MarkovTree};
 pub use mixture::{Covariance, Mixture, MixtureConfig};
 pub use model::{Hme, TreeNode};
 pub use observations::{Family, Inputs, Observations};
+pub use online::Online;
+pub use predict::Predictive;
 pub use summary::{Optimum, Score, Summary};
 pub use treewise_core::{Cancel, Control, FitReport, Samples, Stop};
 pub use treewise_linalg::Matrix;
@@ -59,4 +69,5 @@ pub use warning::Warning;
 pub mod internal {
     pub use crate::cart::Cart;
     pub use crate::fit::epochs;
+    pub use crate::marginal::log_sum;
 }

@@ -1,8 +1,9 @@
 //! A fitted mixture of experts.
 
+use crate::gaps::Filler;
 use crate::scaling::Scaling;
 use crate::tree::Tree;
-use crate::{Family, FitReport, NoErrors, Summary, Warning};
+use crate::{Experts, Family, FitReport, Gates, NoErrors, Summary, Warning};
 
 /// One tree of a model.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +20,7 @@ pub(crate) struct Member {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hme {
     pub(crate) scaling: Scaling,
+    pub(crate) filler: Option<Filler>,
     pub(crate) members: Vec<Member>,
     pub(crate) summary: Summary,
     pub(crate) errors: Result<Vec<f64>, NoErrors>,
@@ -43,6 +45,26 @@ impl Hme {
     /// The experts' family.
     pub fn family(&self) -> Family {
         self.scaling.family
+    }
+
+    /// The kind of its gates.
+    pub fn gates(&self) -> Gates {
+        self.scaling.kinds.gates
+    }
+
+    /// The kind of its experts.
+    pub fn experts(&self) -> Experts {
+        self.scaling.kinds.experts
+    }
+
+    /// Whether an input may be NaN.
+    pub fn takes_missing_inputs(&self) -> bool {
+        self.filler.is_some()
+    }
+
+    /// Whether a target may be NaN.
+    pub fn takes_missing_targets(&self) -> bool {
+        self.scaling.takes_gaps
     }
 
     /// The number of columns of inputs.

@@ -42,9 +42,15 @@ impl Family {
         matches!(self, Self::Binomial | Self::Multinomial)
     }
 
+    /// The limit on a class's number, before a fit has counted them.
+    pub(crate) fn most_classes(self) -> usize {
+        if self == Self::Binomial { 2 } else { usize::MAX }
+    }
+
     fn takes(self, value: f64, classes: usize) -> bool {
         let is_count = value >= 0.0 && value.fract() == 0.0;
         match self {
+            _ if value.is_nan() => true,
             Self::Gaussian => true,
             Self::Binomial | Self::Multinomial => is_count && value < classes as f64,
             Self::Poisson => is_count && value < 1e15,
@@ -82,6 +88,10 @@ fn check_length(what: &'static str, found: usize, rows: usize) -> Result<(), Hme
     if found == rows { Ok(()) } else { Err(HmeError::Length { what, found, rows }) }
 }
 
+fn check_values(x: Samples<'_>, width: usize, takes_gaps: bool) -> Result<(), DataError> {
+    if takes_gaps { x.check_width_with_gaps(width) } else { x.check_width(width) }
+}
+
 impl<'a> Inputs<'a> {
     /// Inputs with a number for each row that every expert adds to its linear predictor, such as
     /// the logarithm of an exposure.
@@ -93,9 +103,9 @@ impl<'a> Inputs<'a> {
         self.offsets.map_or(0.0, |offsets| offsets[row])
     }
 
-    pub(crate) fn check(&self, width: usize) -> Result<(), HmeError> {
+    pub(crate) fn check(&self, width: usize, takes_gaps: bool) -> Result<(), HmeError> {
         if self.x.rows() == 0 || self.x.columns().max(width) > 0 {
-            self.x.check_width(width)?;
+            check_values(self.x, width, takes_gaps)?;
         }
         let Some(offsets) = self.offsets else { return Ok(()) };
         check_length("offsets", offsets.len(), self.x.rows())?;
@@ -128,8 +138,8 @@ impl<'a> Observations<'a> {
         Self { weights: Some(weights), ..self }
     }
 
-    /// Rows without inputs.
-    pub(crate) fn unconditional(targets: Samples<'a>) -> Self {
+    /// Rows without inputs, for which a tree is a density of the targets.
+    pub fn unconditional(targets: Samples<'a>) -> Self {
         Self::new(no_inputs(targets.rows()), targets)
     }
 
@@ -137,18 +147,33 @@ impl<'a> Observations<'a> {
         self.targets.rows()
     }
 
-    pub(crate) fn weight(&self, row: usize) -> f64 {
+    pub(crate) fn has_weights(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    pub(crate) fn given_weight(&self, row: usize) -> f64 {
         self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// Whether all the targets of `row` are missing.
+    pub(crate) fn is_blank(&self, row: usize) -> bool {
+        (0..self.targets.columns()).all(|j| self.targets.get(row, j).is_nan())
+    }
+
+    /// A blank row says nothing of the targets, so it has none.
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        if self.is_blank(row) { 0.0 } else { self.given_weight(row) }
     }
 
     pub(crate) fn check(
         &self,
         (inputs, targets): (usize, usize),
         (family, classes): (Family, usize),
+        gaps: [bool; 2],
     ) -> Result<(), HmeError> {
-        self.inputs.check(inputs)?;
+        self.inputs.check(inputs, gaps[0])?;
         check_length("targets", self.rows(), self.inputs.x.rows())?;
-        self.targets.check_width(targets)?;
+        check_values(self.targets, targets, gaps[1])?;
         let mut values = self.targets.column(0).enumerate();
         if let Some((row, value)) = values.find(|&(_, value)| !family.takes(value, classes)) {
             return Err(HmeError::Target { row, value, family });

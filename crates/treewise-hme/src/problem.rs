@@ -1,8 +1,11 @@
 //! Rows to fit, and passes over them.
 
-use treewise_linalg::internal::{STRIP, add_scaled, ordered_sum, strip_dot};
+use std::ops::Range;
+
+use treewise_linalg::internal::{STRIP, Strip, add_scaled, ordered_sum, strip_dot};
 
 use crate::blocks::{Blocks, Weights};
+use crate::markov::Sequences;
 use crate::node::Nodes;
 use crate::sweep::Sweep;
 use crate::tree::Tree;
@@ -17,6 +20,8 @@ pub(crate) struct Problem<'a> {
     pub(crate) weights: &'a Weights,
     /// A row skips the subtrees where its prior is under this share of other rows'. Zero is exact.
     pub(crate) cutoff: f64,
+    /// A Markov tree brings its own E-step.
+    pub(crate) sequences: Option<&'a Sequences>,
 }
 
 /// The sums of one pass. Those of different rows merge by addition.
@@ -25,11 +30,44 @@ pub(crate) struct Statistics {
     pub(crate) log_likelihood: f64,
     pub(crate) held_out: f64,
     /// Each node's, end to end.
-    values: Vec<f64>,
+    pub(crate) values: Vec<f64>,
 }
 
 impl Statistics {
-    fn merge(&mut self, other: Self) {
+    /// Where each node's values lie.
+    pub(crate) fn places(nodes: &Nodes, tree: &Tree) -> Vec<Range<usize>> {
+        let mut end = 0;
+        let counts = tree.0.iter().map(|vertex| vertex.node(nodes).statistic_count());
+        counts
+            .map(|count| {
+                end += count;
+                end - count..end
+            })
+            .collect()
+    }
+
+    pub(crate) fn zeros(nodes: &Nodes, tree: &Tree) -> Self {
+        let size = tree.0.iter().map(|vertex| vertex.node(nodes).statistic_count()).sum();
+        Self { log_likelihood: 0.0, held_out: 0.0, values: vec![0.0; size] }
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.values.iter().chain([&self.log_likelihood]).all(|value| value.is_finite())
+    }
+
+    /// Makes its rows count for less.
+    pub(crate) fn discount(&mut self, factor: f64) {
+        self.values.iter_mut().chain([&mut self.log_likelihood]).for_each(|value| *value *= factor);
+    }
+
+    /// Makes those taken for the tree `from` stand for some taken for `to`.
+    pub(crate) fn carry(&mut self, nodes: &Nodes, from: &Tree, to: &Tree) {
+        for ((from, to), own) in from.0.iter().zip(&to.0).zip(Self::places(nodes, from)) {
+            from.node(nodes).carry(&mut self.values[own], &from.parameters, &to.parameters);
+        }
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
         self.log_likelihood += other.log_likelihood;
         self.held_out += other.held_out;
         add_scaled(&mut self.values, 1.0, &other.values);
@@ -37,11 +75,7 @@ impl Statistics {
 
     /// Those of each node in turn.
     pub(crate) fn of_nodes<'a>(&'a self, nodes: &Nodes, tree: &Tree) -> Vec<&'a [f64]> {
-        let mut rest = &self.values[..];
-        let counts = tree.0.iter().map(|vertex| vertex.node(nodes).statistic_count());
-        counts
-            .map(|count| rest.split_off(..count).expect("they were summed for this tree"))
-            .collect()
+        Self::places(nodes, tree).into_iter().map(|own| &self.values[own]).collect()
     }
 
     /// The posterior weight of each node.
@@ -50,7 +84,12 @@ impl Statistics {
     }
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
+    /// Independent rows, and no cutoff.
+    pub(crate) fn new(nodes: &'a Nodes, data: &'a Blocks, weights: &'a Weights) -> Self {
+        Self { nodes, data, weights, cutoff: 0.0, sequences: None }
+    }
+
     /// Folds each block into a sum, after its priors have gone down the tree.
     fn sum<T: Send>(
         &self,
@@ -59,7 +98,7 @@ impl Problem<'_> {
         add: impl Fn(&mut T, &mut Sweep, usize) + Sync,
         merge: impl Fn(&mut T, T) + Sync,
     ) -> T {
-        let part = |blocks: std::ops::Range<usize>| {
+        let part = |blocks: Range<usize>| {
             let mut sum = zero();
             Sweep::with(|sweep| {
                 for block in blocks {
@@ -72,16 +111,36 @@ impl Problem<'_> {
         ordered_sum(self.data.block_count(), TASK, part, merge)
     }
 
+    /// Sends a block's likelihoods up and its weights down. Returns each row's log density.
+    fn credit(&self, tree: &Tree, sweep: &mut Sweep, block: usize) -> Strip {
+        let (rows, mut weights) = (self.data.block(block), *self.weights.fitted(block));
+        let mut each = *sweep.ascend(self.nodes, tree, rows);
+        self.data.integrate(block, &mut each, &mut weights);
+        sweep.credit(tree, rows, &weights);
+        each
+    }
+
+    /// The log-likelihood of the targets given the inputs. Under Bayes' gates that in `statistics`
+    /// is of both.
+    pub(crate) fn conditional(&self, tree: &Tree, statistics: &Statistics) -> f64 {
+        let of_inputs = |nodes| {
+            self.weights.total
+                * self.weights.mean(Self { nodes, ..*self }.log_densities(tree).into_iter())
+        };
+        statistics.log_likelihood - self.nodes.of_inputs.as_deref().map_or(0.0, of_inputs)
+    }
+
     /// The E-step.
     pub(crate) fn pass(&self, tree: &Tree) -> Statistics {
-        let size = tree.0.iter().map(|vertex| vertex.node(self.nodes).statistic_count()).sum();
-        let zero = || Statistics { log_likelihood: 0.0, held_out: 0.0, values: vec![0.0; size] };
+        if let Some(sequences) = self.sequences {
+            return sequences.pass(*self, tree);
+        }
+        let zero = || Statistics::zeros(self.nodes, tree);
         let add = |sum: &mut Statistics, sweep: &mut Sweep, block| {
-            let (rows, weights) = (self.data.block(block), self.weights.fitted(block));
-            let each = sweep.ascend(self.nodes, tree, rows);
-            sum.log_likelihood += strip_dot(rows.isa, each, weights, rows.length());
-            sum.held_out += strip_dot(rows.isa, each, self.weights.held_out(block), rows.length());
-            sweep.credit(tree, rows, weights);
+            let (rows, each) = (self.data.block(block), self.credit(tree, sweep, block));
+            sum.log_likelihood +=
+                strip_dot(rows.isa, &each, self.weights.fitted(block), rows.length());
+            sum.held_out += strip_dot(rows.isa, &each, self.weights.held_out(block), rows.length());
             sweep.accumulate(self.nodes, tree, rows, &mut sum.values);
         };
         self.sum(tree, zero, add, Statistics::merge)
@@ -91,7 +150,9 @@ impl Problem<'_> {
     pub(crate) fn log_densities(&self, tree: &Tree) -> Vec<f64> {
         let add = |all: &mut Vec<f64>, sweep: &mut Sweep, block| {
             let rows = self.data.block(block);
-            all.extend(&sweep.ascend(self.nodes, tree, rows)[..rows.count]);
+            let mut each = *sweep.ascend(self.nodes, tree, rows);
+            self.data.integrate(block, &mut each, &mut Strip::ZERO.clone());
+            all.extend(&each[..rows.count]);
         };
         self.sum(tree, Vec::new, add, Extend::extend)
     }
@@ -101,9 +162,8 @@ impl Problem<'_> {
     pub(crate) fn members(&self, tree: &Tree, least: f64) -> Vec<Vec<(usize, f64)>> {
         let parents = tree.parents();
         let add = |all: &mut Vec<Vec<_>>, sweep: &mut Sweep, block| {
-            let (rows, weights) = (self.data.block(block), self.weights.fitted(block));
-            sweep.ascend(self.nodes, tree, rows);
-            sweep.credit(tree, rows, weights);
+            let weights = self.weights.fitted(block);
+            self.credit(tree, sweep, block);
             for expert in tree.experts() {
                 for (row, &weight) in sweep.weights(expert).iter().enumerate() {
                     let row = sweep.origin(&parents, expert, row);

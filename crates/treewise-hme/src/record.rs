@@ -1,4 +1,4 @@
-//! The saved form of an [`Hme`] or a [`Mixture`]. A released version never changes.
+//! The saved form of an [`Hme`], a [`MarkovTree`] or a [`Mixture`]. A released version never changes.
 
 use std::sync::Arc;
 
@@ -6,11 +6,16 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use treewise_core::internal::{ReportRecord, Version};
 
+use crate::gaps::Filler;
+use crate::kinds::Kinds;
 use crate::model::Member;
-use crate::node::{MOST_CHILDREN, Nodes};
+use crate::node::{MOST_CHILDREN, MOST_STATES, Nodes};
 use crate::scaling::{Axis, Scaling};
 use crate::tree::{Tree, Vertex};
-use crate::{Covariance, Family, Hme, Mixture, NoErrors, Optimum, Score, Summary, Warning};
+use crate::{
+    Covariance, Experts, Family, Gates, Hme, MarkovTree, Matrix, Mixture, NoErrors, Optimum, Score,
+    Summary, Warning,
+};
 
 /// No fit gives a larger parameter, and none this small can overflow a prediction.
 const LARGEST: f64 = 1e30;
@@ -22,6 +27,42 @@ struct TreeRecord {
     children: Vec<usize>,
     shares: Vec<f64>,
     parameters: Vec<Vec<f64>>,
+}
+
+/// One Gaussian of the standardised inputs that nodes read, and then of any Gaussian targets.
+#[derive(Serialize, Deserialize, PartialEq)]
+struct ComponentRecord {
+    weight: f64,
+    mean: Vec<f64>,
+    /// Row by row.
+    covariance: Vec<f64>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn filler_of(
+    parts: Vec<ComponentRecord>,
+    scaling: &Scaling,
+) -> Result<Option<Filler>, &'static str> {
+    const FAULT: &str = "the mixture of the inputs does not suit them";
+    if parts.is_empty() {
+        return Ok(None);
+    }
+    let [inputs, targets] = scaling.filled_columns().map(|columns| columns.len());
+    let (width, weights) = (inputs + targets, parts.iter().map(|part| part.weight).collect());
+    let is_sound = |part: &ComponentRecord| {
+        (0.0..=1.0).contains(&part.weight)
+            && part.mean.len() == width
+            && part.mean.iter().chain(&part.covariance).all(|v| v.abs() < LARGEST)
+    };
+    ensure(inputs > 0 && !scaling.kinds.is_markov && parts.iter().all(is_sound), FAULT)?;
+    let means = Matrix::from_fn(parts.len(), width, |k, j| parts[k].mean[j]);
+    let covariances = parts
+        .into_iter()
+        .map(|part| Matrix::from_vec(part.covariance, width, width).or(Err(FAULT)));
+    Ok(Some(Filler { weights, means, covariances: covariances.collect::<Result<_, _>>()? }))
 }
 
 /// Experts, parameters, log-likelihood and rows.
@@ -39,6 +80,16 @@ struct Record {
     gate_inputs: Vec<usize>,
     expert_inputs: Vec<usize>,
     has_offsets: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    gates: Gates,
+    #[serde(default, skip_serializing_if = "is_default")]
+    experts: Experts,
+    #[serde(default, skip_serializing_if = "is_default")]
+    is_markov: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    takes_gaps: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    input_mixture: Vec<ComponentRecord>,
     trees: Vec<TreeRecord>,
     score: ScoreRecord,
     effective_parameters: Option<f64>,
@@ -55,7 +106,7 @@ fn ensure(holds: bool, fault: &'static str) -> Result<(), &'static str> {
 }
 
 impl TreeRecord {
-    fn into_member(self, nodes: &Nodes) -> Result<Member, &'static str> {
+    fn into_member(self, nodes: &Nodes, widest: usize) -> Result<Member, &'static str> {
         let count = self.children.len();
         ensure(
             [self.shares.len(), self.parameters.len()] == [count; 2],
@@ -65,10 +116,7 @@ impl TreeRecord {
         for (at, (children, parameters)) in
             self.children.into_iter().zip(self.parameters).enumerate()
         {
-            ensure(
-                at < next && children != 1 && children <= MOST_CHILDREN,
-                "the nodes form no tree",
-            )?;
+            ensure(at < next && children != 1 && children <= widest, "the nodes form no tree")?;
             let fits = parameters.len() == nodes.with_children(children).parameter_count();
             ensure(
                 fits && parameters.iter().all(|v| v.abs() < LARGEST),
@@ -99,6 +147,8 @@ fn check_scaling(scaling: &Scaling) -> Result<(), &'static str> {
         Family::Poisson | Family::Gamma => classes == 0 && targets == 1,
     };
     let is_sized = !scaling.modelled().is_empty() && scaling.check_size().is_ok();
+    let suits =
+        suits && (scaling.family == Family::Gaussian || scaling.covariance == Covariance::Full);
     ensure(suits && is_sized, "the targets do not suit the family")
 }
 
@@ -116,13 +166,22 @@ impl Record {
             gate_inputs: self.gate_inputs,
             expert_inputs: self.expert_inputs,
             has_offsets: self.has_offsets,
+            kinds: Kinds {
+                gates: self.gates,
+                experts: self.experts,
+                is_markov: self.is_markov,
+                custom: None,
+            },
+            takes_gaps: self.takes_gaps,
         };
         check_scaling(&scaling)?;
-        let nodes = scaling.nodes();
+        let (nodes, filler) = (scaling.nodes(), filler_of(self.input_mixture, &scaling)?);
         let members = self
             .trees
             .into_iter()
-            .map(|tree| tree.into_member(&nodes))
+            .map(|tree| {
+                tree.into_member(&nodes, if self.is_markov { MOST_STATES } else { MOST_CHILDREN })
+            })
             .collect::<Result<Vec<_>, _>>()?;
         let total: f64 = members.iter().map(|member| member.weight).sum();
         ensure((total - 1.0).abs() < 1e-9, "the trees' weights do not sum to one")?;
@@ -153,7 +212,40 @@ impl Record {
         };
         let (errors, calibration, report) =
             (self.standard_errors, self.calibration, self.report.into());
-        Ok(Hme { scaling, members, summary, errors, calibration, report })
+        Ok(Hme { scaling, filler, members, summary, errors, calibration, report })
+    }
+}
+
+fn components(filler: &Filler) -> impl Iterator<Item = ComponentRecord> {
+    filler.weights.iter().zip(&filler.covariances).enumerate().map(|(k, (&weight, covariance))| {
+        ComponentRecord {
+            weight,
+            mean: filler.means.row(k).to_vec(),
+            covariance: covariance.as_slice().to_vec(),
+        }
+    })
+}
+
+/// A tree that predicts its targets, and is a Markov tree or not.
+fn load<'de, D: Deserializer<'de>>(deserializer: D, is_markov: bool) -> Result<Hme, D::Error> {
+    let model = Record::deserialize(deserializer)?.into_model().map_err(D::Error::custom)?;
+    let is_whole = model.scaling.modelled().len() == model.targets()
+        && model.errors.iter().all(|errors| errors.len() == model.coefficients().len());
+    let is_as_asked =
+        model.scaling.kinds.is_markov == is_markov && (!is_markov || model.trees() == 1);
+    ensure(is_whole, "a target or a standard error is lost").map_err(D::Error::custom)?;
+    ensure(is_as_asked, "it is another kind of tree").map_err(D::Error::custom).map(|()| model)
+}
+
+impl Serialize for MarkovTree {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for MarkovTree {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        load(deserializer, true).map(Self)
     }
 }
 
@@ -178,6 +270,11 @@ impl Serialize for Hme {
             gate_inputs: scaling.gate_inputs.clone(),
             expert_inputs: scaling.expert_inputs.clone(),
             has_offsets: scaling.has_offsets,
+            gates: scaling.kinds.gates,
+            experts: scaling.kinds.experts,
+            is_markov: scaling.kinds.is_markov,
+            takes_gaps: scaling.takes_gaps,
+            input_mixture: self.filler.iter().flat_map(components).collect(),
             trees: self.members.iter().map(tree).collect(),
             score: score(&summary.score),
             effective_parameters: summary.effective_parameters,
@@ -197,12 +294,7 @@ impl Serialize for Hme {
 
 impl<'de> Deserialize<'de> for Hme {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let model = Record::deserialize(deserializer)?.into_model().map_err(D::Error::custom)?;
-        let is_whole = model.scaling.modelled().len() == model.targets()
-            && model.errors.iter().all(|errors| errors.len() == model.coefficients().len());
-        is_whole
-            .then_some(model)
-            .ok_or_else(|| D::Error::custom("a target or a standard error is lost"))
+        load(deserializer, false)
     }
 }
 
@@ -217,8 +309,10 @@ impl<'de> Deserialize<'de> for Mixture {
         let model = Record::deserialize(deserializer)?.into_model().map_err(D::Error::custom)?;
         let is_flat =
             model.trees() == 1 && model.members[0].tree.0[1..].iter().all(Vertex::is_expert);
-        let is_plain =
-            model.family() == Family::Gaussian && model.inputs() == 0 && !model.has_offsets();
+        let is_plain = model.family() == Family::Gaussian
+            && model.inputs() == 0
+            && !model.has_offsets()
+            && model.scaling.kinds.is_plain();
         (is_flat && is_plain)
             .then_some(Self(model))
             .ok_or_else(|| D::Error::custom("it is no Gaussian mixture"))

@@ -1,17 +1,22 @@
 //! Between the user's units and the standardised columns that nodes see.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use statrs::function::gamma::ln_gamma;
 use treewise_linalg::internal::map_indices;
 
 use crate::blocks::Blocks;
 use crate::error::{at_most, require};
-use crate::node::{Layout, Nodes, TINY_FLOOR};
-use crate::{Covariance, Family, HmeError, Inputs, Observations, Samples};
+use crate::gaps::Plan;
+use crate::kinds::Kinds;
+use crate::node::{Layout, Nodes, TINY_FLOOR, step_width};
+use crate::{Covariance, Family, Gates, HmeError, Inputs, Observations, Samples};
 
 const MOST_TARGETS: usize = 512;
 pub(crate) const MOST_CLASSES: usize = 256;
 /// Newton's step takes the cube of a node's coefficients.
 pub(crate) const MOST_COEFFICIENTS: usize = 4096;
+const MOST_NETWORK_WEIGHTS: usize = 2048;
 /// Standardised values are held within this, so that no square overflows.
 const FARTHEST: f64 = 1e30;
 
@@ -26,8 +31,11 @@ impl Axis {
     const PLAIN: Self = Self { centre: 0.0, scale: 1.0 };
 
     fn measure(data: &Observations<'_>, value: impl Fn(usize) -> f64) -> Result<Self, HmeError> {
-        let rows =
-            || (0..data.rows()).map(|i| (data.weight(i), value(i))).filter(|row| row.0 > 0.0);
+        let rows = || {
+            (0..data.rows())
+                .map(|i| (data.weight(i), value(i)))
+                .filter(|row| row.0 > 0.0 && !row.1.is_nan())
+        };
         let first = rows().next().map_or(0.0, |row| row.1);
         let (total, sum, widest) = rows().fold((0.0, 0.0, 0.0), |(total, sum, widest), (w, v)| {
             (total + w, sum + w * (v - first), f64::max(widest, (v - first).abs()))
@@ -61,6 +69,9 @@ pub(crate) struct Scaling {
     pub(crate) gate_inputs: Vec<usize>,
     pub(crate) expert_inputs: Vec<usize>,
     pub(crate) has_offsets: bool,
+    pub(crate) kinds: Kinds,
+    /// Whether NaN stands for a missing value.
+    pub(crate) takes_gaps: bool,
 }
 
 fn varying(axes: &[Axis], chosen: Option<&[usize]>) -> Vec<usize> {
@@ -74,9 +85,9 @@ impl Scaling {
         data: &Observations<'_>,
         (family, covariance): (Family, Covariance),
         chosen: [Option<&[usize]>; 2],
+        (kinds, takes_gaps): (Kinds, bool),
     ) -> Result<Self, HmeError> {
         let (x, y, has_offsets) = (data.inputs.x, data.targets, data.inputs.offsets.is_some());
-        let most_classes = if family == Family::Binomial { 2 } else { usize::MAX };
         require(
             family == Family::Gaussian || y.columns() <= 1,
             "only the Gaussian family takes several targets",
@@ -90,7 +101,11 @@ impl Scaling {
             "a gate's or an expert's input is not among the columns, which count from 0",
         )?;
         at_most("targets or columns of a mixture", y.columns(), MOST_TARGETS)?;
-        data.check((x.columns(), y.columns()), (family, most_classes))?;
+        data.check(
+            (x.columns(), y.columns()),
+            (family, family.most_classes()),
+            [takes_gaps && !kinds.is_markov, takes_gaps],
+        )?;
 
         let inputs = map_indices(x.columns(), 1, |j| Axis::measure(data, |i| x.get(i, j)));
         let inputs = inputs.into_iter().collect::<Result<Vec<_>, _>>()?;
@@ -102,7 +117,7 @@ impl Scaling {
             return Err(HmeError::ConstantTarget { target: 0 });
         }
         match family {
-            Family::Gaussian if covariance == Covariance::Spherical => {
+            Family::Gaussian if covariance.shares_a_unit() => {
                 let widest = targets.iter().fold(0.0, |most: f64, axis| most.max(axis.scale));
                 targets.iter_mut().filter(|axis| axis.scale > 0.0).for_each(|a| a.scale = widest);
             }
@@ -122,15 +137,79 @@ impl Scaling {
             gate_inputs,
             expert_inputs,
             has_offsets,
+            kinds,
+            takes_gaps,
         };
-        scaling.check_size().map(|()| scaling)
+        scaling.check_size()?;
+        scaling.check_trainable(data).map(|()| scaling)
     }
 
     pub(crate) fn check_size(&self) -> Result<(), HmeError> {
         at_most("targets or columns of a mixture", self.targets.len(), MOST_TARGETS)?;
         at_most("classes", self.classes, MOST_CLASSES)?;
         let expert = (self.expert_inputs.len() + 1) * self.classes.saturating_sub(1).max(1);
-        at_most("coefficients in a node", expert.max(self.gate_inputs.len() + 1), MOST_COEFFICIENTS)
+        at_most(
+            "coefficients in a node",
+            expert.max(self.gate_inputs.len() + 1),
+            MOST_COEFFICIENTS,
+        )?;
+        let size = self.modelled().len();
+        require(
+            match self.modelled_covariance() {
+                Covariance::Principal { factors } => (1..size).contains(&factors),
+                Covariance::Canonical { first, factors } => {
+                    (1..=first.min(size - first)).contains(&factors)
+                }
+                _ => true,
+            },
+            "give at least one factor: fewer than the columns that vary, or for canonical correlation no more than either set has",
+        )?;
+        let [gate, expert] = self.kinds.units();
+        let outputs = self.classes.saturating_sub(1).max(size);
+        for (units, inputs, outputs) in
+            [(gate, &self.gate_inputs, 1), (expert, &self.expert_inputs, outputs)]
+        {
+            let Some(units) = units else { continue };
+            require(
+                units > 0 && !inputs.is_empty(),
+                "a network needs at least one unit, and an input that varies",
+            )?;
+            let weights = step_width(1 + inputs.len(), units).saturating_mul(outputs);
+            at_most("weights in a network, times its outputs,", weights, MOST_NETWORK_WEIGHTS)?;
+        }
+        let is_sound =
+            (1..=MOST_TARGETS).contains(&self.gate_inputs.len()) && !self.kinds.is_markov;
+        require(
+            self.kinds.gates != Gates::Bayes || is_sound,
+            "Bayes' gates need from 1 to 512 inputs that vary, and run no Markov chain",
+        )
+    }
+
+    /// Refuses the gaps that these nodes can predict with, but not learn from.
+    pub(crate) fn check_trainable(&self, data: &Observations<'_>) -> Result<(), HmeError> {
+        let (all, y) = (0..data.rows(), data.targets);
+        require(
+            self.kinds.gates != Gates::Bayes
+                || self.gappy_rows(data.inputs, all.clone()).0.is_empty(),
+            "Bayes' gates cannot be fitted to missing inputs; drop those rows, or use linear gates",
+        )?;
+        let is_partial =
+            |row| !data.is_blank(row) && (0..y.columns()).any(|j| y.get(row, j).is_nan());
+        require(
+            self.kinds.units()[1].is_none() || !all.into_iter().any(is_partial),
+            "a network needs all of a row's targets or none; drop the other rows, or use linear experts",
+        )
+    }
+
+    /// The covariance, with its columns counted among those that vary.
+    pub(crate) fn modelled_covariance(&self) -> Covariance {
+        match self.covariance {
+            Covariance::Canonical { first, factors } => Covariance::Canonical {
+                first: self.modelled().partition_point(|&j| j < first),
+                factors,
+            },
+            other => other,
+        }
     }
 
     /// The targets that vary, which are all that the experts model.
@@ -147,7 +226,9 @@ impl Scaling {
             _ if self.gate_inputs == self.expert_inputs => expert.clone(),
             count => after..after + 1 + count,
         };
-        Layout { width: after.max(gate.end), expert, gate }
+        let end = after.max(gate.end);
+        let raw = end..end + self.kinds.custom.as_ref().map_or(0, |_| self.inputs.len() + 1);
+        Layout { width: raw.end, targets: after - expert.end, expert, gate, raw }
     }
 
     /// The nodes, with floors that only keep the likelihood finite.
@@ -155,15 +236,14 @@ impl Scaling {
         self.nodes_with(&vec![TINY_FLOOR; self.modelled().len()])
     }
 
-    /// The nodes, with no expert narrower than the rounding of `targets`.
-    pub(crate) fn nodes_for_rounded(&self, targets: Samples<'_>) -> Nodes {
+    /// Floors that let no expert be narrower than the rounding of `targets`.
+    pub(crate) fn floors_for_rounded(&self, targets: Samples<'_>) -> Vec<f64> {
         let floor = |j: usize| rounding_step(targets, j) / self.targets[j].scale / 12f64.sqrt();
-        let floors = self.modelled().into_iter().map(|j| floor(j).clamp(TINY_FLOOR, 0.5));
-        self.nodes_with(&floors.collect::<Vec<_>>())
+        self.modelled().into_iter().map(|j| floor(j).clamp(TINY_FLOOR, 0.5)).collect()
     }
 
-    fn nodes_with(&self, floors: &[f64]) -> Nodes {
-        Nodes::new(self.layout(), (self.family, self.classes), self.covariance, floors)
+    pub(crate) fn nodes_with(&self, floors: &[f64]) -> Nodes {
+        Nodes::new(self, floors)
     }
 
     /// What turns a log density of standardised targets into one in the user's units.
@@ -171,15 +251,33 @@ impl Scaling {
         -self.modelled().iter().map(|&j| self.targets[j].scale.ln()).sum::<f64>()
     }
 
-    /// The columns of [`Self::layout`]. Without `targets`, theirs hold ones.
-    pub(crate) fn blocks(&self, inputs: Inputs<'_>, targets: Option<Samples<'_>>) -> Blocks {
+    /// The columns of [`Self::layout`] for the rows of `plan`. A row without any target gets ones.
+    pub(crate) fn blocks(
+        &self,
+        (inputs, targets): (Inputs<'_>, Option<Samples<'_>>),
+        plan: &Plan,
+    ) -> Blocks {
         let (layout, modelled) = (self.layout(), self.modelled());
-        let input = |row, j: usize| self.inputs[j].standardise(inputs.x.get(row, j));
-        let target = |row, j: usize, shift| {
-            targets.map_or(1.0, |y| self.targets[j].standardise(y.get(row, j) - shift))
+        let has_gaps = AtomicBool::new(false);
+        let target = |row, j: usize, shift| match targets.map(|y| (y, y.get(row, j))) {
+            Some((_, value)) if !value.is_nan() => self.targets[j].standardise(value - shift),
+            Some((y, _)) if (0..y.columns()).any(|j| !y.get(row, j).is_nan()) => {
+                has_gaps.store(true, Ordering::Relaxed);
+                f64::NAN
+            }
+            _ => 1.0,
         };
-        Blocks::from_fn(inputs.x.rows(), layout.width, |row, column| {
+        let mut blocks = Blocks::from_fn(plan.origins.len(), layout.width, |place, column| {
+            let row = plan.origins[place];
+            let input = |row, j: usize| match place < plan.filled.rows() {
+                true => plan.filled[(place, j)],
+                false => self.inputs[j].standardise(inputs.x.get(row, j)),
+            };
             match (column.checked_sub(layout.expert.end), self.family) {
+                _ if column + 1 == layout.raw.end && !layout.raw.is_empty() => {
+                    targets.map_or(0.0, |y| y.get(row, 0))
+                }
+                _ if layout.raw.contains(&column) => inputs.x.get(row, column - layout.raw.start),
                 _ if column == 0 || column == layout.gate.start => 1.0,
                 (None, _) => input(row, self.expert_inputs[column - 1]),
                 _ if layout.gate.contains(&column) => {
@@ -192,14 +290,16 @@ impl Scaling {
                 (_, Family::Gamma) => target(row, 0, 0.0).max(f64::MIN_POSITIVE).ln(),
                 _ => 0.0,
             }
-        })
+        });
+        (blocks.has_gaps, blocks.draws) = (has_gaps.into_inner(), plan.draws.clone());
+        blocks
     }
 }
 
 /// The step of the grid that a column's values repeat on, or zero.
 fn rounding_step(x: Samples<'_>, column: usize) -> f64 {
     let rows = (0..x.rows()).step_by(x.rows().div_ceil(4096));
-    let mut values: Vec<f64> = rows.map(|i| x.get(i, column)).collect();
+    let mut values: Vec<f64> = rows.map(|i| x.get(i, column)).filter(|v| !v.is_nan()).collect();
     values.sort_unstable_by(f64::total_cmp);
     let gaps: Vec<f64> = values.windows(2).map(|v| v[1] - v[0]).filter(|&gap| gap > 0.0).collect();
     let step = gaps.iter().copied().fold(f64::MAX, f64::min);

@@ -123,6 +123,27 @@ impl Sweep {
         if tree.0[0].is_expert() { &root.memo[0] } else { &root.log_likelihood }
     }
 
+    /// Both of those. Returns each row's log density of its targets given its inputs.
+    pub(crate) fn conditional(&mut self, nodes: &Nodes, tree: &Tree, block: Rows<'_>) -> Strip {
+        let of_inputs = nodes.of_inputs.as_ref().map(|nodes| self.conditional(nodes, tree, block));
+        self.descend(nodes, tree, block, 0.0);
+        let mut logs = *self.ascend(nodes, tree, block);
+        if let Some(of_inputs) = of_inputs {
+            for_rows!(i in block => logs[i] -= of_inputs[i]);
+        }
+        logs
+    }
+
+    /// Makes [`Self::weights`] the probability of each node given the inputs.
+    pub(crate) fn weigh_by_inputs(&mut self, nodes: &Nodes, tree: &Tree, block: Rows<'_>) {
+        let Some(of_inputs) = &nodes.of_inputs else {
+            return self.descend(nodes, tree, block, 0.0);
+        };
+        let mut ones = self.conditional(of_inputs, tree, block);
+        ones.fill(1.0);
+        self.credit(tree, block, &ones);
+    }
+
     /// After [`Self::ascend`], sends the rows' weights down by their posterior probabilities.
     pub(crate) fn credit(&mut self, tree: &Tree, block: Rows<'_>, weights: &Strip) {
         self.slots[0].weight = *weights;
@@ -158,7 +179,14 @@ impl Sweep {
             let own;
             (own, rest) = rest.split_at_mut(node.statistic_count());
             if slot.count > 0 {
-                node.accumulate(rows, &slot.weight, &slot.memo, &mut self.scratch, own);
+                node.accumulate(
+                    &vertex.parameters,
+                    rows,
+                    &slot.weight,
+                    &slot.memo,
+                    &mut self.scratch,
+                    own,
+                );
             }
         }
     }

@@ -45,6 +45,17 @@ impl Tree {
         (0..self.0.len()).filter(|&at| self.0[at].is_expert())
     }
 
+    pub(crate) fn gates(&self) -> impl DoubleEndedIterator<Item = usize> + '_ {
+        (0..self.0.len()).filter(|&at| !self.0[at].is_expert())
+    }
+
+    /// Sets each gate's value to the sum of its children's.
+    pub(crate) fn sum_upwards(&self, values: &mut [f64]) {
+        self.gates()
+            .rev()
+            .for_each(|at| values[at] = values[self.0[at].children.clone()].iter().sum());
+    }
+
     pub(crate) fn parents(&self) -> Vec<Option<usize>> {
         let mut parents = vec![None; self.0.len()];
         for (at, vertex) in self.0.iter().enumerate() {
@@ -78,23 +89,27 @@ impl Tree {
 
     /// Numbers the nodes level by level, each gate's children in order of falling `shares`.
     /// Nodes that the root does not reach are dropped.
-    pub(crate) fn ordered(&self, shares: &[f64]) -> Self {
+    pub(crate) fn ordered(&self, nodes: &Nodes, shares: &[f64]) -> Self {
+        self.ordered_with_places(nodes, shares).0
+    }
+
+    /// The same, with the number that each node had.
+    pub(crate) fn ordered_with_places(&self, nodes: &Nodes, shares: &[f64]) -> (Self, Vec<usize>) {
         let (mut order, mut vertices) = (vec![0], Vec::new());
         while let Some(&at) = order.get(vertices.len()) {
             let mut vertex = self.0[at].clone();
             if !vertex.is_expert() {
                 let mut children: Vec<usize> = vertex.children.clone().collect();
                 children.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));
-                let scores = gate_scores(&vertex);
-                let reordered =
-                    children.iter().map(|child| scores[child - vertex.children.start].clone());
-                vertex.parameters = gate_parameters(&reordered.collect::<Vec<_>>());
+                let places: Vec<usize> =
+                    children.iter().map(|child| child - vertex.children.start).collect();
+                vertex.parameters = vertex.node(nodes).reordered(&vertex.parameters, &places);
                 vertex.children = order.len()..order.len() + children.len();
                 order.extend(children);
             }
             vertices.push(vertex);
         }
-        Self(vertices)
+        (Self(vertices), order)
     }
 }
 

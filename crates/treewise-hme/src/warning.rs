@@ -37,6 +37,10 @@ pub enum Warning {
     },
     /// The weights average well under one, though they count as numbers of rows.
     SmallWeights,
+    /// A Markov tree has too many joint states for exact inference.
+    MeanField,
+    /// An on-line model suits its latest rows much better than the earlier ones.
+    Drift,
     /// The fit stopped at its iteration limit.
     IterationLimit,
 }
@@ -63,6 +67,8 @@ impl fmt::Display for Warning {
             Self::SmallWeights => f.write_str(
                 "the weights count as numbers of rows, and average under one half; scale them up unless that is meant",
             ),
+            Self::MeanField => f.write_str("the tree has over 512 joint states, so inference is approximate and the log-likelihood is a lower bound; use fewer gates for an exact one"),
+            Self::Drift => f.write_str("the model suits the last rows much better than the earlier ones; if they are sorted, shuffle them, and if they drift, set the memory"),
             Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
         }
     }

@@ -23,6 +23,11 @@ pub enum IoError {
     /// The separator is not one ASCII character.
     #[error("the separator must be one ASCII character, not {0:?}")]
     Separator(char),
+    /// An option for text was set for another kind of file.
+    #[error(
+        "the file is not text, so it has no encoding, separator, decimal mark or header to set"
+    )]
+    NotText,
     /// There is nothing below the header.
     #[error("the file has no rows of data")]
     NoRows,

@@ -12,11 +12,13 @@
 
 mod error;
 mod npy;
+mod pieces;
 mod read;
 mod text;
 mod write;
 
 pub use error::IoError;
+pub use pieces::Pieces;
 pub use read::{DecimalMark, Loaded, ReadOptions};
 pub use treewise_prepare::{Column, Table};
 pub use write::{TableFormat, write_file};

@@ -1,8 +1,9 @@
 //! NumPy's `.npy` arrays.
 
-use std::io::{BufRead, Write};
+use std::io::{BufRead, Seek, SeekFrom, Write};
+use std::ops::Range;
 
-use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
+use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 
 use crate::{IoError, Table};
 
@@ -35,54 +36,92 @@ fn header_size(start: &[u8]) -> Result<usize, IoError> {
     Ok(first + header.len())
 }
 
-/// Reads an array of one or two dimensions from a file of `size` bytes.
-pub(crate) fn read(mut reader: impl BufRead, size: u64) -> Result<Table, IoError> {
-    let held = size.saturating_sub(header_size(reader.fill_buf()?)? as u64);
-    let header = NpyHeader::from_reader(&mut reader).or_else(|error| refuse(error.to_string()))?;
-    let (rows, columns) = match *header.shape() {
-        [rows] => (rows as usize, 1),
-        [rows, columns] => (rows as usize, columns as usize),
-        ref shape => {
+/// The header of an array of one or two dimensions, which the file is long enough for.
+pub(crate) struct Array {
+    header: NpyHeader,
+    kind: TypeStr,
+    /// The bytes before the values.
+    start: u64,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+}
+
+impl Array {
+    /// Reads the start of a file of `size` bytes.
+    pub(crate) fn open(mut reader: impl BufRead, size: u64) -> Result<Self, IoError> {
+        let start = header_size(reader.fill_buf()?)? as u64;
+        let held = size.saturating_sub(start);
+        let header =
+            NpyHeader::from_reader(&mut reader).or_else(|error| refuse(error.to_string()))?;
+        let (rows, columns) = match *header.shape() {
+            [rows] => (rows as usize, 1),
+            [rows, columns] => (rows as usize, columns as usize),
+            ref shape => {
+                return refuse(format!(
+                    "its shape is {shape:?}; save rows of samples by columns of variables"
+                ));
+            }
+        };
+        let DType::Plain(kind) = header.dtype() else { return refuse("it holds records") };
+        if ((rows * columns) as u64).saturating_mul(kind.size_field().max(1)) > held {
             return refuse(format!(
-                "its shape is {shape:?}; save rows of samples by columns of variables"
+                "it is cut short: {held} bytes cannot hold {rows} by {columns} values"
             ));
         }
-    };
-    let DType::Plain(kind) = header.dtype() else { return refuse("it holds records") };
-    let (count, width, order) = (rows * columns, kind.size_field(), header.order());
-    if (count as u64).saturating_mul(width) > held {
-        return refuse(format!(
-            "it is cut short: {held} bytes cannot hold {rows} by {columns} values"
-        ));
+        Ok(Self { header, kind, start, rows, columns })
     }
-    let file = NpyFile::with_header(header, reader);
-    macro_rules! widened {
-        ($element:ty) => {{
-            let mut values = Vec::with_capacity(count);
-            for value in file.data::<$element>().or_else(|error| refuse(error.to_string()))? {
-                values.push(value? as f64);
+
+    pub(crate) fn read(
+        &self,
+        mut reader: impl BufRead + Seek,
+        rows: Range<usize>,
+    ) -> Result<Table, IoError> {
+        let (kind, width, order) = (&self.kind, self.kind.size_field(), self.header.order());
+        // Each unbroken run of the values that are wanted: its first, and its length.
+        let runs: Vec<(usize, usize)> = match order {
+            _ if rows.is_empty() => Vec::new(),
+            Order::C => vec![(rows.start * self.columns, rows.len() * self.columns)],
+            Order::Fortran => {
+                (0..self.columns).map(|j| (j * self.rows + rows.start, rows.len())).collect()
             }
-            values
-        }};
-    }
-    let values = match (kind.type_char(), width) {
-        (TypeChar::Float, 8) => widened!(f64),
-        (TypeChar::Float, 4) => widened!(f32),
-        (TypeChar::Float, 2) => {
-            file.into_vec::<npyz::half::f16>()?.into_iter().map(f64::from).collect()
+        };
+        macro_rules! widened {
+            ($element:ty) => {
+                widened!($element, |value| value as f64)
+            };
+            ($element:ty, $widen:expr) => {{
+                let mut values = Vec::with_capacity(rows.len() * self.columns);
+                for (first, length) in runs {
+                    reader.seek(SeekFrom::Start(self.start + first as u64 * width))?;
+                    let file = NpyFile::with_header(self.header.clone(), &mut reader);
+                    for value in file
+                        .data::<$element>()
+                        .or_else(|error| refuse(error.to_string()))?
+                        .take(length)
+                    {
+                        values.push(value.map($widen)?);
+                    }
+                }
+                values
+            }};
         }
-        (TypeChar::Int, 8) => widened!(i64),
-        (TypeChar::Int, 4) => widened!(i32),
-        (TypeChar::Int, 2) => widened!(i16),
-        (TypeChar::Int, 1) => widened!(i8),
-        (TypeChar::Uint, 8) => widened!(u64),
-        (TypeChar::Uint, 4) => widened!(u32),
-        (TypeChar::Uint, 2) => widened!(u16),
-        (TypeChar::Uint, 1) => widened!(u8),
-        _ => return refuse(format!("its type is {kind}; convert it to float64")),
-    };
-    let table = if order == Order::C { Table::row_major } else { Table::column_major };
-    Ok(table(values, rows, columns)?)
+        let values = match (kind.type_char(), width) {
+            (TypeChar::Float, 8) => widened!(f64, |value| value),
+            (TypeChar::Float, 4) => widened!(f32),
+            (TypeChar::Float, 2) => widened!(npyz::half::f16, f64::from),
+            (TypeChar::Int, 8) => widened!(i64),
+            (TypeChar::Int, 4) => widened!(i32),
+            (TypeChar::Int, 2) => widened!(i16),
+            (TypeChar::Int, 1) => widened!(i8),
+            (TypeChar::Uint, 8) => widened!(u64),
+            (TypeChar::Uint, 4) => widened!(u32),
+            (TypeChar::Uint, 2) => widened!(u16),
+            (TypeChar::Uint, 1) => widened!(u8),
+            _ => return refuse(format!("its type is {kind}; convert it to float64")),
+        };
+        let table = if order == Order::C { Table::row_major } else { Table::column_major };
+        Ok(table(values, rows.len(), self.columns)?)
+    }
 }
 
 /// Writes the table's numbers as `float64`, column by column.

@@ -35,6 +35,12 @@ pub struct Loaded {
     pub notes: Vec<String>,
 }
 
+impl From<Table> for Loaded {
+    fn from(table: Table) -> Self {
+        Self { table, notes: Vec::new() }
+    }
+}
+
 impl ReadOptions {
     /// Names the encoding of text that has no byte-order mark. The default is UTF-8.
     #[must_use]
@@ -60,22 +66,23 @@ impl ReadOptions {
         Self { header: Some(header), ..self }
     }
 
+    pub(crate) fn refuse_text_options(&self) -> Result<(), IoError> {
+        let is_set = self.encoding.is_some()
+            || self.separator.is_some()
+            || self.decimal_mark.is_some()
+            || self.header.is_some();
+        if is_set { Err(IoError::NotText) } else { Ok(()) }
+    }
+
     /// Reads a `.npy` array, known by its first bytes, or else text.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Loaded, IoError> {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
         let mut reader = BufReader::with_capacity(1 << 16, file);
         if reader.fill_buf()?.starts_with(npy::MAGIC) {
-            let is_set = self.encoding.is_some()
-                || self.separator.is_some()
-                || self.decimal_mark.is_some()
-                || self.header.is_some();
-            if is_set {
-                return Err(IoError::Npy(
-                    "it has no encoding, separator, decimal mark or header to set".into(),
-                ));
-            }
-            return Ok(Loaded { table: npy::read(reader, size)?, notes: Vec::new() });
+            self.refuse_text_options()?;
+            let array = npy::Array::open(&mut reader, size)?;
+            return Ok(array.read(&mut reader, 0..array.rows)?.into());
         }
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes)?;

@@ -7,7 +7,7 @@ use crate::levels::labels;
 use crate::note::quoted;
 use crate::selection::complete_rows;
 use crate::table::Cells;
-use crate::{Encoded, Note, PrepareError, Table};
+use crate::{Encoded, Gaps, Note, PrepareError, Table};
 
 /// A column of numbers, or of categories with these levels.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub struct Design {
     pub(crate) targets: Vec<Variable>,
     pub(crate) weights: Option<String>,
     pub(crate) offset: Option<String>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) sequence: Option<String>,
 }
 
 /// How much to take from a table. Each part includes those before it.
@@ -58,7 +60,7 @@ impl Variable {
         let numbers: HashMap<&str, usize> = levels.iter().map(AsRef::as_ref).zip(0..).collect();
         let labels = labels(table, column)?;
         let number = |&row: &usize| {
-            let label = labels[row].as_deref().unwrap_or_default();
+            let Some(label) = labels[row].as_deref() else { return Ok(f64::NAN) };
             numbers.get(label).map(|&k| k as f64).ok_or_else(|| PrepareError::Unseen {
                 place: table.place(row),
                 column: self.name.clone(),
@@ -74,8 +76,13 @@ impl Design {
     /// The design of these columns of numbers.
     pub fn of_numbers(inputs: &[String], targets: &[String]) -> Result<Self, PrepareError> {
         let plain = |names: &[String]| names.iter().map(|name| numbers(name)).collect();
-        let design =
-            Self { inputs: plain(inputs), targets: plain(targets), weights: None, offset: None };
+        let design = Self {
+            inputs: plain(inputs),
+            targets: plain(targets),
+            weights: None,
+            offset: None,
+            sequence: None,
+        };
         design.check().map(|()| design)
     }
 
@@ -116,11 +123,20 @@ impl Design {
         self.offset.as_deref()
     }
 
+    /// The name of the column that tells sequences apart.
+    pub fn sequence(&self) -> Option<&str> {
+        self.sequence.as_deref()
+    }
+
     /// Fails if a column has two parts.
     pub(crate) fn check(&self) -> Result<(), PrepareError> {
         let variables = self.inputs.iter().chain(&self.targets).map(|variable| &variable.name);
         let mut seen = HashSet::new();
-        let twice = variables.chain(&self.weights).chain(&self.offset).find(|&n| !seen.insert(n));
+        let twice = variables
+            .chain(&self.weights)
+            .chain(&self.offset)
+            .chain(&self.sequence)
+            .find(|&n| !seen.insert(n));
         twice.map_or(Ok(()), |name| Err(PrepareError::Duplicate(name.clone())))
     }
 
@@ -133,48 +149,70 @@ impl Design {
         if part >= Part::Targets { &self.targets } else { &[] }
     }
 
-    pub(crate) fn complete_rows(
+    /// The rows that are taken, and notes on the gaps that were dropped or kept.
+    pub(crate) fn taken_rows(
         &self,
         table: &Table,
         part: Part,
-        drop_missing: bool,
-    ) -> Result<(Vec<usize>, Option<Note>), PrepareError> {
+        gaps: Gaps,
+    ) -> Result<(Vec<usize>, Vec<Note>), PrepareError> {
         let extras = [self.weights_in(table, part), self.offset().map(numbers)];
-        let variables =
-            self.inputs.iter().chain(self.targets_of(part)).chain(extras.iter().flatten());
-        let gaps = |Variable { name, levels }: &Variable| {
+        let inputs = self.inputs.iter().map(|input| (input, gaps.keeps_inputs));
+        let targets = self.targets_of(part).iter().map(|target| (target, gaps.keeps_targets));
+        let (mut refused, mut kept) = (Vec::new(), Vec::new());
+        for (Variable { name, levels }, keeps) in
+            inputs.chain(targets).chain(extras.iter().flatten().map(|own| (own, false)))
+        {
             let column = table.find(name)?;
-            let gaps = if levels.is_none() || matches!(table.cells[column], Cells::Block(_)) {
-                table.gaps(table.place_in_block(column)?)?
-            } else {
-                let labels = labels(table, column)?;
-                (0..table.rows()).filter(|&row| labels[row].is_none()).collect()
-            };
-            Ok((name.clone(), gaps))
-        };
-        complete_rows(
-            table,
-            variables.map(gaps).collect::<Result<_, PrepareError>>()?,
-            drop_missing,
-        )
+            let (absent, infinite): (Vec<_>, Vec<_>) =
+                if levels.is_none() || matches!(table.cells[column], Cells::Block(_)) {
+                    let (block, j) = (table.block()?, table.place_in_block(column)?);
+                    table.gaps(j)?.into_iter().partition(|&row| keeps && block.get(row, j).is_nan())
+                } else {
+                    let labels = labels(table, column)?;
+                    (0..table.rows()).filter(|&row| labels[row].is_none()).partition(|_| keeps)
+                };
+            kept.extend((!absent.is_empty()).then(|| (name.clone(), absent.len())));
+            refused.push((name.clone(), infinite));
+        }
+        kept.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let (rows, dropped) = complete_rows(table, refused, gaps.drops)?;
+        Ok((
+            rows,
+            dropped.into_iter().chain((!kept.is_empty()).then_some(Note::Kept(kept))).collect(),
+        ))
     }
 
-    /// The numbers of `table`, whose columns are matched by name. Rows with missing values are
-    /// dropped if `drop_missing`, and refused otherwise.
-    pub fn encode(
+    /// Whether each of `rows` begins a sequence, and a note if one comes back after another.
+    fn starts(
         &self,
         table: &Table,
-        part: Part,
-        drop_missing: bool,
-    ) -> Result<Encoded, PrepareError> {
-        let (rows, note) = self.complete_rows(table, part, drop_missing)?;
+        rows: &[usize],
+    ) -> Result<(Vec<bool>, Option<Note>), PrepareError> {
+        let lengths = table.runs(rows, self.sequence())?;
+        let starts = lengths.iter().flat_map(|&length| (0..length).map(|k| k == 0)).collect();
+        let Some(name) = &self.sequence else { return Ok((starts, None)) };
+        let mut names = labels(table, table.find(name)?)?;
+        names.dedup();
+        let is_scattered = names.iter().collect::<HashSet<_>>().len() < names.len();
+        Ok((starts, is_scattered.then(|| Note::Scattered(name.clone()))))
+    }
+
+    /// The numbers of `table`, whose columns are matched by name.
+    pub fn encode(&self, table: &Table, part: Part, gaps: Gaps) -> Result<Encoded, PrepareError> {
+        let (rows, mut notes) = self.taken_rows(table, part, gaps)?;
+        let (starts, note) = self.starts(table, &rows)?;
+        notes.extend(note);
         let values = |variable: &Variable| variable.values(table, &rows);
         let (mut inputs, mut targets) = (Vec::new(), Vec::new());
         for input in &self.inputs {
             let own = values(input)?;
             match &input.levels {
-                Some(levels) => (1..levels.len())
-                    .for_each(|k| inputs.extend(own.iter().map(|&v| f64::from(v == k as f64)))),
+                Some(levels) => (1..levels.len()).for_each(|k| {
+                    inputs.extend(
+                        own.iter().map(|&v| if v.is_nan() { v } else { f64::from(v == k as f64) }),
+                    )
+                }),
                 None => inputs.extend(own),
             }
         }
@@ -187,13 +225,15 @@ impl Design {
                 other => other,
             })?);
         }
+        targets.resize(self.targets.len() * rows.len(), f64::NAN);
         Ok(Encoded {
+            starts,
             widths: (inputs.len() / rows.len(), targets.len() / rows.len()),
             inputs,
             targets,
             weights: self.weights_in(table, part).as_ref().map(values).transpose()?,
             offsets: self.offset().map(numbers).as_ref().map(values).transpose()?,
-            notes: note.into_iter().collect(),
+            notes,
             rows,
         })
     }

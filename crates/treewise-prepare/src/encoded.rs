@@ -4,10 +4,12 @@ use treewise_core::Samples;
 
 use crate::Note;
 
-/// Finite inputs, targets, weights and offsets, with the same rows.
+/// Inputs, targets, weights and offsets, with the same rows. A gap that was kept is NaN.
 #[derive(Clone, Debug)]
 pub struct Encoded {
     pub(crate) rows: Vec<usize>,
+    /// Whether each row begins a sequence.
+    pub(crate) starts: Vec<bool>,
     /// Of the inputs and of the targets, which lie column by column.
     pub(crate) widths: (usize, usize),
     pub(crate) inputs: Vec<f64>,
@@ -27,7 +29,7 @@ impl Encoded {
         self.view(&self.inputs, self.widths.0)
     }
 
-    /// The targets. There are no columns unless they were asked for.
+    /// The targets. They are all NaN unless they were asked for.
     pub fn targets(&self) -> Samples<'_> {
         self.view(&self.targets, self.widths.1)
     }
@@ -47,6 +49,16 @@ impl Encoded {
         &self.rows
     }
 
+    /// The rows of each sequence. One ends at a dropped row, and where the design's column changes.
+    pub fn lengths(&self) -> Vec<usize> {
+        self.starts.chunk_by(|_, &starts| !starts).map(<[_]>::len).collect()
+    }
+
+    /// Whether all the targets of `row` are missing.
+    pub fn is_blank(&self, row: usize) -> bool {
+        (0..self.widths.1).all(|j| self.targets().get(row, j).is_nan())
+    }
+
     /// What was left out.
     pub fn notes(&self) -> &[Note] {
         &self.notes
@@ -62,6 +74,7 @@ impl Encoded {
         };
         Self {
             rows: rows.iter().map(|&row| self.rows[row]).collect(),
+            starts: rows.iter().map(|&row| self.starts[row]).collect(),
             widths: self.widths,
             inputs: pick(&self.inputs),
             targets: pick(&self.targets),

@@ -24,6 +24,10 @@ pub enum Note {
         /// The columns at fault, worst first, with their counts of missing values.
         columns: Vec<(String, usize)>,
     },
+    /// These columns have missing values that were kept: the worst first, with their counts.
+    Kept(Vec<(String, usize)>),
+    /// A value of this column of sequences comes back after another.
+    Scattered(String),
     /// This column only rises, as a clock or a row number does.
     Counts(String),
     /// These columns drift like random walks.
@@ -42,6 +46,10 @@ pub(crate) fn quoted(names: &[String]) -> String {
     some_of(names.iter().map(|name| format!("{name:?}")))
 }
 
+fn counted(columns: &[(String, usize)]) -> String {
+    some_of(columns.iter().map(|(name, count)| format!("{name:?} ({count})")))
+}
+
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -52,10 +60,15 @@ impl fmt::Display for Note {
                 quoted(names)
             ),
             Self::Dropped { rows, columns } => {
-                let columns =
-                    some_of(columns.iter().map(|(name, count)| format!("{name:?} ({count})")));
-                write!(f, "dropped {rows} rows for missing values in {columns}")
+                write!(f, "dropped {rows} rows for missing values in {}", counted(columns))
             }
+            Self::Kept(columns) => {
+                write!(f, "took the gaps in {} as missing at random", counted(columns))
+            }
+            Self::Scattered(name) => write!(
+                f,
+                "a value of column {name:?} comes back after another, and then begins a new sequence; if it is the same one, sort the rows by that column"
+            ),
             Self::Counts(name) => write!(
                 f,
                 "column {name:?} only counts up, like a clock or a row number; if it is one, leave it out"

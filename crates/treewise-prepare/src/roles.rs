@@ -3,7 +3,7 @@
 use crate::design::Variable;
 use crate::levels::{by_frequency, labels, sort};
 use crate::table::Cells;
-use crate::{Design, Note, Part, PrepareError, Selection, Table};
+use crate::{Design, Gaps, Note, Part, PrepareError, Selection, Table};
 
 /// More categories than this are seldom meant, and each is an input.
 const MOST_LEVELS: usize = 256;
@@ -19,6 +19,7 @@ pub struct Roles {
     categorical: Vec<String>,
     weights: Option<String>,
     offset: Option<String>,
+    sequence: Option<String>,
     classes: Option<Classes>,
     rows: Option<usize>,
 }
@@ -76,6 +77,12 @@ impl Roles {
         Self { offset: Some(name.into()), ..self }
     }
 
+    /// Names the column that changes wherever a new sequence begins.
+    #[must_use]
+    pub fn sequence(self, name: impl Into<String>) -> Self {
+        Self { sequence: Some(name.into()), ..self }
+    }
+
     /// Says whether the target holds classes. By default a target of text does.
     #[must_use]
     pub fn classes(self, classes: Classes) -> Self {
@@ -90,7 +97,9 @@ impl Roles {
 
     /// The design that `table` gives, and notes on the columns that it leaves out.
     pub fn learn(&self, table: &Table) -> Result<(Design, Vec<Note>), PrepareError> {
-        let named = table.find_all(self.targets.iter().chain(&self.weights).chain(&self.offset))?;
+        let named = table.find_all(
+            self.targets.iter().chain(&self.weights).chain(&self.offset).chain(&self.sequence),
+        )?;
         let (targets, categorical) =
             (table.find_all(&self.targets)?, table.find_all(&self.categorical)?);
         let mut others = self.selection.wanted(table)?;
@@ -143,7 +152,13 @@ impl Roles {
         let found = |column: &Option<String>| column.as_ref().map(|c| table.find(c).map(name));
         let (weights, offset) =
             (found(&self.weights).transpose()?, found(&self.offset).transpose()?);
-        let mut design = Design { inputs, targets, weights, offset };
+        let mut design = Design {
+            inputs,
+            targets,
+            weights,
+            offset,
+            sequence: found(&self.sequence).transpose()?,
+        };
         if design.targets.is_empty() {
             return Err(PrepareError::Empty("column of numbers"));
         }
@@ -165,8 +180,9 @@ impl Roles {
         if design.inputs.iter().chain(&design.targets).all(|variable| variable.levels.is_none()) {
             return Ok(());
         }
-        let (mut complete, _) =
-            design.complete_rows(table, Part::Weights, self.selection.drops_missing())?;
+        let drops = self.selection.drops_missing();
+        let gaps = Gaps::default().dropping(drops).keeping_inputs(!drops).keeping_targets(!drops);
+        let (mut complete, _) = design.taken_rows(table, Part::Weights, gaps)?;
         complete.retain(|&row| row < rows);
         let inputs = design.inputs.iter_mut().map(|input| (input, false));
         for (variable, is_target) in inputs.chain(design.targets.iter_mut().map(|t| (t, true))) {

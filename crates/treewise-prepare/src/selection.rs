@@ -161,11 +161,7 @@ impl Prepared<'_> {
         trials: Option<&str>,
     ) -> Result<Vec<usize>, PrepareError> {
         let rows: Vec<usize> = (0..self.samples().rows()).map(|row| self.table_row(row)).collect();
-        let trials = trials.map(|name| table.find(name)).transpose()?;
-        let follows = |&a: &usize, &b: &usize| {
-            a + 1 == b && b < table.rows() && trials.is_none_or(|j| table.repeats(j, b))
-        };
-        Ok(rows.chunk_by(follows).map(<[_]>::len).collect())
+        table.runs(&rows, trials)
     }
 
     /// What was left out.

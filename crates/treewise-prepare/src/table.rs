@@ -125,6 +125,13 @@ impl Table {
         self.with_places(lines.into_iter().map(Place::Line).collect())
     }
 
+    /// Records that it is a piece of an array, from this row on.
+    #[must_use]
+    pub fn starting_at_row(self, first: usize) -> Self {
+        let places = (0..self.rows).map(|row| Place::Row(first + row)).collect();
+        self.with_places(places)
+    }
+
     pub(crate) fn with_places(self, places: Vec<Place>) -> Self {
         Self { places, ..self }
     }
@@ -137,6 +144,20 @@ impl Table {
             }
             Cells::Text(cells) | Cells::Spoiled(_, cells) => cells[row] == cells[row - 1],
         }
+    }
+
+    /// The length of each run of `rows` that follow each other, and in which any column named
+    /// `trials` stays the same.
+    pub(crate) fn runs(
+        &self,
+        rows: &[usize],
+        trials: Option<&str>,
+    ) -> Result<Vec<usize>, PrepareError> {
+        let trials = trials.map(|name| self.find(name)).transpose()?;
+        let follows = |&a: &usize, &b: &usize| {
+            a + 1 == b && b < self.rows && trials.is_none_or(|j| self.repeats(j, b))
+        };
+        Ok(rows.chunk_by(follows).map(<[_]>::len).collect())
     }
 
     /// The names of the columns.

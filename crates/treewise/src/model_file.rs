@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
-use treewise_hme::{Hme, Mixture};
+use treewise_hme::{Hme, MarkovTree, Mixture};
 use treewise_prepare::{Design, Difference, PrepareError, Prepared, Selection, Table};
 use treewise_tca::{Separation, TcaDensity};
 
@@ -57,6 +57,24 @@ pub enum Model {
         /// The model.
         model: Hme,
     },
+    /// A hidden Markov decision tree.
+    Markov {
+        /// How its inputs, targets and sequences come from a table.
+        design: Design,
+        /// The model.
+        model: MarkovTree,
+    },
+}
+
+impl Model {
+    /// The design and the tree of a mixture of experts or of a Markov tree.
+    pub fn tree(&self) -> Option<(&Design, &Hme)> {
+        match self {
+            Self::Experts { design, model } => Some((design, model)),
+            Self::Markov { design, model } => Some((design, model.tree())),
+            _ => None,
+        }
+    }
 }
 
 /// A model, the names of its columns, and what a person should read with it.
@@ -91,6 +109,14 @@ struct Envelope<'a> {
     model: Cow<'a, Model>,
 }
 
+fn tree_width(columns: &[String], design: &Design, model: &Hme) -> Result<usize, ModelFileError> {
+    let given = (design.input_names().len(), design.targets().len(), design.classes().len());
+    let is_matched = given == (model.inputs(), model.targets(), model.classes())
+        && design.offset().is_some() == model.has_offsets()
+        && design.input_columns() == columns;
+    is_matched.then_some(columns.len()).ok_or(ModelFileError::Design)
+}
+
 impl ModelFile {
     /// Wraps a model that was fitted to the named `columns`. Those of a mixture of experts are its
     /// design's input columns.
@@ -99,14 +125,8 @@ impl ModelFile {
             Model::Separation(separation) => separation.mean().len(),
             Model::Density(density) => density.separation().mean().len(),
             Model::Mixture(mixture) => mixture.columns(),
-            Model::Experts { design, model } => {
-                let given =
-                    (design.input_names().len(), design.targets().len(), design.classes().len());
-                let is_matched = given == (model.inputs(), model.targets(), model.classes())
-                    && design.offset().is_some() == model.has_offsets()
-                    && design.input_columns() == columns;
-                is_matched.then_some(columns.len()).ok_or(ModelFileError::Design)?
-            }
+            Model::Experts { design, model } => tree_width(&columns, design, model)?,
+            Model::Markov { design, model } => tree_width(&columns, design, model.tree())?,
         };
         if columns.len() != width || columns.iter().collect::<HashSet<_>>().len() != width {
             return Err(ModelFileError::Columns(width));
@@ -148,8 +168,8 @@ impl ModelFile {
 
     /// How the model's inputs and targets come from a table. All of a density's columns are targets.
     pub fn design(&self) -> Design {
-        match &self.model {
-            Model::Experts { design, .. } => design.clone(),
+        match self.model.tree() {
+            Some((design, _)) => design.clone(),
             _ => Design::of_numbers(&[], &self.columns).expect("the names are all different"),
         }
     }

@@ -1,8 +1,8 @@
 //! How well a model predicts rows.
 
 use serde::{Deserialize, Serialize};
-use treewise_hme::{HmeError, Inputs, Observations};
-use treewise_prepare::Encoded;
+use treewise_hme::{HmeError, Inputs, Observations, Predictive};
+use treewise_prepare::{Encoded, Gaps};
 use treewise_tca::TcaError;
 
 use crate::Model;
@@ -33,10 +33,33 @@ pub fn observations_of(rows: &Encoded) -> Observations<'_> {
 }
 
 impl Model {
+    /// The gaps that it can take. It refuses the others.
+    pub fn gaps(&self) -> Gaps {
+        let (inputs, targets) = match (self, self.tree()) {
+            (_, Some((_, tree))) => (tree.takes_missing_inputs(), tree.takes_missing_targets()),
+            (Self::Mixture(mixture), _) => (false, mixture.takes_missing_values()),
+            _ => (false, false),
+        };
+        Gaps::default().keeping_inputs(inputs).keeping_targets(targets)
+    }
+
+    /// A tree's distribution of the targets of each of `rows`. A Markov tree's also uses the targets
+    /// of the earlier rows.
+    pub fn predict<'a>(&'a self, rows: &'a Encoded) -> Result<Predictive<'a>, HmeError> {
+        match self {
+            Self::Experts { model, .. } => model.predict(inputs_of(rows)),
+            Self::Markov { model, .. } => model.predict(observations_of(rows), &rows.lengths()),
+            _ => Err(HmeError::Option("only a tree of experts predicts targets")),
+        }
+    }
+
     /// The log density of the targets of each of `rows`.
     pub fn log_density(&self, rows: &Encoded) -> Result<Vec<f64>, HmeError> {
         match self {
             Self::Experts { model, .. } => model.log_density(observations_of(rows)),
+            Self::Markov { model, .. } => {
+                Ok(model.filter(observations_of(rows), &rows.lengths())?.log_density)
+            }
             Self::Mixture(mixture) => mixture.log_density(rows.targets()),
             Self::Density(density) => {
                 density.log_density(rows.targets()).map_err(|error| match error {
@@ -48,35 +71,58 @@ impl Model {
         }
     }
 
-    /// How well it predicts the targets of `rows`.
+    /// How well it predicts the targets of `rows`. Those that have none do not count.
     pub fn score(&self, rows: &Encoded) -> Result<Scores, HmeError> {
-        let (each, y) = (self.log_density(rows)?, rows.targets());
+        self.score_from(rows, 0)
+    }
+
+    /// The same for the rows from `first` on. A Markov tree still sees those before.
+    pub fn score_from(&self, rows: &Encoded, first: usize) -> Result<Scores, HmeError> {
+        let (y, is_markov) = (rows.targets(), matches!(self, Self::Markov { .. }));
+        if first > 0 && !is_markov {
+            return self.score(&rows.select(first..y.rows())).map_err(|error| match error {
+                HmeError::Target { row, value, family } => {
+                    HmeError::Target { row: first + row, value, family }
+                }
+                HmeError::Weight { row, value } => HmeError::Weight { row: first + row, value },
+                other => other,
+            });
+        }
+        let each = self.log_density(rows)?;
         let weight = |row: usize| rows.weights().map_or(1.0, |weights| weights[row]);
         if let Some(row) = (0..y.rows()).find(|&row| weight(row) < 0.0) {
             return Err(HmeError::Weight { row, value: weight(row) });
         }
-        let total: f64 = (0..y.rows()).map(weight).sum();
-        if total == 0.0 {
-            return Err(HmeError::Option("no row to score has any weight; check the weights"));
+        let counted = (first..y.rows()).filter(|&row| !rows.is_blank(row));
+        if counted.clone().all(|row| weight(row) == 0.0) {
+            return Err(HmeError::Option("no row to score has a target and a weight; check those"));
         }
-        let mean = |value: &dyn Fn(usize) -> f64| {
-            let counted = (0..y.rows()).filter(|&row| weight(row) > 0.0);
-            counted.map(|row| weight(row) / total * value(row)).sum::<f64>()
+        let mean = |value: &dyn Fn(usize) -> Option<f64>| {
+            let known = counted
+                .clone()
+                .filter(|&row| weight(row) > 0.0)
+                .filter_map(|row| Some((weight(row), value(row)?)));
+            let total: f64 = known.clone().map(|own| own.0).sum();
+            known.map(|(weight, value)| weight / total * value).sum::<f64>()
         };
-        let (log_density, rmse) = (mean(&|row| each[row]), Vec::new());
-        let mut scores = Scores { rows: y.rows(), log_density, rmse, accuracy: None };
-        match self {
-            Self::Experts { model, .. } if model.family().has_classes() => {
-                let classes = model.likeliest_classes(inputs_of(rows))?;
+        let (log_density, rmse) = (mean(&|row| Some(each[row])), Vec::new());
+        let mut scores =
+            Scores { rows: counted.clone().count(), log_density, rmse, accuracy: None };
+        match self.tree() {
+            Some((_, tree)) if tree.family().has_classes() => {
+                let classes = self.predict(rows)?.likeliest_classes()?;
                 scores.accuracy =
-                    Some(mean(&|row| f64::from(classes[row] as f64 == y.get(row, 0))));
+                    Some(mean(&|row| Some(f64::from(classes[row] as f64 == y.get(row, 0)))));
             }
-            Self::Experts { model, .. } => {
-                let means = model.mean(inputs_of(rows))?;
-                let rmse = |j| mean(&|row| (means[(row, j)] - y.get(row, j)).powi(2)).sqrt();
-                scores.rmse = (0..y.columns()).map(rmse).collect();
+            Some(_) => {
+                let means = self.predict(rows)?.mean();
+                let square = |row, j| {
+                    (!y.get(row, j).is_nan()).then(|| (means[(row, j)] - y.get(row, j)).powi(2))
+                };
+                scores.rmse =
+                    (0..y.columns()).map(|j| mean(&|row| square(row, j)).sqrt()).collect();
             }
-            _ => {}
+            None => {}
         }
         Ok(scores)
     }

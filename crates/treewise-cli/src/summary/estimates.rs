@@ -21,11 +21,17 @@ impl<'a> Names<'a> {
         Self { inputs, targets, classes: design.classes(), nodes: model.nodes() }
     }
 
-    pub(super) fn output(&self, &Coefficient { node, output, .. }: &Coefficient) -> String {
+    pub(super) fn output(
+        &self,
+        &Coefficient { node, output, previous, .. }: &Coefficient,
+    ) -> String {
         match (&self.nodes[node].children[..], self.classes) {
             ([], []) => self.targets[output].clone(),
             ([], classes) => format!("{} over {}", classes[output], classes[0]),
-            (children, _) => format!("node {} over {}", children[output], children[0]),
+            (children, _) => {
+                let after = previous.map_or(String::new(), |j| format!(" after {}", children[j]));
+                format!("node {} over {}{after}", children[output], children[0])
+            }
         }
     }
 
@@ -33,6 +39,8 @@ impl<'a> Names<'a> {
         match coefficient.term {
             Term::Input(j) => self.inputs[j].clone(),
             Term::Correlation(target) => format!("(correlation with {})", self.targets[target]),
+            Term::InputMean(j) => format!("(mean of {})", self.inputs[j]),
+            Term::InputDeviation(j) => format!("(deviation of {})", self.inputs[j]),
             term => format!("({term:?})").to_lowercase(),
         }
     }
@@ -68,6 +76,10 @@ fn of_mixture(names: &[String], mixture: &Mixture) -> Columns {
     columns.extend(names.iter().enumerate().map(|(other, name)| {
         numbers(format!("covariance_{name}"), rows().map(|(k, j)| covariances[k][(j, other)]))
     }));
+    let loadings = mixture.loadings();
+    columns.extend((0..loadings.first().map_or(0, |own| own.columns())).map(|factor| {
+        numbers(format!("loading_{factor}"), rows().map(|(k, j)| loadings[k][(j, factor)]))
+    }));
     columns
 }
 
@@ -91,6 +103,7 @@ pub(crate) fn estimates(file: &ModelFile) -> Columns {
         Model::Density(density) => of_separation(file.columns(), density.separation()),
         Model::Mixture(mixture) => of_mixture(file.columns(), mixture),
         Model::Experts { design, model } => of_experts(design, model),
+        Model::Markov { design, model } => of_experts(design, model.tree()),
         _ => Columns::new(),
     }
 }

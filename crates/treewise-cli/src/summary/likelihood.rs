@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
-use treewise::hme::{Hme, Mixture, Score, Summary, TreeNode, Warning};
+use treewise::hme::{Experts, Gates, Hme, Mixture, Score, Summary, TreeNode, Warning};
 use treewise::prepare::Design;
 use treewise::{FitReport, ModelFile};
 
@@ -47,6 +47,7 @@ pub(super) fn mixture_as_json(mixture: &Mixture) -> Value {
     let covariances = mixture.covariances();
     let own = json!({
         "weights": mixture.weights(),
+        "loadings": mixture.loadings().iter().map(rows_of).collect::<Vec<_>>(),
         "means": rows_of(&mixture.means()),
         "covariances": covariances.iter().map(rows_of).collect::<Vec<_>>(),
     });
@@ -55,13 +56,16 @@ pub(super) fn mixture_as_json(mixture: &Mixture) -> Value {
 
 pub(super) fn experts_as_json(design: &Design, model: &Hme) -> Value {
     let mut own = json!({
-        "family": model.family().to_string().to_lowercase(),
-        "targets": design.targets(),
-        "classes": design.classes(),
-        "trees": model.trees(),
-        "calibrated": model.is_calibrated(),
-        "why_no_errors": model.why_no_errors().map(|reason| reason.to_string()),
-    });
+           "family": model.family().to_string().to_lowercase(),
+           "targets": design.targets(),
+           "classes": design.classes(),
+           "trees": model.trees(),
+    "gate_kind": model.gates(),
+    "expert_kind": model.experts(),
+    "loadings": model.loadings().iter().map(rows_of).collect::<Vec<_>>(),
+           "calibrated": model.is_calibrated(),
+           "why_no_errors": model.why_no_errors().map(|reason| reason.to_string()),
+       });
     if model.trees() == 1 {
         let names = Names::new(design, model);
         let node = |node: TreeNode| json!({"children": node.children, "share": node.share});
@@ -192,7 +196,16 @@ pub(super) fn describe_experts(
         describe_held_out(file, out)?;
         return writeln!(out, "\nFor one tree to read, give --experts, --depth or --grow.");
     }
-    writeln!(out, "One tree of {experts}, on {inputs}{calibrated}")?;
+    let gates = match model.gates() {
+        Gates::Bayes => "; Bayes' rule does the gating".into(),
+        Gates::Network(units) => format!("; each gate has {}", counted(units, "hidden unit")),
+        _ => String::new(),
+    };
+    let leaves = match model.experts() {
+        Experts::Network(units) => format!("; each expert has {}", counted(units, "hidden unit")),
+        _ => String::new(),
+    };
+    writeln!(out, "One tree of {experts}, on {inputs}{gates}{leaves}{calibrated}")?;
     describe_fit(file, (model.summary(), model.report()), "experts", out)?;
     if (2..MOST_LINES).contains(&nodes.len()) {
         print_table(&outline(&nodes), 1, out)?;
@@ -200,7 +213,7 @@ pub(super) fn describe_experts(
     let (coefficients, names) = (model.coefficients(), Names::new(design, model));
     if coefficients.len() > MOST_LINES {
         writeln!(out, "\n{SEE_SHOW}")?;
-    } else {
+    } else if !coefficients.is_empty() {
         let mut rows = vec![words(["node", "output", "term", "estimate"])];
         rows[0].extend(model.why_no_errors().is_none().then(|| "standard error".into()));
         rows.extend(coefficients.iter().map(|c| {

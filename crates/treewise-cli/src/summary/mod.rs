@@ -3,6 +3,7 @@
 mod density;
 mod estimates;
 mod likelihood;
+mod markov;
 mod separation;
 
 use std::io::{self, Write};
@@ -39,6 +40,10 @@ pub(crate) fn print(
         Model::Density(model) => density::describe(file, model, out),
         Model::Mixture(mixture) => likelihood::describe_mixture(file, mixture, out),
         Model::Experts { design, model } => likelihood::describe_experts(file, design, model, out),
+        Model::Markov { design, model } => {
+            likelihood::describe_experts(file, design, model.tree(), out)
+                .and_then(|()| markov::describe(model, out))
+        }
         _ => Ok(()),
     }?;
     if rivals.is_empty() { Ok(()) } else { density::compare(rivals, out) }
@@ -50,6 +55,9 @@ fn to_json(file: &ModelFile) -> Value {
         Model::Density(model) => density::to_json(model),
         Model::Mixture(mixture) => likelihood::mixture_as_json(mixture),
         Model::Experts { design, model } => likelihood::experts_as_json(design, model),
+        Model::Markov { design, model } => {
+            merged(likelihood::experts_as_json(design, model.tree()), markov::to_json(model))
+        }
         _ => json!({}),
     };
     let mut all = merged(

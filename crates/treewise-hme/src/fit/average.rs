@@ -39,9 +39,9 @@ struct Level {
 /// The folds of several random orders of the rows, and the weights of the rows that they score.
 fn folds(task: &Task<'_>) -> (Vec<Fold>, Vec<f64>) {
     let rows = task.rows();
-    let orders = task.effort.starts.unwrap_or((3000 / rows).clamp(1, 4));
+    let orders = task.effort.starts.unwrap_or((3000 / task.data.rows()).clamp(1, 4));
     // With many rows, trees differ little and a few are enough.
-    let used = if orders > 1 { FOLDS } else { (300_000 / rows).clamp(2, FOLDS) };
+    let used = if orders > 1 { FOLDS } else { (300_000 / task.data.rows()).clamp(2, FOLDS) };
     // Priors count in rows, whatever the scale of the weights.
     let weights = Weights::from_fn(task.data.rows(), |i| {
         task.weights.get(i) * rows as f64 / task.weights.total
@@ -52,11 +52,13 @@ fn folds(task: &Task<'_>) -> (Vec<Fold>, Vec<f64>) {
     };
     let orders: Vec<Vec<usize>> = (0..orders).map(fold_of).collect();
     let scored: Vec<usize> = (0..task.data.rows()).filter(|&i| orders[0][i] < used).collect();
+    let whole = scored.chunk_by(|&a, &b| task.data.leader(a) == task.data.leader(b));
     let scored: Vec<usize> =
-        scored.iter().copied().step_by(scored.len().div_ceil(MOST_SCORED)).collect();
+        whole.step_by(scored.len().div_ceil(MOST_SCORED)).flatten().copied().collect();
     let fold = |order: &[usize], k: usize| {
         let places: Vec<usize> = (0..scored.len()).filter(|&p| order[scored[p]] == k).collect();
-        let held_out = task.data.select(&places.iter().map(|&p| scored[p]).collect::<Vec<_>>());
+        let held_out =
+            task.data.select_whole(&places.iter().map(|&p| scored[p]).collect::<Vec<_>>());
         Fold { weights: weights.holding_out(|row| order[row] == k), places, held_out }
     };
     let folds = orders.iter().flat_map(|order| (0..used).map(|k| fold(order, k))).collect();
@@ -187,7 +189,8 @@ pub(super) fn fit(task: &mut Task<'_>, config: &HmeConfig) -> Result<Hme, HmeErr
             if let Some(exact) = exact {
                 task.nodes.expert = exact;
             }
-            single::fit(task, &config.clone().size(Shape::experts(1)).ridge(ridge))
+            let lone = config.clone().size(Shape::experts(1)).ridge(ridge);
+            single::with_chosen(task, &lone, |chosen| task.model(chosen, !config.skips_errors))
         }
     }
 }

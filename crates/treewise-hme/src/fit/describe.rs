@@ -9,7 +9,9 @@ use treewise_linalg::internal::{Semidefinite, Strip, add_weighted_gram};
 use super::{Chosen, Task};
 use crate::em::Em;
 use crate::information::standard_errors;
+use crate::markov::MOST_EXACT_STATES;
 use crate::model::Member;
+use crate::node::factors::constraints;
 use crate::problem::Problem;
 use crate::tree::Tree;
 use crate::{FitReport, Hme, HmeError, Matrix, NoErrors, Score, Stop, Summary, Warning};
@@ -17,17 +19,20 @@ use crate::{FitReport, Hme, HmeError, Matrix, NoErrors, Score, Stop, Summary, Wa
 impl Task<'_> {
     /// A log-likelihood of all the standardised rows, in the user's units.
     pub(super) fn in_user_units(&self, total: f64) -> f64 {
-        total + self.weights.total * self.scaling.log_jacobian()
+        total + self.log_jacobian
     }
 
     pub(crate) fn score(&self, em: &Em<'_>) -> Score {
         let experts = em.tree.experts().count();
-        let spread = self.nodes.expert.parameter_count() - self.nodes.coefficient_count();
-        let shared = if self.nodes.is_tied { (experts - 1) * spread } else { 0 };
+        let (kind, size) = (self.scaling.modelled_covariance(), self.floors.len());
+        let shared = match self.nodes.is_tied {
+            true => (experts - 1) * size * (size + 1) / 2,
+            false => experts * constraints(kind, size),
+        };
         Score {
             experts,
             parameters: em.tree.parameter_count() - shared,
-            log_likelihood: self.in_user_units(em.statistics.log_likelihood),
+            log_likelihood: self.in_user_units(em.problem.conditional(&em.tree, &em.statistics)),
             rows: self.weights.total,
         }
     }
@@ -36,7 +41,15 @@ impl Task<'_> {
         let summary =
             Summary { score, effective_parameters: None, sizes: Vec::new(), optima: Vec::new() };
         let (scaling, errors) = (self.scaling.clone(), Err(NoErrors::NotAsked));
-        Hme { scaling, members, summary, errors, calibration: Vec::new(), report }
+        Hme {
+            scaling,
+            filler: self.filler.clone(),
+            members,
+            summary,
+            errors,
+            calibration: Vec::new(),
+            report,
+        }
     }
 
     /// The tree as it stands, without warnings or standard errors.
@@ -52,7 +65,8 @@ impl Task<'_> {
 
     /// The model of one tree.
     pub(crate) fn model(&self, chosen: Chosen<'_>, wants_errors: bool) -> Result<Hme, HmeError> {
-        let mut em = Em::new(self.problem(), chosen.em.tree.ordered(&chosen.em.weights()));
+        let mut em =
+            Em::new(self.problem(), chosen.em.tree.ordered(&self.nodes, &chosen.em.weights()));
         if !em.objective().is_finite() {
             return Err(HmeError::Overflow);
         }
@@ -63,7 +77,7 @@ impl Task<'_> {
         model.report.agreeing_starts = chosen.optima.first().map_or(1, |best| best.starts);
         model.report.warnings = [self.data_warnings(), self.tree_warnings(&em)].concat();
         (model.summary.sizes, model.summary.optima) = (chosen.sizes, chosen.optima);
-        if !self.nodes.is_tied {
+        if !self.scaling.covariance.is_constrained() {
             let statistics = em.statistics.of_nodes(&self.nodes, &em.tree);
             let each = em.tree.0.iter().zip(statistics).map(|(vertex, own)| {
                 vertex.node(&self.nodes).degrees_of_freedom(own, &vertex.prior, &vertex.parameters)
@@ -88,7 +102,7 @@ impl Task<'_> {
         let weights =
             |tree: &Tree| Problem { cutoff: 1e-4, ..problem }.pass(tree).weights(&self.nodes, tree);
         let finish = |(weight, tree): (f64, Tree)| {
-            let tree = tree.ordered(&weights(&tree));
+            let tree = tree.ordered(&self.nodes, &weights(&tree));
             let weights = weights(&tree);
             member(weight / total, tree, weights)
         };
@@ -151,13 +165,22 @@ impl Task<'_> {
         warnings
     }
 
+    /// Whether it is a Markov tree that is too large for exact inference.
+    pub(crate) fn is_approximate(&self, tree: &Tree) -> bool {
+        let sizes = tree.gates().map(|at| tree.0[at].children.len());
+        self.sequences.is_some() && sizes.fold(1, usize::saturating_mul) > MOST_EXACT_STATES
+    }
+
     fn tree_warnings(&self, em: &Em<'_>) -> Vec<Warning> {
         let mut warnings: Vec<_> =
             em.collapsed().into_iter().map(|node| Warning::AtFloor { node }).collect();
         let (weights, width) = (em.weights(), self.nodes.layout.expert.len());
         let starved = em.tree.experts().filter(|&at| weights[at] < width as f64);
         warnings.extend(starved.map(|node| Warning::Starved { node }));
-        warnings.extend(self.separated(em).into_iter().map(|node| Warning::Separated { node }));
+        if self.scaling.kinds.is_plain() {
+            warnings.extend(self.separated(em).into_iter().map(|node| Warning::Separated { node }));
+        }
+        warnings.extend(self.is_approximate(&em.tree).then_some(Warning::MeanField));
         warnings.extend((em.stop == Stop::IterationLimit).then_some(Warning::IterationLimit));
         warnings
     }
@@ -185,7 +208,7 @@ impl Task<'_> {
 }
 
 /// A tree without its priors, which only a fit needs.
-fn member(weight: f64, mut tree: Tree, weights: Vec<f64>) -> Member {
+pub(crate) fn member(weight: f64, mut tree: Tree, weights: Vec<f64>) -> Member {
     tree.0.iter_mut().for_each(|vertex| vertex.prior = Arc::default());
     Member { weight, tree, shares: weights.iter().map(|own| own / weights[0]).collect() }
 }

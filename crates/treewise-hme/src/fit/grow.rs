@@ -10,6 +10,7 @@ use treewise_linalg::internal::map_indices;
 use super::Task;
 use crate::cart::Cart;
 use crate::em::Em;
+use crate::node::Nodes;
 use crate::problem::Problem;
 use crate::split::{MEMBERSHIP, Shrinkage, Split, Splitter, gate_prior};
 use crate::tree::{Tree, Vertex, gate_parameters, gate_scores};
@@ -99,10 +100,11 @@ pub(super) fn from_cart(
     let x = Matrix::from_fn(rows, layout.gate.len() - 1, |i, j| {
         task.data.get(i, layout.gate.start + 1 + j)
     });
+    let data = task.data.without_gaps();
     let y =
         Matrix::from_fn(rows, nodes.expert.mean_count(), |i, j| match nodes.family.has_classes() {
             true => f64::from(task.data.get(i, layout.expert.end) == j as f64),
-            false => task.data.get(i, layout.expert.end + j),
+            false => data.get(i, layout.expert.end + j),
         });
     let weights: Vec<f64> = (0..rows).map(|i| problem.weights.get(i)).collect();
     let least = (4.0 * layout.expert.len() as f64).max(10.0);
@@ -125,7 +127,7 @@ pub(super) fn from_cart(
 }
 
 /// The tree without one expert. A gate that is left with one child gives way to it.
-pub(super) fn without(tree: &Tree, expert: usize) -> Option<Tree> {
+pub(super) fn without(nodes: &Nodes, tree: &Tree, expert: usize) -> Option<Tree> {
     let (parent, mut tree) = (tree.parents()[expert]?, tree.clone());
     let (children, mut scores) = (tree.0[parent].children.clone(), gate_scores(&tree.0[parent]));
     tree.0[expert..children.end].rotate_left(1);
@@ -138,5 +140,5 @@ pub(super) fn without(tree: &Tree, expert: usize) -> Option<Tree> {
             prior: gate_prior(&tree.0[parent].prior.ridge, count),
         },
     };
-    Some(tree.ordered(&vec![0.0; tree.0.len()]))
+    Some(tree.ordered(nodes, &vec![0.0; tree.0.len()]))
 }

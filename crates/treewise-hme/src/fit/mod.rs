@@ -2,6 +2,7 @@
 
 mod average;
 mod describe;
+mod enrich;
 mod grow;
 mod relevance;
 mod sapling;
@@ -10,17 +11,23 @@ mod single;
 mod stack;
 mod stopping;
 
+use std::sync::Arc;
+
 use rand::seq::SliceRandom;
 use treewise_core::internal::{Rng, Run};
 
+pub(crate) use self::describe::member;
 pub(crate) use self::select::{Chosen, best_start, least_description};
 use crate::blocks::{Blocks, Weights};
 use crate::config::Effort;
 use crate::em::{Em, Limits};
-use crate::node::Nodes;
+use crate::gaps::{Filler, Plan};
+use crate::kinds::Kinds;
+use crate::markov::Sequences;
+use crate::node::{Nodes, TINY_FLOOR};
 use crate::problem::Problem;
 use crate::scaling::Scaling;
-use crate::{Covariance, Hme, HmeConfig, HmeError, Observations, Shape, Size};
+use crate::{Hme, HmeConfig, HmeError, Observations, Shape, Size};
 
 /// Checked and standardised rows, and how hard to work on them.
 pub(crate) struct Task<'a> {
@@ -28,10 +35,25 @@ pub(crate) struct Task<'a> {
     pub(crate) effort: &'a Effort,
     pub(crate) scaling: Scaling,
     pub(crate) nodes: Nodes,
-    pub(crate) data: Blocks,
-    pub(crate) weights: Weights,
+    /// The least deviation of each standardised target.
+    pub(crate) floors: Vec<f64>,
+    pub(crate) data: Arc<Blocks>,
+    pub(crate) weights: Arc<Weights>,
+    pub(crate) filler: Option<Filler>,
+    pub(crate) sequences: Option<Sequences>,
+    /// What turns a log-likelihood of the standardised rows into one in the user's units.
+    log_jacobian: f64,
     /// Whether this is plain maximum likelihood.
     pub(crate) is_unshrunk: bool,
+}
+
+/// The draws for each of so many rows that lack inputs.
+fn draws_for(rows: usize) -> usize {
+    match rows {
+        ..20_000 => 16,
+        20_000..200_000 => 8,
+        _ => 4,
+    }
 }
 
 impl<'a> Task<'a> {
@@ -40,28 +62,86 @@ impl<'a> Task<'a> {
         scaling: Scaling,
         data: &Observations<'_>,
         is_unshrunk: bool,
-    ) -> Self {
-        let nodes =
-            if is_unshrunk { scaling.nodes() } else { scaling.nodes_for_rounded(data.targets) };
-        let weights = Weights::from_fn(data.rows(), |row| data.weight(row));
-        let data = scaling.blocks(data.inputs, Some(data.targets));
-        Self { run, effort, scaling, nodes, data, weights, is_unshrunk }
+    ) -> Result<Self, HmeError> {
+        let (rows, given) = (0..data.rows(), (data.inputs, Some(data.targets)));
+        let (mut filler, mut plan) = (None, Plan::plain(rows.clone()));
+        if scaling.takes_gaps && !scaling.kinds.is_markov {
+            let gappy = scaling.gappy_rows(data.inputs, rows.clone()).0.len();
+            filler = Filler::fit(run, &scaling, data, gappy > 0)?;
+            if gappy > 0 {
+                let filler = filler.as_ref().ok_or(HmeError::Option(
+                    "missing inputs need a model of all the inputs, which takes up to 512; use fewer, or drop those rows",
+                ))?;
+                plan = filler.plan(
+                    (&scaling, &filler.precisions()),
+                    given,
+                    rows.clone(),
+                    (draws_for(gappy), Some(run.seed())),
+                );
+            }
+        }
+        let floors = match is_unshrunk {
+            true => vec![TINY_FLOOR; scaling.modelled().len()],
+            false => scaling.floors_for_rounded(data.targets),
+        };
+        let weight_of = |j: usize| {
+            rows.clone()
+                .filter(|&i| !data.targets.get(i, j).is_nan())
+                .map(|i| data.weight(i))
+                .sum::<f64>()
+        };
+        let log_jacobian = scaling
+            .modelled()
+            .into_iter()
+            .map(|j| -weight_of(j) * scaling.targets[j].scale.ln())
+            .sum();
+        Ok(Self {
+            run,
+            effort,
+            nodes: scaling.nodes_with(&floors),
+            floors,
+            weights: Arc::new(Weights::planned(data, &plan)),
+            data: Arc::new(scaling.blocks(given, &plan)),
+            scaling,
+            filler,
+            sequences: None,
+            log_jacobian,
+            is_unshrunk,
+        })
+    }
+
+    /// The same rows, as independent ones under linear nodes.
+    fn plain(&self) -> Self {
+        let scaling = Scaling { kinds: Kinds::default(), ..self.scaling.clone() };
+        let (nodes, floors) = (scaling.nodes_with(&self.floors), self.floors.clone());
+        let (data, weights) = (self.data.clone(), self.weights.clone());
+        Self { scaling, nodes, floors, data, weights, filler: None, sequences: None, ..*self }
     }
 
     pub(crate) fn problem(&self) -> Problem<'_> {
-        Problem { nodes: &self.nodes, data: &self.data, weights: &self.weights, cutoff: 0.0 }
-    }
-
-    pub(crate) fn limits(&self) -> Limits {
-        Limits {
-            iterations: self.effort.max_iterations.unwrap_or(2000),
-            tolerance: self.effort.tolerance.unwrap_or(1e-7),
+        Problem {
+            sequences: self.sequences.as_ref(),
+            ..Problem::new(&self.nodes, &self.data, &self.weights)
         }
     }
 
-    /// The rows that have weight.
+    pub(crate) fn limits(&self) -> Limits {
+        // A network gains a little for ever.
+        let tolerance = if self.scaling.kinds.has_network() { 5e-5 } else { 1e-7 };
+        Limits {
+            iterations: self.effort.max_iterations.unwrap_or(2000),
+            tolerance: self.effort.tolerance.unwrap_or(tolerance),
+        }
+    }
+
+    /// The user's rows that have weight, each by its first draw.
+    fn leaders(&self) -> impl Iterator<Item = usize> {
+        (0..self.data.rows())
+            .filter(|&row| self.weights.get(row) > 0.0 && self.data.leader(row) == row)
+    }
+
     pub(crate) fn rows(&self) -> usize {
-        (0..self.data.rows()).filter(|&row| self.weights.get(row) > 0.0).count()
+        self.leaders().count()
     }
 
     /// The starts for a model of this many experts.
@@ -70,22 +150,21 @@ impl<'a> Task<'a> {
         if experts > rows {
             return Err(HmeError::FewRows { rows, experts });
         }
-        let work = rows * experts * (self.nodes.expert.statistic_count() + 50);
+        let work = self.data.rows() * experts * (self.nodes.expert.statistic_count() + 50);
         let usual = if experts == 1 { 1 } else { (10_000_000 / work).clamp(1, 10) };
         Ok(self.effort.starts.unwrap_or(usual))
     }
 
     /// Each row's place in a random order, as a share. Rows without weight get 1.
     fn places(&self, rng: &mut Rng) -> Vec<f64> {
-        let mut order: Vec<usize> =
-            (0..self.data.rows()).filter(|&i| self.weights.get(i) > 0.0).collect();
+        let mut order: Vec<usize> = self.leaders().collect();
         order.shuffle(rng);
         let mut places = vec![1.0; self.data.rows()];
         order
             .iter()
             .zip(0..)
             .for_each(|(&row, k)| places[row] = (f64::from(k) + 0.5) / order.len() as f64);
-        places
+        (0..places.len()).map(|row| places[self.data.leader(row)]).collect()
     }
 }
 
@@ -95,9 +174,22 @@ impl HmeConfig {
         if let Some(share) = self.calibration_share {
             return self.fit_calibrated(data, share);
         }
-        self.with_task(data, |task| match &self.size {
-            Size::Automatic => average::fit(task, self),
-            _ => single::fit(task, self),
+        if self.size == Size::Automatic && self.kinds.is_plain() {
+            return self.with_task(data, |task| average::fit(task, self));
+        }
+        self.with_one_tree(data, None, |task, chosen| task.model(chosen, !self.skips_errors))
+    }
+
+    /// Hands the one tree that the settings choose to `job`.
+    pub(crate) fn with_one_tree<T: Send>(
+        &self,
+        data: Observations<'_>,
+        sequences: Option<Sequences>,
+        job: impl FnOnce(&Task<'_>, Chosen<'_>) -> Result<T, HmeError> + Send,
+    ) -> Result<T, HmeError> {
+        self.with_task(data, |task| {
+            task.sequences = sequences;
+            single::with_chosen(task, self, |chosen| job(task, chosen))
         })
     }
 
@@ -109,11 +201,16 @@ impl HmeConfig {
         self.check()?;
         Run::start(&self.effort.control, |run| {
             let chosen = [self.gate_inputs.as_deref(), self.expert_inputs.as_deref()];
-            let scaling = Scaling::measure(&data, (self.family, Covariance::Full), chosen)?;
+            let scaling = Scaling::measure(
+                &data,
+                (self.family, self.covariance),
+                chosen,
+                (self.kinds.clone(), self.takes_gaps),
+            )?;
             if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
                 return Err(HmeError::ConstantTarget { target });
             }
-            job(&mut Task::new((run, &self.effort), scaling, &data, self.ridge == Some(0.0)))
+            job(&mut Task::new((run, &self.effort), scaling, &data, self.ridge == Some(0.0))?)
         })
     }
 }

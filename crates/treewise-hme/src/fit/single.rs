@@ -2,17 +2,21 @@
 
 use treewise_linalg::internal::map_indices;
 
+use super::enrich::enriched;
 use super::grow::{from_cart, lone_expert, splits, to_shape, without};
 use super::{Chosen, Task, best_start, least_description, stopping};
 use crate::em::Em;
 use crate::error::at_most;
+use crate::node::step_width;
 use crate::problem::Problem;
 use crate::scaling::MOST_COEFFICIENTS;
 use crate::split::{Shrinkage, Splitter, USUAL_RIDGE};
 use crate::tree::Tree;
-use crate::{Hme, HmeConfig, HmeError, Shape, Size};
+use crate::{HmeConfig, HmeError, Shape, Size};
 
 const MOST_GROWN_EXPERTS: usize = 128;
+/// The most experts that are tried for richer nodes, unless a size is given.
+const MOST_RICH_EXPERTS: usize = 12;
 
 /// One expert, and the ridge of the trees that grow from it.
 struct Seedling<'a> {
@@ -138,7 +142,9 @@ impl<'a> Seedling<'a> {
         loop {
             let (tree, problem) = (&chosen.em.tree, self.root.problem);
             let experts: Vec<usize> = tree.experts().collect();
-            let trial = |k: usize| Some(Em::new(problem, without(tree, experts[k])?).advanced(3));
+            let trial = |k: usize| {
+                Some(Em::new(problem, without(problem.nodes, tree, experts[k])?).advanced(3))
+            };
             let trials = map_indices(experts.len(), 1, trial).into_iter().flatten();
             let Some(best) = trials.max_by(|a, b| a.merit().total_cmp(&b.merit())) else {
                 return Ok(chosen);
@@ -166,7 +172,41 @@ pub(super) fn first_start(
     Seedling::new(task, task.problem(), config).lone_start(Some(shape), 0)
 }
 
-pub(super) fn fit(task: &Task<'_>, config: &HmeConfig) -> Result<Hme, HmeError> {
+/// The best tree of richer nodes. Each start is that of a plain tree.
+fn choose_rich<'a>(
+    rich: &'a Task<'_>,
+    plain: &'a Task<'_>,
+    config: &HmeConfig,
+) -> Result<Chosen<'a>, HmeError> {
+    let seedling = Seedling::new(plain, plain.problem(), config);
+    let finish = |tree, _: Option<&Shape>, start| {
+        let tree = enriched(rich, plain.problem(), tree, start);
+        Ok(Em::new(rich.problem(), tree).run(rich.run, rich.limits())?)
+    };
+    let (shapes, patience) = match &config.size {
+        Size::Among(shapes) => (shapes.clone(), usize::MAX),
+        _ => {
+            let counts = 1..=MOST_RICH_EXPERTS.min(rich.rows() / 10).max(1);
+            (counts.map(Shape::experts).collect(), if config.kinds.has_network() { 1 } else { 2 })
+        }
+    };
+    for widest in shapes.iter().map(Shape::widest) {
+        let width = config.kinds.units()[0]
+            .map_or(0, |units| step_width(rich.nodes.layout.gate.len(), units));
+        at_most("coefficients in a node", widest.saturating_sub(1) * width, MOST_COEFFICIENTS)?;
+    }
+    least_description(rich, shapes.iter().map(|shape| seedling.fit(Some(shape), &finish)), patience)
+}
+
+/// Hands the tree that `config` chooses to `job`.
+pub(super) fn with_chosen<T>(
+    task: &Task<'_>,
+    config: &HmeConfig,
+    job: impl FnOnce(Chosen<'_>) -> Result<T, HmeError>,
+) -> Result<T, HmeError> {
+    if !task.scaling.kinds.is_plain() {
+        return job(choose_rich(task, &task.plain(), config)?);
+    }
     let plan = config.early_stopping.map(|rule| stopping::Plan::new(task, rule)).transpose()?;
     let seedling = Seedling::new(
         task,
@@ -197,5 +237,5 @@ pub(super) fn fit(task: &Task<'_>, config: &HmeConfig) -> Result<Hme, HmeError> 
     if config.prune {
         chosen = seedling.prune(chosen)?;
     }
-    task.model(chosen, !config.skips_errors)
+    job(chosen)
 }

@@ -10,6 +10,7 @@ use crate::config::{Effort, effort_methods};
 use crate::em::Em;
 use crate::error::{at_most, require};
 use crate::fit::{Chosen, Task, best_start, least_description};
+use crate::kinds::Kinds;
 use crate::node::{MOST_CHILDREN, Prior};
 use crate::scaling::Scaling;
 use crate::split::gate_prior;
@@ -36,7 +37,8 @@ pub struct MixtureConfig {
     components: Option<RangeInclusive<usize>>,
     covariance: Covariance,
     shrinkage: Option<f64>,
-    effort: Effort,
+    pub(crate) takes_gaps: bool,
+    pub(crate) effort: Effort,
 }
 
 impl MixtureConfig {
@@ -65,6 +67,12 @@ impl MixtureConfig {
         Self { shrinkage: Some(rows), ..self }
     }
 
+    /// Lets NaN stand for a value that is missing at random, in the fit and in the model's methods.
+    #[must_use]
+    pub fn missing_values(self, takes_gaps: bool) -> Self {
+        Self { takes_gaps, ..self }
+    }
+
     effort_methods!();
 
     /// Fits the mixture. Rows of `x` are samples.
@@ -78,6 +86,22 @@ impl MixtureConfig {
     }
 
     fn fit_observations(&self, data: Observations<'_>) -> Result<Mixture, HmeError> {
+        let mut model = self.with_chosen(data, |task, chosen| task.model(chosen, false))?;
+        // Components count from the node after the gate.
+        for warning in &mut model.report.warnings {
+            if let Warning::AtFloor { node } | Warning::Starved { node } = warning {
+                *node = node.saturating_sub(1);
+            }
+        }
+        Ok(Mixture(model))
+    }
+
+    /// Hands the mixture that the settings choose to `job`.
+    pub(crate) fn with_chosen<T: Send>(
+        &self,
+        data: Observations<'_>,
+        job: impl FnOnce(&Task<'_>, Chosen<'_>) -> Result<T, HmeError> + Send,
+    ) -> Result<T, HmeError> {
         self.effort.check(self.shrinkage)?;
         if let Some(range) = &self.components {
             require(
@@ -87,8 +111,13 @@ impl MixtureConfig {
             at_most("Gaussians", *range.end(), MOST_CHILDREN)?;
         }
         Run::start(&self.effort.control, |run| {
-            let scaling = Scaling::measure(&data, (Family::Gaussian, self.covariance), [None; 2])?;
-            let task = Task::new((run, &self.effort), scaling, &data, self.shrinkage == Some(0.0));
+            let scaling = Scaling::measure(
+                &data,
+                (Family::Gaussian, self.covariance),
+                [None; 2],
+                (Kinds::default(), self.takes_gaps),
+            )?;
+            let task = Task::new((run, &self.effort), scaling, &data, self.shrinkage == Some(0.0))?;
             let (counts, patience) = match &self.components {
                 Some(range) => (range.clone(), usize::MAX),
                 None => (1..=MOST_CHOSEN.min(task.rows() / 2).max(1), 3),
@@ -98,14 +127,7 @@ impl MixtureConfig {
                 counts.map(|count| self.fit_count(&task, count)),
                 patience,
             )?;
-            let mut model = task.model(chosen, false)?;
-            // Components count from the node after the gate.
-            for warning in &mut model.report.warnings {
-                if let Warning::AtFloor { node } | Warning::Starved { node } = warning {
-                    *node = node.saturating_sub(1);
-                }
-            }
-            Ok(Mixture(model))
+            job(&task, chosen)
         })
     }
 

@@ -1,9 +1,11 @@
 //! Gaussian mixtures: one gate over experts, with no inputs.
 
 mod config;
+mod impute;
 mod seeds;
 
 pub use self::config::MixtureConfig;
+use crate::node::factors::loadings;
 use crate::observations::no_inputs;
 use crate::tree::Vertex;
 use crate::{FitReport, Hme, HmeError, Matrix, Observations, Samples, Summary, Warning};
@@ -23,6 +25,65 @@ pub enum Covariance {
     Tied,
     /// Each has one variance for all the columns, which should share a unit.
     Spherical,
+    /// Probabilistic principal components: a few factors, and one variance of noise for all the
+    /// columns, which should share a unit.
+    Principal {
+        /// The number of factors.
+        factors: usize,
+    },
+    /// Probabilistic canonical correlation: two sets of columns, each with a full covariance, that
+    /// share a few factors.
+    Canonical {
+        /// The number of columns in the first set. They come first.
+        first: usize,
+        /// The number of factors.
+        factors: usize,
+    },
+}
+
+impl Covariance {
+    pub(crate) fn factors(self) -> Option<usize> {
+        match self {
+            Self::Principal { factors } | Self::Canonical { factors, .. } => Some(factors),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn shares_a_unit(self) -> bool {
+        matches!(self, Self::Spherical | Self::Principal { .. })
+    }
+
+    /// Whether its parameters are more than those that are free.
+    pub(crate) fn is_constrained(self) -> bool {
+        self == Self::Tied || self.factors().is_some()
+    }
+}
+
+impl Hme {
+    /// For each expert whose [`Covariance`] has factors, in the order of [`Self::nodes`]: a row for
+    /// each target and a column for each factor, strongest first.
+    pub fn loadings(&self) -> Vec<Matrix> {
+        let (scaling, nodes, modelled) =
+            (&self.scaling, self.scaling.nodes(), self.scaling.modelled());
+        let of_expert = |vertex: &Vertex| {
+            let covariance = nodes.expert.noise_covariance(&vertex.parameters)?;
+            let own = loadings(scaling.modelled_covariance(), &covariance)?;
+            // Each factor's largest loading is positive.
+            let sign = |k| {
+                own.samples()
+                    .column(k)
+                    .max_by(|a, b| a.abs().total_cmp(&b.abs()))
+                    .map_or(1.0, f64::signum)
+            };
+            Some(Matrix::from_fn(self.targets(), own.columns(), |j, k| {
+                modelled
+                    .binary_search(&j)
+                    .map_or(0.0, |at| sign(k) * own[(at, k)] * scaling.targets[j].scale)
+            }))
+        };
+        let vertices = self.members.iter().flat_map(|member| &member.tree.0);
+        vertices.filter(|vertex| vertex.is_expert()).filter_map(of_expert).collect()
+    }
 }
 
 /// A fitted Gaussian mixture, whose components are in order of falling weight.
@@ -88,7 +149,17 @@ impl Mixture {
             .collect()
     }
 
-    /// The log density of each row.
+    /// As [`Hme::loadings`], for each component.
+    pub fn loadings(&self) -> Vec<Matrix> {
+        self.0.loadings()
+    }
+
+    /// Whether a value may be NaN.
+    pub fn takes_missing_values(&self) -> bool {
+        self.0.takes_missing_targets()
+    }
+
+    /// The log density of each row, in those of its values that are not missing.
     pub fn log_density(&self, x: Samples<'_>) -> Result<Vec<f64>, HmeError> {
         self.0.log_density(Observations::unconditional(x))
     }
@@ -102,7 +173,7 @@ impl Mixture {
 
     /// Draws this many rows.
     pub fn sample(&self, rows: usize, seed: u64) -> Result<Matrix, HmeError> {
-        self.0.sample(no_inputs(rows), seed)
+        Ok(self.0.predict(no_inputs(rows))?.sample(seed))
     }
 
     /// How well it fits, and what it was chosen from.

@@ -30,7 +30,8 @@ pub(super) fn centres(task: &Task<'_>, count: usize, rng: &mut Rng) -> (Vec<Vec<
             ahead += draws * spacing;
         }
     }
-    let x = Matrix::from_fn(rows.len(), width, |i, j| task.data.get(rows[i].0, 1 + j));
+    let data = task.data.without_gaps();
+    let x = Matrix::from_fn(rows.len(), width, |i, j| data.get(rows[i].0, 1 + j));
     let cost = |gaps: &[f64]| gaps.iter().zip(&rows).map(|(gap, row)| gap * row.1).sum::<f64>();
 
     // Greedy k-means++: each centre is the best of a few, drawn in proportion to squared distance.

@@ -12,7 +12,7 @@ use treewise_linalg::internal::{Semidefinite, Strip};
 
 use super::linear::take_step;
 use super::logit::Classifier;
-use super::{Expert, Node, Prior, Scratch};
+use super::{Expert, Node, Prior, Scratch, expert_methods_of};
 use crate::blocks::{Rows, for_rows};
 use crate::marginal::Marginal;
 
@@ -20,15 +20,17 @@ use crate::marginal::Marginal;
 const NEGLIGIBLE: f64 = 1e-5;
 
 /// Its statistics are the weight, the gradient, and a Gram matrix for each class.
-pub(super) struct Classwise(Classifier);
+pub(super) struct Classwise {
+    classifier: Classifier,
+}
 
 impl Classwise {
     pub(super) fn new(columns: Range<usize>, classes: usize) -> Self {
-        Self(Classifier::new(columns, classes))
+        Self { classifier: Classifier::new(columns, classes) }
     }
 
     fn width(&self) -> usize {
-        self.0.linear.columns.len()
+        self.classifier.linear.columns.len()
     }
 
     fn curvatures<'a>(
@@ -45,7 +47,7 @@ impl Classwise {
 
 impl Node for Classwise {
     fn parameter_count(&self) -> usize {
-        self.0.parameter_count()
+        self.classifier.parameter_count()
     }
 
     fn statistic_count(&self) -> usize {
@@ -53,23 +55,24 @@ impl Node for Classwise {
     }
 
     fn memo_count(&self) -> usize {
-        self.0.memo_count()
+        self.classifier.memo_count()
     }
 
     fn evaluate(&self, parameters: &[f64], rows: Rows<'_>, memo: &mut [Strip]) {
-        self.0.evaluate(parameters, rows, memo);
+        self.classifier.evaluate(parameters, rows, memo);
     }
 
     fn accumulate(
         &self,
+        _: &[f64],
         rows: Rows<'_>,
         weights: &Strip,
         memo: &[Strip],
         scratch: &mut Scratch,
         statistics: &mut [f64],
     ) {
-        let (linear, width) = (&self.0.linear, self.width());
-        self.0.add_gradient(rows, (weights, &memo[2..]), scratch, statistics);
+        let (linear, width) = (&self.classifier.linear, self.width());
+        self.classifier.add_gradient(rows, (weights, &memo[2..]), scratch, statistics);
         let least = NEGLIGIBLE * linear.add_weight(rows, weights, statistics);
         for (p, sums) in
             memo[2..].iter().zip(statistics[1 + linear.size()..].chunks_exact_mut(width * width))
@@ -102,37 +105,18 @@ impl Node for Classwise {
     }
 
     fn log_prior(&self, prior: &Prior, parameters: &[f64]) -> f64 {
-        self.0.log_prior(prior, parameters)
+        self.classifier.log_prior(prior, parameters)
     }
 
     fn gradient(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> Vec<f64> {
-        self.0.gradient(statistics, prior, parameters)
-    }
-
-    /// It lacks the curvature between classes, so it cannot say.
-    fn degrees_of_freedom(&self, _: &[f64], _: &Prior, _: &[f64]) -> f64 {
-        f64::NAN
+        self.classifier.gradient(statistics, prior, parameters)
     }
 }
 
 impl Expert for Classwise {
-    fn outputs(&self) -> usize {
-        self.0.outputs()
-    }
-
-    fn mean_count(&self) -> usize {
-        self.0.mean_count()
-    }
+    expert_methods_of!(classifier);
 
     fn means(&self, parameters: &[f64], rows: Rows<'_>, out: &mut [Strip]) {
-        self.0.means(parameters, rows, out);
-    }
-
-    fn marginal(&self, parameters: &[f64], target: usize, mean: f64) -> Marginal {
-        self.0.marginal(parameters, target, mean)
-    }
-
-    fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng) {
-        self.0.draw(parameters, values, rng);
+        self.classifier.means(parameters, rows, out);
     }
 }

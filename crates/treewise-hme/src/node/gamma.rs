@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use statrs::function::gamma::{digamma, ln_gamma};
+use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Strip, strip_dot};
 
 use super::linear::Linear;
@@ -93,6 +94,7 @@ impl Node for Gamma {
 
     fn accumulate(
         &self,
+        _: &[f64],
         rows: Rows<'_>,
         weights: &Strip,
         memo: &[Strip],
@@ -127,6 +129,14 @@ impl Node for Gamma {
         let mut gradient = self.linear.gradient((statistics, shape), prior, parameters);
         gradient.push(-2.0 * shape * (weight * expected_deviance(shape) - deviance));
         gradient
+    }
+
+    fn curvature(&self, statistics: &[f64], parameters: &[f64]) -> Option<Matrix> {
+        Some(self.linear.curvature((statistics, self.shape(parameters)), None))
+    }
+
+    fn carry(&self, statistics: &mut [f64], from: &[f64], to: &[f64]) {
+        self.linear.carry(statistics, from, to);
     }
 
     fn degrees_of_freedom(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64 {

@@ -170,6 +170,7 @@ impl Node for Gaussian {
 
     fn accumulate(
         &self,
+        _: &[f64],
         rows: Rows<'_>,
         weights: &Strip,
         _: &[Strip],
@@ -228,6 +229,16 @@ impl Node for Gaussian {
         let (weight, scatter) = self.scatter(statistics, prior, parameters);
         self.spread.log_likelihood(&parameters[size..], (weight, &scatter), &mut gradient[size..]);
         gradient
+    }
+
+    fn curvature(&self, statistics: &[f64], parameters: &[f64]) -> Option<Matrix> {
+        let (factor, mut precision) =
+            (Semidefinite::new(self.covariance(parameters)), Matrix::identity(self.outputs()));
+        (0..self.outputs()).for_each(|a| factor.solve(precision.row_mut(a)));
+        let (size, width) = (self.linear.size(), self.width());
+        Some(Matrix::from_fn(size, size, |a, b| {
+            precision[(a / width, b / width)] * self.gram(statistics, a % width, b % width)
+        }))
     }
 
     fn degrees_of_freedom(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64 {

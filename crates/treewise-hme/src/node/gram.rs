@@ -14,6 +14,8 @@ const NEGLIGIBLE: f64 = 1e-13;
 pub(crate) struct Scratch {
     /// Free for the node's own use, and the weights of [`Self::add_gram`].
     pub(super) weights: Strip,
+    /// Free for a node that makes columns of its own.
+    pub(super) columns: Vec<Strip>,
     picked_weights: Strip,
     scaled: [Strip; 3],
     picked: Picked,
@@ -23,6 +25,7 @@ impl Default for Scratch {
     fn default() -> Self {
         Self {
             weights: Strip::ZERO,
+            columns: Vec::new(),
             picked_weights: Strip::ZERO,
             scaled: [Strip::ZERO; 3],
             picked: Picked::default(),

@@ -111,7 +111,11 @@ impl Linear {
         (0..self.size()).map(entry).collect()
     }
 
-    fn curvature(&self, (statistics, scale): (&[f64], f64), ridge: Option<&[f64]>) -> Matrix {
+    pub(super) fn curvature(
+        &self,
+        (statistics, scale): (&[f64], f64),
+        ridge: Option<&[f64]>,
+    ) -> Matrix {
         let (size, width) = (self.size(), self.columns.len());
         let mut curvature = Matrix::zeros(size, size);
         for (a, b) in (0..self.outputs).flat_map(|a| (0..=a).map(move |b| (a, b))) {
@@ -130,6 +134,16 @@ impl Linear {
         let mut step = self.gradient(statistics, prior, parameters);
         Semidefinite::new(self.curvature(statistics, Some(&prior.ridge))).solve(&mut step);
         take_step(step, &mut parameters[..self.size()]);
+    }
+
+    /// Moves the gradient along the quadratic that the statistics describe.
+    pub(super) fn carry(&self, statistics: &mut [f64], from: &[f64], to: &[f64]) {
+        let curvature = self.curvature((statistics, 1.0), None);
+        for (a, slope) in statistics[1..=self.size()].iter_mut().enumerate() {
+            let terms =
+                (0..self.size()).map(|b| curvature[(a.max(b), a.min(b))] * (to[b] - from[b]));
+            *slope -= terms.sum::<f64>();
+        }
     }
 
     pub(super) fn degrees_of_freedom(&self, statistics: (&[f64], f64), prior: &Prior) -> f64 {
@@ -180,6 +194,14 @@ macro_rules! linear_node_methods {
 
         fn gradient(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> Vec<f64> {
             self.linear.gradient((statistics, 1.0), prior, parameters)
+        }
+
+        fn curvature(&self, statistics: &[f64], _: &[f64]) -> Option<treewise_linalg::Matrix> {
+            Some(self.linear.curvature((statistics, 1.0), None))
+        }
+
+        fn carry(&self, statistics: &mut [f64], from: &[f64], to: &[f64]) {
+            self.linear.carry(statistics, from, to);
         }
 
         fn degrees_of_freedom(&self, statistics: &[f64], prior: &Prior, _: &[f64]) -> f64 {

@@ -97,6 +97,7 @@ impl Node for Gate {
 
     fn accumulate(
         &self,
+        _: &[f64],
         rows: Rows<'_>,
         weights: &Strip,
         memo: &[Strip],
@@ -168,6 +169,7 @@ impl Node for Classifier {
 
     fn accumulate(
         &self,
+        _: &[f64],
         rows: Rows<'_>,
         weights: &Strip,
         memo: &[Strip],

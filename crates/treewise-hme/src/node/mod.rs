@@ -1,13 +1,20 @@
 //! The models at the nodes of a tree. They see standardised columns only.
 
+mod chain;
 mod classwise;
+mod custom;
+pub(crate) mod factors;
 mod gamma;
+mod gappy;
 mod gaussian;
+mod generative;
 mod gram;
 mod linear;
 mod logit;
+mod network;
 mod poisson;
 mod proportions;
+mod set;
 mod spread;
 
 use std::ops::Range;
@@ -18,9 +25,10 @@ use treewise_linalg::internal::Strip;
 
 pub(crate) use self::gram::Scratch;
 pub(crate) use self::logit::softmax;
+pub(crate) use self::network::step_width;
+pub(crate) use self::set::{MOST_CHILDREN, MOST_STATES, Nodes};
 use crate::blocks::{Blocks, Rows, Weights};
 use crate::marginal::Marginal;
-use crate::{Covariance, Family};
 
 /// Where things are among the columns of a block.
 #[derive(Clone, Debug)]
@@ -28,9 +36,12 @@ pub(crate) struct Layout {
     /// A column of ones and the experts' inputs. The targets come next. Outside the Gaussian
     /// family they are followed by the offset, and by a term that only depends on the target.
     pub(crate) expert: Range<usize>,
-
+    /// How many columns follow so.
+    pub(crate) targets: usize,
     /// A column of ones and the gates' inputs.
     pub(crate) gate: Range<usize>,
+    /// For a user's own expert, the inputs and the target as they were given.
+    pub(crate) raw: Range<usize>,
     pub(crate) width: usize,
 }
 
@@ -65,6 +76,7 @@ pub(crate) trait Node: Send + Sync {
     /// posterior probabilities, and then their k prior ones.
     fn accumulate(
         &self,
+        parameters: &[f64],
         rows: Rows<'_>,
         weights: &Strip,
         memo: &[Strip],
@@ -78,11 +90,36 @@ pub(crate) trait Node: Send + Sync {
     /// Up to a constant.
     fn log_prior(&self, prior: &Prior, parameters: &[f64]) -> f64;
 
-    /// The gradient of the log-likelihood and log prior, from statistics taken at `parameters`.
-    fn gradient(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> Vec<f64>;
+    /// The gradient of the log-likelihood and log prior, from statistics taken at `parameters`. It
+    /// is NaN where the node offers none.
+    fn gradient(&self, _statistics: &[f64], _prior: &Prior, parameters: &[f64]) -> Vec<f64> {
+        vec![f64::NAN; parameters.len()]
+    }
 
-    /// How many of the parameters the data decide, and not the prior.
-    fn degrees_of_freedom(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64;
+    /// The lower triangle of minus the Hessian of the log-likelihood in its linear coefficients.
+    fn curvature(&self, _statistics: &[f64], _parameters: &[f64]) -> Option<Matrix> {
+        None
+    }
+
+    /// How many of the parameters the data decide, and not the prior. It is NaN where the node
+    /// cannot say.
+    fn degrees_of_freedom(&self, _statistics: &[f64], _prior: &Prior, _parameters: &[f64]) -> f64 {
+        f64::NAN
+    }
+
+    /// Makes statistics that were taken at `from` stand for some taken at `to`. Sufficient
+    /// statistics need no change.
+    fn carry(&self, _statistics: &mut [f64], _from: &[f64], _to: &[f64]) {}
+
+    /// Its parameters to start from, given those of the `plain` node that it replaces.
+    fn enriched(&self, plain: &[f64], _rng: &mut Rng) -> Vec<f64> {
+        plain.to_vec()
+    }
+
+    /// A gate's parameters once its children are taken in this `order`.
+    fn reordered(&self, parameters: &[f64], order: &[usize]) -> Vec<f64> {
+        reordered_rows(parameters, order)
+    }
 
     /// Holds variances to their floor. Returns whether one is there.
     fn apply_floor(&self, _parameters: &mut [f64]) -> bool {
@@ -129,72 +166,58 @@ pub(crate) trait Expert: Node {
 
     /// Gives all of `experts`, each with its weight, their pooled spread.
     fn pool(&self, _experts: &mut [(&mut [f64], f64)]) {}
+
+    /// The mean and the covariance of the gates' inputs, if it models them.
+    fn input_density<'a>(&self, _parameters: &'a [f64]) -> Option<(&'a [f64], Matrix)> {
+        None
+    }
 }
 
-/// The kinds of node of one model.
-pub(crate) struct Nodes {
-    pub(crate) layout: Layout,
-    pub(crate) family: Family,
-    pub(crate) expert: Box<dyn Expert>,
-    /// Whether the experts share one spread.
-    pub(crate) is_tied: bool,
-    /// A gate for each number of children.
-    gates: Vec<Box<dyn Node>>,
-}
-
-/// The most children of one gate.
-pub(crate) const MOST_CHILDREN: usize = 256;
 /// The least standard deviation of any expert, as a share of its target's.
 pub(crate) const TINY_FLOOR: f64 = 1e-6;
 
-impl Nodes {
-    /// `floors` holds the least standard deviation for each target.
-    pub(crate) fn new(
-        layout: Layout,
-        (family, classes): (Family, usize),
-        covariance: Covariance,
-        floors: &[f64],
-    ) -> Self {
-        let columns = layout.expert.clone();
-        let expert: Box<dyn Expert> = match family {
-            Family::Gaussian => Box::new(gaussian::Gaussian::new(columns, covariance, floors)),
-            Family::Binomial | Family::Multinomial => {
-                Box::new(logit::Classifier::new(columns, classes))
-            }
-            Family::Poisson => Box::new(poisson::Poisson::new(columns)),
-            Family::Gamma => Box::new(gamma::Gamma::new(columns, floors[0])),
-        };
-        let gate = |children| -> Box<dyn Node> {
-            if layout.gate.len() == 1 {
-                Box::new(proportions::Proportions(children))
-            } else {
-                Box::new(logit::Gate::new(layout.gate.clone(), children))
-            }
-        };
-        let gates = (2..=MOST_CHILDREN).map(gate).collect();
-        Self { layout, family, expert, is_tied: covariance == Covariance::Tied, gates }
-    }
-
-    /// Gives experts of many classes a far cheaper M-step, which converges more slowly. Returns the
-    /// expert that they had.
-    pub(crate) fn hurry(&mut self) -> Option<Box<dyn Expert>> {
-        let (columns, classes) = (self.layout.expert.clone(), self.expert.mean_count());
-        (self.family == Family::Multinomial && classes > 2).then(|| {
-            std::mem::replace(
-                &mut self.expert,
-                Box::new(classwise::Classwise::new(columns, classes)),
-            )
-        })
-    }
-
-    /// The node with this many children. A gate's parameters are a row of coefficients for each
-    /// child but the first.
-    pub(crate) fn with_children(&self, children: usize) -> &dyn Node {
-        if children == 0 { &*self.expert } else { &*self.gates[children - 2] }
-    }
-
-    /// The number of an expert's parameters that are coefficients.
-    pub(crate) fn coefficient_count(&self) -> usize {
-        self.expert.outputs() * self.layout.expert.len()
-    }
+/// Rows of scores against the first child, once the children are taken in this `order`.
+fn reordered_rows(rows: &[f64], order: &[usize]) -> Vec<f64> {
+    let width = rows.len() / (order.len() - 1);
+    let score =
+        move |child: usize, j: usize| child.checked_sub(1).map_or(0.0, |k| rows[k * width + j]);
+    let row = |&child: &usize| (0..width).map(move |j| score(child, j) - score(order[0], j));
+    order[1..].iter().flat_map(row).collect()
 }
+
+/// The methods of [`Expert`] that a wrapper leaves to the expert in one of its fields, whose
+/// parameters come first.
+macro_rules! expert_methods_of {
+    ($inner:ident) => {
+        fn outputs(&self) -> usize {
+            self.$inner.outputs()
+        }
+
+        fn mean_count(&self) -> usize {
+            self.$inner.mean_count()
+        }
+
+        fn marginal(&self, parameters: &[f64], target: usize, mean: f64) -> Marginal {
+            self.$inner.marginal(parameters, target, mean)
+        }
+
+        fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng) {
+            self.$inner.draw(parameters, values, rng);
+        }
+
+        fn noise(&self, parameters: &[f64]) -> f64 {
+            self.$inner.noise(parameters)
+        }
+
+        fn noise_covariance(&self, parameters: &[f64]) -> Option<Matrix> {
+            self.$inner.noise_covariance(parameters)
+        }
+
+        fn pool(&self, experts: &mut [(&mut [f64], f64)]) {
+            let count = self.$inner.parameter_count();
+            let own = experts.iter_mut().map(|(all, weight)| (&mut all[..count], *weight));
+            self.$inner.pool(&mut own.collect::<Vec<_>>());
+        }
+    };
+}
+use expert_methods_of;

@@ -44,6 +44,7 @@ impl Node for Poisson {
 
     fn accumulate(
         &self,
+        _: &[f64],
         rows: Rows<'_>,
         weights: &Strip,
         memo: &[Strip],

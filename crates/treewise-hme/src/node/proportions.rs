@@ -4,6 +4,7 @@ use treewise_linalg::internal::{Strip, add_weighted_sums};
 
 use super::{Node, Prior, Scratch};
 use crate::blocks::Rows;
+use crate::marginal::log_sum;
 
 /// A gate of this many children. Its prior adds the intercept's ridge to each child's count.
 pub(super) struct Proportions(pub(super) usize);
@@ -11,8 +12,7 @@ pub(super) struct Proportions(pub(super) usize);
 /// The log probability of each child.
 fn logarithms(parameters: &[f64]) -> impl Iterator<Item = f64> {
     let scores = std::iter::once(0.0).chain(parameters.iter().copied());
-    let top = scores.clone().fold(0.0, f64::max);
-    let log_total = top + scores.clone().map(|score| (score - top).exp()).sum::<f64>().ln();
+    let log_total = log_sum(scores.clone());
     scores.map(move |score| score - log_total)
 }
 
@@ -37,6 +37,7 @@ impl Node for Proportions {
 
     fn accumulate(
         &self,
+        _: &[f64],
         rows: Rows<'_>,
         weights: &Strip,
         memo: &[Strip],

@@ -7,6 +7,7 @@
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Semidefinite, add_scaled, dot};
 
+use super::factors::structured;
 use crate::Covariance;
 
 pub(super) struct Spread {
@@ -25,7 +26,7 @@ impl Spread {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        matches!(self.kind, Covariance::Full | Covariance::Tied)
+        !matches!(self.kind, Covariance::Diagonal | Covariance::Spherical)
     }
 
     fn deviation_count(&self) -> usize {
@@ -80,8 +81,8 @@ impl Spread {
             Covariance::Diagonal => {
                 spread.iter_mut().zip(variances).for_each(|(s, variance)| *s = 0.5 * variance.ln());
             }
-            Covariance::Full | Covariance::Tied => {
-                let factor = Semidefinite::new(covariance);
+            _ => {
+                let factor = Semidefinite::new(structured(self.kind, covariance));
                 for i in 0..size {
                     spread[i] = factor.lower()[(i, i)].ln();
                     let slopes = &mut spread[size + (i * i - i) / 2..][..i];
@@ -90,10 +91,18 @@ impl Spread {
                 }
             }
         }
-        self.apply_floor(spread);
+        self.raise(spread);
     }
 
+    /// Also brings a covariance of a few factors back to that form, which extrapolation leaves.
     pub(super) fn apply_floor(&self, spread: &mut [f64]) -> bool {
+        if self.kind.factors().is_some() {
+            self.fit(self.covariance(spread), spread);
+        }
+        self.raise(spread)
+    }
+
+    fn raise(&self, spread: &mut [f64]) -> bool {
         let mut is_at_floor = false;
         for (value, floor) in spread[..self.deviation_count()].iter_mut().zip(&self.floors) {
             *value = value.max(*floor);

@@ -100,13 +100,15 @@ impl Splitter<'_> {
             let child = |sign: f64| {
                 let mut parameters = parent.to_vec();
                 add_scaled(&mut parameters, sign, shift);
+                nodes.expert.apply_floor(&mut parameters);
                 Vertex::expert(parameters, prior.clone())
             };
             Tree::flat(scores, gate.clone(), vec![child(-1.0), child(1.0)])
         };
         let mut trials = Vec::new();
         if ridge.len() > 1 {
-            let near = Neighbourhood::new(problem, parent, rng);
+            let whole = problem.data.without_gaps();
+            let near = Neighbourhood::new(Problem { data: &whole, ..problem }, parent, rng);
             for (k, direction) in near.directions(rng).iter().enumerate() {
                 let cut = if k == 0 && !self.is_hasty { 0.0 } else { rng.random_range(-0.8..0.8) };
                 trials

@@ -81,7 +81,7 @@ fn check_against_the_density(model: &Hme) {
     };
     assert_near(expect(&|_| 1.0), 1.0, 1e-6);
 
-    let (centre, draws) = (expect(&|y| y), model.sample(at(40_000).samples(), 1).unwrap());
+    let (centre, draws) = (expect(&|y| y), model.predict(at(40_000).samples()).unwrap().sample(1));
     let variance = expect(&|y| (y - centre).powi(2));
     assert_near(mean(draws.as_slice()), centre, 4.0 * (variance / 40_000.0).sqrt());
     let means = model.mean(one.samples()).unwrap();
@@ -89,8 +89,8 @@ fn check_against_the_density(model: &Hme) {
         return masses.iter().zip(means.as_slice()).for_each(|(p, q)| assert_near(*p, *q, 1e-9));
     }
     assert_near(means[(0, 0)], centre, 1e-5);
-    assert_near(model.variance(one.samples()).unwrap()[(0, 0)], variance, 1e-4);
-    let cdf = model.cdf(data).unwrap();
+    assert_near(model.predict(one.samples()).unwrap().variance().unwrap()[(0, 0)], variance, 1e-4);
+    let cdf = model.predict(x.samples()).unwrap().cdf(y.samples()).unwrap();
     for level in [0.02, 0.5, 0.9] {
         let quantile = model.quantiles(one.samples(), &[level]).unwrap()[(0, 0)];
         let (below, within) =
@@ -116,7 +116,7 @@ fn each_density_integrates_to_one_and_agrees_with_its_moments_quantiles_and_draw
 }
 
 fn coverage(model: &Hme, rows: &Rows, level: f64) -> f64 {
-    let ends = model.intervals(rows.x.samples(), level).unwrap();
+    let ends = model.predict(rows.x.samples()).unwrap().intervals(level).unwrap();
     let covers = |i: usize| f64::from((ends[(i, 0)]..=ends[(i, 1)]).contains(&rows.y[(i, 0)]));
     mean(&(0..ends.rows()).map(covers).collect::<Vec<_>>())
 }
@@ -136,5 +136,8 @@ fn calibration_mends_the_intervals_of_a_wrong_model() {
     assert!(coverage(&config.fit(train.all()).unwrap(), &test, 0.5) > 0.7);
     let calibrated = config.calibration_share(0.5).fit(train.all()).unwrap();
     assert_near(coverage(&calibrated, &test, 0.5), 0.5, 0.03);
-    assert_eq!(calibrated.intervals(test.x.samples(), 0.9999).unwrap()[(0, 1)], f64::INFINITY);
+    assert_eq!(
+        calibrated.predict(test.x.samples()).unwrap().intervals(0.9999).unwrap()[(0, 1)],
+        f64::INFINITY
+    );
 }

@@ -2,6 +2,7 @@
 
 mod cell;
 mod layout;
+mod pieces;
 mod rows;
 
 use std::borrow::Cow;
@@ -11,7 +12,8 @@ use encoding_rs::{Encoding, UTF_8};
 use treewise_prepare::internal::is_absent;
 
 use self::cell::{decimal_mark, is_missing, parse_number};
-use self::layout::Opening;
+use self::layout::{Layout, Opening};
+pub(crate) use self::pieces::TextPieces;
 use self::rows::{Row, for_each_row};
 use crate::{Column, DecimalMark, IoError, Loaded, ReadOptions, Table};
 
@@ -45,89 +47,116 @@ impl Tally {
     }
 }
 
-fn decode<'a>(bytes: &'a [u8], label: Option<&str>) -> Result<Cow<'a, str>, IoError> {
+fn encoding_of(options: &ReadOptions) -> Result<&'static Encoding, IoError> {
     let named = |label: &str| {
         Encoding::for_label(label.as_bytes()).ok_or_else(|| IoError::UnknownEncoding(label.into()))
     };
-    let (text, encoding, malformed) = label.map_or(Ok(UTF_8), named)?.decode(bytes);
-    if malformed || text.contains('\0') {
-        return Err(IoError::Encoding(encoding.name()));
-    }
-    Ok(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n").into()
-    } else {
-        text
-    })
+    options.encoding.as_deref().map_or(Ok(UTF_8), named)
+}
+
+fn with_plain_ends(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
 }
 
 pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Loaded, IoError> {
-    let text = decode(bytes, options.encoding.as_deref())?;
-    let opening = match options.separator {
-        None => Opening::detect(&text),
-        Some(separator) if separator.is_ascii() => Opening::new(&text, separator as u8),
-        Some(separator) => return Err(IoError::Separator(separator)),
-    };
-    let layout = opening.layout(options.header)?;
-    let is_data = |row: &Row| {
-        row.line >= layout.first_line && (row.width() == opening.width || !row.is_comment())
-    };
-    let cells = opening.rows.iter().filter(|row| is_data(row)).flat_map(Row::cells);
-    let mark = options.decimal_mark.map_or_else(|| decimal_mark(cells), Ok)?;
+    let (text, encoding, is_malformed) = encoding_of(options)?.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        return Err(IoError::Encoding(encoding.name()));
+    }
+    let text = with_plain_ends(text);
+    Dialect::detect(&text, options)?.parse(&text, 0)
+}
 
-    let (mut tallies, mut lines, mut fault) =
-        (vec![Tally::default(); opening.width], Vec::new(), None);
-    for_each_row(&text, opening.separator, |row| {
-        if is_data(row) {
-            if row.width() < opening.width
-                || row.cells().skip(opening.width).any(|cell| !cell.is_empty())
-            {
-                fault = Some(IoError::Ragged {
-                    line: row.line,
-                    cells: row.width(),
-                    expected: opening.width,
-                });
-            }
-            tallies.iter_mut().zip(row.cells()).for_each(|(tally, cell)| tally.add(cell, mark));
-            lines.push(row.line);
-        }
-        fault.is_none()
-    });
-    fault.map_or(Ok(()), Err)?;
+/// All that the opening of a file settles.
+struct Dialect {
+    separator: u8,
+    width: usize,
+    layout: Layout,
+    mark: DecimalMark,
+}
 
-    // Text is rare, so it is gathered in a second pass and not kept for every column in the first.
-    let mut texts: Vec<Option<Vec<String>>> =
-        tallies.iter().map(|tally| (tally.words > 0 || tally.is_text()).then(Vec::new)).collect();
-    if texts.iter().any(Option::is_some) {
-        for_each_row(&text, opening.separator, |row| {
-            for (text, cell) in texts.iter_mut().zip(row.cells()).filter(|_| is_data(row)) {
-                text.iter_mut().for_each(|text| text.push(cell.into()));
+impl Dialect {
+    fn detect(text: &str, options: &ReadOptions) -> Result<Self, IoError> {
+        let opening = match options.separator {
+            None => Opening::detect(text),
+            Some(separator) if separator.is_ascii() => Opening::new(text, separator as u8),
+            Some(separator) => return Err(IoError::Separator(separator)),
+        };
+        let (separator, width, layout) =
+            (opening.separator, opening.width, opening.layout(options.header)?);
+        let dialect = Self { separator, width, layout, mark: DecimalMark::Point };
+        let cells = opening.rows.iter().filter(|row| dialect.is_data(row, 0)).flat_map(Row::cells);
+        Ok(Self { mark: options.decimal_mark.map_or_else(|| decimal_mark(cells), Ok)?, ..dialect })
+    }
+
+    fn is_data(&self, row: &Row, lines_before: usize) -> bool {
+        lines_before + row.line >= self.layout.first_line
+            && (row.width() == self.width || !row.is_comment())
+    }
+
+    /// The table in `text`, which comes after so many lines of its file.
+    fn parse(&self, text: &str, lines_before: usize) -> Result<Loaded, IoError> {
+        let (layout, mark, is_data) =
+            (&self.layout, self.mark, |row: &Row| self.is_data(row, lines_before));
+        let (mut tallies, mut lines, mut fault) =
+            (vec![Tally::default(); self.width], Vec::new(), None);
+        for_each_row(text, self.separator, |row| {
+            if is_data(row) {
+                if row.width() < self.width
+                    || row.cells().skip(self.width).any(|cell| !cell.is_empty())
+                {
+                    fault = Some(IoError::Ragged {
+                        line: lines_before + row.line,
+                        cells: row.width(),
+                        expected: self.width,
+                    });
+                }
+                tallies.iter_mut().zip(row.cells()).for_each(|(tally, cell)| tally.add(cell, mark));
+                lines.push(lines_before + row.line);
             }
-            true
+            fault.is_none()
         });
-    }
+        fault.map_or(Ok(()), Err)?;
 
-    let mut notes = Vec::new();
-    if let [first, .., last] | [first @ last] = layout.skipped[..] {
-        let lines = if first == last {
-            format!("line {first}")
-        } else {
-            format!("{} lines, from {first} to {last}", layout.skipped.len())
-        };
-        notes.push(format!("skipped what is neither header nor data: {lines}"));
-    }
-    let (mut columns, mut taken) = (Vec::new(), HashSet::new());
-    for (j, ((name, tally), text)) in layout.names.into_iter().zip(tallies).zip(texts).enumerate() {
-        if name.is_empty() && tally.numbers + tally.words == 0 && j + 1 == opening.width {
-            continue;
+        // Text is rare, so it is gathered in a second pass and not kept for every column in the first.
+        let mut texts: Vec<Option<Vec<String>>> = tallies
+            .iter()
+            .map(|tally| (tally.words > 0 || tally.is_text()).then(Vec::new))
+            .collect();
+        if texts.iter().any(Option::is_some) {
+            for_each_row(text, self.separator, |row| {
+                for (text, cell) in texts.iter_mut().zip(row.cells()).filter(|_| is_data(row)) {
+                    text.iter_mut().for_each(|text| text.push(cell.into()));
+                }
+                true
+            });
         }
-        let column = match (text, tally.first_word) {
-            (Some(cells), Some(row)) if !tally.is_text() => Column::Spoiled { row, cells },
-            (Some(cells), _) => Column::Text(cells),
-            (None, _) => Column::Numbers(tally.values),
-        };
-        columns.push((distinct_name(name, j, &mut taken, &mut notes), column));
+
+        let mut notes = Vec::new();
+        if let [first, .., last] | [first @ last] = layout.skipped[..] {
+            let lines = if first == last {
+                format!("line {first}")
+            } else {
+                format!("{} lines, from {first} to {last}", layout.skipped.len())
+            };
+            notes.push(format!("skipped what is neither header nor data: {lines}"));
+        }
+        let (mut columns, mut taken) = (Vec::new(), HashSet::new());
+        for (j, ((name, tally), text)) in
+            layout.names.iter().cloned().zip(tallies).zip(texts).enumerate()
+        {
+            if name.is_empty() && tally.numbers + tally.words == 0 && j + 1 == self.width {
+                continue;
+            }
+            let column = match (text, tally.first_word) {
+                (Some(cells), Some(row)) if !tally.is_text() => Column::Spoiled { row, cells },
+                (Some(cells), _) => Column::Text(cells),
+                (None, _) => Column::Numbers(tally.values),
+            };
+            columns.push((distinct_name(name, j, &mut taken, &mut notes), column));
+        }
+        Ok(Loaded { table: Table::from_columns(columns)?.with_lines(lines), notes })
     }
-    Ok(Loaded { table: Table::from_columns(columns)?.with_lines(lines), notes })
 }
 
 /// `name`, or the column's number if it has none, made different from the names `taken`.

@@ -93,7 +93,8 @@ mod tests {
     fn it_sees_uncorrelated_dependence_and_nothing_else() {
         // Signals 2k and 2k + 1 lie on a circle of their own.
         let angle = |u: usize, i: usize| {
-            (i * i) as f64 * ((u / 2 + 2) as f64).ln() + u as f64 * std::f64::consts::FRAC_PI_2
+            (i * i) as f64 * [2f64, 3.0, 5.0, 7.0, 11.0, 13.0, 17.0][u / 2].ln()
+                + u as f64 * std::f64::consts::FRAC_PI_2
         };
         let scores = screen(&Signals::from_fn(14, 5003, |u, i| 1.4 * angle(u, i).sin() as f32));
         for (u, v) in treewise_linalg::internal::pairs(14) {

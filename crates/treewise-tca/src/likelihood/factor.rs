@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use treewise_core::internal::Rng;
+use treewise_hme::internal::log_sum;
 use treewise_hme::{Hme, Mixture, Term};
 use treewise_linalg::internal::{Semidefinite, dot};
 
@@ -29,11 +30,6 @@ pub(super) struct Normal {
     pub(super) log_weight: f64,
     pub(super) mean: f64,
     pub(super) log_deviation: f64,
-}
-
-pub(super) fn log_sum(logs: impl Iterator<Item = f64> + Clone) -> f64 {
-    let top = logs.clone().fold(f64::MIN, f64::max);
-    top + logs.map(|log| (log - top).exp()).sum::<f64>().ln()
 }
 
 impl Factor {

@@ -7,7 +7,9 @@ use treewise_linalg::internal::{
     inverse, ordered_sum,
 };
 
-use super::factor::{Factor, log_sum};
+use treewise_hme::internal::log_sum;
+
+use super::factor::Factor;
 use super::kernel::{Derivatives, add_factor};
 use crate::Matrix;
 
@@ -199,7 +201,8 @@ impl<'a> Joint<'a> {
         nats: f64,
     ) -> Result<(), RunError> {
         let least = (nats / self.total).max(2e-7) * self.base.count() as f64;
-        let steps = (BUDGET / (self.base.count() * self.base.samples())).clamp(MOST_STEPS[0], MOST_STEPS[1]);
+        let steps = (BUDGET / (self.base.count() * self.base.samples()))
+            .clamp(MOST_STEPS[0], MOST_STEPS[1]);
         let (size, mut trace) = (self.point.len(), Vec::new());
         let mut descent = Lbfgs::new(self, size, 0.5);
         while trace.len() < steps {

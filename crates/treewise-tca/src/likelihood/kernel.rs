@@ -38,7 +38,6 @@ pub(super) fn add_factor(
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "fixed index loops unroll into registers")]
 fn run<S: Simd, const INPUTS: usize, const TARGETS: usize>(
     simd: S,
     (factor, parameters): (&Factor, &[f64]),

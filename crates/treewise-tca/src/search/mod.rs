@@ -191,7 +191,8 @@ impl<'a> Searcher<'a> {
     ) -> Result<(), RunError> {
         let (size, rough) = (point.size(), self.limits.tolerance.max(ROUGH_TOLERANCE));
         self.settle(landscape, point, rough)?;
-        let patience = (IDLE_BUDGET / (size * self.limits.samples)).clamp(IDLE_ROUNDS[0], IDLE_ROUNDS[1]);
+        let patience =
+            (IDLE_BUDGET / (size * self.limits.samples)).clamp(IDLE_ROUNDS[0], IDLE_ROUNDS[1]);
         let (mut fresh, mut idle, mut budget) =
             (vec![true; size], 0, MOVE_BUDGET / self.limits.samples);
         while size > 1 && budget > 0 && idle < patience && self.may_go_on()? {

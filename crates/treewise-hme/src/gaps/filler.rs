@@ -1,0 +1,285 @@
+//! Missing inputs, integrated out by a fixed set of weighted draws.
+//!
+//! A Gaussian mixture models the inputs together with any Gaussian targets. Half of a row's draws
+//! come from its inputs' conditional density. Where the targets are known the other half also heed
+//! them, since that is where a sharp likelihood has its mass, and importance weights undo the bias.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use statrs::function::erf::erf_inv;
+use treewise_core::internal::{Rng, Run, random_stream};
+use treewise_linalg::internal::{dot, map_indices};
+
+use super::{Hole, Precision};
+use crate::blocks::Draws;
+use crate::marginal::{choose, log_sum};
+use crate::scaling::Scaling;
+use crate::{
+    Control, Family, HmeError, Inputs, Matrix, Mixture, MixtureConfig, Observations, Samples,
+};
+
+/// The most variables of the mixture: where the fit has gaps, and where it is only kept in reserve.
+const MOST_VARIABLES: [usize; 2] = [512, 128];
+const MOST_COMPONENTS: usize = 8;
+
+/// The mixture, on the standardised inputs that vary and then any targets.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Filler {
+    pub(crate) weights: Vec<f64>,
+    pub(crate) means: Matrix,
+    pub(crate) covariances: Vec<Matrix>,
+}
+
+/// Where the rows of some blocks come from. Draws go first, so that none straddle two blocks.
+pub(crate) struct Plan {
+    pub(crate) origins: Vec<usize>,
+    pub(crate) draws: Draws,
+    /// The standardised inputs of each draw.
+    pub(crate) filled: Matrix,
+}
+
+impl Plan {
+    pub(crate) fn plain(rows: Range<usize>) -> Self {
+        Self { origins: rows.collect(), draws: Draws::default(), filled: Matrix::default() }
+    }
+}
+
+/// One component's density of a row's missing inputs.
+struct Conditional {
+    log_weight: f64,
+    mean: Vec<f64>,
+    /// The lower factor of its precision.
+    factor: Matrix,
+    log_peak: f64,
+}
+
+impl Conditional {
+    fn log_density(&self, x: &[f64]) -> f64 {
+        let along =
+            |j: usize| (j..x.len()).map(|i| self.factor[(i, j)] * (x[i] - self.mean[i])).sum();
+        self.log_peak - 0.5 * (0..x.len()).map(along).map(|z: f64| z * z).sum::<f64>()
+    }
+
+    fn at(&self, normals: impl Iterator<Item = f64>) -> Vec<f64> {
+        let mut x: Vec<f64> = normals.collect();
+        for j in (0..x.len()).rev() {
+            let later: f64 = (j + 1..x.len()).map(|i| self.factor[(i, j)] * x[i]).sum();
+            x[j] = (x[j] - later) / self.factor[(j, j)].max(1e-6);
+        }
+        x.iter().zip(&self.mean).map(|(x, mean)| x + mean).collect()
+    }
+}
+
+/// Standard normal values, a row for each pair of opposite draws. Each column is stratified.
+fn normals(pairs: usize, columns: usize, rng: &mut Rng) -> Matrix {
+    let mut all = Matrix::from_fn(columns, pairs, |_, k| {
+        let size = erf_inv((k as f64 + rng.random_range(0.02..0.98)) / pairs as f64);
+        size * std::f64::consts::SQRT_2 * if rng.random() { 1.0 } else { -1.0 }
+    });
+    (0..columns).for_each(|j| all.row_mut(j).shuffle(rng));
+    all.transpose()
+}
+
+impl Scaling {
+    /// The inputs and the targets that a [`Filler`] models.
+    pub(crate) fn filled_columns(&self) -> [Vec<usize>; 2] {
+        let is_used = |j: &usize| self.gate_inputs.contains(j) || self.expert_inputs.contains(j);
+        let targets = if self.family == Family::Gaussian { self.modelled() } else { Vec::new() };
+        [(0..self.inputs.len()).filter(is_used).collect(), targets]
+    }
+
+    fn filled_row(
+        &self,
+        [x, y]: &[Vec<usize>; 2],
+        (inputs, targets): (Inputs<'_>, Option<Samples<'_>>),
+        row: usize,
+    ) -> Vec<f64> {
+        let input = |&j: &usize| self.inputs[j].standardise(inputs.x.get(row, j));
+        let target = |&j: &usize| {
+            self.targets[j]
+                .standardise(targets.map_or(f64::NAN, |y| y.get(row, j)) - inputs.offset(row))
+        };
+        x.iter().map(input).chain(y.iter().map(target)).collect()
+    }
+
+    /// Those of `rows` that lack an input that some node reads, and the others.
+    pub(crate) fn gappy_rows(
+        &self,
+        inputs: Inputs<'_>,
+        rows: Range<usize>,
+    ) -> (Vec<usize>, Vec<usize>) {
+        let [used, _] = self.filled_columns();
+        rows.partition(|&row| used.iter().any(|&j| inputs.x.get(row, j).is_nan()))
+    }
+}
+
+impl Filler {
+    /// It is `None` without inputs, or with too many.
+    pub(crate) fn fit(
+        run: Run<'_>,
+        scaling: &Scaling,
+        data: &Observations<'_>,
+        has_gaps: bool,
+    ) -> Result<Option<Self>, HmeError> {
+        let columns = scaling.filled_columns();
+        let width = columns[0].len() + columns[1].len();
+        if columns[0].is_empty() || width > MOST_VARIABLES[usize::from(!has_gaps)] {
+            return Ok(None);
+        }
+        let (most_rows, steps, tolerance) =
+            if has_gaps { (8192, 200, 2e-5) } else { (2048, 20, 2e-3) };
+        let mut rows: Vec<usize> =
+            (0..data.rows()).filter(|&row| data.given_weight(row) > 0.0).collect();
+        rows = rows.partial_shuffle(&mut run.rng(u64::MAX - 1), most_rows).0.to_vec();
+        let values = rows
+            .iter()
+            .flat_map(|&row| scaling.filled_row(&columns, (data.inputs, Some(data.targets)), row));
+        let x = Matrix::from_vec(values.collect(), rows.len(), width)?;
+        let total: f64 = rows.iter().map(|&row| data.given_weight(row)).sum();
+        let weights: Vec<f64> =
+            rows.iter().map(|&row| data.given_weight(row) / total * rows.len() as f64).collect();
+
+        let config = MixtureConfig::default().missing_values(true).starts(1).max_iterations(steps);
+        let config = config.tolerance(tolerance).control(Control::default().seed(run.seed()));
+        let mut best: Option<Mixture> = None;
+        for count in 1..=(rows.len() / (8 * width)).clamp(1, MOST_COMPONENTS) {
+            run.tick("modelling the inputs", count, 0.0)?;
+            let Ok(next) = config.clone().components(count).fit_weighted(x.samples(), &weights)
+            else {
+                break;
+            };
+            if best
+                .as_ref()
+                .is_some_and(|best| best.summary().score.bic() <= next.summary().score.bic())
+            {
+                break;
+            }
+            best = Some(next);
+        }
+        Ok(best.map(|mixture| {
+            let mut covariances = mixture.covariances();
+            // This keeps a column that repeats others, or that these rows leave constant, invertible.
+            for covariance in &mut covariances {
+                (0..width).for_each(|j| covariance[(j, j)] += 1e-6);
+            }
+            Self { weights: mixture.weights(), means: mixture.means(), covariances }
+        }))
+    }
+
+    pub(crate) fn precisions(&self) -> Vec<Precision> {
+        self.covariances.iter().cloned().map(Precision::new).collect()
+    }
+
+    /// The density of the missing ones among the first `inputs` variables of `row`, given the rest.
+    fn conditionals(
+        &self,
+        precisions: &[Precision],
+        row: &[f64],
+        inputs: usize,
+    ) -> Vec<Conditional> {
+        let missing = (inputs..row.len()).chain(0..inputs).filter(|&j| row[j].is_nan());
+        let wanted: Vec<usize> = missing.clone().filter(|&j| j < inputs).collect();
+        let of_component = |(k, precision): (usize, &Precision)| {
+            let (mean, mut hole) = (self.means.row(k), Hole::default());
+            let mut residuals: Vec<f64> = row.iter().zip(mean).map(|(x, mean)| x - mean).collect();
+            hole.move_to(precision, missing.clone());
+            hole.fill(precision, &mut residuals);
+            let log_weight = self.weights[k].max(1e-300).ln()
+                + precision.log_density(&residuals)
+                + hole.log_volume();
+            let (factor, log_peak) = hole.of_last(wanted.len());
+            let mean = wanted.iter().map(|&j| mean[j] + residuals[j]).collect();
+            Conditional { log_weight, mean, factor, log_peak }
+        };
+        let mut all: Vec<_> = precisions.iter().enumerate().map(of_component).collect();
+        let total = log_sum(all.iter().map(|own| own.log_weight));
+        all.iter_mut().for_each(|own| own.log_weight -= total);
+        all
+    }
+
+    /// So many `draws` of the missing inputs of `row`, each with its log weight.
+    fn draw(
+        &self,
+        precisions: &[Precision],
+        (row, inputs): (&[f64], usize),
+        draws: usize,
+        rng: &mut Rng,
+    ) -> Vec<(Vec<f64>, f64)> {
+        let unknown: Vec<f64> =
+            (0..row.len()).map(|j| if j < inputs { row[j] } else { f64::NAN }).collect();
+        let mut sources = vec![self.conditionals(precisions, &unknown, inputs)];
+        let is_informed = row[inputs..].iter().any(|y| !y.is_nan());
+        sources.extend(is_informed.then(|| self.conditionals(precisions, row, inputs)));
+
+        let pairs = draws / 2 / sources.len();
+        let (mut points, mut shares) = (Vec::new(), Vec::new());
+        for source in &sources {
+            let (normals, mut own) =
+                (normals(pairs, source[0].mean.len(), rng), vec![0.0; source.len()]);
+            for pair in 0..pairs {
+                let chances = source.iter().map(|part| part.log_weight.exp());
+                let k = choose(chances, (pair as f64 + 0.5) / pairs as f64);
+                own[k] += 2.0;
+                points.extend(
+                    [1.0, -1.0]
+                        .map(|sign| source[k].at(normals.row(pair).iter().map(|z| sign * z))),
+                );
+            }
+            shares.extend(own);
+        }
+        let log_weight = |x: &[f64]| {
+            let logs: Vec<f64> = sources.iter().flatten().map(|part| part.log_density(x)).collect();
+            let top = logs.iter().copied().fold(f64::MIN, f64::max);
+            let heights: Vec<f64> = logs.iter().map(|log| (log - top).exp()).collect();
+            let wanted =
+                log_sum(sources[0].iter().zip(&logs).map(|(part, log)| part.log_weight + log));
+            (wanted - top - dot(&shares, &heights).max(1e-300).ln()).max(-1e6)
+        };
+        let logs: Vec<f64> = points.iter().map(|x| log_weight(x)).collect();
+        let total = if is_informed { 0.0 } else { log_sum(logs.iter().copied()) };
+        points.into_iter().zip(logs).map(|(x, log)| (x, log - total)).collect()
+    }
+
+    /// The plan for `rows`, with `each` draws for a row that needs them. With a `seed` every row gets
+    /// its own, so that their errors cancel. Without one, a row's draws do not depend on its place.
+    pub(crate) fn plan(
+        &self,
+        (scaling, precisions): (&Scaling, &[Precision]),
+        data: (Inputs<'_>, Option<Samples<'_>>),
+        rows: Range<usize>,
+        (each, seed): (usize, Option<u64>),
+    ) -> Plan {
+        let (columns, (gappy, complete)) =
+            (scaling.filled_columns(), scaling.gappy_rows(data.0, rows));
+        let drawn = map_indices(gappy.len(), 64, |k| {
+            let row = scaling.filled_row(&columns, data, gappy[k]);
+            let rng = &mut seed
+                .map_or_else(|| random_stream(0, 0), |seed| random_stream(!seed, k as u64));
+            let (mut values, mut logs) = (vec![0.0; each * scaling.inputs.len()], Vec::new());
+            let draws = self.draw(precisions, (&row, columns[0].len()), each, rng);
+            for ((point, log), out) in
+                draws.into_iter().zip(values.chunks_exact_mut(scaling.inputs.len()))
+            {
+                let mut point = point.into_iter();
+                for (&j, &known) in columns[0].iter().zip(&row) {
+                    out[j] = if known.is_nan() { point.next().unwrap_or(0.0) } else { known };
+                }
+                logs.push(log);
+            }
+            (values, logs)
+        });
+        let (values, logs): (Vec<_>, Vec<_>) = drawn.into_iter().unzip();
+        let filled = Matrix::from_vec(values.concat(), gappy.len() * each, scaling.inputs.len());
+        Plan {
+            origins: gappy
+                .iter()
+                .flat_map(|&row| std::iter::repeat_n(row, each))
+                .chain(complete)
+                .collect(),
+            draws: Draws { each, log_weights: logs.concat() },
+            filled: filled.expect("each draw has every input"),
+        }
+    }
+}

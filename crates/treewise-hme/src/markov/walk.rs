@@ -1,0 +1,235 @@
+//! Passes of a lattice over whole sequences.
+//!
+//! Only the messages between blocks are kept. Two threads find those, one in each direction, and
+//! then the blocks are smoothed apart.
+
+use treewise_linalg::internal::{STRIP, Strip, larger, ordered_sum};
+
+use super::lattice::{Lattice, Posterior, Steps, add};
+use crate::blocks::{Rows, for_rows};
+use crate::node::{Node, Scratch};
+use crate::problem::Problem;
+use crate::tree::Tree;
+
+/// No transition is less likely, so that no message can underflow.
+const LEAST_CHANCE: f64 = 1e-15;
+/// Blocks in one task.
+const TASK: usize = 4;
+
+/// Where the emitters' log densities come from.
+#[derive(Clone, Copy)]
+pub(super) enum Emissions<'a> {
+    /// The experts. A row without weight has no target, and favours none.
+    Experts,
+    /// These values for each emitter and row.
+    Given(&'a [Vec<f64>]),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Walk<'a> {
+    pub(super) problem: Problem<'a>,
+    pub(super) starts: &'a [bool],
+    pub(super) tree: &'a Tree,
+    pub(super) lattice: &'a Lattice,
+    pub(super) emissions: Emissions<'a>,
+}
+
+/// Working space for one block.
+#[derive(Default)]
+pub(super) struct Desk {
+    pub(super) steps: Steps,
+    pub(super) posterior: Posterior,
+    memos: Vec<Vec<Strip>>,
+    scratch: Scratch,
+}
+
+impl Walk<'_> {
+    /// Gates without inputs are the same in every row, so they see only the first.
+    fn gate_rows(&self, block: usize) -> Rows<'_> {
+        let rows = self.problem.data.block(block);
+        if self.problem.nodes.layout.gate.len() == 1 { Rows { count: 1, ..rows } } else { rows }
+    }
+
+    /// Evaluates one node, and returns its memo.
+    pub(super) fn evaluate<'a>(&self, at: usize, block: usize, desk: &'a mut Desk) -> &'a [Strip] {
+        let (vertex, node) = (&self.tree.0[at], self.tree.0[at].node(self.problem.nodes));
+        desk.memos.resize(self.tree.0.len(), Vec::new());
+        desk.memos[at].resize(node.memo_count(), Strip::ZERO);
+        let rows =
+            if vertex.is_expert() { self.problem.data.block(block) } else { self.gate_rows(block) };
+        node.evaluate(&vertex.parameters, rows, &mut desk.memos[at]);
+        if vertex.is_expert() {
+            let (logs, known) = (&mut desk.memos[at][0], self.problem.weights.fitted(block));
+            for_rows!(i in rows => logs[i] = if known[i] > 0.0 { larger(logs[i], -1e100) } else { 0.0 });
+        }
+        &desk.memos[at]
+    }
+
+    /// Fills the desk's steps.
+    pub(super) fn load(&self, block: usize, desk: &mut Desk) {
+        let (rows, entries, first) =
+            (self.problem.data.block(block), self.lattice.entries, block * STRIP);
+        let steps = &mut desk.steps;
+        (steps.count, steps.is_constant) = (rows.count, self.problem.nodes.layout.gate.len() == 1);
+        steps.starts[..rows.count].copy_from_slice(&self.starts[first..first + rows.count]);
+        steps.tables.resize(steps.table_count() * entries, 0.0);
+        steps.emissions.resize(self.lattice.ends.len(), Strip::ZERO);
+        for digit in &self.lattice.digits {
+            self.evaluate(digit.gate, block, desk);
+            let (size, stride) = (digit.size, self.problem.nodes.chain(digit.size).memo_stride());
+            let (memo, last) = (&desk.memos[digit.gate], desk.steps.table_count() - 1);
+            for (number, table) in desk.steps.tables.chunks_exact_mut(entries).enumerate() {
+                for (previous, out) in
+                    table[digit.offset..][..size * size].chunks_exact_mut(size).enumerate()
+                {
+                    let (gate, row) = if number == last { (size, 0) } else { (previous, number) };
+                    let chances = out.iter_mut().zip(&memo[gate * stride + size..]);
+                    chances.for_each(|(out, own)| *out = larger(own[row], LEAST_CHANCE));
+                }
+            }
+        }
+        for (k, &end) in self.lattice.ends.iter().enumerate() {
+            match self.emissions {
+                Emissions::Experts => desk.steps.emissions[k] = self.evaluate(end, block, desk)[0],
+                Emissions::Given(logs) => {
+                    desk.steps.emissions[k][..rows.count]
+                        .copy_from_slice(&logs[k][first..][..rows.count]);
+                }
+            }
+        }
+        desk.steps.exponentiate(rows);
+    }
+
+    /// The message that enters each block from before it.
+    fn forward_messages(&self, join: impl Fn(f64, f64) -> f64 + Copy) -> Vec<Vec<f64>> {
+        let (mut desk, mut all) = (Desk::default(), vec![self.lattice.even()]);
+        for block in 0..self.problem.data.block_count() - 1 {
+            self.load(block, &mut desk);
+            all.push(self.lattice.forward(&desk.steps, all[block].clone(), join, |_, _, _| {}));
+        }
+        all
+    }
+
+    fn backward_messages(&self) -> Vec<Vec<f64>> {
+        let (mut desk, mut all) = (Desk::default(), vec![self.lattice.even()]);
+        for (k, block) in (1..self.problem.data.block_count()).rev().enumerate() {
+            self.load(block, &mut desk);
+            all.push(self.lattice.backward(&desk.steps, all[k].clone()));
+        }
+        all.reverse();
+        all
+    }
+
+    /// Folds each smoothed block into a sum.
+    pub(super) fn smooth<T: Send>(
+        &self,
+        zero: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, usize, &mut Desk) + Sync,
+        merge: impl Fn(&mut T, T) + Sync,
+    ) -> T {
+        let (before, after) =
+            rayon::join(|| self.forward_messages(add), || self.backward_messages());
+        let part = |blocks: std::ops::Range<usize>| {
+            let (mut sum, mut desk) = (zero(), Desk::default());
+            for block in blocks {
+                self.load(block, &mut desk);
+                self.lattice.smooth(
+                    &desk.steps,
+                    [&before[block], &after[block]],
+                    &mut desk.posterior,
+                );
+                visit(&mut sum, block, &mut desk);
+            }
+            sum
+        };
+        ordered_sum(self.problem.data.block_count(), TASK, part, merge)
+    }
+
+    /// Adds the statistics of the lattice's chain number `k`, from a smoothed block.
+    pub(super) fn add_chain(
+        &self,
+        k: usize,
+        block: usize,
+        desk: &mut Desk,
+        statistics: &mut [f64],
+    ) {
+        let (digit, entries, rows) =
+            (self.lattice.digits[k], self.lattice.entries, self.gate_rows(block));
+        let (size, chain) = (digit.size, self.problem.nodes.chain(digit.size));
+        let (usual, first) = desk.posterior.counts.split_at(rows.count * entries);
+        // A first row's counts do not depend on the state before it.
+        let of_first =
+            |child: usize| (0..size).map(|j| first[digit.offset + j * size + child]).sum();
+        let memo = &mut desk.memos[digit.gate];
+        for (previous, memo) in memo.chunks_exact_mut(chain.memo_stride()).enumerate() {
+            let (weights, memo) = memo.split_last_mut().expect("the stride is above zero");
+            weights.fill(0.0);
+            for (child, out) in memo[..size].iter_mut().enumerate() {
+                out.fill(0.0);
+                if previous == size {
+                    out[0] = of_first(child);
+                } else {
+                    let counts =
+                        usual[digit.offset + previous * size + child..].iter().step_by(entries);
+                    out.iter_mut()
+                        .zip(counts)
+                        .for_each(|(out, &count)| *out = if count > 1e-100 { count } else { 0.0 });
+                }
+                for_rows!(i in rows => weights[i] += out[i]);
+            }
+            for out in &mut memo[..size] {
+                for_rows!(i in rows => out[i] /= larger(weights[i], 1e-100));
+            }
+        }
+        let parameters = &self.tree.0[digit.gate].parameters;
+        chain.accumulate(parameters, rows, &Strip::ZERO, memo, &mut desk.scratch, statistics);
+    }
+
+    /// Adds the statistics of an expert that has been evaluated, and has these probabilities.
+    pub(super) fn add_expert(
+        &self,
+        (at, block): (usize, usize),
+        mut weights: Strip,
+        desk: &mut Desk,
+        statistics: &mut [f64],
+    ) {
+        let (rows, known) = (self.problem.data.block(block), self.problem.weights.fitted(block));
+        for_rows!(i in rows => weights[i] = if weights[i] > 1e-100 { weights[i] * known[i] } else { 0.0 });
+        let (parameters, expert) = (&self.tree.0[at].parameters, &self.problem.nodes.expert);
+        expert.accumulate(
+            parameters,
+            rows,
+            &weights,
+            &desk.memos[at],
+            &mut desk.scratch,
+            statistics,
+        );
+    }
+
+    /// The emitter at each row of the most probable sequence of joint states (Viterbi).
+    pub(super) fn likeliest(&self) -> Vec<usize> {
+        let (lattice, mut desk, mut bests) = (self.lattice, Desk::default(), Vec::new());
+        let (mut path, states) = (vec![0; self.problem.data.rows()], lattice.states());
+        // The state of the row after this one, with the table that leads to it.
+        let (mut next, mut table) = (None, Vec::new());
+        for (block, message) in self.forward_messages(f64::max).into_iter().enumerate().rev() {
+            self.load(block, &mut desk);
+            bests.clear();
+            lattice
+                .forward(&desk.steps, message, f64::max, |_, own, _| bests.extend_from_slice(own));
+            for (row, own) in bests.chunks_exact(states).enumerate().rev() {
+                let merit = |state: usize| {
+                    (
+                        own[state] * next.map_or(1.0, |next| lattice.chance(&table, state, next)),
+                        state,
+                    )
+                };
+                next = (0..states).map(merit).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1);
+                path[block * STRIP + row] = lattice.emitters[next.unwrap_or(0)];
+                table.clear();
+                table.extend_from_slice(lattice.table(&desk.steps, row));
+            }
+        }
+        path
+    }
+}

@@ -1,0 +1,332 @@
+//! On-line EM: each batch's statistics join a running sum that slowly forgets, and the M-step
+//! follows at once.
+
+use std::marker::PhantomData;
+
+use treewise_core::internal::{Run, new_report};
+use treewise_linalg::internal::STRIP;
+
+use crate::blocks::Weights;
+use crate::em::maximised;
+use crate::error::require;
+use crate::fit::{Chosen, Task, member};
+use crate::problem::{Problem, Statistics};
+use crate::tree::Tree;
+use crate::{
+    Control, Hme, HmeConfig, HmeError, Inputs, Mixture, MixtureConfig, NoErrors, Observations,
+    Samples, Size, Stop, Warning,
+};
+
+/// The least and the most rows that the start is fitted to.
+const START_ROWS: [usize; 2] = [4096, 8192];
+const START_STEPS: usize = 25;
+/// Unless it is set, the memory is this share of the rows so far, but at least so many.
+const MEMORY: (f64, f64) = (0.1, 1500.0);
+/// M-steps in one span of the memory, and the most rows between two.
+const STEPS: f64 = 12.0;
+const MOST_BATCH: usize = 64 * STRIP;
+/// Reviewed rows that fit this many nats worse than the latest did show a drift.
+const DRIFT: f64 = 0.3;
+
+#[derive(Clone, Debug)]
+enum Starter {
+    Experts(HmeConfig),
+    Mixture(MixtureConfig),
+}
+
+/// The first rows, until there are enough for a start.
+#[derive(Clone, Debug, Default)]
+struct Waiting {
+    widths: (usize, usize),
+    inputs: Vec<f64>,
+    targets: Vec<f64>,
+    weights: Vec<f64>,
+    offsets: Option<Vec<f64>>,
+}
+
+#[derive(Clone, Debug)]
+struct State {
+    /// The model of the start. All but its tree and its summary still hold.
+    first: Hme,
+    floors: Vec<f64>,
+    tree: Tree,
+    statistics: Statistics,
+    /// The log-likelihood and the weight of the rows that were learned, and of those reviewed since.
+    learned: (f64, f64),
+    reviewed: (f64, f64),
+    steps: usize,
+}
+
+/// A tree or a Gaussian mixture that learns from one batch of rows after another, in constant memory.
+///
+/// The first 4,096 to 8,192 rows are fitted together. They fix the size, the classes, the units and
+/// the columns that vary, so they should be typical. Later rows are seen once each.
+///
+/// ```
+/// use treewise_hme::{HmeConfig, Matrix, Observations, Shape};
+///
+/// let mut online = HmeConfig::default().size(Shape::experts(2)).online();
+/// for batch in 0..40 {
+///     let x = Matrix::from_fn(500, 1, |i, _| 2.0 * ((500 * batch + i) as f64).sin());
+///     let y = Matrix::from_fn(500, 1, |i, _| x[(i, 0)].abs() + 0.1 * ((i * i) as f64).sin());
+///     online.partial_fit(Observations::new(x.samples(), y.samples()))?;
+/// }
+/// let at = Matrix::from_vec(vec![-1.5], 1, 1)?;
+/// assert!((online.model()?.mean(at.samples())?[(0, 0)] - 1.5).abs() < 0.05);
+/// # Ok::<(), treewise_hme::HmeError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Online<M> {
+    starter: Starter,
+    memory: Option<f64>,
+    waiting: Waiting,
+    state: Option<State>,
+    model: PhantomData<M>,
+}
+
+impl HmeConfig {
+    /// Begins an on-line fit of one tree. With no size given, the start grows it by description
+    /// length. The limits on starts and iterations apply to the start.
+    pub fn online(&self) -> Online<Hme> {
+        let mut config = self.clone().standard_errors(false);
+        config.effort.max_iterations.get_or_insert(START_STEPS);
+        if config.size == Size::Automatic && config.kinds.is_plain() {
+            config.size = Size::Grown;
+        }
+        Online::new(Starter::Experts(config))
+    }
+}
+
+impl MixtureConfig {
+    /// Begins an on-line fit. The limits on starts and iterations apply to its start.
+    pub fn online(&self) -> Online<Mixture> {
+        let mut config = self.clone();
+        config.effort.max_iterations.get_or_insert(4 * START_STEPS);
+        Online::new(Starter::Mixture(config))
+    }
+}
+
+impl Starter {
+    fn control(&self) -> &Control {
+        match self {
+            Self::Experts(config) => &config.effort.control,
+            Self::Mixture(config) => &config.effort.control,
+        }
+    }
+
+    fn check(&self, data: Observations<'_>) -> Result<(), HmeError> {
+        let (family, takes_gaps) = match self {
+            Self::Experts(config) => {
+                require(
+                    !config.kinds.has_network() && config.calibration_share.is_none(),
+                    "on-line EM takes no networks, and calibrates no intervals",
+                )?;
+                (config.family, config.takes_gaps)
+            }
+            Self::Mixture(config) => (crate::Family::Gaussian, config.takes_gaps),
+        };
+        let widths = (data.inputs.x.columns(), data.targets.columns());
+        data.check(widths, (family, family.most_classes()), [takes_gaps; 2])
+    }
+
+    fn start(&self, data: Observations<'_>) -> Result<State, HmeError> {
+        let begin = |task: &Task<'_>, chosen: Chosen<'_>| {
+            let (tree, statistics) = (chosen.em.tree.clone(), chosen.em.statistics.clone());
+            let first = task.model(chosen, false)?;
+            let learned = (first.summary.score.log_likelihood, task.weights.total);
+            let (floors, reviewed) = (task.floors.clone(), (0.0, 0.0));
+            Ok(State { first, floors, tree, statistics, learned, reviewed, steps: 0 })
+        };
+        match self {
+            Self::Experts(config) => config.with_one_tree(data, None, begin),
+            Self::Mixture(config) => config.with_chosen(data, begin),
+        }
+    }
+}
+
+impl Waiting {
+    fn push(&mut self, data: Observations<'_>, rows: usize) -> Result<(), HmeError> {
+        let (x, y, offsets) = (data.inputs.x, data.targets, data.inputs.offsets);
+        if self.weights.is_empty() {
+            (self.widths, self.offsets) = ((x.columns(), y.columns()), offsets.map(|_| Vec::new()));
+        }
+        require(
+            self.widths == (x.columns(), y.columns())
+                && self.offsets.is_some() == offsets.is_some(),
+            "each batch must have the columns and any offsets of the first",
+        )?;
+        for row in 0..rows {
+            self.inputs.extend((0..x.columns()).map(|j| x.get(row, j)));
+            self.targets.extend((0..y.columns()).map(|j| y.get(row, j)));
+            self.weights.push(data.given_weight(row));
+            self.offsets.iter_mut().for_each(|own| own.push(data.inputs.offset(row)));
+        }
+        Ok(())
+    }
+
+    fn all(&self) -> Result<Observations<'_>, HmeError> {
+        let x = Samples::row_major(&self.inputs, self.weights.len(), self.widths.0)?;
+        let y = Samples::row_major(&self.targets, self.weights.len(), self.widths.1)?;
+        Ok(Observations::new(Inputs { x, offsets: self.offsets.as_deref() }, y)
+            .weights(&self.weights))
+    }
+}
+
+impl State {
+    fn memory(&self, fixed: Option<f64>) -> f64 {
+        fixed.unwrap_or((MEMORY.0 * self.learned.1).max(MEMORY.1))
+    }
+
+    /// Learns from the rows of `data` from `first` on.
+    fn learn(
+        &mut self,
+        run: Run<'_>,
+        (data, mut first): (Observations<'_>, usize),
+        memory: Option<f64>,
+    ) -> Result<(), HmeError> {
+        self.first.check(data)?;
+        let scaling = &self.first.scaling;
+        scaling.check_trainable(&data)?;
+        let (nodes, precisions) = (scaling.nodes_with(&self.floors), self.first.precisions());
+        while first < data.rows() {
+            let batch = ((self.memory(memory) / STEPS) as usize).next_multiple_of(STRIP / 2);
+            let rows = first..data.rows().min(first + batch.clamp(STRIP / 2, MOST_BATCH));
+            first = rows.end;
+            let given = (data.inputs, Some(data.targets));
+            let plan = self.first.plan(&precisions, given, rows, (16, Some(self.steps as u64)));
+            let (weights, blocks) = (Weights::planned(&data, &plan), scaling.blocks(given, &plan));
+            let problem = Problem::new(&nodes, &blocks, &weights);
+            let fresh = problem.pass(&self.tree);
+            if !fresh.is_finite() {
+                return Err(HmeError::Overflow);
+            }
+            self.learned.0 +=
+                problem.conditional(&self.tree, &fresh) + weights.total * scaling.log_jacobian();
+            self.learned.1 += weights.total;
+            self.statistics.discount((-weights.total / self.memory(memory)).exp());
+            self.statistics.merge(fresh);
+            let next = maximised(&nodes, &self.tree, &self.statistics);
+            self.statistics.carry(&nodes, &self.tree, &next);
+            (self.tree, self.reviewed, self.steps) = (next, (0.0, 0.0), self.steps + 1);
+            run.tick("on-line EM", self.steps, self.learned.0 / self.learned.1)?;
+        }
+        Ok(())
+    }
+
+    fn model(&self, memory: Option<f64>) -> Hme {
+        let (mut model, nodes) = (self.first.clone(), self.first.scaling.nodes());
+        let weights = self.statistics.weights(&nodes, &self.tree);
+        let (tree, order) = self.tree.ordered_with_places(&nodes, &weights);
+        model.members = vec![member(1.0, tree, order.iter().map(|&at| weights[at]).collect())];
+        let (total, rows) = if self.reviewed.1 > 0.0 { self.reviewed } else { self.learned };
+        (model.summary.score.log_likelihood, model.summary.score.rows) = (total, rows);
+        (model.summary.effective_parameters, model.errors) = (None, Err(NoErrors::NotConverged));
+        (model.summary.sizes, model.summary.optima) = (Vec::new(), Vec::new());
+        model.report = new_report(Stop::EndOfData, self.steps, vec![total]);
+        let is_lasting = |warning: &&Warning| {
+            matches!(
+                warning,
+                Warning::ConstantColumn { .. }
+                    | Warning::ReducedRank { .. }
+                    | Warning::SmallWeights
+            )
+        };
+        model.report.warnings =
+            self.first.report.warnings.iter().filter(is_lasting).cloned().collect();
+        let latest = self.statistics.log_likelihood / weights[0] + model.scaling.log_jacobian();
+        let has_drifted =
+            memory.is_none() && self.reviewed.1 > 0.0 && latest - total / rows > DRIFT;
+        model.report.warnings.extend(has_drifted.then_some(Warning::Drift));
+        model
+    }
+}
+
+impl<M> Online<M> {
+    fn new(starter: Starter) -> Self {
+        Self { starter, memory: None, waiting: Waiting::default(), state: None, model: PhantomData }
+    }
+
+    /// Makes a row's weight fall by a factor e over so many later `rows`, so that the model follows
+    /// a drift. By default the memory grows as a tenth of the rows so far, so that it settles.
+    #[must_use]
+    pub fn memory(self, rows: f64) -> Self {
+        Self { memory: Some(rows), ..self }
+    }
+
+    fn learn(&mut self, data: Observations<'_>) -> Result<(), HmeError> {
+        let is_sound = |rows: f64| (10.0..1e100).contains(&rows);
+        require(self.memory.is_none_or(is_sound), "the memory must be 10 rows or more")?;
+        let mut first = 0;
+        if self.state.is_none() {
+            self.starter.check(data)?;
+            first = data.rows().min(START_ROWS[1] - self.waiting.weights.len());
+            let mut waiting = self.waiting.clone();
+            waiting.push(data, first)?;
+            if waiting.weights.len() < START_ROWS[0] {
+                self.waiting = waiting;
+                return Ok(());
+            }
+            self.state = Some(self.starter.start(waiting.all()?)?);
+            self.waiting = Waiting::default();
+        }
+        let Self { state: Some(state), starter, memory, .. } = self else { return Ok(()) };
+        Run::start(starter.control(), |run| state.learn(run, (data, first), *memory))
+    }
+
+    fn look(&mut self, data: Observations<'_>) -> Result<(), HmeError> {
+        if self.state.is_none() {
+            self.state = Some(self.starter.start(self.waiting.all()?)?);
+        }
+        let Some(state) = &mut self.state else { return Ok(()) };
+        let model = state.model(self.memory);
+        let logs = Run::start(self.starter.control(), |_| model.log_density(data))?;
+        for (row, log) in logs.into_iter().enumerate().filter(|&(row, _)| data.weight(row) > 0.0) {
+            state.reviewed.0 += data.weight(row) * log;
+            state.reviewed.1 += data.weight(row);
+        }
+        Ok(())
+    }
+
+    fn current(&self) -> Result<Hme, HmeError> {
+        Ok(match &self.state {
+            Some(state) => state.model(self.memory),
+            None => self.starter.start(self.waiting.all()?)?.model(self.memory),
+        })
+    }
+}
+
+impl Online<Hme> {
+    /// Learns from one more batch.
+    pub fn partial_fit(&mut self, data: Observations<'_>) -> Result<(), HmeError> {
+        self.learn(data)
+    }
+
+    /// Scores a batch without learning from it. A last pass of this over the same rows gives the
+    /// model its true likelihood, and shows whether they drifted.
+    pub fn review(&mut self, data: Observations<'_>) -> Result<(), HmeError> {
+        self.look(data)
+    }
+
+    /// The model so far. Its summary scores the rows reviewed since the last one learned, or else
+    /// each row as it was predicted when it came.
+    pub fn model(&self) -> Result<Hme, HmeError> {
+        self.current()
+    }
+}
+
+impl Online<Mixture> {
+    /// Learns from one more batch, with any `weights` of its rows.
+    pub fn partial_fit(&mut self, x: Samples<'_>, weights: Option<&[f64]>) -> Result<(), HmeError> {
+        self.learn(weights.into_iter().fold(Observations::unconditional(x), Observations::weights))
+    }
+
+    /// As [`Online::<Hme>::review`].
+    pub fn review(&mut self, x: Samples<'_>, weights: Option<&[f64]>) -> Result<(), HmeError> {
+        self.look(weights.into_iter().fold(Observations::unconditional(x), Observations::weights))
+    }
+
+    /// As [`Online::<Hme>::model`].
+    pub fn model(&self) -> Result<Mixture, HmeError> {
+        self.current().map(Mixture)
+    }
+}
