@@ -2,8 +2,8 @@
 
 use std::fmt::Debug;
 
-use treewise::hme::{Covariance, HmeConfig, MixtureConfig, Observations, Shape};
-use treewise::prepare::{Column, Roles, Table};
+use treewise::hme::{Covariance, Experts, Gates, HmeConfig, MixtureConfig, Observations, Shape};
+use treewise::prepare::{Column, Design, Roles, Table};
 use treewise::spectral::{SecondOrder, SecondOrderConfig, SpectralConfig};
 use treewise::tca::{DensityConfig, Entropy, Ica, IcaConfig, Kgv, Structure, TcaConfig};
 use treewise::{Cancel, Control, Matrix, Model, ModelFile, Samples};
@@ -97,20 +97,31 @@ fn mixtures() {
     }
 }
 
-#[test]
-fn experts() {
+fn design() -> Design {
     let columns = ["a", "b", "c", "y"].map(|name| (name.into(), Column::Numbers(vec![0.0, 1.0])));
     let table = Table::from_columns(columns.into()).unwrap();
-    let (design, _) = Roles::default().targets(["y"]).learn(&table).unwrap();
-    for config in [HmeConfig::default(), HmeConfig::default().size(Shape::balanced(2, 2)).starts(2)]
-    {
+    Roles::default().targets(["y"]).learn(&table).unwrap().0
+}
+
+fn target(x: Samples<'_>) -> Matrix {
+    Matrix::from_fn(x.rows(), 1, |i, _| x.get(i, 0).abs() + (i as f64).sin())
+}
+
+#[test]
+fn experts() {
+    let two = HmeConfig::default().size(Shape::experts(2)).starts(1).max_iterations(30);
+    for config in [
+        HmeConfig::default(),
+        HmeConfig::default().size(Shape::balanced(2, 2)).starts(2),
+        two.clone().gates(Gates::Bayes),
+        two.gates(Gates::Network(2)).experts(Experts::Network(2)),
+    ] {
         check(
             |x, control| {
-                let y = Matrix::from_fn(x.rows(), 1, |i, _| x.get(i, 0).abs() + (i as f64).sin());
-                config.clone().control(control).fit(Observations::new(x, y.samples()))
+                config.clone().control(control).fit(Observations::new(x, target(x).samples()))
             },
             |model, x| model.quantiles(x, &[0.3]).map(Matrix::into_vec),
-            |model| named(Model::Experts { design: design.clone(), model }),
+            |model| named(Model::Experts { design: design(), model }),
         );
     }
 }
@@ -132,4 +143,20 @@ fn time_series() {
             save,
         );
     }
+}
+
+#[test]
+fn markov_trees() {
+    let (config, design) = (HmeConfig::default().size(Shape::experts(2)).starts(2), design());
+    check(
+        |x, control| {
+            let (config, y) = (config.clone().control(control), target(x));
+            config.fit_markov(Observations::new(x, y.samples()), &[x.rows()])
+        },
+        |model, x| {
+            let y = target(x);
+            Ok(model.filter(Observations::new(x, y.samples()), &[x.rows()])?.log_density)
+        },
+        |model| named(Model::Markov { design: design.clone(), model }),
+    );
 }

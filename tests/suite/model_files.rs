@@ -8,13 +8,18 @@ use treewise::{ModelFile, ModelFileError};
 use crate::support::{Folder, assert_close, column};
 
 /// Each model's name, and the command that made `NAME.csv` from it and `rows.csv`.
-const SAVED: [(&str, &str); 6] = [
+const SAVED: [(&str, &str); 11] = [
     ("density-1", "predict"),
     ("separation-1", "transform"),
     ("tree-1", "predict"),
     ("average-1", "predict"),
     ("classes-1", "predict"),
     ("mixture-1", "predict"),
+    ("markov-1", "predict"),
+    ("bayes-1", "predict"),
+    ("network-1", "predict"),
+    ("gaps-1", "predict"),
+    ("principal-1", "predict"),
 ];
 
 fn saved(name: &str) -> String {
@@ -64,7 +69,7 @@ fn pointers(value: &Value, at: &str, found: &mut Vec<String>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(0), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(0), ..Default::default() })]
 
     #[test]
     fn a_damaged_file_is_used_or_refused_without_a_panic(

@@ -1,11 +1,13 @@
 //! Fitting one tree, in each of the ways of Jordan (1994), section 6.
 
+use std::sync::Arc;
+
 use treewise_linalg::internal::map_indices;
 
 use super::enrich::enriched;
 use super::grow::{from_cart, lone_expert, splits, to_shape, without};
 use super::{Chosen, Task, best_start, least_description, stopping};
-use crate::em::Em;
+use crate::em::{Em, maximised};
 use crate::error::at_most;
 use crate::node::step_width;
 use crate::problem::Problem;
@@ -33,8 +35,13 @@ impl<'a> Seedling<'a> {
 
     /// Shrinkage towards the pooled spread of the experts of `tree`.
     fn shrinkage_from(&self, tree: &Tree) -> Shrinkage {
-        let (nodes, mut pooled) = (&self.task.nodes, tree.clone());
-        let weights = self.root.problem.pass(tree).weights(nodes, tree);
+        let (nodes, statistics, mut loose) =
+            (&self.task.nodes, self.root.problem.pass(tree), tree.clone());
+        // Their present spreads lean towards the root's, which holds the distance between them.
+        loose.0.iter_mut().for_each(|vertex| Arc::make_mut(&mut vertex.prior).spread = 0.0);
+        let mut pooled =
+            if tree.0.len() > 1 { maximised(nodes, &loose, &statistics) } else { loose };
+        let weights = statistics.weights(nodes, tree);
         let experts = pooled.0.iter_mut().zip(weights).filter(|(vertex, _)| vertex.is_expert());
         let mut experts: Vec<_> =
             experts.map(|(vertex, weight)| (&mut vertex.parameters[..], weight)).collect();

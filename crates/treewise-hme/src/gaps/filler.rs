@@ -216,18 +216,17 @@ impl Filler {
         let pairs = draws / 2 / sources.len();
         let (mut points, mut shares) = (Vec::new(), Vec::new());
         for source in &sources {
-            let (normals, mut own) =
-                (normals(pairs, source[0].mean.len(), rng), vec![0.0; source.len()]);
+            let mut counts = vec![0; source.len()];
             for pair in 0..pairs {
                 let chances = source.iter().map(|part| part.log_weight.exp());
-                let k = choose(chances, (pair as f64 + 0.5) / pairs as f64);
-                own[k] += 2.0;
-                points.extend(
-                    [1.0, -1.0]
-                        .map(|sign| source[k].at(normals.row(pair).iter().map(|z| sign * z))),
-                );
+                counts[choose(chances, (pair as f64 + 0.5) / pairs as f64)] += 1;
             }
-            shares.extend(own);
+            for (part, count) in source.iter().zip(counts) {
+                let normals = normals(count, part.mean.len(), rng);
+                let draw = |pair, sign: f64| part.at(normals.row(pair).iter().map(|z| sign * z));
+                points.extend((0..count).flat_map(|pair| [draw(pair, 1.0), draw(pair, -1.0)]));
+                shares.push(2.0 * count as f64);
+            }
         }
         let log_weight = |x: &[f64]| {
             let logs: Vec<f64> = sources.iter().flatten().map(|part| part.log_density(x)).collect();
