@@ -2,12 +2,15 @@
 //! `TREEWISE_DATA` names.
 
 mod awkward_signals;
+mod cleaning;
 mod density;
 mod estimators;
 mod fit;
 mod model_files;
 mod recordings;
+mod reports;
 mod separate;
 mod sequences;
 mod support;
 mod time_series;
+mod tutorials;

@@ -83,7 +83,7 @@ proptest! {
         let folder = Folder::new();
         folder.write("@m.json", model.to_string());
         let applied = format!("{command} @m.json %tests/models/rows.csv");
-        for command in ["show @m.json", "show @m.json --coefficients", &applied] {
+        for command in ["show @m.json", "show @m.json --coefficients", &applied, "report @m.json %tests/models/rows.csv", "clean @m.json %tests/models/rows.csv --drop-group 0"] {
             let (status, _, message) = folder.run(command);
             prop_assert!(status == 0 || message.contains("error:"));
         }

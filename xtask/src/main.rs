@@ -2,10 +2,10 @@
 
 mod arm;
 mod densities;
+mod examples;
 mod markdown;
 mod network;
 mod paper;
-mod sample;
 mod search_gap;
 mod tables;
 
@@ -54,8 +54,8 @@ enum Task {
         #[arg(long, default_value_t = 20)]
         problems: u64,
     },
-    /// Print the generated sample that the README separates
-    Sample,
+    /// Write the generated data of the README and the tutorials into `examples`
+    Examples,
 }
 
 fn main() -> Outcome {
@@ -74,6 +74,6 @@ fn main() -> Outcome {
             Ok(())
         }
         Task::SearchGap { problems } => search_gap::print(problems),
-        Task::Sample => sample::print(),
+        Task::Examples => examples::write(),
     }
 }

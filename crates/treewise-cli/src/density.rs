@@ -157,10 +157,8 @@ impl Density {
         let (x, names) = (rows.training.targets(), rows.design.targets());
         let density = DensityConfig::from(config).model(model).fit(x)?;
         let spikes = |at: &[usize]| {
-            spikes_at(
-                at.iter().map(|&row| rows.table.place(rows.training.table_rows()[row])),
-                "the file",
-            )
+            let own: Vec<usize> = at.iter().map(|&row| rows.training.table_rows()[row]).collect();
+            spikes_at(&rows.table, &own, None)
         };
         let warnings: Vec<_> = density
             .separation()
@@ -214,7 +212,7 @@ impl Density {
             "--factors needs a principal or canonical --covariance, and --first-set a canonical one",
         )?;
         let usable = Gaps::default().keeping_targets(is_gaussian);
-        let mut rows = self.training.read((Roles::default(), usable), [&[], &[]], None)?;
+        let mut rows = self.training.read((Roles::default(), usable), [&[], &[]], (false, None))?;
         let modelled = Selection::default().columns(rows.design.targets()).drop_missing(true);
         let trends = modelled.apply(&rows.table).map(|complete| complete.trends());
         rows.warnings.extend(trends.iter().flatten().map(hinted));

@@ -7,8 +7,9 @@ use treewise::hme::HmeError;
 use treewise::prepare::PrepareError;
 use treewise::spectral::SpectralError;
 use treewise::tca::TcaError;
-use treewise::{ModelFileError, RunError};
+use treewise::{CleanError, ModelFileError, RunError};
 use treewise_io::IoError;
+use treewise_report::ReportError;
 
 #[derive(Debug)]
 pub(crate) enum Failure {
@@ -46,7 +47,12 @@ impl From<io::Error> for Failure {
 impl From<IoError> for Failure {
     fn from(error: IoError) -> Self {
         match error {
-            IoError::NotText
+            IoError::System(error) => error.into(),
+            IoError::Table(error) => error.into(),
+            IoError::InFile(path, error) => Self::at(Path::new(&path))(*error),
+            IoError::NoRate | IoError::OtherRate(_) => Self::Usage(format!("{error} (--rate)")),
+            IoError::Sheet { .. } => Self::Data(format!("{error} (--sheet)")),
+            IoError::NoSuchOption(_)
             | IoError::UnknownEncoding(_)
             | IoError::Separator(_)
             | IoError::Extension(_) => Self::Usage(error.to_string()),
@@ -61,6 +67,10 @@ impl From<IoError> for Failure {
 impl From<PrepareError> for Failure {
     fn from(error: PrepareError) -> Self {
         Self::Data(match error {
+            PrepareError::NoRate | PrepareError::Rate(_) => {
+                return Self::Usage(format!("{error} (--rate)"));
+            }
+            PrepareError::Cutoff { .. } => return Self::Usage(format!("{error} (--high-pass)")),
             PrepareError::Missing { .. } => format!("{error} (--drop-missing)"),
             PrepareError::BadCell { .. } | PrepareError::Levels { .. } => {
                 format!("{error} (--ignore)")
@@ -111,5 +121,24 @@ impl From<HmeError> for Failure {
 impl From<ModelFileError> for Failure {
     fn from(error: ModelFileError) -> Self {
         Self::Data(error.to_string())
+    }
+}
+
+impl From<CleanError> for Failure {
+    fn from(error: CleanError) -> Self {
+        match error {
+            CleanError::Prepare(error) => error.into(),
+            CleanError::Differences => Self::Data(format!("{error} (--high-pass)")),
+            _ => Self::Data(error.to_string()),
+        }
+    }
+}
+
+impl From<ReportError> for Failure {
+    fn from(error: ReportError) -> Self {
+        match error {
+            ReportError::Prepare(error) => error.into(),
+            _ => Self::Data(error.to_string()),
+        }
     }
 }

@@ -1,16 +1,15 @@
-//! The files that commands read and write.
+//! The files that commands read.
 
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use treewise::prepare::{Difference, Gaps};
+use treewise::tca::Separation;
 use treewise::{Model, ModelFile};
-use treewise_io::{
-    Column, DecimalMark, Loaded, Pieces, ReadOptions, Table, TableFormat, write_file,
-};
+use treewise_io::{DecimalMark, Loaded, Pieces, ReadOptions, Span};
 
-use crate::Console;
-use crate::failure::Failure;
+use crate::failure::{Failure, require};
+use crate::output::check_output;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Decimal {
@@ -27,7 +26,7 @@ enum Header {
 /// A table, and how to read it.
 #[derive(Args)]
 pub(crate) struct Input {
-    /// A table with a row a sample: delimited text or .npy
+    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
     pub(crate) data: PathBuf,
     /// Drop the rows that have a missing value
     #[arg(long, help_heading = "Reading")]
@@ -36,7 +35,45 @@ pub(crate) struct Input {
     reading: Reading,
 }
 
-/// How to read text.
+/// One recording, and how to read it.
+#[derive(Args)]
+pub(crate) struct Signals {
+    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf. Or several mono .wav files
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// Drop the rows that have a missing value
+    #[arg(long, help_heading = "Reading")]
+    pub(crate) drop_missing: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Signals {
+    /// The file to name in messages.
+    pub(crate) fn path(&self) -> &Path {
+        &self.data[0]
+    }
+
+    pub(crate) fn check_output(&self, output: Option<&Path>, model: &Path) -> Result<(), Failure> {
+        check_output(
+            output,
+            &self.data.iter().map(PathBuf::as_path).chain([model]).collect::<Vec<_>>(),
+        )
+    }
+
+    /// The table. If it has no rate of its own, it gets that of the model's data.
+    pub(crate) fn read_for(&self, file: &ModelFile) -> Result<Loaded, Failure> {
+        let mut all = self.reading.read_together(&self.data)?;
+        require(all.len() == 1, "give one table at a time; only mono .wav files go together")?;
+        let mut loaded = all.remove(0);
+        if let (None, Some(rate)) = (loaded.table.rate(), file.rate()) {
+            loaded.table = loaded.table.with_rate(rate)?;
+        }
+        Ok(loaded)
+    }
+}
+
+/// How to read a file.
 #[derive(Args)]
 pub(crate) struct Reading {
     /// The encoding of text that is not UTF-8, such as windows-1252
@@ -51,6 +88,12 @@ pub(crate) struct Reading {
     /// Whether the first row names the columns [default: from the file]
     #[arg(long, help_heading = "Reading")]
     header: Option<Header>,
+    /// The sheet of a workbook [default: the first]
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    sheet: Option<String>,
+    /// The samples a second of a table. Of an EDF file with several rates, the signals to read
+    #[arg(long, value_name = "HZ", help_heading = "Reading")]
+    rate: Option<f64>,
 }
 
 fn separator(word: &str) -> Result<char, std::char::ParseCharError> {
@@ -87,6 +130,7 @@ pub(crate) fn take(
     path: &Path,
 ) -> Result<(), Failure> {
     if let Some(difference) = difference {
+        loaded.notes.extend(loaded.table.backward_dates().map(|note| note.to_string()));
         loaded.table = difference.apply(&loaded.table).map_err(Failure::at(path))?;
     }
     Ok(())
@@ -96,11 +140,18 @@ impl Reading {
     /// The table as the model in `file` takes it.
     pub(crate) fn read_for(&self, path: &Path, file: &ModelFile) -> Result<Loaded, Failure> {
         let mut loaded = self.read(path)?;
+        if matches!(file.model(), Model::Markov { .. }) && file.difference().is_none() {
+            loaded.notes.extend(loaded.table.backward_dates().map(|note| note.to_string()));
+        }
         take(file.difference(), &mut loaded, path).map(|()| loaded)
     }
 
     pub(crate) fn read(&self, path: &Path) -> Result<Loaded, Failure> {
         self.options().read(path).map_err(Failure::at(path))
+    }
+
+    pub(crate) fn read_together(&self, paths: &[PathBuf]) -> Result<Vec<Loaded>, Failure> {
+        Ok(self.options().read_together(paths)?)
     }
 
     fn options(&self) -> ReadOptions {
@@ -110,6 +161,8 @@ impl Reading {
         };
         let mut options = self.encoding.iter().fold(ReadOptions::default(), ReadOptions::encoding);
         options = self.separator.into_iter().fold(options, ReadOptions::separator);
+        options = self.sheet.iter().fold(options, ReadOptions::sheet);
+        options = self.rate.into_iter().fold(options, ReadOptions::rate);
         options = self.decimal.map(mark).into_iter().fold(options, ReadOptions::decimal_mark);
         self.header
             .map(|header| header == Header::Yes)
@@ -132,47 +185,34 @@ pub(crate) fn read_density(path: &Path) -> Result<ModelFile, Failure> {
     Ok(file)
 }
 
-/// Refuses, before any work is done, an output that is an input or has nowhere to go.
-pub(crate) fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<(), Failure> {
-    let Some(output) = output else { return Ok(()) };
-    let fault = |fault: &str| {
-        Err(Failure::Usage(format!("{} {fault}; give -o another file", output.display())))
-    };
-    if let Ok(target) = output.canonicalize()
-        && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
-    {
-        return fault("is an input");
-    }
-    match output.parent().filter(|folder| !folder.as_os_str().is_empty()) {
-        _ if output.is_dir() => fault("is a folder"),
-        Some(folder) if !folder.is_dir() => fault("is in no existing folder"),
-        _ => Ok(()),
+/// A model that has components, and those.
+pub(crate) fn read_separation(path: &Path) -> Result<(ModelFile, Separation), Failure> {
+    let file = read_model(path)?;
+    match file.model().separation().cloned() {
+        Some(model) => Ok((file, model)),
+        None => Err(Failure::Data("the model has no components; use `treewise predict`, or fit one with `treewise separate`".into())),
     }
 }
 
-/// The named columns of a table to write.
-pub(crate) type Columns = Vec<(String, Column)>;
-
-/// The column of the `classes` that have these numbers.
-pub(crate) fn labelled(classes: &[String], numbers: impl IntoIterator<Item = usize>) -> Column {
-    let numbers = numbers.into_iter();
-    match classes.iter().map(|class| class.parse()).collect::<Result<Vec<f64>, _>>() {
-        Ok(values) => Column::Numbers(numbers.map(|k| values[k]).collect()),
-        Err(_) => Column::Text(numbers.map(|k| classes[k].clone()).collect()),
+/// Leaves out of some segments the `spans`, which count through them all, and those that each marks
+/// as bad.
+pub(crate) fn exclude(spans: &[Span], segments: &mut [Loaded]) -> Result<(), Failure> {
+    let (mut spans, mut is_used) = (spans.to_vec(), vec![false; spans.len()]);
+    for Loaded { table, notes, bad_spans, .. } in segments {
+        let rows = spans.iter().chain(&*bad_spans).map(|span| span.rows(table));
+        let rows = rows.collect::<Result<Vec<_>, _>>()?;
+        is_used.iter_mut().zip(&rows).for_each(|(is_used, own)| *is_used |= !own.is_empty());
+        spans = spans.iter().map(|span| span.after(table)).collect::<Result<_, _>>()?;
+        if rows.iter().any(|own| !own.is_empty()) {
+            let before = table.rows();
+            *table = table.without_rows(&rows)?;
+            let marked =
+                if bad_spans.is_empty() { "excluded" } else { "excluded or annotated as bad" };
+            notes.push(format!("left out {} rows that are {marked}", before - table.rows()));
+        }
     }
-}
-
-/// Writes `columns` to `output` in the format of its extension, or else prints them as CSV.
-pub(crate) fn write_table(
-    columns: Columns,
-    output: Option<&Path>,
-    console: &mut Console<'_>,
-) -> Result<(), Failure> {
-    let table = &Table::from_columns(columns)?;
-    let Some(path) = output else { return Ok(TableFormat::Csv.write(table, console.out)?) };
-    let format = TableFormat::of(path)?;
-    if format == TableFormat::Npy && (0..table.names().len()).any(|j| table.text(j).is_some()) {
-        console.warn(&["an .npy file holds only numbers, so it lacks the text columns"]);
-    }
-    write_file(path, |out| format.write(table, out)).map_err(Failure::at(path))
+    require(
+        !is_used.contains(&false),
+        "a span of --exclude holds no row; rows count from 0, and seconds end in s",
+    )
 }

@@ -235,7 +235,7 @@ impl Fit {
         let rows = self.training.read(
             (self.roles(), usable),
             [&self.target, &spared],
-            self.nodes.sequence.as_ref(),
+            (self.nodes.markov, self.nodes.sequence.as_ref()),
         )?;
         let (model, count) = self.fit(&rows).map_err(Failure::at(path))?;
 

@@ -7,9 +7,10 @@ use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use treewise::prepare::{self, Difference, Selection, Table};
 use treewise::{Control, ModelFile};
-use treewise_io::write_file;
+use treewise_io::Span;
 
 use crate::failure::Failure;
+use crate::interrupt::save;
 use crate::summary::Rival;
 use crate::{Console, summary};
 
@@ -38,6 +39,9 @@ pub(crate) struct Fitting {
     /// Leave these columns out
     #[arg(long, value_name = "COLS", value_delimiter = ',', help_heading = "Reading")]
     ignore: Vec<String>,
+    /// Leave these spans out of the fit: rows from 0 such as 100..200, or seconds such as 1.5s..3s
+    #[arg(long, value_name = "SPANS", value_delimiter = ',', help_heading = "Reading")]
+    pub(crate) exclude: Vec<Span>,
     /// Fit the changes from each row to the next. The model does the same to new data
     #[arg(long, value_name = "KIND", help_heading = "Reading")]
     difference: Option<Change>,
@@ -119,7 +123,7 @@ impl Fitting {
     ) -> Result<(), Failure> {
         console.warn(file.warnings());
         if let Some(path) = &self.output {
-            write_file(path, |out| out.write_all(file.to_json().as_bytes()))
+            save(path, |out| Ok(out.write_all(file.to_json().as_bytes())?))
                 .map_err(Failure::at(path))?;
         }
         Ok(summary::print(file, rivals, self.json, console.out)?)

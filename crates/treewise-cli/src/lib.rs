@@ -1,4 +1,5 @@
-//! The `treewise` command line: arguments and printing. The binary only calls [`run`].
+//! The `treewise` command line: arguments and printing. The binary only calls [`run`], and
+//! [`interrupt()`] on Ctrl-C.
 //!
 //! ```
 //! let (mut out, mut err) = (Vec::new(), Vec::new());
@@ -6,13 +7,17 @@
 //! assert!(String::from_utf8_lossy(&out).contains("separate"));
 //! ```
 
+mod clean;
 mod density;
 mod failure;
 mod files;
 mod fit;
 mod fitting;
+mod interrupt;
 mod online;
+mod output;
 mod predict;
+mod report;
 mod sample;
 mod score;
 mod separate;
@@ -27,6 +32,7 @@ use std::io::Write;
 use clap::{Parser, Subcommand};
 
 use crate::failure::Failure;
+pub use crate::interrupt::interrupt;
 
 /// Unmix signals whose sources depend on each other, and predict whole distributions with trees
 /// of experts.
@@ -47,6 +53,9 @@ enum Command {
     /// Write the components of each row of a table
     #[command(after_help = "Example: treewise transform model.json ecg.csv -o components.csv")]
     Transform(transform::Transform),
+    /// Write a recording without some of its components
+    #[command(after_help = "Example: treewise clean model.json eeg.edf --drop 0,3 -o cleaned.edf")]
+    Clean(clean::Clean),
     /// Fit a mixture of experts that predicts some columns from the others
     #[command(after_help = "Example: treewise fit homes.csv --target price -o model.json")]
     Fit(fit::Fit),
@@ -65,6 +74,9 @@ enum Command {
     /// Print a saved model's summary again, or its estimates
     #[command(after_help = "Example: treewise show model.json --coefficients")]
     Show(show::Show),
+    /// Draw a model against some data, in one HTML file
+    #[command(after_help = "Example: treewise report model.json eeg.edf -o report.html")]
+    Report(report::Report),
 }
 
 /// Where results and messages go.
@@ -98,6 +110,8 @@ pub fn run(
     let result = match command {
         Command::Separate(command) => command.run(&mut console),
         Command::Transform(command) => command.run(&mut console),
+        Command::Clean(command) => command.run(&mut console),
+        Command::Report(command) => command.run(&mut console),
         Command::Fit(command) => command.run(&mut console),
         Command::Density(command) => command.run(&mut console),
         Command::Predict(command) => command.run(&mut console),

@@ -12,7 +12,7 @@ use crate::training::{Rows, Training, placed};
 pub(crate) struct Streaming {
     /// Fit one tree or mixture by on-line EM, without holding the file in memory. Its first rows
     /// must be typical, and have every category
-    #[arg(long, conflicts_with_all = ["holdout", "difference"])]
+    #[arg(long, conflicts_with_all = ["holdout", "difference", "exclude"])]
     pub(crate) online: bool,
     /// Passes over the file. One more scores the model [default: 1]
     #[arg(long, value_name = "N", requires = "online", value_parser = clap::value_parser!(u16).range(1..))]

@@ -9,7 +9,8 @@ use treewise::{Matrix, Model, observations_of};
 
 use crate::Console;
 use crate::failure::{Failure, require};
-use crate::files::{Columns, Input, check_output, gaps, labelled, read_density, write_table};
+use crate::files::{Input, gaps, read_density};
+use crate::output::{Columns, check_output, labelled, write_table};
 use crate::training::{fraction, placed};
 
 /// The most probabilities of nodes that one command writes.

@@ -10,7 +10,8 @@ use treewise::{Matrix, Model, ModelFile, Samples, inputs_of};
 
 use crate::Console;
 use crate::failure::Failure;
-use crate::files::{Columns, Reading, check_output, gaps, labelled, read_density, write_table};
+use crate::files::{Reading, gaps, read_density};
+use crate::output::{Columns, check_output, labelled, write_table};
 
 /// The most numbers that one command draws or repeats.
 const MOST_CELLS: usize = 1 << 27;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::failure::Failure;
-use crate::files::{read_model, write_table};
+use crate::files::read_model;
+use crate::output::write_derived;
 use crate::{Console, summary};
 
 #[derive(Args)]
@@ -32,6 +33,6 @@ impl Show {
         {
             console.warn(&[format!("there are no standard errors: {reason}")]);
         }
-        write_table(summary::estimates(&file), None, console)
+        write_derived(&file.estimates(), None, None, console)
     }
 }

@@ -9,9 +9,10 @@ use treewise::{Model, ModelFile};
 use treewise_io::IoError;
 
 use crate::failure::Failure;
-use crate::files::{Input, check_output, gaps, take};
+use crate::files::{Input, exclude, gaps, take};
 use crate::fitting::Fitting;
 use crate::online::Streaming;
+use crate::output::check_output;
 
 /// A number between 0 and 1.
 pub(crate) fn fraction(word: &str) -> Result<f64, &'static str> {
@@ -57,12 +58,12 @@ pub(crate) struct Rows {
 
 impl Training {
     /// A difference is also taken of the `targets`, never of those `spared`, and never across a
-    /// change in any column of `sequences`.
+    /// change in any column of `sequences`. The model may take the rows as ordered in time.
     pub(crate) fn read(
         &self,
         (roles, usable): (Roles, Gaps),
         [targets, spared]: [&[String]; 2],
-        sequences: Option<&String>,
+        (is_ordered, sequences): (bool, Option<&String>),
     ) -> Result<Rows, Failure> {
         let (path, drop_missing) = (&self.input.data, self.input.drop_missing);
         check_output(self.fitting.output.as_deref(), &[path])?;
@@ -71,6 +72,8 @@ impl Training {
             true => first_piece().map_err(Failure::at::<Failure>(path))?,
             false => self.input.read()?,
         };
+        exclude(&self.fitting.exclude, std::slice::from_mut(&mut loaded))
+            .map_err(Failure::at(path))?;
         let gaps = gaps(drop_missing, usable);
         let spared = [spared, self.weights.as_slice()].concat();
         let difference =
@@ -78,6 +81,9 @@ impl Training {
         let difference = difference.map(|own| sequences.into_iter().fold(own, Difference::within));
         take(difference.as_ref(), &mut loaded, path)?;
         let (table, mut warnings) = (loaded.table, loaded.notes);
+        if (is_ordered || self.holdout.is_some()) && difference.is_none() {
+            warnings.extend(table.backward_dates().iter().map(hinted));
+        }
         let mut roles = roles.selection(self.fitting.selection_without(&None, drop_missing));
         roles = self.weights.iter().fold(roles, Roles::weights);
         let encode = |roles: &Roles| {
@@ -143,7 +149,7 @@ pub(crate) fn hinted(note: &Note) -> String {
         Note::Labels(_) => format!("{note} (--categorical keeps it)"),
         Note::Kept(_) => format!("{note} (--drop-missing drops their rows instead)"),
         Note::Counts(_) => format!("{note} (--ignore)"),
-        Note::Wander(_) => format!("{note} (--difference)"),
+        Note::Wander(_) => format!("{note} (--difference, or in `separate` --high-pass)"),
         _ => note.to_string(),
     }
 }

@@ -3,51 +3,60 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use treewise::Model;
 use treewise::prepare::Column;
+use treewise_io::TableFormat;
 
 use crate::Console;
 use crate::failure::Failure;
-use crate::files::{Input, check_output, read_model, write_table};
+use crate::files::{Signals, read_separation, take};
+use crate::output::write_derived;
 
 #[derive(Args)]
 pub(crate) struct Transform {
     /// A model that `separate` saved
     model: PathBuf,
-    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    /// Write to this .csv, .tsv, .npy, .wav, .edf or .bdf file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Write only these components, counted from 0
+    #[arg(long, value_name = "COMPONENTS", value_delimiter = ',')]
+    keep: Option<Vec<usize>>,
     #[command(flatten)]
-    input: Input,
+    signals: Signals,
 }
 
 impl Transform {
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
-        check_output(self.output.as_deref(), &[&self.model, &self.input.data])?;
-        let file = read_model(&self.model)?;
-        let model = match file.model() {
- Model::Separation(model) => model,
- Model::Density(density) => density.separation(),
- _ => return Err(Failure::Data("the model has no components; use `treewise predict`, or fit one with `treewise separate`".into())),
-};
-        let loaded = self.input.read_for(&file)?;
-        let prepared = file
-            .prepare(&loaded.table, self.input.drop_missing)
-            .map_err(Failure::at(&self.input.data))?;
+        self.signals.check_output(self.output.as_deref(), &self.model)?;
+        let ((file, model), path) = (read_separation(&self.model)?, self.signals.path());
+        let kept = self.keep.clone().unwrap_or_else(|| (0..model.components()).collect());
+        if kept.iter().any(|&u| u >= model.components()) {
+            let last = model.components() - 1;
+            return Err(Failure::Usage(format!(
+                "--keep takes numbers from 0 to {last} for this model"
+            )));
+        }
+        let mut loaded = self.signals.read_for(&file)?;
+        take(file.difference(), &mut loaded, path)?;
+        let table = &loaded.table;
+        let prepared = file.prepare(table, self.signals.drop_missing).map_err(Failure::at(path))?;
         console.warn(&loaded.notes);
         console.warn(prepared.notes());
         let components = model.transform(prepared.samples())?;
 
-        let kept = |text: &[String]| {
-            (0..components.rows()).map(|i| text[prepared.table_row(i)].clone()).collect()
-        };
-        let names = loaded.table.names().iter().enumerate();
-        let text = names.filter_map(|(j, name)| {
-            Some((name.clone(), Column::Text(kept(loaded.table.text(j)?))))
+        let is_audio =
+            self.output.as_deref().map(TableFormat::of).transpose()? == Some(TableFormat::Wav);
+        let numbers = kept.into_iter().map(|u| {
+            // At unit variance a player would clip them.
+            let values = components.samples().column(u);
+            let peak =
+                if is_audio { values.clone().fold(1.0, |most, x| x.abs().max(most)) } else { 1.0 };
+            (format!("component_{u}"), Column::Numbers(values.map(|value| value / peak).collect()))
         });
-        let numbers = (0..components.columns()).map(|u| {
-            (format!("component_{u}"), Column::Numbers(components.samples().column(u).collect()))
-        });
-        write_table(text.chain(numbers).collect(), self.output.as_deref(), console)
+        let rows: Vec<usize> = (0..components.rows()).map(|row| prepared.table_row(row)).collect();
+        let names = table.names().iter().enumerate().filter(|&(j, _)| table.text(j).is_some());
+        let text = names.filter_map(|(j, name)| Some((name.clone(), table.cells_in(j, &rows)?)));
+        let written = table.derive(&rows, text.chain(numbers).collect())?;
+        write_derived(&written, Some(&loaded), self.output.as_deref(), console)
     }
 }

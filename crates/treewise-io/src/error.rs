@@ -12,6 +12,9 @@ pub enum IoError {
     /// What was read is no table.
     #[error(transparent)]
     Table(#[from] PrepareError),
+    /// One of several files is at fault.
+    #[error("{0}: {1}")]
+    InFile(String, Box<IoError>),
     /// No encoding has this name.
     #[error("there is no encoding {0:?}; try utf-8, utf-16le or windows-1252")]
     UnknownEncoding(String),
@@ -23,11 +26,9 @@ pub enum IoError {
     /// The separator is not one ASCII character.
     #[error("the separator must be one ASCII character, not {0:?}")]
     Separator(char),
-    /// An option for text was set for another kind of file.
-    #[error(
-        "the file is not text, so it has no encoding, separator, decimal mark or header to set"
-    )]
-    NotText,
+    /// An option was set that this kind of file has no use for.
+    #[error("this kind of file has no {0} to set; leave that option out")]
+    NoSuchOption(&'static str),
     /// There is nothing below the header.
     #[error("the file has no rows of data")]
     NoRows,
@@ -49,7 +50,36 @@ pub enum IoError {
     /// The file is no `.npy` array that makes a table.
     #[error("cannot read the .npy array: {0}")]
     Npy(String),
+    /// The file is no sound EDF or BDF recording.
+    #[error("cannot read the recording: {0}; copy or export it again")]
+    Edf(String),
+    /// The file is no WAV audio that can be read.
+    #[error("cannot read the audio: {0}; save it again as PCM WAV")]
+    Wav(String),
+    /// The file is no sound workbook.
+    #[error("cannot read the file as an .xlsx workbook: {0}; save it again, or as CSV")]
+    Workbook(String),
+    /// A workbook has no sheet of this name.
+    #[error("there is no sheet {name:?}; the sheets are {known:?}")]
+    Sheet {
+        /// The name asked for.
+        name: String,
+        /// The names that there are.
+        known: Vec<String>,
+    },
+    /// The rate that was given is not the file's own.
+    #[error("the file holds {0}; give one of its rates, or none")]
+    OtherRate(String),
+    /// Files that belong together differ in their rate.
+    #[error("the files are sampled at {0} Hz and at {1} Hz; resample them to one rate")]
+    MixedRates(f64, f64),
+    /// A recording cannot be written without its rate.
+    #[error("this format needs the sampling rate; give it, or write a table")]
+    NoRate,
+    /// The format cannot hold the table.
+    #[error("cannot write this format: {0}")]
+    Unwritable(String),
     /// A path's extension names no format that can be written.
-    #[error("cannot tell a format from {0:?}; end the name in .csv, .tsv, .txt or .npy")]
+    #[error("cannot write {0:?}; end the name in .csv, .tsv, .txt, .npy, .wav, .edf or .bdf")]
     Extension(String),
 }

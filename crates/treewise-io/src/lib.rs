@@ -1,24 +1,28 @@
-//! Tables in and out: delimited text as people save it, and NumPy's `.npy`.
+//! Tables and recordings, in and out: delimited text as people save it, Excel workbooks, NumPy's
+//! `.npy`, WAV, and EDF, EDF+ and BDF.
 //!
 //! ```
 //! use treewise_io::ReadOptions;
 //!
 //! let text = "Readings, March\r\n\r\nleft;right\r\n1,5;2\r\n-0,25;3\r\n";
-//! let loaded = ReadOptions::default().read_text(text.as_bytes())?;
+//! let loaded = ReadOptions::default().read_bytes(text.as_bytes())?;
 //! assert_eq!(loaded.table.names(), ["left", "right"]);
 //! assert!(loaded.table.numbers(0).unwrap().eq([1.5, -0.25]));
 //! # Ok::<(), treewise_io::IoError>(())
 //! ```
 
+mod edf;
 mod error;
 mod npy;
 mod pieces;
 mod read;
 mod text;
+mod wav;
 mod write;
+mod xlsx;
 
 pub use error::IoError;
 pub use pieces::Pieces;
 pub use read::{DecimalMark, Loaded, ReadOptions};
-pub use treewise_prepare::{Column, Table};
+pub use treewise_prepare::{Column, Span, Table};
 pub use write::{TableFormat, write_file};

@@ -124,6 +124,12 @@ impl Array {
     }
 }
 
+/// The whole array of a file of `size` bytes.
+pub(crate) fn read(mut reader: impl BufRead + Seek, size: u64) -> Result<Table, IoError> {
+    let array = Array::open(&mut reader, size)?;
+    array.read(reader, 0..array.rows)
+}
+
 /// Writes the table's numbers as `float64`, column by column.
 pub(crate) fn write(table: &Table, out: &mut dyn Write) -> std::io::Result<()> {
     let columns: Vec<_> = (0..table.names().len()).filter_map(|j| table.numbers(j)).collect();

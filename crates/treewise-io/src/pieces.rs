@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
+use crate::read::Kind;
 use crate::text::TextPieces;
 use crate::{IoError, Loaded, ReadOptions, npy};
 
@@ -14,7 +15,8 @@ enum Source {
     Text(Box<TextPieces>),
     /// The file's size, and the next row.
     Array(u64, usize),
-    Ended,
+    /// Any other kind of file is one piece.
+    Whole(Option<Box<Loaded>>),
 }
 
 /// The rows of a text table or an `.npy` array, a few megabytes at a time.
@@ -24,13 +26,16 @@ pub struct Pieces {
 }
 
 impl ReadOptions {
-    /// As [`Self::read`], in pieces. The first settles the layout of text.
+    /// As [`Self::read`], in pieces if it is text or an array. The first settles the layout of text.
     pub fn read_in_pieces(&self, path: impl AsRef<Path>) -> Result<Pieces, IoError> {
-        let file = File::open(path)?;
+        let file = File::open(&path)?;
         let (size, mut reader) = (file.metadata()?.len(), BufReader::with_capacity(1 << 16, file));
-        let source = match reader.fill_buf()?.starts_with(npy::MAGIC) {
-            true => self.refuse_text_options().map(|()| Source::Array(size, 0))?,
-            false => Source::Text(Box::new(TextPieces::new(self)?)),
+        let kind = Kind::of(reader.fill_buf()?);
+        self.check(kind)?;
+        let source = match kind {
+            Kind::Array => Source::Array(size, 0),
+            Kind::Text => Source::Text(Box::new(TextPieces::new(self)?)),
+            _ => Source::Whole(Some(Box::new(self.read(path)?))),
         };
         Ok(Pieces { reader, source })
     }
@@ -50,7 +55,7 @@ impl Pieces {
                 }
                 Ok(Some(array.read(&mut self.reader, first..*next)?.starting_at_row(first).into()))
             }
-            Source::Ended => Ok(None),
+            Source::Whole(loaded) => Ok(loaded.take().map(|loaded| *loaded)),
         }
     }
 }
@@ -61,7 +66,7 @@ impl Iterator for Pieces {
     fn next(&mut self) -> Option<Self::Item> {
         let piece = self.read().transpose();
         if !matches!(piece, Some(Ok(_))) {
-            self.source = Source::Ended;
+            self.source = Source::Whole(None);
         }
         piece
     }

@@ -5,7 +5,8 @@ use std::fmt::Write as _;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::{IoError, Table, npy};
+use crate::edf::{Depth, Original};
+use crate::{IoError, Loaded, Table, edf, npy, wav};
 
 /// A format that a table can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +18,13 @@ pub enum TableFormat {
     Tsv,
     /// A `float64` array. It has no room for names or text columns.
     Npy,
+    /// Audio as 32-bit floats. It needs the rate, and has no room for names or text columns.
+    Wav,
+    /// A recording of 16 bits a sample, whose ranges clip nothing. It needs the rate, and has no room
+    /// for text columns.
+    Edf,
+    /// The same with 24 bits.
+    Bdf,
 }
 
 impl TableFormat {
@@ -26,21 +34,57 @@ impl TableFormat {
             "csv" => Ok(Self::Csv),
             "tsv" | "txt" | "dat" => Ok(Self::Tsv),
             "npy" => Ok(Self::Npy),
+            "wav" => Ok(Self::Wav),
+            "edf" => Ok(Self::Edf),
+            "bdf" => Ok(Self::Bdf),
             _ => Err(IoError::Extension(path.display().to_string())),
         }
     }
 
-    /// Writes `table`. Numbers read back exactly, and missing ones are empty cells.
-    pub fn write(self, table: &Table, out: &mut dyn Write) -> io::Result<()> {
-        let written = match self {
-            Self::Csv => write_text(table, b',', out),
-            Self::Tsv => write_text(table, b'\t', out),
-            Self::Npy => return npy::write(table, out),
+    /// Writes `table`, and returns notes on anything that the format changed. In text, numbers read
+    /// back exactly, and missing ones are empty cells.
+    pub fn write(self, table: &Table, out: &mut dyn Write) -> Result<Vec<String>, IoError> {
+        self.write_with(table, None, out)
+    }
+
+    /// As [`Self::write`], for a table that was made from `source`. If that was EDF or BDF and this is
+    /// too, its header, its annotations and its other signals are kept.
+    pub fn write_like(
+        self,
+        table: &Table,
+        source: &Loaded,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, IoError> {
+        self.write_with(table, source.original.as_deref(), out)
+    }
+
+    fn write_with(
+        self,
+        table: &Table,
+        original: Option<&Original>,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, IoError> {
+        let mut notes = match self {
+            Self::Csv | Self::Tsv => {
+                let written = write_text(table, if self == Self::Csv { b',' } else { b'\t' }, out);
+                return written.map(|()| Vec::new()).map_err(|error| match error.into_kind() {
+                    csv::ErrorKind::Io(error) => error.into(),
+                    other => IoError::Unwritable(format!("{other:?}")),
+                });
+            }
+            Self::Npy => npy::write(table, out).map(|()| Vec::new())?,
+            Self::Wav => wav::write(table, out)?,
+            Self::Edf => edf::write((table, original), Depth::Edf, out)?,
+            Self::Bdf => edf::write((table, original), Depth::Bdf, out)?,
         };
-        written.map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => error,
-            other => io::Error::other(format!("{other:?}")),
-        })
+        let names = table.names().iter().enumerate();
+        let text: Vec<_> =
+            names.filter(|&(j, _)| table.numbers(j).is_none()).map(|own| own.1).collect();
+        notes.extend(
+            (!text.is_empty())
+                .then(|| format!("the format holds only numbers, so it lacks {text:?}")),
+        );
+        Ok(notes)
     }
 }
 
@@ -74,10 +118,10 @@ fn write_text(table: &Table, separator: u8, out: &mut dyn Write) -> csv::Result<
 }
 
 /// Has `fill` write a file beside `path`, which then takes its place. On failure nothing changes.
-pub fn write_file(
+pub fn write_file<T, E: From<io::Error>>(
     path: &Path,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
+    fill: impl FnOnce(&mut dyn Write) -> Result<T, E>,
+) -> Result<T, E> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     if path.metadata().is_ok_and(|existing| !existing.is_file()) {
         // Renaming would replace a device or a pipe, instead of writing to it.
@@ -87,7 +131,7 @@ pub fn write_file(
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
     let mut writer = BufWriter::new(file);
-    fill(&mut writer)?;
-    writer.into_inner()?.persist(path)?;
-    Ok(())
+    let result = fill(&mut writer)?;
+    writer.into_inner().map_err(io::Error::from)?.persist(path).map_err(io::Error::from)?;
+    Ok(result)
 }

@@ -13,7 +13,7 @@ const CLEAN: &str = "a,b,c\n1.5,-2,3e-3\n4,5.25,6\n7,8,-9.75\n";
 const VALUES: [[f64; 3]; 3] = [[1.5, 4.0, 7.0], [-2.0, 5.25, 8.0], [3e-3, 6.0, -9.75]];
 
 fn read(text: &str) -> Result<Loaded, IoError> {
-    ReadOptions::default().read_text(text.as_bytes())
+    ReadOptions::default().read_bytes(text.as_bytes())
 }
 
 fn read_file(bytes: &[u8]) -> Result<Loaded, IoError> {
@@ -70,7 +70,7 @@ fn headers_may_be_absent_or_numbers() {
     assert_eq!(numbers(&read(body).unwrap().table), VALUES);
     assert_eq!(numbers(&read(&format!("0,1,2\n{body}")).unwrap().table), VALUES);
     let wavelengths =
-        ReadOptions::default().header(true).read_text(format!("400,410,420\n{body}").as_bytes());
+        ReadOptions::default().header(true).read_bytes(format!("400,410,420\n{body}").as_bytes());
     assert_eq!(wavelengths.unwrap().table.names(), ["400", "410", "420"]);
     assert_eq!(read("x,x\n1,2\n3,4\n").unwrap().table.names(), ["x", "x_2"]);
 }
@@ -107,14 +107,14 @@ fn faults_name_their_line() {
 #[test]
 fn what_is_ambiguous_needs_an_option() {
     let text = b"a\tb\n1,234\t5\n7\t2,500\n";
-    assert!(matches!(ReadOptions::default().read_text(text), Err(IoError::AmbiguousComma(_))));
-    let grouped = ReadOptions::default().decimal_mark(DecimalMark::Point).read_text(text).unwrap();
+    assert!(matches!(ReadOptions::default().read_bytes(text), Err(IoError::AmbiguousComma(_))));
+    let grouped = ReadOptions::default().decimal_mark(DecimalMark::Point).read_bytes(text).unwrap();
     assert_eq!(numbers(&grouped.table)[0], [1234.0, 7.0]);
 
     let latin = b"temp\xe9rature,b\n1,2\n";
-    assert!(matches!(ReadOptions::default().read_text(latin), Err(IoError::Encoding(_))));
+    assert!(matches!(ReadOptions::default().read_bytes(latin), Err(IoError::Encoding(_))));
     assert_eq!(
-        ReadOptions::default().encoding("latin1").read_text(latin).unwrap().table.names()[0],
+        ReadOptions::default().encoding("latin1").read_bytes(latin).unwrap().table.names()[0],
         "température"
     );
 }
@@ -165,8 +165,10 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     let path = folder.path().join("out.csv");
     write_file(&path, |out| out.write_all(b"old")).unwrap();
     assert!(
-        write_file(&path, |out| out.write_all(b"new").and(Err(std::io::Error::other("full"))))
-            .is_err()
+        write_file(&path, |out| out
+            .write_all(b"new")
+            .and(Err::<(), _>(std::io::Error::other("full"))))
+        .is_err()
     );
     assert_eq!(std::fs::read(&path).unwrap(), b"old");
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
@@ -178,7 +180,7 @@ proptest! {
     #[test]
     fn any_text_gives_a_table_or_a_message(text in "[0-9a#%é,;. \t\n\"'-]{0,60}", header: Option<bool>) {
         let options = header.map_or_else(ReadOptions::default, |header| ReadOptions::default().header(header));
-        match options.read_text(text.as_bytes()) {
+        match options.read_bytes(text.as_bytes()) {
             Ok(loaded) => prop_assert!(numbers(&loaded.table).iter().all(|column| column.len() == loaded.table.rows())),
             Err(error) => prop_assert!(!error.to_string().is_empty()),
         }

@@ -1,6 +1,6 @@
 //! From levels, such as prices, to their changes from one row to the next.
 
-use crate::{Column, Place, PrepareError, Table};
+use crate::{Column, PrepareError, Table};
 
 /// A kind of change from one row to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Change {
 
 /// Replaces some columns of a table by their changes.
 ///
-/// The first row goes, and the others keep their places in messages. A change is missing where
+/// The first row goes, as does the first after each break, and the others keep their places in messages. A change is missing where
 /// either of its values is.
 ///
 /// ```
@@ -75,8 +75,11 @@ impl Difference {
     /// The table of changes. Other columns keep the later row's cells.
     pub fn apply(&self, table: &Table) -> Result<Table, PrepareError> {
         let trials = self.trials.as_deref().map(|name| table.find(name)).transpose()?;
-        let rows: Vec<usize> =
-            (1..table.rows()).filter(|&row| trials.is_none_or(|j| table.repeats(j, row))).collect();
+        let rows: Vec<usize> = (1..table.rows())
+            .filter(|&row| {
+                table.timing.follows(row) && trials.is_none_or(|j| table.repeats(j, row))
+            })
+            .collect();
         if rows.is_empty() {
             return Err(PrepareError::Empty("change from one row to the next"));
         }
@@ -93,14 +96,14 @@ impl Difference {
         };
         let columns =
             table.names().iter().enumerate().map(column).collect::<Result<_, PrepareError>>()?;
-        let places: Vec<Place> = rows.iter().map(|&row| table.place(row)).collect();
-        Ok(Table::from_columns(columns)?.with_places(places))
+        table.derive(&rows, columns)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Place;
 
     #[test]
     fn no_change_reaches_across_trials_and_rows_keep_their_lines() {

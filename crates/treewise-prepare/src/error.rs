@@ -105,7 +105,26 @@ pub enum PrepareError {
     /// A column that should be an input is not.
     #[error("column {0:?} is not among the inputs; name one that is")]
     NoInput(String),
+    /// A sampling rate is no positive number.
+    #[error("the sampling rate is {0}; give a positive number of samples a second")]
+    Rate(f64),
+    /// Seconds or hertz were given for a table whose rate is unknown.
+    #[error("seconds and hertz need the sampling rate, which the file does not hold; give it")]
+    NoRate,
+    /// A span cannot be parsed.
+    #[error("{0:?} is no span; write rows as 100..200, or seconds as 1.5s..3s")]
+    Span(String),
+    /// A filter's cutoff is out of range.
+    #[error(
+        "cannot filter at {cutoff} Hz with {rate} samples a second; choose a cutoff above 0 and under half of that"
+    )]
+    Cutoff {
+        /// The cutoff, in hertz.
+        cutoff: f64,
+        /// The samples a second.
+        rate: f64,
+    },
     /// No column of numbers, or no complete row, is left.
-    #[error("no {0} is left; select other columns")]
+    #[error("no {0} is left; select other rows or columns")]
     Empty(&'static str),
 }

@@ -14,29 +14,36 @@
 //! # Ok::<(), treewise_prepare::PrepareError>(())
 //! ```
 
+mod dates;
 mod design;
 mod difference;
 mod encoded;
 mod error;
+mod filter;
 mod gaps;
 mod levels;
 mod note;
 mod roles;
 mod selection;
+mod spans;
 mod table;
+mod timing;
 
 pub use design::{Design, Part};
 pub use difference::{Change, Difference};
 pub use encoded::Encoded;
 pub use error::PrepareError;
+pub use filter::HighPass;
 pub use gaps::Gaps;
 pub use note::Note;
 pub use roles::{Classes, Roles};
 pub use selection::{Prepared, Selection};
+pub use spans::Span;
 pub use table::{Column, Place, Table};
 
 /// Plumbing for the other treewise crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::levels::is_absent;
+    pub use crate::spans::padding;
 }

@@ -32,6 +32,10 @@ pub enum Note {
     Counts(String),
     /// These columns drift like random walks.
     Wander(Vec<String>),
+    /// This many rows only fill the recording out.
+    Padding(usize),
+    /// The dates in this column fall from row to row.
+    Backwards(String),
 }
 
 /// The first few of `items`.
@@ -72,6 +76,14 @@ impl fmt::Display for Note {
             Self::Counts(name) => write!(
                 f,
                 "column {name:?} only counts up, like a clock or a row number; if it is one, leave it out"
+            ),
+            Self::Padding(rows) => write!(
+                f,
+                "took {rows} rows that are flat on every channel as padding, and passed over them"
+            ),
+            Self::Backwards(name) => write!(
+                f,
+                "the dates in column {name:?} run backwards, but the rows are taken in the order of time; sort them oldest first"
             ),
             Self::Wander(names) => write!(
                 f,

@@ -3,6 +3,7 @@
 use treewise_core::{DataError, Samples};
 
 use crate::note::trends;
+use crate::spans::{padding, rows_outside};
 use crate::{Note, PrepareError, Table};
 
 /// Which columns and rows of a table a model gets. The default is all the numbers.
@@ -11,6 +12,7 @@ pub struct Selection {
     columns: Option<Vec<String>>,
     ignore: Vec<String>,
     drop_missing: bool,
+    drop_padding: bool,
 }
 
 /// Finite numbers from a table.
@@ -43,8 +45,31 @@ impl Selection {
         Self { drop_missing, ..self }
     }
 
+    /// Drops padding: eight or more equal rows that are zero in every column, or lie at either end.
+    #[must_use]
+    pub fn drop_padding(self, drop_padding: bool) -> Self {
+        Self { drop_padding, ..self }
+    }
+
     /// The chosen numbers of `table`.
     pub fn apply<'a>(&self, table: &'a Table) -> Result<Prepared<'a>, PrepareError> {
+        let mut prepared = self.complete(table)?;
+        let x = prepared.samples();
+        let padding = if self.drop_padding { padding(x) } else { Vec::new() };
+        let kept = rows_outside(&padding, if padding.is_empty() { 0 } else { x.rows() });
+        // A table of nothing but flat stretches is steps, not padding.
+        if !kept.is_empty() {
+            let values =
+                (0..x.columns()).flat_map(|j| kept.iter().map(move |&i| x.get(i, j))).collect();
+            let (rows, dropped) =
+                (kept.iter().map(|&row| prepared.table_row(row)).collect(), x.rows() - kept.len());
+            prepared.part = Some((rows, values));
+            prepared.notes.push(Note::Padding(dropped));
+        }
+        Ok(prepared)
+    }
+
+    fn complete<'a>(&self, table: &'a Table) -> Result<Prepared<'a>, PrepareError> {
         let mut notes = Vec::new();
         let (names, columns): (Vec<_>, Vec<_>) =
             self.choose(table, &mut notes)?.into_iter().unzip();
@@ -162,6 +187,19 @@ impl Prepared<'_> {
     ) -> Result<Vec<usize>, PrepareError> {
         let rows: Vec<usize> = (0..self.samples().rows()).map(|row| self.table_row(row)).collect();
         table.runs(&rows, trials)
+    }
+
+    /// The columns of `table`, which they came from, that have these `names`, in the same rows. They
+    /// come row by row, and may have no gaps.
+    pub fn beside(&self, table: &Table, names: &[String]) -> Result<Vec<f64>, PrepareError> {
+        let places = table.find_all(names)?.into_iter().map(|column| table.place_in_block(column));
+        let (places, block) = (places.collect::<Result<Vec<_>, _>>()?, table.block()?);
+        let rows = (0..self.samples().rows()).map(|row| self.table_row(row));
+        let value = |row: usize, (&j, name): (&usize, &String)| match row < block.rows() {
+            true if block.get(row, j).is_finite() => Ok(block.get(row, j)),
+            _ => Err(PrepareError::Missing { place: table.place(row), column: name.clone() }),
+        };
+        rows.flat_map(|row| places.iter().zip(names).map(move |own| value(row, own))).collect()
     }
 
     /// What was left out.

@@ -1,12 +1,13 @@
 //! Named columns of numbers and text.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use treewise_core::Samples;
 
 use crate::PrepareError;
 use crate::note::quoted;
+use crate::timing::Timing;
 
 /// The cells of one column.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +50,8 @@ pub(crate) enum Cells {
     /// This column of the table's block of numbers.
     Block(usize),
     Text(Vec<String>),
-    Spoiled(usize, Vec<String>),
+    /// The place and the text of the bad cell, and all the cells.
+    Spoiled((Place, String), Vec<String>),
 }
 
 /// Named columns of numbers and text.
@@ -64,6 +66,9 @@ pub struct Table {
     row_major: bool,
     /// Empty where each row is in its own place.
     places: Vec<Place>,
+    /// It may end before the columns do.
+    units: Vec<String>,
+    pub(crate) timing: Timing,
 }
 
 impl Table {
@@ -79,7 +84,10 @@ impl Table {
                     (values.len(), Cells::Block(numeric - 1))
                 }
                 Column::Text(values) => (values.len(), Cells::Text(values)),
-                Column::Spoiled { row, cells } => (cells.len(), Cells::Spoiled(row, cells)),
+                Column::Spoiled { row, cells } => {
+                    let fault = (Place::Row(row), cells.get(row).cloned().unwrap_or_default());
+                    (cells.len(), Cells::Spoiled(fault, cells))
+                }
             };
             if *rows.get_or_insert(length) != length {
                 return Err(PrepareError::Length(name));
@@ -90,14 +98,12 @@ impl Table {
             names.push(name);
             cells.push(stored);
         }
-        Ok(Self {
-            names,
-            cells,
-            rows: rows.unwrap_or(0),
-            block,
-            row_major: false,
-            places: Vec::new(),
-        })
+        Ok(Self::of_cells(names, cells, rows.unwrap_or(0), block))
+    }
+
+    fn of_cells(names: Vec<String>, cells: Vec<Cells>, rows: usize, block: Vec<f64>) -> Self {
+        let (places, units, timing) = Default::default();
+        Self { names, cells, rows, block, row_major: false, places, units, timing }
     }
 
     /// A table of numbers, given row by row. Its columns are named `1`, `2`, and so on.
@@ -107,7 +113,7 @@ impl Table {
             return Err(PrepareError::Empty("number"));
         }
         let (names, cells) = (0..columns).map(|j| ((j + 1).to_string(), Cells::Block(j))).unzip();
-        Ok(Self { names, cells, rows, block: values, row_major: true, places: Vec::new() })
+        Ok(Self { row_major: true, ..Self::of_cells(names, cells, rows, values) })
     }
 
     /// As [`Self::row_major`], given column by column.
@@ -117,6 +123,64 @@ impl Table {
         columns: usize,
     ) -> Result<Self, PrepareError> {
         Ok(Self { row_major: false, ..Self::row_major(values, rows, columns)? })
+    }
+
+    /// Renames the columns, from the first on.
+    pub fn with_names(mut self, names: Vec<String>) -> Result<Self, PrepareError> {
+        self.names.iter_mut().zip(names).for_each(|(old, new)| *old = new);
+        let mut seen = HashSet::new();
+        match self.names.iter().find(|&name| !seen.insert(name)) {
+            Some(name) => Err(PrepareError::Duplicate(name.clone())),
+            None => Ok(self),
+        }
+    }
+
+    /// Records the columns' physical units, from the first on.
+    #[must_use]
+    pub fn with_units(self, units: Vec<String>) -> Self {
+        Self { units, ..self }
+    }
+
+    /// The physical unit of column number `column`. It is empty if it is unknown.
+    pub fn unit(&self, column: usize) -> &str {
+        self.units.get(column).map_or("", String::as_str)
+    }
+
+    /// A table of other `columns`, which hold a cell for each of these `rows` of this one. The rows
+    /// keep their places in messages and in time, and a column of the same name keeps its unit.
+    pub fn derive(
+        &self,
+        rows: &[usize],
+        columns: Vec<(String, Column)>,
+    ) -> Result<Self, PrepareError> {
+        let table = Self::from_columns(columns)?;
+        match table.names.first() {
+            _ if rows.is_empty() => return Err(PrepareError::Empty("row")),
+            Some(name) if table.rows != rows.len() => {
+                return Err(PrepareError::Length(name.clone()));
+            }
+            _ => {}
+        }
+        let known: HashMap<_, _> = self.names.iter().zip(&self.units).collect();
+        let unit = |name| known.get(name).map_or_else(String::new, |&unit| unit.clone());
+        let units = table.names.iter().map(unit).collect();
+        let places = rows.iter().map(|&row| self.place(row)).collect();
+        Ok(Self { units, places, timing: self.timing.of_rows(rows), ..table })
+    }
+
+    /// The table of these `rows`, which must exist.
+    pub(crate) fn select_rows(&self, rows: &[usize]) -> Result<Self, PrepareError> {
+        let column = |(j, name): (usize, &String)| {
+            (name.clone(), self.cells_in(j, rows).expect("the rows and the column exist"))
+        };
+        let mut table = self.derive(rows, self.names.iter().enumerate().map(column).collect())?;
+        // A bad cell stays an error: only the reader knew how the others spell their numbers.
+        for (old, new) in self.cells.iter().zip(&mut table.cells) {
+            if let (Cells::Spoiled(fault, _), Cells::Text(cells)) = (old, &mut *new) {
+                *new = Cells::Spoiled(fault.clone(), std::mem::take(cells));
+            }
+        }
+        Ok(table)
     }
 
     /// Records the line of the file that each row came from, for messages.
@@ -132,7 +196,14 @@ impl Table {
         self.with_places(places)
     }
 
-    pub(crate) fn with_places(self, places: Vec<Place>) -> Self {
+    fn with_places(mut self, places: Vec<Place>) -> Self {
+        for cells in &mut self.cells {
+            if let Cells::Spoiled((place, _), _) = cells
+                && let Place::Row(row) = *place
+            {
+                *place = places.get(row).copied().unwrap_or(*place);
+            }
+        }
         Self { places, ..self }
     }
 
@@ -155,7 +226,10 @@ impl Table {
     ) -> Result<Vec<usize>, PrepareError> {
         let trials = trials.map(|name| self.find(name)).transpose()?;
         let follows = |&a: &usize, &b: &usize| {
-            a + 1 == b && b < self.rows && trials.is_none_or(|j| self.repeats(j, b))
+            a + 1 == b
+                && b < self.rows
+                && self.timing.follows(b)
+                && trials.is_none_or(|j| self.repeats(j, b))
         };
         Ok(rows.chunk_by(follows).map(<[_]>::len).collect())
     }
@@ -217,11 +291,9 @@ impl Table {
         match &self.cells[column] {
             Cells::Block(j) => Ok(*j),
             Cells::Text(_) => Err(PrepareError::Text(name)),
-            Cells::Spoiled(row, cells) => Err(PrepareError::BadCell {
-                place: self.place(*row),
-                column: name,
-                cell: cells.get(*row).cloned().unwrap_or_default(),
-            }),
+            Cells::Spoiled((place, cell), _) => {
+                Err(PrepareError::BadCell { place: *place, column: name, cell: cell.clone() })
+            }
         }
     }
 

@@ -32,6 +32,7 @@ mod groups;
 mod ica;
 #[cfg(feature = "refine")]
 mod likelihood;
+mod likeness;
 #[cfg(feature = "serde")]
 mod record;
 mod search;
@@ -46,6 +47,7 @@ pub use error::TcaError;
 pub use ica::{Ica, IcaConfig};
 #[cfg(feature = "refine")]
 pub use likelihood::{DensityConfig, DensityModel, Marginal, TcaDensity};
+pub use likeness::Likeness;
 pub use search::Search;
 pub use separation::{Refinement, Separation};
 pub use stability::Stability;

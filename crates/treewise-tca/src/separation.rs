@@ -96,6 +96,13 @@ impl Separation {
         &self.groups
     }
 
+    /// The components of each group.
+    pub fn members(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.groups.iter().max().map_or(0, |last| last + 1)];
+        self.groups.iter().enumerate().for_each(|(u, &group)| members[group].push(u));
+        members
+    }
+
     /// Whether W was refined by likelihood.
     pub fn refinement(&self) -> Refinement {
         self.refinement

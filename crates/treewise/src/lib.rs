@@ -17,10 +17,16 @@
 //! `spectral` and `hme` the modules of those names, and `model-file` the model file.
 
 #[cfg(feature = "model-file")]
+mod clean;
+#[cfg(feature = "model-file")]
+mod estimates;
+#[cfg(feature = "model-file")]
 mod model_file;
 #[cfg(feature = "model-file")]
 mod scores;
 
+#[cfg(feature = "model-file")]
+pub use clean::{CleanError, Cleaned};
 #[cfg(feature = "model-file")]
 pub use model_file::{Model, ModelFile, ModelFileError};
 #[cfg(feature = "model-file")]

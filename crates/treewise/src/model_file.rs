@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use treewise_hme::{Hme, MarkovTree, Mixture};
-use treewise_prepare::{Design, Difference, PrepareError, Prepared, Selection, Table};
-use treewise_tca::{Separation, TcaDensity};
+use treewise_prepare::{Design, Difference, HighPass, PrepareError, Prepared, Selection, Table};
+use treewise_tca::{Likeness, Separation, TcaDensity};
 
 use crate::Scores;
 
@@ -37,6 +37,9 @@ pub enum ModelFileError {
         "the design's inputs, targets, classes and offset must be those that the model was fitted to"
     )]
     Design,
+    /// The scores are not those of the model's components and groups.
+    #[error("the reference scores must be those of the model's own components and groups")]
+    Reference,
 }
 
 /// A fitted model of any family.
@@ -67,6 +70,15 @@ pub enum Model {
 }
 
 impl Model {
+    /// The components of a separation, or of a density on them.
+    pub fn separation(&self) -> Option<&Separation> {
+        match self {
+            Self::Separation(separation) => Some(separation),
+            Self::Density(density) => Some(density.separation()),
+            _ => None,
+        }
+    }
+
     /// The design and the tree of a mixture of experts or of a Markov tree.
     pub fn tree(&self) -> Option<(&Design, &Hme)> {
         match self {
@@ -85,7 +97,22 @@ pub struct ModelFile {
     warnings: Vec<String>,
     held_out: Option<Scores>,
     difference: Option<Difference>,
+    sampling: Option<Sampling>,
+    reference: Option<Reference>,
     model: Model,
+}
+
+/// In hertz.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Sampling {
+    rate: f64,
+    high_pass: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Reference {
+    columns: Vec<String>,
+    likeness: Likeness,
 }
 
 /// What every version starts with.
@@ -106,7 +133,15 @@ struct Envelope<'a> {
     held_out: Option<Scores>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     difference: Option<Difference>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sampling: Option<Sampling>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reference: Option<Reference>,
     model: Cow<'a, Model>,
+}
+
+fn damaged(error: impl ToString) -> ModelFileError {
+    ModelFileError::Damaged(error.to_string())
 }
 
 fn tree_width(columns: &[String], design: &Design, model: &Hme) -> Result<usize, ModelFileError> {
@@ -137,6 +172,8 @@ impl ModelFile {
             warnings: Vec::new(),
             held_out: None,
             difference: None,
+            sampling: None,
+            reference: None,
             model,
         })
     }
@@ -164,6 +201,42 @@ impl ModelFile {
     /// What to apply to a new table before anything else, if the model was fitted to changes.
     pub fn difference(&self) -> Option<&Difference> {
         self.difference.as_ref()
+    }
+
+    /// Records the samples a second of the fitted data, and the cutoff of any `high_pass` filter
+    /// that shaped the fit.
+    pub fn with_sampling(self, rate: f64, high_pass: Option<f64>) -> Result<Self, PrepareError> {
+        Table::from_columns(Vec::new())?.with_rate(rate)?;
+        high_pass.map(|cutoff| HighPass::new(cutoff, rate)).transpose()?;
+        Ok(Self { sampling: Some(Sampling { rate, high_pass }), ..self })
+    }
+
+    /// The samples a second of the fitted data, if they were known.
+    pub fn rate(&self) -> Option<f64> {
+        Some(self.sampling?.rate)
+    }
+
+    /// The cutoff of the filter that shaped the fit, in hertz. New data needs no filter.
+    pub fn high_pass(&self) -> Option<f64> {
+        self.sampling?.high_pass
+    }
+
+    /// Records how much the components resemble the reference channels in these `columns`.
+    pub fn with_reference(
+        self,
+        columns: Vec<String>,
+        likeness: Likeness,
+    ) -> Result<Self, ModelFileError> {
+        let sizes = self.model.separation().map(|own| (own.components(), own.members().len()));
+        let is_sound = sizes == Some((likeness.components.len(), likeness.groups.len()))
+            && likeness.components.iter().chain(&likeness.groups).all(|x| (0.0..=1.0).contains(x));
+        let reference = Some(Reference { columns, likeness });
+        is_sound.then_some(Self { reference, ..self }).ok_or(ModelFileError::Reference)
+    }
+
+    /// The reference channels, and how much the components resemble them.
+    pub fn reference(&self) -> Option<(&[String], &Likeness)> {
+        self.reference.as_ref().map(|own| (&own.columns[..], &own.likeness))
     }
 
     /// How the model's inputs and targets come from a table. All of a density's columns are targets.
@@ -220,6 +293,8 @@ impl ModelFile {
             warnings: (&self.warnings).into(),
             held_out: self.held_out.clone(),
             difference: self.difference.clone(),
+            sampling: self.sampling,
+            reference: self.reference.clone(),
             model: Cow::Borrowed(&self.model),
         };
         serde_json::to_string(&envelope).expect("records hold only what JSON can") + "\n"
@@ -230,7 +305,7 @@ impl ModelFile {
         let is_ours = bytes.windows(FORMAT.len()).any(|window| window == FORMAT.as_bytes());
         let fault = |error: serde_json::Error| match () {
             () if error.is_eof() => ModelFileError::Truncated,
-            () if is_ours => ModelFileError::Damaged(error.to_string()),
+            () if is_ours => damaged(error),
             () => ModelFileError::Foreign,
         };
         match serde_json::from_slice(bytes).map_err(fault)? {
@@ -242,7 +317,13 @@ impl ModelFile {
         }
         let envelope: Envelope<'_> = serde_json::from_slice(bytes).map_err(fault)?;
         let file = Self::new(envelope.columns.into_owned(), envelope.model.into_owned());
-        let file = file.map_err(|error| ModelFileError::Damaged(error.to_string()))?;
+        let mut file = file.map_err(damaged)?;
+        if let Some(Sampling { rate, high_pass }) = envelope.sampling {
+            file = file.with_sampling(rate, high_pass).map_err(damaged)?;
+        }
+        if let Some(Reference { columns, likeness }) = envelope.reference {
+            file = file.with_reference(columns, likeness).map_err(damaged)?;
+        }
         let file = Self { held_out: envelope.held_out, difference: envelope.difference, ..file };
         Ok(file.annotated(envelope.description.into_owned(), envelope.warnings.into_owned()))
     }

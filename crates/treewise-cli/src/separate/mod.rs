@@ -16,14 +16,17 @@ use self::recording::Tables;
 pub(crate) use self::recording::spikes_at;
 use crate::Console;
 use crate::failure::Failure;
-use crate::files::check_output;
 use crate::fitting::Fitting;
+use crate::output::check_output;
 
 #[derive(Args)]
 pub(crate) struct Separate {
     /// Cut the components into K groups by average linkage [default: the forest's trees]
     #[arg(long, value_name = "K")]
     groups: Option<NonZeroUsize>,
+    /// Rank the components and the groups by their likeness to these channels, fitted or not
+    #[arg(long, value_name = "COLS", value_delimiter = ',')]
+    reference: Vec<String>,
     /// Score each component and edge by how well it comes back in N refits to half of the rows
     #[arg(long, value_name = "N")]
     stability: Option<NonZeroUsize>,
@@ -40,7 +43,8 @@ impl Separate {
         let (fit, name) = self.estimator.build(&self.fitting)?;
         let paths: Vec<_> = self.tables.data.iter().map(PathBuf::as_path).collect();
         check_output(self.fitting.output.as_deref(), &paths)?;
-        let (loaded, difference) = self.tables.read(&self.fitting)?;
+        let (loaded, difference) =
+            self.tables.read(&self.fitting, &self.reference, self.estimator.needs_order())?;
         let recording = self.tables.recording(&loaded, &self.fitting)?;
         let names = recording.names();
         let most = self.estimator.components().unwrap_or(names.len());
@@ -58,7 +62,7 @@ impl Separate {
             }
             _ => error.into(),
         };
-        let x = recording.samples();
+        let (x, references) = (recording.samples(), recording.beside(&self.reference)?);
         let mut model = fit(x, &recording.lengths).map_err(named).map_err(Failure::at(paths[0]))?;
         if let Some(refits) = self.stability {
             let refit =
@@ -84,7 +88,17 @@ impl Separate {
         if recording.lengths.len() > 1 && self.estimator.needs_order() {
             description += &format!(" in {} segments", recording.lengths.len());
         }
-        let file = ModelFile::new(names.to_vec(), Model::Separation(model))?;
+        if let Some(cutoff) = self.tables.high_pass {
+            description += &format!(", high-passed at {cutoff} Hz");
+        }
+        let likeness = references.map(|own| model.likeness(x, own.samples())).transpose()?;
+        let mut file = ModelFile::new(names.to_vec(), Model::Separation(model))?;
+        if let Some(likeness) = likeness {
+            file = file.with_reference(self.reference.clone(), likeness)?;
+        }
+        if let Some(rate) = recording.rate {
+            file = file.with_sampling(rate, self.tables.high_pass)?;
+        }
         let file = difference.into_iter().fold(file, ModelFile::with_difference);
         self.fitting.deliver(&file.annotated(description, warnings), &[], console)
     }

@@ -1,21 +1,22 @@
 //! Several tables as the segments of one recording.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use treewise::Samples;
-use treewise::prepare::{Difference, Place, Prepared, Table};
+use treewise::prepare::{Difference, HighPass, Note, Place, PrepareError, Prepared, Table};
 use treewise::tca::Warning;
+use treewise::{Matrix, Samples};
 use treewise_io::Loaded;
 
 use crate::failure::Failure;
-use crate::files::{Reading, take};
+use crate::files::{Reading, exclude, take};
 use crate::fitting::Fitting;
 use crate::training::hinted;
 
 #[derive(Args)]
 pub(super) struct Tables {
-    /// Tables with a row a sample: delimited text or .npy. Several are segments of one recording
+    /// Tables with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf. Several mono .wav files are
+    /// channels, and any others are segments of one recording
     #[arg(required = true)]
     pub(super) data: Vec<PathBuf>,
     /// Drop the rows that have a missing value. Each gap ends a segment
@@ -24,6 +25,9 @@ pub(super) struct Tables {
     /// A column that names each row's trial. A segment ends wherever it changes
     #[arg(long, value_name = "COL", help_heading = "Reading")]
     sequence: Option<String>,
+    /// Fit a copy without the drift below this frequency. The model applies to unfiltered data
+    #[arg(long, value_name = "HZ", help_heading = "Reading")]
+    pub(super) high_pass: Option<f64>,
     #[command(flatten)]
     reading: Reading,
 }
@@ -31,24 +35,33 @@ pub(super) struct Tables {
 /// The chosen rows and columns of each table.
 pub(super) struct Recording<'a> {
     parts: Vec<(&'a PathBuf, &'a Table, Prepared<'a>)>,
-    /// The rows of several tables, end to end.
+    /// The rows of several tables end to end, or the filtered ones. Otherwise it is empty.
     joined: Vec<f64>,
+    pub(super) rate: Option<f64>,
+    filter: Option<HighPass>,
     /// The rows of each unbroken segment.
     pub(super) lengths: Vec<usize>,
     pub(super) notes: Vec<String>,
 }
 
 impl Tables {
-    /// The tables, after any difference.
+    /// The tables, after any exclusion and any difference, which is also taken of `references`.
     pub(super) fn read(
         &self,
         fitting: &Fitting,
+        references: &[String],
+        is_ordered: bool,
     ) -> Result<(Vec<Loaded>, Option<Difference>), Failure> {
-        let mut all =
-            self.data.iter().map(|path| self.reading.read(path)).collect::<Result<Vec<_>, _>>()?;
+        let mut all = self.reading.read_together(&self.data)?;
+        exclude(&fitting.exclude, &mut all)?;
         let difference = fitting
-            .difference(&all[0].table, &[], self.sequence.as_slice())
+            .difference(&all[0].table, references, self.sequence.as_slice())
             .map_err(Failure::at(&self.data[0]))?;
+        for Loaded { table, notes, .. } in
+            all.iter_mut().filter(|_| is_ordered && difference.is_none())
+        {
+            notes.extend(table.backward_dates().iter().map(hinted));
+        }
         let difference = difference.map(|own| self.sequence.iter().fold(own, Difference::within));
         all.iter_mut()
             .zip(&self.data)
@@ -61,13 +74,18 @@ impl Tables {
         loaded: &'a [Loaded],
         fitting: &Fitting,
     ) -> Result<Recording<'a>, Failure> {
+        let rate = loaded.iter().find_map(|own| own.table.rate());
+        let filter = |cutoff| HighPass::new(cutoff, rate.ok_or(PrepareError::NoRate)?);
         let mut all = Recording {
+            rate,
+            filter: self.high_pass.map(filter).transpose()?,
             parts: Vec::new(),
             joined: Vec::new(),
             lengths: Vec::new(),
             notes: Vec::new(),
         };
-        let selection = fitting.selection_without(&self.sequence, self.drop_missing);
+        let selection =
+            fitting.selection_without(&self.sequence, self.drop_missing).drop_padding(true);
         for (path, Loaded { table, notes, .. }) in self.data.iter().zip(loaded) {
             let mut prepared = selection.apply(table).map_err(Failure::at(path))?;
             if let Some((first, _, known)) =
@@ -89,8 +107,9 @@ impl Tables {
             }
             let trials = self.sequence.as_deref();
             all.lengths.extend(prepared.segments(table, trials).map_err(Failure::at(path))?);
-            let own =
-                prepared.notes().iter().cloned().chain(prepared.trends()).map(|note| hinted(&note));
+            let mut trends = prepared.trends();
+            trends.retain(|note| all.filter.is_none() || !matches!(note, Note::Wander(_)));
+            let own = prepared.notes().iter().chain(&trends).map(hinted);
             all.notes.extend(notes.iter().cloned().chain(own).map(|note| match loaded.len() {
                 1 => note,
                 _ => format!("{}: {note}", path.display()),
@@ -101,6 +120,9 @@ impl Tables {
                 x.copy_rows(0, &mut all.joined[end..]);
             }
             all.parts.push((path, table, prepared));
+        }
+        if let Some(filter) = all.filter {
+            all.joined = filter.apply(all.samples(), &all.lengths)?;
         }
         Ok(all)
     }
@@ -113,10 +135,39 @@ impl Recording<'_> {
 
     pub(super) fn samples(&self) -> Samples<'_> {
         match &self.parts[..] {
-            [(_, _, only)] => only.samples(),
+            [(_, _, only)] if self.joined.is_empty() => only.samples(),
             _ => Samples::row_major(&self.joined, self.lengths.iter().sum(), self.names().len())
                 .expect("each part added its rows"),
         }
+    }
+
+    /// The columns of these `names`, if there are any, in the same rows and under the same filter.
+    pub(super) fn beside(&self, names: &[String]) -> Result<Option<Matrix>, Failure> {
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let (mut values, rows) = (Vec::new(), self.samples().rows());
+        for (path, table, prepared) in &self.parts {
+            values.extend(prepared.beside(table, names).map_err(|error| match error {
+                PrepareError::Missing { .. } => {
+                    Failure::Data(format!("{}: {error} (--exclude)", path.display()))
+                }
+                _ => Failure::at(path)(error),
+            })?);
+        }
+        let shaped =
+            |values| Matrix::from_vec(values, rows, names.len()).expect("each part added its rows");
+        let x = shaped(values);
+        if let Some(j) =
+            (0..names.len()).find(|&j| x.samples().column(j).all(|own| own == x[(0, j)]))
+        {
+            return Err(Failure::Data(format!(
+                "the reference {:?} is constant; name another (--reference)",
+                names[j]
+            )));
+        }
+        let filtered = self.filter.map(|filter| filter.apply(x.samples(), &self.lengths));
+        Ok(Some(filtered.transpose()?.map_or(x, shaped)))
     }
 
     /// The lengths of the segments that some of its `rows` make.
@@ -140,16 +191,9 @@ impl Recording<'_> {
         for (path, table, prepared) in &self.parts {
             let span = first..first + prepared.samples().rows();
             let own = rows.iter().filter(|row| span.contains(row));
-            if own.clone().next().is_some() {
-                let file = if self.parts.len() > 1 {
-                    path.display().to_string()
-                } else {
-                    "the file".into()
-                };
-                messages.push(spikes_at(
-                    own.map(|row| table.place(prepared.table_row(row - first))),
-                    &file,
-                ));
+            let own: Vec<usize> = own.map(|row| prepared.table_row(row - first)).collect();
+            if !own.is_empty() {
+                messages.push(spikes_at(table, &own, (self.parts.len() > 1).then_some(path)));
             }
             first = span.end;
         }
@@ -157,18 +201,29 @@ impl Recording<'_> {
     }
 }
 
-/// The warning on spikes at some `places` of one `file`.
-pub(crate) fn spikes_at(places: impl Iterator<Item = Place>, file: &str) -> String {
-    let (mut counted, mut rows) = ("from 0 in", Vec::new());
-    for place in places {
-        match place {
+/// The warning on spikes in some `rows` of `table`, which may be one `file` of several.
+pub(crate) fn spikes_at(table: &Table, rows: &[usize], file: Option<&Path>) -> String {
+    let (mut counted, mut places, mut spans) = ("from 0 in", Vec::new(), Vec::new());
+    for &row in rows {
+        match table.place(row) {
             Place::Line(line) => {
                 counted = "as lines of";
-                rows.push(line);
+                places.push(line);
+                spans.push(table.position(row).to_string());
             }
-            Place::Row(row) => rows.push(row),
+            Place::Row(row) => {
+                places.push(row);
+                spans.push(row.to_string());
+            }
             _ => {}
         }
     }
-    format!("{} (counted {counted} {file})", Warning::Spikes { rows })
+    let warning = Warning::Spikes { rows: places };
+    match file {
+        Some(path) => format!("{warning} (counted {counted} {})", path.display()),
+        None => format!(
+            "{warning} (counted {counted} the file; --exclude {} leaves them out)",
+            spans.join(",")
+        ),
+    }
 }

@@ -7,7 +7,6 @@ use treewise::hme::{Experts, Gates, Hme, Mixture, Score, Summary, TreeNode, Warn
 use treewise::prepare::Design;
 use treewise::{FitReport, ModelFile};
 
-use super::estimates::Names;
 use super::{
     counted, figure, merged, print_table, report_as_json, report_in_words, rows_of, scores_in_words,
 };
@@ -54,31 +53,39 @@ pub(super) fn mixture_as_json(mixture: &Mixture) -> Value {
     merged(fit_as_json(mixture.summary(), mixture.report(), "gaussians"), own)
 }
 
-pub(super) fn experts_as_json(design: &Design, model: &Hme) -> Value {
+/// The output and the term of each of a tree's coefficients, in the user's words.
+fn names(file: &ModelFile) -> Vec<(String, String)> {
+    let table = file.estimates();
+    let cells = |name| table.find(name).ok().and_then(|j| table.text(j)).unwrap_or_default();
+    cells("output").iter().cloned().zip(cells("term").iter().cloned()).collect()
+}
+
+pub(super) fn experts_as_json(file: &ModelFile, design: &Design, model: &Hme) -> Value {
     let mut own = json!({
-           "family": model.family().to_string().to_lowercase(),
-           "targets": design.targets(),
-           "classes": design.classes(),
-           "trees": model.trees(),
-    "gate_kind": model.gates(),
-    "expert_kind": model.experts(),
-    "loadings": model.loadings().iter().map(rows_of).collect::<Vec<_>>(),
-           "calibrated": model.is_calibrated(),
-           "why_no_errors": model.why_no_errors().map(|reason| reason.to_string()),
-       });
+        "family": model.family().to_string().to_lowercase(),
+        "targets": design.targets(),
+        "classes": design.classes(),
+        "trees": model.trees(),
+        "gate_kind": model.gates(),
+        "expert_kind": model.experts(),
+        "loadings": model.loadings().iter().map(rows_of).collect::<Vec<_>>(),
+        "calibrated": model.is_calibrated(),
+        "why_no_errors": model.why_no_errors().map(|reason| reason.to_string()),
+    });
     if model.trees() == 1 {
-        let names = Names::new(design, model);
         let node = |node: TreeNode| json!({"children": node.children, "share": node.share});
         own["nodes"] = model.nodes().into_iter().map(node).collect();
-        let coefficients = model.coefficients().into_iter().map(|coefficient| {
-            json!({
-                "node": coefficient.node,
-                "output": names.output(&coefficient),
-                "term": names.term(&coefficient),
-                "estimate": coefficient.estimate,
-                "standard_error": coefficient.standard_error,
-            })
-        });
+        let coefficients = model.coefficients().into_iter().zip(names(file)).map(
+            |(coefficient, (output, term))| {
+                json!({
+                    "node": coefficient.node,
+                    "output": output,
+                    "term": term,
+                    "estimate": coefficient.estimate,
+                    "standard_error": coefficient.standard_error,
+                })
+            },
+        );
         own["coefficients"] = coefficients.collect();
     }
     merged(fit_as_json(model.summary(), model.report(), "experts"), own)
@@ -173,7 +180,6 @@ fn outline(nodes: &[TreeNode]) -> Vec<Vec<String>> {
 
 pub(super) fn describe_experts(
     file: &ModelFile,
-    design: &Design,
     model: &Hme,
     out: &mut dyn Write,
 ) -> io::Result<()> {
@@ -210,14 +216,14 @@ pub(super) fn describe_experts(
     if (2..MOST_LINES).contains(&nodes.len()) {
         print_table(&outline(&nodes), 1, out)?;
     }
-    let (coefficients, names) = (model.coefficients(), Names::new(design, model));
+    let coefficients = model.coefficients();
     if coefficients.len() > MOST_LINES {
         writeln!(out, "\n{SEE_SHOW}")?;
     } else if !coefficients.is_empty() {
         let mut rows = vec![words(["node", "output", "term", "estimate"])];
         rows[0].extend(model.why_no_errors().is_none().then(|| "standard error".into()));
-        rows.extend(coefficients.iter().map(|c| {
-            let row = [c.node.to_string(), names.output(c), names.term(c), figure(c.estimate)];
+        rows.extend(coefficients.iter().zip(names(file)).map(|(c, (output, term))| {
+            let row = [c.node.to_string(), output, term, figure(c.estimate)];
             row.into_iter().chain(c.standard_error.map(figure)).collect()
         }));
         print_table(&rows, 3, out)?;

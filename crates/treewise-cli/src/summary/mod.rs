@@ -1,7 +1,6 @@
 //! A model's summary, for a person or as JSON.
 
 mod density;
-mod estimates;
 mod likelihood;
 mod markov;
 mod separation;
@@ -13,7 +12,6 @@ use treewise::prepare::{Change, Difference};
 use treewise::{FitReport, Matrix, Model, ModelFile, Scores};
 
 pub(crate) use self::density::Rival;
-pub(crate) use self::estimates::estimates;
 
 /// Prints the summary of `file`, and any `rivals` that it was chosen from.
 pub(crate) fn print(
@@ -39,11 +37,9 @@ pub(crate) fn print(
         Model::Separation(model) => separation::describe(file, model, out),
         Model::Density(model) => density::describe(file, model, out),
         Model::Mixture(mixture) => likelihood::describe_mixture(file, mixture, out),
-        Model::Experts { design, model } => likelihood::describe_experts(file, design, model, out),
-        Model::Markov { design, model } => {
-            likelihood::describe_experts(file, design, model.tree(), out)
-                .and_then(|()| markov::describe(model, out))
-        }
+        Model::Experts { model, .. } => likelihood::describe_experts(file, model, out),
+        Model::Markov { model, .. } => likelihood::describe_experts(file, model.tree(), out)
+            .and_then(|()| markov::describe(model, out)),
         _ => Ok(()),
     }?;
     if rivals.is_empty() { Ok(()) } else { density::compare(rivals, out) }
@@ -54,9 +50,9 @@ fn to_json(file: &ModelFile) -> Value {
         Model::Separation(model) => separation::to_json(model),
         Model::Density(model) => density::to_json(model),
         Model::Mixture(mixture) => likelihood::mixture_as_json(mixture),
-        Model::Experts { design, model } => likelihood::experts_as_json(design, model),
+        Model::Experts { design, model } => likelihood::experts_as_json(file, design, model),
         Model::Markov { design, model } => {
-            merged(likelihood::experts_as_json(design, model.tree()), markov::to_json(model))
+            merged(likelihood::experts_as_json(file, design, model.tree()), markov::to_json(model))
         }
         _ => json!({}),
     };
@@ -66,6 +62,17 @@ fn to_json(file: &ModelFile) -> Value {
     );
     if let Some(difference) = file.difference() {
         all["difference"] = json!(difference.change());
+    }
+    if let Some(rate) = file.rate() {
+        all = merged(all, json!({"rate": rate, "high_pass": file.high_pass()}));
+    }
+    if let Some((columns, likeness)) = file.reference() {
+        let scores = json!({
+            "reference": columns,
+            "reference_scores": likeness.components,
+            "group_reference_scores": likeness.groups,
+        });
+        all = merged(all, scores);
     }
     if let Some(scores) = file.held_out() {
         all["holdout"] = scores_as_json(scores);
@@ -146,7 +153,11 @@ fn figure(value: f64) -> String {
 }
 
 /// Prints a blank line and a table. Its first `words` columns are set left, and the others right.
-fn print_table(rows: &[Vec<String>], words: usize, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn print_table(
+    rows: &[Vec<String>],
+    words: usize,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let width = |j: usize| rows.iter().filter_map(|row| Some(row.get(j)?.chars().count())).max();
     let widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(200)).collect();
     writeln!(out)?;

@@ -48,6 +48,14 @@ pub(super) fn strongest_columns(file: &ModelFile, model: &Separation, u: usize) 
     names.collect::<Vec<_>>().join(", ")
 }
 
+/// The numbers of the highest `scores`, each with its own.
+fn ranked(scores: &[f64]) -> String {
+    let mut order: Vec<usize> = (0..scores.len()).collect();
+    order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    let best = order.iter().take(5).map(|&k| format!("{k} ({:.2})", scores[k]));
+    best.collect::<Vec<_>>().join(", ")
+}
+
 pub(super) fn describe(
     file: &ModelFile,
     model: &Separation,
@@ -56,20 +64,25 @@ pub(super) fn describe(
     let (stability, groups) = (model.stability(), model.groups());
     let (heading, cell) =
         (stability.map_or("", |_| "  stability"), |score: f64| format!("  {score:>9.2}"));
-    let group_count = groups.iter().max().map_or(0, |last| last + 1);
+    let members = model.members();
     writeln!(
         out,
         "{} in {}, from {} of rank {}",
         counted(model.components(), "component"),
-        counted(group_count, "group"),
+        counted(members.len(), "group"),
         counted(file.columns().len(), "column"),
         model.rank()
     )?;
     writeln!(out, "{}", fit_in_words(model))?;
+    if let Some((columns, likeness)) = file.reference() {
+        writeln!(out, "\nMost like {}, by correlation:", printable(&columns.join(", ")))?;
+        writeln!(out, "  components {}", ranked(&likeness.components))?;
+        writeln!(out, "  groups     {}", ranked(&likeness.groups))?;
+    }
 
     writeln!(out, "\ngroup  component  variance{heading}  strongest in columns")?;
-    for group in 0..group_count {
-        for (k, u) in (0..groups.len()).filter(|&u| groups[u] == group).enumerate() {
+    for (group, own) in members.iter().enumerate() {
+        for (k, &u) in own.iter().enumerate() {
             let (label, share) = (
                 if k == 0 { group.to_string() } else { String::new() },
                 100.0 * model.variance_shares()[u],

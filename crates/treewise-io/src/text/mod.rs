@@ -155,12 +155,12 @@ impl Dialect {
             };
             columns.push((distinct_name(name, j, &mut taken, &mut notes), column));
         }
-        Ok(Loaded { table: Table::from_columns(columns)?.with_lines(lines), notes })
+        Ok(Loaded { notes, ..Table::from_columns(columns)?.with_lines(lines).into() })
     }
 }
 
 /// `name`, or the column's number if it has none, made different from the names `taken`.
-fn distinct_name(
+pub(crate) fn distinct_name(
     name: String,
     column: usize,
     taken: &mut HashSet<String>,

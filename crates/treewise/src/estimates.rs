@@ -1,14 +1,15 @@
 //! A model's parameters as a table.
 
-use treewise::hme::{Coefficient, Hme, Mixture, Term, TreeNode};
-use treewise::prepare::{Column, Design};
-use treewise::tca::Separation;
-use treewise::{Model, ModelFile};
+use treewise_hme::{Coefficient, Hme, Mixture, Term, TreeNode};
+use treewise_prepare::{Column, Design, Table};
+use treewise_tca::Separation;
 
-use crate::files::Columns;
+use crate::{Model, ModelFile};
+
+type Columns = Vec<(String, Column)>;
 
 /// What a tree's coefficients refer to, in the user's words.
-pub(super) struct Names<'a> {
+struct Names<'a> {
     inputs: Vec<String>,
     targets: Vec<String>,
     classes: &'a [String],
@@ -16,15 +17,12 @@ pub(super) struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub(super) fn new(design: &'a Design, model: &Hme) -> Self {
+    fn new(design: &'a Design, model: &Hme) -> Self {
         let (inputs, targets) = (design.input_names(), design.targets());
         Self { inputs, targets, classes: design.classes(), nodes: model.nodes() }
     }
 
-    pub(super) fn output(
-        &self,
-        &Coefficient { node, output, previous, .. }: &Coefficient,
-    ) -> String {
+    fn output(&self, &Coefficient { node, output, previous, .. }: &Coefficient) -> String {
         match (&self.nodes[node].children[..], self.classes) {
             ([], []) => self.targets[output].clone(),
             ([], classes) => format!("{} over {}", classes[output], classes[0]),
@@ -35,7 +33,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    pub(super) fn term(&self, coefficient: &Coefficient) -> String {
+    fn term(&self, coefficient: &Coefficient) -> String {
         match coefficient.term {
             Term::Input(j) => self.inputs[j].clone(),
             Term::Correlation(target) => format!("(correlation with {})", self.targets[target]),
@@ -97,13 +95,20 @@ fn of_experts(design: &Design, model: &Hme) -> Columns {
     ]
 }
 
-pub(crate) fn estimates(file: &ModelFile) -> Columns {
-    match file.model() {
-        Model::Separation(model) => of_separation(file.columns(), model),
-        Model::Density(density) => of_separation(file.columns(), density.separation()),
-        Model::Mixture(mixture) => of_mixture(file.columns(), mixture),
-        Model::Experts { design, model } => of_experts(design, model),
-        Model::Markov { design, model } => of_experts(design, model.tree()),
-        _ => Columns::new(),
+impl ModelFile {
+    /// The model's parameters, in the user's names and units.
+    ///
+    /// A separation has a row for each column. A mixture has one for each Gaussian and column. A tree
+    /// has one for each of its coefficients, in their order, with the columns `node`, `kind`,
+    /// `output`, `term`, `estimate` and `standard_error`.
+    pub fn estimates(&self) -> Table {
+        let columns = match self.model() {
+            Model::Separation(model) => of_separation(self.columns(), model),
+            Model::Density(density) => of_separation(self.columns(), density.separation()),
+            Model::Mixture(mixture) => of_mixture(self.columns(), mixture),
+            Model::Experts { design, model } => of_experts(design, model),
+            Model::Markov { design, model } => of_experts(design, model.tree()),
+        };
+        Table::from_columns(columns).expect("the columns are alike in length, and not in name")
     }
 }

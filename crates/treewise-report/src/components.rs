@@ -1,0 +1,183 @@
+//! Each component's trace, spectrum and weights, group by group.
+
+use treewise::prepare::{HighPass, Selection, Table};
+use treewise::spectral::{Periodogram, Series};
+use treewise::tca::{Separation, TcaError};
+use treewise::{Matrix, ModelFile, Samples};
+use treewise_linalg::internal::{dot, map_indices};
+
+use crate::html::{GREY, Page, key, only, percent, short};
+use crate::plot::{Plot, Point, filled, outline, rectangle, span, stroked, svg, text};
+use crate::scalp::Scalp;
+use crate::{ReportError, forest};
+
+const MOST_COMPONENTS: usize = 128;
+const MOST_BARS: usize = 10;
+/// The rows of the close view.
+const EXCERPT: usize = 1250;
+
+pub(crate) struct Components<'a> {
+    file: &'a ModelFile,
+    pub(crate) model: &'a Separation,
+    pub(crate) values: Matrix,
+    /// Of each row: in seconds if there is a rate, or else in rows.
+    times: Vec<f64>,
+    rate: Option<f64>,
+    lengths: Vec<usize>,
+    scalp: Option<Scalp>,
+}
+
+impl<'a> Components<'a> {
+    /// The components as the fit saw them: under its filter, and without padding.
+    pub(crate) fn new(
+        page: &mut Page,
+        file: &'a ModelFile,
+        table: &Table,
+        drop_missing: bool,
+    ) -> Result<Option<Self>, ReportError> {
+        let Some(model) = file.model().separation() else { return Ok(None) };
+        let selection = Selection::default().columns(file.columns()).drop_padding(true);
+        let prepared = selection.drop_missing(drop_missing).apply(table)?;
+        page.notes.extend(prepared.notes().iter().map(ToString::to_string));
+        let (rate, lengths) = (table.rate().or(file.rate()), prepared.segments(table, None)?);
+        let mut values = model.transform(prepared.samples())?;
+        if let Some((cutoff, rate)) = file.high_pass().zip(rate) {
+            let filtered = HighPass::new(cutoff, rate)?.apply(values.samples(), &lengths)?;
+            values = Matrix::from_vec(filtered, values.rows(), values.columns())
+                .map_err(TcaError::from)?;
+        }
+        let time = |row| table.position(prepared.table_row(row)) / rate.unwrap_or(1.0);
+        let times = (0..values.rows()).map(time).collect();
+        page.fact("Rows here", values.rows());
+        rate.inspect(|rate| page.fact("Rate", format!("{} Hz", *rate as f32)));
+        page.fact("Columns", file.columns().len());
+        page.fact("Components", model.components());
+        page.fact("Groups", model.members().len());
+        page.fact("Edges", model.forest().edges().len());
+        Ok(Some(Self {
+            file,
+            model,
+            values,
+            times,
+            rate,
+            lengths,
+            scalp: Scalp::new(file.columns()),
+        }))
+    }
+
+    /// A close view of the first rows, over a small one of them all.
+    fn trace(&self, values: &[f64], colour: &str) -> String {
+        let points: Vec<Point> =
+            self.times.iter().zip(values).map(|(&time, &y)| [time, y]).collect();
+        let view = |points: &[Point], height, colour, stretches| {
+            let kept = outline(points, stretches);
+            let last = points[points.len() - 1][0].max(points[0][0] + 1e-9);
+            let ranges = [[points[0][0], last], span(kept.iter().map(|point| point[1]), 0.0)];
+            Plot::new([590.0, height], ranges, [Some(""), None]).line(kept, colour, 0.9).finish()
+        };
+        let views = match points.len() > 3 * EXCERPT / 2 {
+            true => view(&points[..EXCERPT], 96.0, colour, 420) + &view(&points, 58.0, GREY, 290),
+            false => view(&points, 130.0, colour, 580),
+        };
+        format!("<div>{views}</div>")
+    }
+
+    fn spectrum(&self, values: &[f64], colour: &str) -> Option<String> {
+        let x = Samples::row_major(values, values.len(), 1).ok()?;
+        let spectrum = Periodogram::default().estimate(Series::segments(x, &self.lengths)).ok()?;
+        let (rate, powers) = (self.rate.unwrap_or(1.0), spectrum.power(0).ok()?);
+        let peak = powers.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        let levels: Vec<f64> =
+            powers.iter().map(|power| (10.0 * (power / peak).log10()).max(-80.0)).collect();
+        let unit = if self.rate.is_some() { "Hz" } else { "cycles a row" };
+        let ranges = [[0.0, rate / 2.0], span(levels.iter().copied().chain([-15.0]), 0.0)];
+        let points =
+            spectrum.frequencies().into_iter().zip(levels).map(|(at, level)| [at * rate, level]);
+        Some(
+            Plot::new([220.0, 146.0], ranges, [Some(unit), Some("dB")])
+                .line(points, colour, 1.3)
+                .finish(),
+        )
+    }
+
+    /// The largest weights, each over the size of its column, which takes the units out.
+    fn bars(&self, u: usize, colour: &str) -> String {
+        let weight = |j: usize| {
+            let all = self.model.mixing().row(j);
+            (j, all[u] / dot(all, all).sqrt().max(f64::MIN_POSITIVE))
+        };
+        let mut weights: Vec<(usize, f64)> = (0..self.file.columns().len()).map(weight).collect();
+        if weights.len() > MOST_BARS {
+            weights.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+            weights.truncate(MOST_BARS);
+        }
+        let (zero, height) = (136.0, 14.0 * weights.len() as f64 + 4.0);
+        let bar = |(k, &(j, weight)): (usize, &(usize, f64))| {
+            let top = 3.0 + 14.0 * k as f64;
+            text([80.0, top + 5.0], "end", "", &short(&self.file.columns()[j], 12))
+                + &filled(&rectangle([zero, top], [52.0 * weight, 10.0]), colour)
+        };
+        let bars: String = weights.iter().enumerate().map(bar).collect();
+        svg([190.0, height], &(bars + &stroked(&format!("M{zero} 0v{height}"), GREY, 1.0)))
+    }
+
+    fn one(&self, u: usize, colour: &str) -> String {
+        let values: Vec<f64> = self.values.samples().column(u).collect();
+        let mut facts = vec![format!("{} of variance", percent(self.model.variance_shares()[u]))];
+        facts.extend(
+            self.file.reference().map(|own| format!("likeness {:.2}", own.1.components[u])),
+        );
+        facts.extend(
+            self.model.stability().map(|own| format!("stability {:.2}", own.components[u])),
+        );
+        let facts: String = facts.iter().map(|fact| format!("<small>{fact}</small>")).collect();
+        let weights = match &self.scalp {
+            Some(scalp) => scalp.map(&self.model.mixing().samples().column(u).collect::<Vec<_>>()),
+            None => self.bars(u, colour),
+        };
+        let spectrum = self
+            .spectrum(&values, colour)
+            .unwrap_or_else(|| "<small>Too short for a spectrum</small>".into());
+        format!(
+            "\n<div class=component id=component-{u}><div><b>Component {u}</b>{facts}</div>{}{spectrum}{weights}</div>",
+            self.trace(&values, colour)
+        )
+    }
+
+    pub(crate) fn draw(&self, page: &mut Page) {
+        let (colours, count) = (forest::colours(self.model), self.model.components());
+        let ink = |u: usize| if colours[u] == GREY { "#465162" } else { colours[u] };
+        let rows = map_indices(count.min(MOST_COMPONENTS), 1, |u| self.one(u, ink(u)));
+        let mut html = String::new();
+        for (group, members) in
+            self.model.members().iter().enumerate().filter(|own| own.1[0] < rows.len())
+        {
+            let likeness = self.file.reference().filter(|_| members.len() > 1);
+            let likeness = likeness
+                .map_or(String::new(), |own| format!(", likeness {:.2}", own.1.groups[group]));
+            html += &format!("<h3>{}Group {group}{likeness}</h3>", key(colours[members[0]]));
+            html.extend(members.iter().filter_map(|&u| rows.get(u)).map(String::as_str));
+        }
+        let mut words = format!(
+            "Each component's trace against {}, its spectrum, and {}. A long trace shows its start above the whole.",
+            if self.rate.is_some() { "seconds" } else { "rows" },
+            match self.scalp {
+                Some(_) =>
+                    "its weights on the scalp, seen from above with the nose at the top: red is positive and blue negative",
+                None => "its largest weights in the standardised columns",
+            }
+        );
+        words.extend(
+            self.file
+                .high_pass()
+                .map(|cutoff| format!(" All are high-passed at {cutoff} Hz, as in the fit.")),
+        );
+        if let Some((columns, likeness)) = self.file.reference() {
+            let best = (0..count)
+                .max_by(|&a, &b| likeness.components[a].total_cmp(&likeness.components[b]));
+            words += &format!(" Likeness is the highest correlation with {}.", columns.join(", "));
+            best.inspect(|u| page.fact("Most like the reference", format!("component {u}")));
+        }
+        page.section("Components", &(words + &only(rows.len(), count, "components")), &html);
+    }
+}

@@ -1,0 +1,172 @@
+//! A model drawn against some data, as one HTML page. Its plots are inline SVG, and it has no script
+//! and no use for a network.
+//!
+//! ```
+//! use treewise::hme::MixtureConfig;
+//! use treewise::prepare::Table;
+//! use treewise::{Model, ModelFile, Samples};
+//! use treewise_report::Report;
+//!
+//! let values: Vec<f64> = (0..500).map(|i| f64::from(i * i).sin()).collect();
+//! let mixture = MixtureConfig::default().fit(Samples::row_major(&values, 500, 1)?)?;
+//! let file = ModelFile::new(vec!["1".into()], Model::Mixture(mixture))?;
+//!
+//! let html = Report::default().title("Readings").html(&file, &Table::row_major(values, 500, 1)?)?;
+//! assert!(html.contains("<h1>Readings</h1>") && html.contains("<svg"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod calibration;
+mod components;
+mod convergence;
+mod diagram;
+mod experts;
+mod forest;
+mod html;
+mod marginals;
+mod montage;
+mod plot;
+mod predictions;
+mod scalp;
+mod states;
+
+use treewise::hme::HmeError;
+use treewise::prepare::{Gaps, Part, PrepareError, Table};
+use treewise::tca::TcaError;
+use treewise::{Model, ModelFile};
+
+use crate::components::Components;
+use crate::html::{Page, figure};
+
+/// The most rows that a model of independent ones is drawn against.
+const MOST_ROWS: usize = 5000;
+
+/// Why a report cannot be made.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReportError {
+    /// The table lacks what the model takes.
+    #[error(transparent)]
+    Prepare(#[from] PrepareError),
+    /// A separation cannot take the rows.
+    #[error(transparent)]
+    Separation(#[from] TcaError),
+    /// A tree or a mixture cannot take the rows.
+    #[error(transparent)]
+    Experts(#[from] HmeError),
+}
+
+/// Settings for a report.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    title: Option<String>,
+    notes: Vec<String>,
+    drop_missing: bool,
+}
+
+/// At most `most` of the numbers under `count`, spread over them all. The steps are uneven, so that
+/// they fall in with no period of the data.
+fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
+    let kept = count.min(most);
+    (0..kept).map(move |k| {
+        let [first, end] = [k, k + 1].map(|k| k * count / kept);
+        first + (scatter(k) * (end - first) as f64) as usize
+    })
+}
+
+/// A sequence that fills the span from 0 to 1 evenly.
+fn scatter(k: usize) -> f64 {
+    ((k as f64 + 1.0) * 0.618_033_988_749_895).fract()
+}
+
+impl Report {
+    /// Sets the page's heading, such as the name of the data.
+    #[must_use]
+    pub fn title(self, title: impl Into<String>) -> Self {
+        Self { title: Some(title.into()), ..self }
+    }
+
+    /// Adds notes on the data, which stand beside the model's warnings.
+    #[must_use]
+    pub fn notes(self, notes: Vec<String>) -> Self {
+        Self { notes, ..self }
+    }
+
+    /// Drops the rows that have a missing value, instead of using or refusing them.
+    #[must_use]
+    pub fn drop_missing(self, drop_missing: bool) -> Self {
+        Self { drop_missing, ..self }
+    }
+
+    fn of_separation(
+        &self,
+        page: &mut Page,
+        file: &ModelFile,
+        table: &Table,
+    ) -> Result<(), ReportError> {
+        let Some(components) = Components::new(page, file, table, self.drop_missing)? else {
+            return Ok(());
+        };
+        forest::draw(page, components.model);
+        components.draw(page);
+        forest::dependence(page, components.model);
+        forest::edges(page, components.model, &components.values);
+        Ok(())
+    }
+
+    fn of_rows(&self, page: &mut Page, file: &ModelFile, table: &Table) -> Result<(), ReportError> {
+        let (model, design) = (file.model(), file.design());
+        let gaps = if self.drop_missing { Gaps::default().dropping(true) } else { model.gaps() };
+        let all = design.encode(table, Part::Weights, gaps)?;
+        page.notes.extend(all.notes().iter().map(ToString::to_string));
+        let scores = model.score(&all)?;
+        page.fact("Rows here", scores.rows);
+        page.fact("Mean log density", figure(scores.log_density));
+        if let [rmse] = scores.rmse[..] {
+            page.fact("RMSE", figure(rmse));
+        }
+        scores.accuracy.inspect(|&share| page.fact("Accuracy", html::percent(share)));
+        file.held_out().inspect(|own| page.fact("Held-out log density", figure(own.log_density)));
+
+        let some = all.select(spread(all.table_rows().len(), MOST_ROWS));
+        match model {
+            Model::Markov { model: chains, .. } => {
+                states::draw(page, (chains, &design), &all)?;
+                experts::draw(page, file, chains.tree());
+                states::transitions(page, chains);
+                predictions::draw(page, model, &all.select(0..20 * MOST_ROWS))?;
+            }
+            Model::Experts { model: tree, .. }
+                if tree.inputs() > 0 || tree.family().has_classes() =>
+            {
+                predictions::draw(page, model, &some)?;
+                experts::draw(page, file, tree);
+            }
+            Model::Experts { model: tree, .. } => {
+                marginals::draw(page, file, &all)?;
+                experts::draw(page, file, tree);
+            }
+            _ => {
+                marginals::draw(page, file, &all)?;
+                model.separation().inspect(|own| forest::draw(page, own));
+            }
+        }
+        Ok(())
+    }
+
+    /// The page for the model in `file`, on the rows of `table`. Any difference that the model takes
+    /// is taken here.
+    pub fn html(&self, file: &ModelFile, table: &Table) -> Result<String, ReportError> {
+        let changes = file.difference().map(|own| own.apply(table)).transpose()?;
+        let (table, mut page) = (changes.as_ref().unwrap_or(table), Page::default());
+        page.notes.extend(file.warnings().iter().chain(&self.notes).cloned());
+        match file.model() {
+            Model::Separation(_) => self.of_separation(&mut page, file, table)?,
+            _ => self.of_rows(&mut page, file, table)?,
+        }
+        convergence::draw(&mut page, file.model());
+        let changes = if changes.is_some() { ", of the changes from row to row" } else { "" };
+        let title = self.title.as_deref().unwrap_or("treewise report");
+        Ok(page.finish(title, &format!("{}{changes}", file.description())))
+    }
+}

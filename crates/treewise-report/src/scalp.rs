@@ -1,0 +1,119 @@
+//! Scalp maps: a thin-plate spline through the electrodes' weights.
+
+use treewise::Matrix;
+use treewise_linalg::internal::{dot, inverse};
+
+use crate::html::INK;
+use crate::montage::{electrode, position};
+use crate::plot::{Point, filled, rectangle, stroked, svg, text};
+
+/// The cells across the map, and the colours on each side of zero.
+const CELLS: usize = 70;
+const LEVELS: i32 = 8;
+const CENTRE: Point = [95.0, 80.0];
+const RADIUS: f64 = 70.0;
+/// The head's edge, in the units of [`position`].
+const REACH: f64 = 1.05;
+const LEAST_ELECTRODES: usize = 8;
+/// The strongest electrodes that are named.
+const NAMED: usize = 3;
+
+pub(crate) struct Scalp {
+    /// The column, the name and the place of each electrode.
+    electrodes: Vec<(usize, String, Point)>,
+    /// From the electrodes' values to those of the cells, row by row.
+    spline: Matrix,
+}
+
+fn shade(level: i32) -> String {
+    let (hue, share) =
+        (if level > 0 { 6 } else { 212 }, f64::from(level.abs()) / f64::from(LEVELS));
+    format!("hsl({hue},72%,{:.0}%)", 99.0 - 58.0 * share)
+}
+
+fn on_page([x, y]: Point) -> Point {
+    [CENTRE[0] + x * RADIUS / REACH, CENTRE[1] - y * RADIUS / REACH].map(f64::round)
+}
+
+impl Scalp {
+    /// It is `None` unless most of the `columns` are electrodes, and they cover the head.
+    pub(crate) fn new(columns: &[String]) -> Option<Self> {
+        let placed =
+            |(j, name): (usize, &String)| Some((j, electrode(name).to_owned(), position(name)?));
+        let electrodes: Vec<_> = columns.iter().enumerate().filter_map(placed).collect();
+        let (count, places) = (electrodes.len(), || electrodes.iter().map(|own| own.2));
+        let is_covered = places().any(|[_, y]| y > 0.15) && places().any(|[_, y]| y < -0.15);
+        if !(LEAST_ELECTRODES..=512).contains(&count)
+            || 5 * count < 3 * columns.len()
+            || !is_covered
+        {
+            return None;
+        }
+        let basis = |[x, y]: Point, k: usize| match electrodes.get(k) {
+            Some(&(_, _, [u, v])) => {
+                let square = (x - u).powi(2) + (y - v).powi(2);
+                square * square.max(1e-12).ln()
+            }
+            None => [1.0, x, y][k - count],
+        };
+        // A little smoothing lets two names share one place.
+        let system = Matrix::from_fn(count + 3, count + 3, |i, j| match i.min(j) < count {
+            true => basis(electrodes[i.min(j)].2, i.max(j)) + 1e-3 * f64::from(i == j),
+            false => 0.0,
+        });
+        let along = |k: usize| REACH * ((2 * k + 1) as f64 / CELLS as f64 - 1.0);
+        let cells = Matrix::from_fn(CELLS * CELLS, count + 3, |cell, k| {
+            basis([along(cell % CELLS), -along(cell / CELLS)], k)
+        });
+        let spline = &cells * &inverse(&system)?.0;
+        Some(Self { electrodes, spline })
+    }
+
+    /// The map of these `weights`, one for each column.
+    pub(crate) fn map(&self, weights: &[f64]) -> String {
+        let values: Vec<f64> = self.electrodes.iter().map(|own| weights[own.0]).collect();
+        let widest = values.iter().fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
+        let level = |cell: usize| {
+            let value = dot(&self.spline.row(cell)[..values.len()], &values) / widest;
+            ((value * f64::from(LEVELS)).round() as i32).clamp(-LEVELS, LEVELS)
+        };
+        let (mut paths, size) =
+            (vec![String::new(); 2 * LEVELS as usize + 1], 2.0 * RADIUS / CELLS as f64);
+        let ([x, y], levels) = (CENTRE, (0..CELLS * CELLS).map(level).collect::<Vec<_>>());
+        for (i, row) in levels.chunks_exact(CELLS).enumerate() {
+            let mut left = x - RADIUS;
+            for run in row.chunk_by(i32::eq) {
+                let width = run.len() as f64 * size;
+                paths[(run[0] + LEVELS) as usize] +=
+                    &rectangle([left, y - RADIUS + i as f64 * size], [width, size]);
+                left += width;
+            }
+        }
+        let colours = paths.iter().zip(-LEVELS..).filter(|own| !own.0.is_empty());
+        let colours: String = colours.map(|(steps, level)| filled(steps, &shade(level))).collect();
+        let mut body = format!(
+            "<g shape-rendering=crispEdges style=\"clip-path:circle(50%) fill-box\">{colours}</g>\
+             <circle cx={x} cy={y} r={RADIUS} fill=none stroke=\"{INK}\"/>"
+        );
+        let dots: String = self
+            .electrodes
+            .iter()
+            .map(|own| on_page(own.2))
+            .map(|[x, y]| format!("M{x} {y}h1"))
+            .collect();
+        body += &stroked(&format!("M{} {}l8 -9l8 9{dots}", x - 8.0, y - RADIUS + 0.5), INK, 1.2);
+
+        let (mut order, mut named): (Vec<usize>, Vec<Point>) =
+            ((0..values.len()).collect(), Vec::new());
+        order.sort_by(|&a, &b| values[b].abs().total_cmp(&values[a].abs()));
+        for (_, name, place) in order.iter().take(NAMED).map(|&k| &self.electrodes[k]) {
+            let [x, y] = on_page(*place);
+            if named.iter().all(|other| (other[0] - x).abs() > 24.0 || (other[1] - y).abs() > 12.0)
+            {
+                body += &text([x, y], "middle", "halo", name);
+                named.push([x, y]);
+            }
+        }
+        svg([190.0, 154.0], &body)
+    }
+}

@@ -1,0 +1,122 @@
+//! The generated data in `examples`.
+
+use std::f64::consts::TAU;
+use std::path::Path;
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use treewise::Matrix;
+use treewise_core::internal::{Rng, random_stream};
+use treewise_io::{Table, TableFormat, write_file};
+use treewise_synthetic::ClusterProblem;
+
+use crate::Outcome;
+
+const RATE: f64 = 100.0;
+const SAMPLES: usize = 6000;
+/// The 10-20 system from the front to the back, each row from left to right.
+const ELECTRODES: [&str; 5] =
+    ["Fp1 Fp2", "F7 F3 Fz F4 F8", "T7 C3 Cz C4 T8", "P7 P3 Pz P4 P8", "O1 O2"];
+
+fn normal(rng: &mut Rng) -> f64 {
+    rng.sample(StandardNormal)
+}
+
+fn csv(header: &str, lines: impl Iterator<Item = String>) -> String {
+    lines.fold(format!("{header}\n"), |text, line| text + &line + "\n")
+}
+
+/// Six channels that mix clusters of three, two and one sources.
+fn mixed() -> String {
+    let problem = ClusterProblem::generate(&[3, 2, 1], 1000, 0);
+    let line = |i| {
+        problem
+            .data()
+            .row(i)
+            .iter()
+            .map(|value| format!("{value:.3}"))
+            .collect::<Vec<_>>()
+            .join(",")
+    };
+    csv("a,b,c,d,e,f", (0..1000).map(line))
+}
+
+/// Delivery times. Long trips by van take the motorway, and rain makes bicycles erratic.
+fn deliveries(rows: usize, rng: &mut Rng) -> String {
+    let line = |_| {
+        let (km, rain, is_van) =
+            (rng.random_range(0.5..20.0), rng.random_range(0.0..5.0), rng.random());
+        let (vehicle, mean, deviation): (_, f64, f64) = match is_van {
+            true if km + normal(rng) > 8.0 => ("van", 22.0 + 0.8 * km, 1.5),
+            true => ("van", 8.0 + 2.5 * km, 3.0),
+            false => ("bicycle", 5.0 + 3.2 * km + rain, 1.0 + rain),
+        };
+        format!("{km:.1},{rain:.1},{vehicle},{:.1}", (mean + deviation * normal(rng)).max(1.0))
+    };
+    csv("km,rain,vehicle,minutes", (0..rows).map(line))
+}
+
+/// Daily returns, in percent, that switch between a calm regime and a stormy one.
+fn returns(rng: &mut Rng) -> String {
+    let mut is_calm = true;
+    let line = |_| {
+        is_calm ^= rng.random_bool(if is_calm { 0.01 } else { 0.04 });
+        let (mean, deviation) = if is_calm { (0.08, 0.6) } else { (-0.2, 2.0) };
+        format!("{:.3}", mean + deviation * normal(rng))
+    };
+    csv("return", (0..2000).map(line))
+}
+
+/// A minute of EEG: a bursty rhythm under each electrode, blinks, and drift.
+fn eeg(rng: &mut Rng) -> Outcome<Table> {
+    let (mut names, mut places) = (Vec::new(), Vec::new());
+    for (row, own) in (0..).zip(ELECTRODES) {
+        let middle = own.matches(' ').count() as f64 / 2.0;
+        names.extend(own.split(' ').map(String::from));
+        places.extend((0..=own.matches(' ').count()).map(|k| [k as f64 - middle, f64::from(row)]));
+    }
+    let weight =
+        |[x, y]: [f64; 2], j: usize| (-0.6 * (x - places[j][0]).hypot(y - places[j][1])).exp();
+    let mut x = Matrix::zeros(SAMPLES, names.len());
+    let mut add = |i: usize, place, value: f64| {
+        x.row_mut(i).iter_mut().enumerate().for_each(|(j, sum)| *sum += value * weight(place, j));
+    };
+    for &place in &places {
+        let frequency = if place[1] > 3.0 { 10.0 } else { rng.random_range(4.0..25.0) };
+        let (turn, mut past, mut loudness) = (1.8 * (TAU * frequency / RATE).cos(), [0.0; 2], 0.0);
+        for i in 0..SAMPLES {
+            loudness = 0.97 * loudness + 0.15 * normal(rng);
+            past = [turn * past[0] - 0.81 * past[1] + f64::exp(loudness) * normal(rng), past[0]];
+            add(i, place, past[0]);
+        }
+    }
+    for first in (100..SAMPLES - 300).step_by(400) {
+        let first = first + rng.random_range(0..250);
+        (0..30).for_each(|k| {
+            add(first + k, [0.0, -0.6], 300.0 * (TAU * k as f64 / 60.0).sin().powi(2))
+        });
+    }
+    for j in 0..names.len() {
+        let (period, phase): (f64, f64) = (rng.random_range(800.0..4000.0), rng.random());
+        (0..SAMPLES).for_each(|i| x[(i, j)] += 25.0 * (TAU * (i as f64 / period + phase)).sin());
+    }
+    let table = Table::row_major(x.into_vec(), SAMPLES, names.len())?
+        .with_units(vec!["uV".into(); names.len()]);
+    Ok(table.with_names(names)?.with_rate(RATE)?)
+}
+
+pub(crate) fn write() -> Outcome {
+    let (folder, stream) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples"), |task| random_stream(0, task));
+    for (name, text) in [
+        ("mixed.csv", mixed()),
+        ("deliveries.csv", deliveries(1500, &mut stream(1))),
+        ("deliveries-new.csv", deliveries(500, &mut stream(2))),
+        ("returns.csv", returns(&mut stream(3))),
+    ] {
+        std::fs::write(folder.join(name), text)?;
+    }
+    let table = eeg(&mut stream(4))?;
+    write_file(&folder.join("eeg.edf"), |out| TableFormat::Edf.write(&table, out))?;
+    Ok(())
+}
