@@ -105,6 +105,19 @@ fn a_gaussian_has_the_likelihood_of_its_closed_form() {
 }
 
 #[test]
+fn a_row_number_and_a_category_in_two_spellings_are_warned_of() {
+    let (folder, kinds) = (Folder::new(), ["café", "tea", "Cafe\u{301}."]);
+    let lines: String = (0..60).map(|i| format!("{i},{},{}\n", kinds[i % 3], i * i % 7)).collect();
+    folder.write("@a.csv", format!("id,drink,y\n{lines}"));
+    let (status, _, warnings) = folder.run("fit @a.csv --target y --experts 1");
+    assert!(
+        status == 0
+            && warnings.contains("\"id\" only counts up")
+            && warnings.contains("spell them alike")
+    );
+}
+
+#[test]
 fn show_repeats_the_summary() {
     let folder = with_claims();
     for command in [

@@ -67,7 +67,7 @@ fn returns(rng: &mut Rng) -> String {
     csv("return", (0..2000).map(line))
 }
 
-/// A minute of EEG: a bursty rhythm under each electrode, blinks, and drift.
+/// A minute of EEG: bursty rhythms under the electrodes, blinks, and drift.
 fn eeg(rng: &mut Rng) -> Outcome<Table> {
     let (mut names, mut places) = (Vec::new(), Vec::new());
     for (row, own) in (0..).zip(ELECTRODES) {
@@ -75,30 +75,35 @@ fn eeg(rng: &mut Rng) -> Outcome<Table> {
         names.extend(own.split(' ').map(String::from));
         places.extend((0..=own.matches(' ').count()).map(|k| [k as f64 - middle, f64::from(row)]));
     }
-    let weight =
-        |[x, y]: [f64; 2], j: usize| (-0.6 * (x - places[j][0]).hypot(y - places[j][1])).exp();
     let mut x = Matrix::zeros(SAMPLES, names.len());
-    let mut add = |i: usize, place, value: f64| {
-        x.row_mut(i).iter_mut().enumerate().for_each(|(j, sum)| *sum += value * weight(place, j));
+    let mut add = |i: usize, [right, back]: [f64; 2], fading: f64, value: f64| {
+        for (sum, place) in x.row_mut(i).iter_mut().zip(&places) {
+            *sum += value * (-fading * (right - place[0]).hypot(back - place[1])).exp();
+        }
     };
-    for &place in &places {
+    let mut loudness = vec![0.0; SAMPLES];
+    // The blink takes the first electrode's place among the sources.
+    for (k, &place) in places.iter().enumerate().skip(1) {
+        // The two alpha rhythms at the back wax and wane together.
+        if k + 1 < places.len() {
+            (1..SAMPLES).for_each(|i| loudness[i] = 0.97 * loudness[i - 1] + 0.15 * normal(rng));
+        }
         let frequency = if place[1] > 3.0 { 10.0 } else { rng.random_range(4.0..25.0) };
-        let (turn, mut past, mut loudness) = (1.8 * (TAU * frequency / RATE).cos(), [0.0; 2], 0.0);
-        for i in 0..SAMPLES {
-            loudness = 0.97 * loudness + 0.15 * normal(rng);
-            past = [turn * past[0] - 0.81 * past[1] + f64::exp(loudness) * normal(rng), past[0]];
-            add(i, place, past[0]);
+        let (turn, mut past) = (1.8 * (TAU * frequency / RATE).cos(), [0.0; 2]);
+        for (i, loudness) in loudness.iter().enumerate() {
+            past = [turn * past[0] - 0.81 * past[1] + f64::exp(*loudness) * normal(rng), past[0]];
+            add(i, place, 1.2, past[0]);
         }
     }
     for first in (100..SAMPLES - 300).step_by(400) {
         let first = first + rng.random_range(0..250);
         (0..30).for_each(|k| {
-            add(first + k, [0.0, -0.6], 300.0 * (TAU * k as f64 / 60.0).sin().powi(2))
+            add(first + k, [0.0, -0.6], 0.9, 400.0 * (TAU * k as f64 / 60.0).sin().powi(2))
         });
     }
     for j in 0..names.len() {
         let (period, phase): (f64, f64) = (rng.random_range(800.0..4000.0), rng.random());
-        (0..SAMPLES).for_each(|i| x[(i, j)] += 25.0 * (TAU * (i as f64 / period + phase)).sin());
+        (0..SAMPLES).for_each(|i| x[(i, j)] += 4.0 * (TAU * (i as f64 / period + phase)).sin());
     }
     let table = Table::row_major(x.into_vec(), SAMPLES, names.len())?
         .with_units(vec!["uV".into(); names.len()]);

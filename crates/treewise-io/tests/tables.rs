@@ -85,6 +85,16 @@ fn dates_and_words_are_text() {
 }
 
 #[test]
+fn a_row_of_totals_is_no_sample_and_a_spreadsheets_error_is_no_comment() {
+    let loaded = read("day,a\nMon,1\nTue,2\nTotal,3\n").unwrap();
+    assert_eq!((numbers(&loaded.table), loaded.notes.len()), (vec![vec![1.0, 2.0]], 1));
+    assert_eq!(read("part,a\nx,1\ntotal,1\nx,2\ntotal,2\n").unwrap().table.rows(), 4);
+    let table = read("a,b\n#DIV/0!,1\n2,3\n4,5\n").unwrap().table;
+    let fault = Selection::default().apply(&table).unwrap_err();
+    assert!(matches!(fault, PrepareError::BadCell { place: Place::Line(2), .. }));
+}
+
+#[test]
 fn faults_name_their_line() {
     for (text, line) in [
         (CLEAN.replace("5.25", "5.2S").replace("4,", "\n\n4,"), 5),

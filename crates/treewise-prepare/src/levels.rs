@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::table::Cells;
 use crate::{PrepareError, Table};
 
@@ -44,4 +46,14 @@ pub(crate) fn by_frequency<'a>(labels: impl Iterator<Item = &'a str>) -> Vec<Str
 pub(crate) fn sort(levels: &mut [String]) {
     let value = |label: &str| label.parse().unwrap_or(f64::INFINITY);
     levels.sort_by(|a, b| value(a).total_cmp(&value(b)).then_with(|| a.cmp(b)));
+}
+
+/// Two of the `levels` that differ only in case, blanks, a final dot or the form of their letters.
+pub(crate) fn alike(levels: &[String]) -> Option<[String; 2]> {
+    let mut seen = HashMap::new();
+    levels.iter().find_map(|level| {
+        let letters = level.trim_end_matches('.').nfkc().filter(|letter| !letter.is_whitespace());
+        let other = seen.insert(letters.flat_map(char::to_lowercase).collect::<String>(), level)?;
+        Some([other.clone(), level.clone()])
+    })
 }

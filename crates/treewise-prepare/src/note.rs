@@ -4,6 +4,8 @@ use std::fmt;
 
 use treewise_core::Samples;
 
+use crate::Table;
+
 /// Under this many rows, an order or a drift may be chance.
 const LEAST_ROWS: usize = 50;
 /// A random walk's N (1 - lag-one autocorrelation) is under this 19 times in 20.
@@ -32,6 +34,8 @@ pub enum Note {
     Counts(String),
     /// These columns drift like random walks.
     Wander(Vec<String>),
+    /// This column has two categories that may be one, typed in two ways.
+    Alike(String, [String; 2]),
     /// This many rows only fill the recording out.
     Padding(usize),
     /// The dates in this column fall from row to row.
@@ -77,6 +81,10 @@ impl fmt::Display for Note {
                 f,
                 "column {name:?} only counts up, like a clock or a row number; if it is one, leave it out"
             ),
+            Self::Alike(name, [a, b]) => write!(
+                f,
+                "column {name:?} has the categories {a:?} and {b:?}; if they are one, spell them alike"
+            ),
             Self::Padding(rows) => write!(
                 f,
                 "took {rows} rows that are flat on every channel as padding, and passed over them"
@@ -92,6 +100,15 @@ impl fmt::Display for Note {
             ),
         }
     }
+}
+
+/// Whether the column named `name` rises by one in every row, as a row number does.
+pub(crate) fn is_row_number(table: &Table, name: &str) -> bool {
+    let Some(mut values) = table.find(name).ok().and_then(|j| table.numbers(j)) else {
+        return false;
+    };
+    let first = values.next().unwrap_or(f64::NAN);
+    table.rows() >= LEAST_ROWS && values.zip(1u32..).all(|(value, k)| value == first + f64::from(k))
 }
 
 /// Notes on the columns of `x` that count up or wander.

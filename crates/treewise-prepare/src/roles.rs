@@ -1,7 +1,8 @@
 //! Giving the columns of a table their parts in a model.
 
 use crate::design::Variable;
-use crate::levels::{by_frequency, labels, sort};
+use crate::levels::{alike, by_frequency, labels, sort};
+use crate::note::is_row_number;
 use crate::table::Cells;
 use crate::{Design, Gaps, Note, Part, PrepareError, Selection, Table};
 
@@ -95,7 +96,7 @@ impl Roles {
         Self { rows: Some(rows), ..self }
     }
 
-    /// The design that `table` gives, and notes on the columns that it leaves out.
+    /// The design that `table` gives, and notes on the columns that it leaves out or doubts.
     pub fn learn(&self, table: &Table) -> Result<(Design, Vec<Note>), PrepareError> {
         let named = table.find_all(
             self.targets.iter().chain(&self.weights).chain(&self.offset).chain(&self.sequence),
@@ -167,7 +168,18 @@ impl Roles {
 
         let left_out: Vec<String> = left_out.into_iter().map(name).collect();
         let note = if self.targets.is_empty() { Note::Text } else { Note::Labels };
-        Ok((design, (!left_out.is_empty()).then(|| note(left_out)).into_iter().collect()))
+        let mut notes = Vec::from_iter((!left_out.is_empty()).then(|| note(left_out)));
+        for Variable { name, levels } in design.inputs.iter().chain(&design.targets) {
+            notes.extend(
+                levels.as_deref().and_then(alike).map(|own| Note::Alike(name.clone(), own)),
+            );
+        }
+        if !self.selection.names_columns() && self.inputs.is_none() {
+            let counting =
+                design.input_columns().into_iter().filter(|name| is_row_number(table, name));
+            notes.extend(counting.map(Note::Counts));
+        }
+        Ok((design, notes))
     }
 
     /// Gives each category the levels that it has in the complete ones of the first `rows`.

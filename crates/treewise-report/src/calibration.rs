@@ -11,7 +11,7 @@ use crate::scatter;
 
 const COVERAGES: [f64; 4] = [0.5, 0.8, 0.9, 0.95];
 const BINS: usize = 10;
-const CAUTION: &str = "Rows that the model was fitted to flatter it, so judge by new ones.";
+const CAUTION: &str = "Judge by new rows, since the training rows flatter a model.";
 
 fn weight(rows: &Encoded, row: usize) -> f64 {
     rows.weights().map_or(1.0, |weights| weights[row])

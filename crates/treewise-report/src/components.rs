@@ -84,15 +84,21 @@ impl<'a> Components<'a> {
 
     fn spectrum(&self, values: &[f64], colour: &str) -> Option<String> {
         let x = Samples::row_major(values, values.len(), 1).ok()?;
-        let spectrum = Periodogram::default().estimate(Series::segments(x, &self.lengths)).ok()?;
+        let spectrum = Periodogram::default()
+            .frequencies(257)
+            .estimate(Series::segments(x, &self.lengths))
+            .ok()?;
         let (rate, powers) = (self.rate.unwrap_or(1.0), spectrum.power(0).ok()?);
         let peak = powers.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-        let levels: Vec<f64> =
-            powers.iter().map(|power| (10.0 * (power / peak).log10()).max(-80.0)).collect();
+        let level =
+            |(at, power): (f64, f64)| [at * rate, (10.0 * (power / peak).log10()).max(-70.0)];
+        let mut points: Vec<Point> =
+            spectrum.frequencies().into_iter().zip(powers).map(level).collect();
+        // Below the filter's cutoff there is only the filter to see.
+        points.retain(|point| point[0] >= self.file.high_pass().unwrap_or(0.0));
         let unit = if self.rate.is_some() { "Hz" } else { "cycles a row" };
-        let ranges = [[0.0, rate / 2.0], span(levels.iter().copied().chain([-15.0]), 0.0)];
-        let points =
-            spectrum.frequencies().into_iter().zip(levels).map(|(at, level)| [at * rate, level]);
+        let ranges =
+            [[0.0, rate / 2.0], span(points.iter().map(|point| point[1]).chain([-15.0]), 0.0)];
         Some(
             Plot::new([220.0, 146.0], ranges, [Some(unit), Some("dB")])
                 .line(points, colour, 1.3)
@@ -112,10 +118,11 @@ impl<'a> Components<'a> {
             weights.truncate(MOST_BARS);
         }
         let (zero, height) = (136.0, 14.0 * weights.len() as f64 + 4.0);
+        let widest = weights.iter().fold(f64::MIN_POSITIVE, |most, own| own.1.abs().max(most));
         let bar = |(k, &(j, weight)): (usize, &(usize, f64))| {
             let top = 3.0 + 14.0 * k as f64;
             text([80.0, top + 5.0], "end", "", &short(&self.file.columns()[j], 12))
-                + &filled(&rectangle([zero, top], [52.0 * weight, 10.0]), colour)
+                + &filled(&rectangle([zero, top], [52.0 * weight / widest, 10.0]), colour)
         };
         let bars: String = weights.iter().enumerate().map(bar).collect();
         svg([190.0, height], &(bars + &stroked(&format!("M{zero} 0v{height}"), GREY, 1.0)))

@@ -23,9 +23,13 @@ fn of_report<W>(
     if points.len() < 2 {
         return page.section("Convergence", &words, "");
     }
-    let ranges =
-        [[0.0, (points.len() as f64 - 1.0).max(7.0)], span(report.trace.iter().copied(), 0.0)];
-    let plot = Plot::new([560.0, 230.0], ranges, [Some(step), Some(objective)]);
+    let ranges = [[0.0, points.len() as f64 - 1.0], span(report.trace.iter().copied(), 0.0)];
+    // A narrow plot of a few steps has no ticks between them.
+    let plot = Plot::new(
+        [(60.0 + 60.0 * points.len() as f64).min(560.0), 230.0],
+        ranges,
+        [Some(step), Some(objective)],
+    );
     page.section(
         "Convergence",
         &(words + remark),

@@ -58,7 +58,16 @@ fn tree(page: &mut Page, model: &Hme) {
     if children.iter().flatten().any(|&at| children[at].len() < nodes[at].children.len()) {
         words += " Its lower layers are not drawn.";
     }
-    page.section("Tree", &words, &layered((root, &children), [70.0, 70.0], edge, node));
+    page.section(
+        "Tree",
+        &words,
+        &layered(
+            (root, &children),
+            [if experts.len() > 8 { 70.0 } else { 100.0 }, 80.0],
+            edge,
+            node,
+        ),
+    );
 }
 
 fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {

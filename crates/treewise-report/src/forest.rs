@@ -45,11 +45,12 @@ pub(crate) fn draw(page: &mut Page, model: &Separation) {
         parent.inspect(|&parent| children[parent].push(u));
     }
     let strongest = model.edge_strengths().into_iter().fold(1e-9, f64::max);
-    let edge = |[u, v]: [usize; 2], at| {
+    let edge = |[u, v]: [usize; 2], at: [f64; 2]| {
+        let ground = filled(&rectangle([at[0] - 14.0, at[1] - 6.0], [28.0, 12.0]), "#fff");
         let strength = model.dependence()[(u, v)];
         (
             1.0 + 6.0 * strength.max(0.0) / strongest,
-            text(at, "middle", "halo", &format!("{strength:.2}")),
+            ground + &text(at, "middle", "", &format!("{strength:.2}")),
         )
     };
     let node = |u: usize, [x, y]: [f64; 2]| {
@@ -60,7 +61,14 @@ pub(crate) fn draw(page: &mut Page, model: &Separation) {
         )
     };
     let lone: Vec<usize> = roots.extract_if(.., |root| children[*root].is_empty()).collect();
-    let trees = row(roots.iter().map(|&root| layered((root, &children), [36.0, 62.0], edge, node)));
+    let trees = row(roots.iter().map(|&root| {
+        layered(
+            (root, &children),
+            [if model.components() > 24 { 40.0 } else { 60.0 }, 72.0],
+            edge,
+            node,
+        )
+    }));
     let lone: String = lone.iter().map(|&u| svg([28.0; 2], &node(u, [14.0; 2]))).collect();
     let lone = if lone.is_empty() {
         lone

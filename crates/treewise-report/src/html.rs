@@ -82,6 +82,7 @@ pub(crate) fn only(shown: usize, all: usize, things: &str) -> String {
 
 #[derive(Default)]
 pub(crate) struct Page {
+    /// On the rows that are drawn.
     pub(crate) notes: Vec<String>,
     facts: String,
     links: String,
@@ -100,16 +101,15 @@ impl Page {
         self.body += &format!("\n<h2 id=\"{id}\">{heading}</h2><p>{}</p>{html}", escape(words));
     }
 
-    pub(crate) fn finish(self, title: &str, description: &str) -> String {
+    pub(crate) fn finish(self, title: &str, description: &str, warnings: &[String]) -> String {
         let Self { notes, facts, links, body } = self;
         // A warning of the fit may have gained the option that answers it.
-        let is_new =
-            |&(k, note): &(usize, &String)| !notes[..k].iter().any(|seen| seen.starts_with(note));
-        let items = notes
+        let is_new = |note: &&String| !warnings.iter().any(|seen| seen.starts_with(*note));
+        let item = |source, note: &String| format!("<li><b>{source}:</b> {}", escape(note));
+        let items = warnings
             .iter()
-            .enumerate()
-            .filter(is_new)
-            .map(|(_, note)| format!("<li>{}", escape(note)));
+            .map(|own| item("The fit", own))
+            .chain(notes.iter().filter(is_new).map(|own| item("These rows", own)));
         let warnings = match items.collect::<String>() {
             items if items.is_empty() => "<p>No warnings.</p>".into(),
             items => format!("<ul class=warnings aria-label=Warnings>{items}</ul>"),

@@ -159,7 +159,7 @@ impl Report {
     pub fn html(&self, file: &ModelFile, table: &Table) -> Result<String, ReportError> {
         let changes = file.difference().map(|own| own.apply(table)).transpose()?;
         let (table, mut page) = (changes.as_ref().unwrap_or(table), Page::default());
-        page.notes.extend(file.warnings().iter().chain(&self.notes).cloned());
+        page.notes.extend(self.notes.iter().cloned());
         match file.model() {
             Model::Separation(_) => self.of_separation(&mut page, file, table)?,
             _ => self.of_rows(&mut page, file, table)?,
@@ -167,6 +167,6 @@ impl Report {
         convergence::draw(&mut page, file.model());
         let changes = if changes.is_some() { ", of the changes from row to row" } else { "" };
         let title = self.title.as_deref().unwrap_or("treewise report");
-        Ok(page.finish(title, &format!("{}{changes}", file.description())))
+        Ok(page.finish(title, &format!("{}{changes}", file.description()), file.warnings()))
     }
 }

@@ -89,13 +89,13 @@ pub(crate) struct Plot {
 impl Plot {
     /// An axis whose label is `None` is not drawn, and gets no margin.
     pub(crate) fn new(size: [f64; 2], ranges: [[f64; 2]; 2], labels: [Option<&str>; 2]) -> Self {
-        let marks = [(0, 75.0), (1, 45.0)].map(|(k, room)| ticks(ranges[k], size[k] / room));
+        let marks = [(0, 62.0), (1, 42.0)].map(|(k, room)| ticks(ranges[k], size[k] / room));
         let longest = marks[1].iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0);
         let room = |k: usize, marks: f64| {
-            labels[k].map_or(2.0, |own| marks + if own.is_empty() { 0.0 } else { 17.0 })
+            labels[k].map_or(14.0, |own| marks + if own.is_empty() { 0.0 } else { 17.0 })
         };
         let corner = [room(1, 6.5 * longest.max(4) as f64 + 8.0), 6.0];
-        let inside = [size[0] - corner[0] - 12.0, size[1] - corner[1] - room(0, 18.0)];
+        let inside = [size[0] - corner[0] - 14.0, size[1] - corner[1] - room(0, 18.0)];
         let mut plot =
             Self { size, corner, inside, ranges, axes: String::new(), body: String::new() };
         let ([left, top], [width, height], mut grid, mut words) =

@@ -68,7 +68,7 @@ pub enum Start {
 pub struct TcaConfig {
     pub(crate) structure: Structure,
     pub(crate) contrast: Option<BuiltinContrast>,
-    pub(crate) search: Search,
+    pub(crate) search: Option<Search>,
     pub(crate) start: Option<Start>,
     pub(crate) edge_prior: Option<EdgePrior>,
     pub(crate) correlation_penalty: Option<f64>,
@@ -90,10 +90,11 @@ impl TcaConfig {
         Self { contrast: Some(contrast.into()), ..self }
     }
 
-    /// Sets the kind of search.
+    /// Sets the kind of search. The default is [`Search::Moves`]. KGV from its usual start, which
+    /// has had those moves, gets [`Search::Rehang`]: its lowest minima lie further from the truth.
     #[must_use]
     pub fn search(self, search: Search) -> Self {
-        Self { search, ..self }
+        Self { search: Some(search), ..self }
     }
 
     /// Sets where the search begins. The default is Picard's ICA. The KGV, which is slow and has

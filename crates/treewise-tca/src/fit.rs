@@ -227,7 +227,10 @@ pub fn fit_white<C: Contrast>(
     coarse: Option<&C>,
     full: &C,
 ) -> Result<Separation, TcaError> {
-    if config.search == Search::Subtrees && white.size() > MOST_KGV_COMPONENTS {
+    let is_polish =
+        matches!((config.contrast, &config.start), (Some(BuiltinContrast::Kgv(_)), None));
+    let search = config.search.unwrap_or(if is_polish { Search::Rehang } else { Search::Moves });
+    if search == Search::Subtrees && white.size() > MOST_KGV_COMPONENTS {
         return Err(TcaError::TooManyComponents {
             method: "the search by subtrees",
             components: white.size(),
@@ -246,7 +249,7 @@ pub fn fit_white<C: Contrast>(
             landscape.point(w),
             Searcher::new(run, white.coarse(), start, config.limits(white, method.cost)),
         );
-        searcher.search(config.search, &landscape, &mut point).map(|()| (point, searcher))
+        searcher.search(search, &landscape, &mut point).map(|()| (point, searcher))
     };
     let (mut point, mut searcher) = search_from(first, 0)?;
     let mut values = vec![point.value];

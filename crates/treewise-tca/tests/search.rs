@@ -47,7 +47,14 @@ fn the_default_recovers_trees_and_clusters() {
 #[test]
 fn every_search_and_start_lowers_the_objective_and_finds_two_pairs() {
     let problem = ClusterProblem::generate(&[2, 2], 1500, 0);
-    let searches = [Search::Moves, Search::Descent, Search::Grow, Search::Subtrees, Search::Sweep];
+    let searches = [
+        Search::Moves,
+        Search::Rehang,
+        Search::Descent,
+        Search::Grow,
+        Search::Subtrees,
+        Search::Sweep,
+    ];
     let starts = [Start::Ica(Ica::Jade), Start::Tca(Entropy::gram_charlier()), Start::Random];
     let configs = searches
         .map(|search| TcaConfig::default().search(search))

@@ -48,6 +48,8 @@ enum Method {
 enum Search {
     /// Gradient descent, and moves out of local minima
     Moves,
+    /// Gradient descent, and one round of re-hanging nodes
+    Rehang,
     /// Gradient descent alone
     Descent,
     /// Gradient descent, adding one edge at a time
@@ -81,7 +83,7 @@ struct Tca {
     /// How dependence is measured [default: kde]
     #[arg(long)]
     contrast: Option<Contrast>,
-    /// How to search [default: moves]
+    /// How to search [default: moves; rehang for the kgv contrast from its usual start]
     #[arg(long)]
     search: Option<Search>,
     /// Where the search begins [default: picard; kde for the kgv contrast, pham for the spectral]
@@ -155,13 +157,14 @@ impl Tca {
             Structure::Clusters => (tca::Structure::Clusters, "clusters"),
             Structure::Tree => (tca::Structure::Tree, "a tree"),
         };
-        let search = match self.search.unwrap_or(Search::Moves) {
+        let search = self.search.map(|search| match search {
             Search::Moves => tca::Search::Moves,
+            Search::Rehang => tca::Search::Rehang,
             Search::Descent => tca::Search::Descent,
             Search::Grow => tca::Search::Grow,
             Search::Subtrees => tca::Search::Subtrees,
             Search::Sweep => tca::Search::Sweep,
-        };
+        });
         let start = self.start.and_then(|start| match start {
             Start::Picard => Some(tca::Start::Ica(Ica::Picard)),
             Start::Fastica => Some(tca::Start::Ica(Ica::FastIca)),
@@ -172,7 +175,8 @@ impl Tca {
             Start::Sobi | Start::Tdsep | Start::Pham => None,
         });
         let (contrast, name) = self.contrast();
-        let mut config = TcaConfig::default().structure(structure).search(search);
+        let mut config =
+            search.into_iter().fold(TcaConfig::default().structure(structure), TcaConfig::search);
         config = contrast.into_iter().fold(config, TcaConfig::contrast);
         config = start.into_iter().fold(config, TcaConfig::start);
         config =

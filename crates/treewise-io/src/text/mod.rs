@@ -64,7 +64,31 @@ pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Loaded, IoErro
         return Err(IoError::Encoding(encoding.name()));
     }
     let text = with_plain_ends(text);
-    Dialect::detect(&text, options)?.parse(&text, 0)
+    let (rows, total) = without_total(&text);
+    let mut loaded = Dialect::detect(rows, options)?.parse(rows, 0)?;
+    loaded.notes.extend(total.map(|line| format!("skipped line {line}, which holds totals")));
+    Ok(loaded)
+}
+
+/// The text above a last line that alone begins with a word for totals, and that line's number.
+fn without_total(text: &str) -> (&str, Option<usize>) {
+    let is_total = |line: &str| {
+        let first = line
+            .split([',', ';', '\t', '|', '"', ':'])
+            .map(str::trim)
+            .find(|cell| !cell.is_empty());
+        first.is_some_and(|cell| {
+            ["total", "totals", "grand total", "sum"]
+                .iter()
+                .any(|word| cell.eq_ignore_ascii_case(word))
+        })
+    };
+    match text.trim_end().rsplit_once('\n') {
+        Some((rows, last)) if is_total(last) && !rows.lines().skip(1).any(is_total) => {
+            (rows, Some(rows.matches('\n').count() + 2))
+        }
+        _ => (text, None),
+    }
 }
 
 /// All that the opening of a file settles.

@@ -19,7 +19,11 @@ impl Row {
     }
 
     pub(super) fn is_comment(&self) -> bool {
-        self.cells().next().is_some_and(|cell| cell.starts_with(['#', '%']) && cell != "#N/A")
+        const ERRORS: [&str; 7] =
+            ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
+        self.cells()
+            .next()
+            .is_some_and(|cell| cell.starts_with(['#', '%']) && !ERRORS.contains(&cell))
     }
 }
 

@@ -16,13 +16,14 @@ use self::moves::{Move, Outcome, random_move, systematic_moves};
 use crate::Contrast;
 
 /// How W and the forest are searched for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Search {
     /// [`Search::Descent`], then local moves that re-hang nodes, turn rows, force edges and shake
     /// subtrees, each followed by a short descent, until none helps.
-    #[default]
     Moves,
+    /// [`Search::Descent`], then one round of the moves that re-hang nodes.
+    Rehang,
     /// L-BFGS on all of W and a new choice of forest, in turn, to the nearest local minimum.
     Descent,
     /// [`Search::Descent`] with one more edge allowed each time (appendix A.3 of the paper).
@@ -106,6 +107,7 @@ impl<'a> Searcher<'a> {
     ) -> Result<(), RunError> {
         match kind {
             Search::Moves => self.improve(landscape, point),
+            Search::Rehang => self.rehang(landscape, point),
             Search::Descent => self.settle(landscape, point, self.limits.tolerance),
             Search::Grow => self.grow(landscape, point),
             Search::Subtrees => self.optimise_subtrees(landscape, point),
@@ -182,6 +184,21 @@ impl<'a> Searcher<'a> {
             self.tick(point.value);
         }
         Ok(())
+    }
+
+    fn rehang<C: Contrast>(
+        &mut self,
+        landscape: &Landscape<'_, C>,
+        point: &mut Point<C::State>,
+    ) -> Result<(), RunError> {
+        self.settle(landscape, point, self.limits.tolerance.max(ROUGH_TOLERANCE))?;
+        let mut moves = systematic_moves(point, landscape.manifold, &vec![true; point.size()]);
+        moves.retain(|own| matches!(own, Move::Rehang { .. }));
+        moves.truncate(MOVE_BUDGET / self.limits.samples);
+        if self.may_go_on()? {
+            self.try_moves(landscape, point, &moves);
+        }
+        self.settle(landscape, point, self.limits.tolerance)
     }
 
     fn improve<C: Contrast>(
