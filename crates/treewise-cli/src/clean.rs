@@ -81,7 +81,7 @@ impl Clean {
         let cleaned = cleaned.map_err(Failure::at(self.signals.path()))?;
         console.warn(&loaded.notes);
         console.warn(&cleaned.notes);
-        if file.high_pass().is_some() && cleaned.changes.iter().any(|&change| change > 1.0) {
+        if file.high_pass().is_some() && cleaned.changes.iter().any(|&change| change > 1.2) {
             console.warn(&["a column changed by more than its own deviation, so the components may carry drift from below the fit's filter; high-pass the result too"]);
         }
         write_derived(&cleaned.table, Some(&loaded), self.output.as_deref(), console)?;

@@ -92,14 +92,19 @@ pub(crate) fn dependence(page: &mut Page, model: &Separation) {
     let place = |k: usize| margin + k as f64 * cell;
     for (i, &u) in order.iter().enumerate() {
         for (j, &v) in order.iter().enumerate() {
-            let level =
-                ((model.dependence()[(u, v)] / most).sqrt() * SHADES as f64).round() as usize;
+            let level = (model.dependence()[(u, v)] / most * SHADES as f64).round() as usize;
             levels[level.min(SHADES)] += &rectangle([place(j), place(i)], [cell; 2]);
         }
         if i % (14.0 / cell).ceil() as usize == 0 {
             let (middle, name) = (place(i) + cell / 2.0, u.to_string());
-            marks += &(text([margin - 4.0, middle], "end", "", &name)
-                + &text([middle, margin - 9.0], "middle", "", &name));
+            marks += &text([margin - 4.0, middle], "end", "", &name);
+            marks += &match cell < 20.0 {
+                true => format!(
+                    "<g transform=rotate(-90)>{}</g>",
+                    text([4.0 - margin, middle], "start", "", &name)
+                ),
+                false => text([middle, margin - 9.0], "middle", "", &name),
+            };
         }
     }
     let (mut first, end) = (0, place(size));
@@ -112,13 +117,13 @@ pub(crate) fn dependence(page: &mut Page, model: &Separation) {
         let top = margin + 10.0 * (SHADES - level) as f64;
         *steps += &rectangle([end + 16.0, top], [14.0, 10.0]);
         if level % 4 == 0 {
-            let value = most * (level as f64 / SHADES as f64).powi(2);
+            let value = most * level as f64 / SHADES as f64;
             marks += &text([end + 34.0, top + 5.0], "start", "", &format!("{value:.2}"));
         }
     }
     let cells: String = (1..=SHADES).map(|level| filled(&levels[level], &shade(level))).collect();
     let frame = stroked(&rectangle([margin; 2], [end - margin; 2]), "#c5cbd4", 1.0);
-    let words = "The mutual information of every two components, in nats, on a square-root scale. Groups are boxed.";
+    let words = "The mutual information of every two components, in nats. Groups are boxed.";
     page.section(
         "Dependence",
         words,
