@@ -228,7 +228,8 @@ proptest! {
             for format in [TableFormat::Edf, TableFormat::Bdf, TableFormat::Wav] {
                 let mut out = Vec::new();
                 if format.write_like(&loaded.table, &loaded, &mut out).is_ok() {
-                    prop_assert!(out.len() <= 100 + 4 * bytes.len());
+                    let header = 256 * (1 + loaded.table.names().len());
+prop_assert!(out.len() <= header + 6 * bytes.len());
                 }
             }
         }

@@ -95,7 +95,7 @@ impl fmt::Display for Note {
             ),
             Self::Wander(names) => write!(
                 f,
-                "these columns wander like prices, which fakes dependence: {}; take differences or high-pass them first",
+                "these columns wander or drift, as prices do, which fakes dependence: {}; take differences or high-pass them first",
                 quoted(names)
             ),
         }
@@ -111,6 +111,23 @@ pub(crate) fn is_row_number(table: &Table, name: &str) -> bool {
     table.rows() >= LEAST_ROWS && values.zip(1u32..).all(|(value, k)| value == first + f64::from(k))
 }
 
+/// The variance of `values`, and whether their steps are as small beside it as a random walk's.
+fn as_walk(values: &[f64]) -> (f64, bool) {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+    let jumps: f64 = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+    (variance, 0.5 * jumps < RANDOM_WALK_BOUND * variance)
+}
+
+/// Whether the means of stretches of `values` wander, and hold most of their `variance`.
+fn drifts_under_noise(values: &[f64], variance: f64) -> bool {
+    let length = (values.len() / 128).max(1);
+    let means = values.chunks_exact(length).map(|own| own.iter().sum::<f64>() / length as f64);
+    let (slow, is_walk) = as_walk(&means.collect::<Vec<_>>());
+    is_walk && slow > 0.5 * variance
+}
+
 /// Notes on the columns of `x` that count up or wander.
 pub(crate) fn trends(x: Samples<'_>, names: &[String]) -> Vec<Note> {
     // Long tables are judged on evenly spaced rows: a walk is a walk at any spacing.
@@ -119,13 +136,10 @@ pub(crate) fn trends(x: Samples<'_>, names: &[String]) -> Vec<Note> {
     for (j, name) in names.iter().enumerate().filter(|_| x.rows() >= LEAST_ROWS) {
         let values: Vec<f64> =
             (0..x.rows()).step_by(step).map(|i| x.get(i, j) - x.get(0, j)).collect();
-        let count = values.len() as f64;
-        let mean = values.iter().sum::<f64>() / count;
-        let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
-        let jumps: f64 = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+        let (variance, is_walk) = as_walk(&values);
         if values.is_sorted() && variance > 0.0 {
             notes.push(Note::Counts(name.clone()));
-        } else if 0.5 * jumps < RANDOM_WALK_BOUND * variance {
+        } else if is_walk || drifts_under_noise(&values, variance) {
             wandering.push(name.clone());
         }
     }

@@ -34,10 +34,12 @@ pub(crate) fn of_numbers(
     let (y, mut places) = (rows.targets(), predictive.cdf(rows.targets())?);
     if tree.family() == Family::Poisson {
         // A count covers a step of the CDF, so its place is spread over that step.
-        let below = Matrix::from_fn(y.rows(), 1, |i, _| y.get(i, 0) - 1.0);
+        let below = Matrix::from_fn(y.rows(), 1, |i, _| (y.get(i, 0) - 1.0).max(0.0));
         let floors = predictive.cdf(below.samples())?;
-        (0..y.rows())
-            .for_each(|i| places[(i, 0)] -= scatter(i) * (places[(i, 0)] - floors[(i, 0)]));
+        for i in 0..y.rows() {
+            let floor = if y.get(i, 0) > 0.0 { floors[(i, 0)] } else { 0.0 };
+            places[(i, 0)] -= scatter(i) * (places[(i, 0)] - floor);
+        }
     }
     let ends =
         COVERAGES.iter().map(|&own| predictive.intervals(own)).collect::<Result<Vec<_>, _>>()?;

@@ -3,16 +3,19 @@
 mod directions;
 mod shrinkage;
 
+use std::sync::Arc;
+
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 use treewise_core::internal::Rng;
-use treewise_linalg::internal::add_scaled;
+use treewise_linalg::internal::{add_scaled, symmetric_eigen};
 
 use self::directions::Neighbourhood;
 pub(crate) use self::shrinkage::{Shrinkage, Strengths, USUAL_RIDGE, gate_prior};
 use crate::blocks::{Blocks, Weights};
 use crate::em::Em;
+use crate::node::Nodes;
 use crate::problem::Problem;
 use crate::tree::{Tree, Vertex, gate_parameters, gate_scores};
 
@@ -55,6 +58,17 @@ impl Local {
         let weights = Weights::from_fn(kept.len(), |i| factor * kept[i].1);
         Self { data: problem.data.select(&rows), weights }
     }
+}
+
+/// A shift of several Gaussian targets along their principal axis, so large that it cuts the rows
+/// in two. A small one leaves EM where it is, since the parent's covariance explains it away.
+fn principal_cut(nodes: &Nodes, parent: &[f64]) -> Option<Vec<f64>> {
+    let covariance = nodes.expert.noise_covariance(parent).filter(|own| own.rows() > 1)?;
+    let ((variances, axes), width) = (symmetric_eigen(&covariance)?, nodes.layout.expert.len());
+    let entry = |at: usize| {
+        f64::from(at.is_multiple_of(width)) * 3.0 * variances[0].sqrt() * axes[(0, at / width)]
+    };
+    Some((0..covariance.rows() * width).map(entry).collect())
 }
 
 impl Splitter<'_> {
@@ -129,6 +143,15 @@ impl Splitter<'_> {
         shifts.extend((ridge.len() == 1 || self.is_hasty).then(|| shift(true)));
         shifts.extend((parent.len() > size).then(|| [vec![0.0; size], vec![0.5]].concat()));
         trials.extend(shifts.iter().map(|shift| branch(gate.centre.clone(), shift)));
+        if ridge.len() == 1
+            && matches!(self.shrinkage, Shrinkage::Common { .. })
+            && let Some(shift) = principal_cut(nodes, parent)
+        {
+            // The prior's covariance spans both halves, and would hide what the cut gains.
+            let mut cut = branch(gate.centre.clone(), &shift);
+            cut.0[1..].iter_mut().for_each(|half| Arc::make_mut(&mut half.prior).spread *= 0.01);
+            trials.push(cut);
+        }
         if self.is_hasty {
             trials.shuffle(rng);
             trials.truncate(2);

@@ -111,9 +111,9 @@ impl Scale {
 
     /// Whether `value` is exactly one that a stored integer in its range stands for.
     pub(super) fn holds(self, value: f64) -> bool {
-        let stored = self.digital(value);
-        (stored - stored.round()).abs() < 1e-4
-            && (self.digital[0]..=self.digital[1]).contains(&stored.round())
+        let stored = self.digital(value).round();
+        (self.digital[0]..=self.digital[1]).contains(&stored)
+            && self.physical(stored as i32) == value
     }
 
     pub(super) fn digital(self, value: f64) -> f64 {

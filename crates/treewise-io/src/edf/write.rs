@@ -4,6 +4,7 @@ use std::io::Write;
 
 use super::Original;
 use super::header::{Depth, Header, Signal, as_field};
+use crate::read::is_same_rate;
 use crate::{IoError, Table};
 
 /// The most that the header's fields can count.
@@ -55,13 +56,16 @@ fn to_bytes(stored: impl Iterator<Item = i32>, depth: Depth) -> Vec<u8> {
 
 /// The samples in a record, and its duration. Records of about a second are best, but ones that
 /// the rows fill exactly are better.
-fn record_shape(rows: usize, rate: f64) -> (usize, f64) {
+fn record_shape(rows: usize, rate: f64) -> Result<(usize, f64), IoError> {
     let (second, duration) = ((rate.round() as usize).max(1), |samples| samples as f64 / rate);
     let is_exact =
         |&samples: &usize| rows.is_multiple_of(samples) && duration(samples).to_string().len() <= 8;
     let exact = (1..=second.min(rows)).rev().chain(second..=(60 * second).min(rows)).find(is_exact);
-    let samples = exact.unwrap_or(second);
-    (samples, as_field(&format!("{:.7}", duration(samples)), 8).parse().unwrap_or(1.0))
+    let samples = exact.unwrap_or(second.min(rows).max(1));
+    match as_field(&format!("{:.7}", duration(samples)), 8).parse() {
+        Ok(written) if is_same_rate(written, duration(samples)) => Ok((samples, written)),
+        _ => unwritable(format!("the header cannot hold a rate of {rate} Hz; write .npy")),
+    }
 }
 
 /// A signal that is no channel, at another `depth`.
@@ -109,7 +113,7 @@ pub(crate) fn write(
     let (mut header, samples) = match kept {
         Some(own) => (own.header.clone(), samples_of(own)),
         None => {
-            let (samples, duration) = record_shape(table.rows(), rate);
+            let (samples, duration) = record_shape(table.rows(), rate)?;
             (Header::new(depth, table.rows().div_ceil(samples), duration), samples)
         }
     };
