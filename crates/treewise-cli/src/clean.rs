@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::Console;
-use crate::failure::{Failure, require};
+use crate::failure::{Failure, require_under};
 use crate::files::{Signals, read_separation};
 use crate::output::write_derived;
 use crate::summary::print_table;
@@ -61,17 +61,8 @@ impl Clean {
         self.signals.check_output(self.output.as_deref(), &self.model)?;
         let (file, model) = read_separation(&self.model)?;
         let (groups, mut components) = (model.members(), self.drop.clone());
-        let beyond = |option, count: usize| {
-            format!("{option} takes numbers from 0 to {} for this model", count - 1)
-        };
-        require(
-            components.iter().all(|&u| u < model.components()),
-            &beyond("--drop", model.components()),
-        )?;
-        require(
-            self.drop_group.iter().all(|&group| group < groups.len()),
-            &beyond("--drop-group", groups.len()),
-        )?;
+        require_under("--drop", &components, model.components())?;
+        require_under("--drop-group", &self.drop_group, groups.len())?;
         components.extend(self.drop_group.iter().flat_map(|&group| &groups[group]));
         components.sort_unstable();
         components.dedup();

@@ -34,6 +34,12 @@ pub(crate) fn require(holds: bool, message: &str) -> Result<(), Failure> {
     if holds { Ok(()) } else { Err(Failure::Usage(message.into())) }
 }
 
+/// Fails on usage unless all the `numbers` of an `option` are under the model's `count`.
+pub(crate) fn require_under(option: &str, numbers: &[usize], count: usize) -> Result<(), Failure> {
+    let message = format!("{option} takes numbers from 0 to {} for this model", count - 1);
+    require(numbers.iter().all(|&number| number < count), &message)
+}
+
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         if error.kind() == io::ErrorKind::BrokenPipe {

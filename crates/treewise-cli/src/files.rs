@@ -123,14 +123,18 @@ pub(crate) fn gaps(drop_missing: bool, usable: Gaps) -> Gaps {
     if drop_missing { Gaps::default().dropping(true) } else { usable }
 }
 
-/// Replaces a table by its changes, if there is a `difference` to take.
+/// Replaces a table by its changes, if there is a `difference` to take. Then, or if its use
+/// `is_ordered` anyway, its dates should not run backwards.
 pub(crate) fn take(
     difference: Option<&Difference>,
+    is_ordered: bool,
     loaded: &mut Loaded,
     path: &Path,
 ) -> Result<(), Failure> {
-    if let Some(difference) = difference {
+    if is_ordered || difference.is_some() {
         loaded.notes.extend(loaded.table.backward_dates().map(|note| note.to_string()));
+    }
+    if let Some(difference) = difference {
         loaded.table = difference.apply(&loaded.table).map_err(Failure::at(path))?;
     }
     Ok(())
@@ -140,10 +144,8 @@ impl Reading {
     /// The table as the model in `file` takes it.
     pub(crate) fn read_for(&self, path: &Path, file: &ModelFile) -> Result<Loaded, Failure> {
         let mut loaded = self.read(path)?;
-        if matches!(file.model(), Model::Markov { .. }) && file.difference().is_none() {
-            loaded.notes.extend(loaded.table.backward_dates().map(|note| note.to_string()));
-        }
-        take(file.difference(), &mut loaded, path).map(|()| loaded)
+        let is_ordered = matches!(file.model(), Model::Markov { .. });
+        take(file.difference(), is_ordered, &mut loaded, path).map(|()| loaded)
     }
 
     pub(crate) fn read(&self, path: &Path) -> Result<Loaded, Failure> {

@@ -79,11 +79,8 @@ impl Training {
         let difference =
             self.fitting.difference(&loaded.table, targets, &spared).map_err(Failure::at(path))?;
         let difference = difference.map(|own| sequences.into_iter().fold(own, Difference::within));
-        take(difference.as_ref(), &mut loaded, path)?;
+        take(difference.as_ref(), is_ordered || self.holdout.is_some(), &mut loaded, path)?;
         let (table, mut warnings) = (loaded.table, loaded.notes);
-        if (is_ordered || self.holdout.is_some()) && difference.is_none() {
-            warnings.extend(table.backward_dates().iter().map(hinted));
-        }
         let mut roles = roles.selection(self.fitting.selection_without(&None, drop_missing));
         roles = self.weights.iter().fold(roles, Roles::weights);
         let encode = |roles: &Roles| {

@@ -7,7 +7,7 @@ use treewise::prepare::Column;
 use treewise_io::TableFormat;
 
 use crate::Console;
-use crate::failure::Failure;
+use crate::failure::{Failure, require_under};
 use crate::files::{Signals, read_separation, take};
 use crate::output::write_derived;
 
@@ -30,14 +30,9 @@ impl Transform {
         self.signals.check_output(self.output.as_deref(), &self.model)?;
         let ((file, model), path) = (read_separation(&self.model)?, self.signals.path());
         let kept = self.keep.clone().unwrap_or_else(|| (0..model.components()).collect());
-        if kept.iter().any(|&u| u >= model.components()) {
-            let last = model.components() - 1;
-            return Err(Failure::Usage(format!(
-                "--keep takes numbers from 0 to {last} for this model"
-            )));
-        }
+        require_under("--keep", &kept, model.components())?;
         let mut loaded = self.signals.read_for(&file)?;
-        take(file.difference(), &mut loaded, path)?;
+        take(file.difference(), false, &mut loaded, path)?;
         let table = &loaded.table;
         let prepared = file.prepare(table, self.signals.drop_missing).map_err(Failure::at(path))?;
         console.warn(&loaded.notes);
@@ -53,7 +48,7 @@ impl Transform {
                 if is_audio { values.clone().fold(1.0, |most, x| x.abs().max(most)) } else { 1.0 };
             (format!("component_{u}"), Column::Numbers(values.map(|value| value / peak).collect()))
         });
-        let rows: Vec<usize> = (0..components.rows()).map(|row| prepared.table_row(row)).collect();
+        let rows = prepared.table_rows();
         let names = table.names().iter().enumerate().filter(|&(j, _)| table.text(j).is_some());
         let text = names.filter_map(|(j, name)| Some((name.clone(), table.cells_in(j, &rows)?)));
         let written = table.derive(&rows, text.chain(numbers).collect())?;

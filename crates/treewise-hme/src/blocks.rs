@@ -99,6 +99,11 @@ impl Blocks {
         Self { has_gaps: self.has_gaps, ..blocks }
     }
 
+    /// Whether no row lacks a target, or stands for missing inputs.
+    pub(crate) fn is_complete(&self) -> bool {
+        !self.has_gaps && self.draws.log_weights.is_empty()
+    }
+
     /// These rising rows, which hold all of a row's draws or none.
     pub(crate) fn select_whole(&self, rows: &[usize]) -> Self {
         let log_weights =

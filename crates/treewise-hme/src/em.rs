@@ -102,10 +102,7 @@ impl<'a> Em<'a> {
     /// A lone linear expert on whole rows takes Newton's steps, which need no help.
     fn is_newton(&self) -> bool {
         let (nodes, data) = (self.problem.nodes, self.problem.data);
-        self.tree.0.len() == 1
-            && nodes.is_linear
-            && !data.has_gaps
-            && data.draws.log_weights.is_empty()
+        self.tree.0.len() == 1 && nodes.is_linear && data.is_complete()
     }
 
     /// Takes one step. Returns false if none raises the objective.

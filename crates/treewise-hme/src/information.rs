@@ -38,8 +38,7 @@ pub(crate) fn standard_errors(task: &Task<'_>, em: &Em<'_>) -> Result<Vec<f64>, 
             information[(k, k)] += f64::from(information[(k, k)] < 1e-4);
         }
     }
-    let is_whole = !task.data.has_gaps && task.data.draws.log_weights.is_empty();
-    if em.tree.0.len() == 1 && task.is_unshrunk && is_whole {
+    if em.tree.0.len() == 1 && task.is_unshrunk && task.data.is_complete() {
         follow_glm_custom(task, em, &mut information);
     }
     // Differences are only so accurate, so that a small pivot means none.

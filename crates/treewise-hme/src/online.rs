@@ -259,13 +259,13 @@ impl<M> Online<M> {
         let mut first = 0;
         if self.state.is_none() {
             self.starter.check(data)?;
+            if self.waiting.weights.len() + data.rows() < START_ROWS[0] {
+                return self.waiting.push(data, data.rows());
+            }
             first = data.rows().min(START_ROWS[1] - self.waiting.weights.len());
+            // On a copy, so that a start that fails loses no earlier row.
             let mut waiting = self.waiting.clone();
             waiting.push(data, first)?;
-            if waiting.weights.len() < START_ROWS[0] {
-                self.waiting = waiting;
-                return Ok(());
-            }
             self.state = Some(self.starter.start(waiting.all()?)?);
             self.waiting = Waiting::default();
         }

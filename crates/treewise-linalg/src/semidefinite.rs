@@ -53,6 +53,13 @@ impl Semidefinite {
         }
     }
 
+    /// A⁻¹, as [`Self::solve`] gives it.
+    pub fn inverse(&self) -> Matrix {
+        let mut inverse = Matrix::identity(self.lower().rows());
+        (0..inverse.rows()).for_each(|j| self.solve(inverse.row_mut(j)));
+        inverse
+    }
+
     /// Solves A x = b in place.
     pub fn solve(&self, b: &mut [f64]) {
         self.solve_lower(b);

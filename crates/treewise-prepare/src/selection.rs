@@ -56,7 +56,10 @@ impl Selection {
         let mut prepared = self.complete(table)?;
         let x = prepared.samples();
         let padding = if self.drop_padding { padding(x) } else { Vec::new() };
-        let kept = rows_outside(&padding, if padding.is_empty() { 0 } else { x.rows() });
+        if padding.is_empty() {
+            return Ok(prepared);
+        }
+        let kept = rows_outside(&padding, x.rows());
         // A table of nothing but flat stretches is steps, not padding.
         if !kept.is_empty() {
             let values =
@@ -178,6 +181,11 @@ impl Prepared<'_> {
         self.part.as_ref().map_or(row, |(rows, _)| rows[row])
     }
 
+    /// The same for all the rows.
+    pub fn table_rows(&self) -> Vec<usize> {
+        (0..self.samples().rows()).map(|row| self.table_row(row)).collect()
+    }
+
     /// The length of each run of rows that follow each other in `table`, which they came from. A run
     /// also ends wherever the column named `trials` changes.
     pub fn segments(
@@ -185,8 +193,7 @@ impl Prepared<'_> {
         table: &Table,
         trials: Option<&str>,
     ) -> Result<Vec<usize>, PrepareError> {
-        let rows: Vec<usize> = (0..self.samples().rows()).map(|row| self.table_row(row)).collect();
-        table.runs(&rows, trials)
+        table.runs(&self.table_rows(), trials)
     }
 
     /// The columns of `table`, which they came from, that have these `names`, in the same rows. They
@@ -194,7 +201,7 @@ impl Prepared<'_> {
     pub fn beside(&self, table: &Table, names: &[String]) -> Result<Vec<f64>, PrepareError> {
         let places = table.find_all(names)?.into_iter().map(|column| table.place_in_block(column));
         let (places, block) = (places.collect::<Result<Vec<_>, _>>()?, table.block()?);
-        let rows = (0..self.samples().rows()).map(|row| self.table_row(row));
+        let rows = self.table_rows().into_iter();
         let value = |row: usize, (&j, name): (&usize, &String)| match row < block.rows() {
             true if block.get(row, j).is_finite() => Ok(block.get(row, j)),
             _ => Err(PrepareError::Missing { place: table.place(row), column: name.clone() }),

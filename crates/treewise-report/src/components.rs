@@ -18,7 +18,7 @@ const EXCERPT: usize = 1250;
 
 pub(crate) struct Components<'a> {
     file: &'a ModelFile,
-    pub(crate) model: &'a Separation,
+    model: &'a Separation,
     pub(crate) values: Matrix,
     /// Of each row: in seconds if there is a rate, or else in rows.
     times: Vec<f64>,
@@ -31,11 +31,10 @@ impl<'a> Components<'a> {
     /// The components as the fit saw them: under its filter, and without padding.
     pub(crate) fn new(
         page: &mut Page,
-        file: &'a ModelFile,
+        (file, model): (&'a ModelFile, &'a Separation),
         table: &Table,
         drop_missing: bool,
-    ) -> Result<Option<Self>, ReportError> {
-        let Some(model) = file.model().separation() else { return Ok(None) };
+    ) -> Result<Self, ReportError> {
         let selection = Selection::default().columns(file.columns()).drop_padding(true);
         let prepared = selection.drop_missing(drop_missing).apply(table)?;
         page.notes.extend(prepared.notes().iter().map(ToString::to_string));
@@ -54,15 +53,7 @@ impl<'a> Components<'a> {
         page.fact("Components", model.components());
         page.fact("Groups", model.members().len());
         page.fact("Edges", model.forest().edges().len());
-        Ok(Some(Self {
-            file,
-            model,
-            values,
-            times,
-            rate,
-            lengths,
-            scalp: Scalp::new(file.columns()),
-        }))
+        Ok(Self { file, model, values, times, rate, lengths, scalp: Scalp::new(file.columns()) })
     }
 
     /// A close view of the first rows, over a small one of them all.

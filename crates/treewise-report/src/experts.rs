@@ -71,14 +71,15 @@ fn tree(page: &mut Page, model: &Hme) {
 }
 
 fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
-    let (all, estimates) = (model.coefficients(), file.estimates());
-    if model.trees() > 1 || all.is_empty() {
+    let all = if model.trees() > 1 { Vec::new() } else { model.coefficients() };
+    if all.is_empty() {
         return page.section(
             "Coefficients",
             "This model has none to read. For those, fit one tree of linear nodes.",
             "",
         );
     }
+    let estimates = file.estimates();
     let cells =
         |name| estimates.find(name).ok().and_then(|j| estimates.text(j)).unwrap_or_default();
     let [kinds, outputs, terms] = ["kind", "output", "term"].map(cells);

@@ -98,22 +98,6 @@ impl Report {
         Self { drop_missing, ..self }
     }
 
-    fn of_separation(
-        &self,
-        page: &mut Page,
-        file: &ModelFile,
-        table: &Table,
-    ) -> Result<(), ReportError> {
-        let Some(components) = Components::new(page, file, table, self.drop_missing)? else {
-            return Ok(());
-        };
-        forest::draw(page, components.model);
-        components.draw(page);
-        forest::dependence(page, components.model);
-        forest::edges(page, components.model, &components.values);
-        Ok(())
-    }
-
     fn of_rows(&self, page: &mut Page, file: &ModelFile, table: &Table) -> Result<(), ReportError> {
         let (model, design) = (file.model(), file.design());
         let gaps = if self.drop_missing { Gaps::default().dropping(true) } else { model.gaps() };
@@ -128,7 +112,6 @@ impl Report {
         scores.accuracy.inspect(|&share| page.fact("Accuracy", html::percent(share)));
         file.held_out().inspect(|own| page.fact("Held-out log density", figure(own.log_density)));
 
-        let some = all.select(spread(all.table_rows().len(), MOST_ROWS));
         match model {
             Model::Markov { model: chains, .. } => {
                 states::draw(page, (chains, &design), &all)?;
@@ -139,6 +122,7 @@ impl Report {
             Model::Experts { model: tree, .. }
                 if tree.inputs() > 0 || tree.family().has_classes() =>
             {
+                let some = all.select(spread(all.table_rows().len(), MOST_ROWS));
                 predictions::draw(page, model, &some)?;
                 experts::draw(page, file, tree);
             }
@@ -161,7 +145,14 @@ impl Report {
         let (table, mut page) = (changes.as_ref().unwrap_or(table), Page::default());
         page.notes.extend(self.notes.iter().cloned());
         match file.model() {
-            Model::Separation(_) => self.of_separation(&mut page, file, table)?,
+            Model::Separation(model) => {
+                let components =
+                    Components::new(&mut page, (file, model), table, self.drop_missing)?;
+                forest::draw(&mut page, model);
+                components.draw(&mut page);
+                forest::dependence(&mut page, model);
+                forest::edges(&mut page, model, &components.values);
+            }
             _ => self.of_rows(&mut page, file, table)?,
         }
         convergence::draw(&mut page, file.model());

@@ -33,6 +33,11 @@ fn directions(x: Samples<'_>) -> Matrix {
     all
 }
 
+/// A row of unit length for each centred component.
+pub(crate) fn traces(model: &Separation, x: Samples<'_>) -> Result<Matrix, TcaError> {
+    Ok(directions(model.transform(x)?.samples()))
+}
+
 impl Separation {
     /// Scores the components of `x` against the columns of `references`, which has the same rows.
     /// They may be among the columns of `x`.
@@ -44,8 +49,7 @@ impl Separation {
                 DataError::Shape { values: references.rows() * columns, rows, columns }.into()
             );
         }
-        let (components, references) =
-            (directions(self.transform(x)?.samples()), directions(references));
+        let (components, references) = (traces(self, x)?, directions(references));
         let score = |members: &[usize]| {
             let own = |k: usize| components.row(members[k]);
             let factor =

@@ -2,8 +2,9 @@
 
 use rand::seq::SliceRandom;
 use treewise_core::internal::random_stream;
-use treewise_linalg::internal::{dot, normalise};
+use treewise_linalg::internal::dot;
 
+use crate::likeness::traces;
 use crate::{Matrix, Samples, Separation, TcaError};
 
 /// Rows are drawn in stretches, since neighbours in a recording are no independent samples.
@@ -20,17 +21,6 @@ pub struct Stability {
     pub components: Vec<f64>,
     /// For each edge of the forest, the share of the refits that join its ends' matches.
     pub edges: Vec<f64>,
-}
-
-/// A row of unit length for each centred component.
-fn traces(model: &Separation, x: Samples<'_>) -> Result<Matrix, TcaError> {
-    let mut traces = model.transform(x)?.transpose();
-    for trace in traces.as_mut_slice().chunks_exact_mut(x.rows()) {
-        let mean = trace.iter().sum::<f64>() / trace.len() as f64;
-        trace.iter_mut().for_each(|value| *value -= mean);
-        normalise(trace);
-    }
-    Ok(traces)
 }
 
 /// Pairs rows of `a` with rows of `b`, the most alike first. Gives each one's match and likeness.

@@ -67,7 +67,7 @@ impl ModelFile {
         let padded = padding.iter().map(|span| span.len()).sum();
         notes.extend((padded > 0).then_some(Note::Padding(padded)));
 
-        let rows: Vec<usize> = (0..x.rows()).map(|row| prepared.table_row(row)).collect();
+        let rows = prepared.table_rows();
         let (mut changes, mut columns) = (vec![0.0; x.columns()], Vec::new());
         for (at, name) in table.names().iter().enumerate() {
             let column = match prepared.names().iter().position(|own| own == name) {

@@ -57,15 +57,10 @@ impl Tables {
         let difference = fitting
             .difference(&all[0].table, references, self.sequence.as_slice())
             .map_err(Failure::at(&self.data[0]))?;
-        for Loaded { table, notes, .. } in
-            all.iter_mut().filter(|_| is_ordered && difference.is_none())
-        {
-            notes.extend(table.backward_dates().iter().map(hinted));
-        }
         let difference = difference.map(|own| self.sequence.iter().fold(own, Difference::within));
         all.iter_mut()
             .zip(&self.data)
-            .try_for_each(|(loaded, path)| take(difference.as_ref(), loaded, path))?;
+            .try_for_each(|(loaded, path)| take(difference.as_ref(), is_ordered, loaded, path))?;
         Ok((all, difference))
     }
 

@@ -20,10 +20,8 @@ fn log_diagonal(factor: &Matrix, places: std::ops::Range<usize>) -> f64 {
 impl Precision {
     pub(crate) fn new(covariance: Matrix) -> Self {
         let (size, factor) = (covariance.rows(), Semidefinite::new(covariance));
-        let mut matrix = Matrix::identity(size);
-        (0..size).for_each(|j| factor.solve(matrix.row_mut(j)));
         let log_peak = -0.5 * size as f64 * TAU.ln() - log_diagonal(factor.lower(), 0..size);
-        Self { matrix, log_peak }
+        Self { matrix: factor.inverse(), log_peak }
     }
 
     /// The log density at `residuals` from the mean.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::inference::MOST_EXACT_STATES;
 use super::lattice::{Lattice, Steps, add};
-use super::walk::{Desk, Emissions, Walk};
+use super::walk::{Desk, Walk};
 use crate::blocks::Weights;
 use crate::gaps::Plan;
 use crate::node::Nodes;
@@ -137,13 +137,7 @@ impl<'a> Filter<'a> {
             let weights =
                 Weights::from_fn(data.rows(), |i| f64::from(known(first + i).next().is_some()));
             let (problem, lattice) = (Problem::new(&self.nodes, &data, &weights), &self.lattice);
-            let walk = Walk {
-                problem,
-                starts: &starts[first..],
-                tree,
-                lattice,
-                emissions: Emissions::Experts,
-            };
+            let walk = Walk::new(problem, &starts[first..], tree, lattice);
             for block in 0..data.block_count() {
                 walk.load(block, &mut desk);
                 for row in 0..desk.steps.count {

@@ -5,7 +5,7 @@ use treewise_linalg::internal::STRIP;
 
 use super::lattice::Lattice;
 use super::mean_field::MeanField;
-use super::walk::{Emissions, Walk};
+use super::walk::Walk;
 use crate::problem::{Problem, Statistics};
 use crate::tree::Tree;
 use crate::{HmeError, Matrix};
@@ -32,7 +32,7 @@ impl Sequences {
     }
 
     fn walk<'a>(&'a self, problem: Problem<'a>, tree: &'a Tree, lattice: &'a Lattice) -> Walk<'a> {
-        Walk { problem, starts: &self.starts, tree, lattice, emissions: Emissions::Experts }
+        Walk::new(problem, &self.starts, tree, lattice)
     }
 
     /// The statistics of all the rows. Under the mean field the log-likelihood is a lower bound.

@@ -15,7 +15,7 @@ use treewise_linalg::internal::STRIP;
 pub use self::filter::{Filter, Filtered};
 pub(crate) use self::inference::{MOST_EXACT_STATES, Sequences};
 use self::lattice::Lattice;
-use self::walk::{Desk, Emissions, Walk};
+use self::walk::{Desk, Walk};
 use crate::blocks::Weights;
 use crate::error::require;
 use crate::gaps::Plan;
@@ -100,8 +100,7 @@ impl MarkovTree {
         let means = Matrix::from_fn(1, self.0.inputs(), |_, j| scaling.inputs[j].centre);
         self.with_problem((means.samples().into(), None), |problem, tree| {
             let (lattice, mut desk) = (&Lattice::new(tree, tree.gates(), 0), Desk::default());
-            Walk { problem, starts: &[false], tree, lattice, emissions: Emissions::Experts }
-                .load(0, &mut desk);
+            Walk::new(problem, &[false], tree, lattice).load(0, &mut desk);
             let mut all = vec![Matrix::default(); tree.0.len()];
             for own in &lattice.digits {
                 let table = &desk.steps.tables[own.offset..];
@@ -191,7 +190,7 @@ impl MarkovTree {
         let starts = &Sequences::new(lengths, inputs.x.rows())?.starts;
         let path = self.with_problem((inputs, None), |problem, tree| {
             let (lattice, mut desk) = (&Lattice::new(tree, tree.gates(), 0), Desk::default());
-            let walk = Walk { problem, starts, tree, lattice, emissions: Emissions::Experts };
+            let walk = Walk::new(problem, starts, tree, lattice);
             let (mut rng, mut choices) = (random_stream(seed, u64::MAX), vec![0; tree.0.len()]);
             let step = |row: usize| {
                 if row.is_multiple_of(STRIP) {

@@ -43,6 +43,18 @@ pub(super) struct Desk {
     scratch: Scratch,
 }
 
+impl<'a> Walk<'a> {
+    /// A walk whose emissions are the experts' own.
+    pub(super) fn new(
+        problem: Problem<'a>,
+        starts: &'a [bool],
+        tree: &'a Tree,
+        lattice: &'a Lattice,
+    ) -> Self {
+        Self { problem, starts, tree, lattice, emissions: Emissions::Experts }
+    }
+}
+
 impl Walk<'_> {
     /// Gates without inputs are the same in every row, so they see only the first.
     fn gate_rows(&self, block: usize) -> Rows<'_> {

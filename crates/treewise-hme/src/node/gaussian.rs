@@ -232,9 +232,7 @@ impl Node for Gaussian {
     }
 
     fn curvature(&self, statistics: &[f64], parameters: &[f64]) -> Option<Matrix> {
-        let (factor, mut precision) =
-            (Semidefinite::new(self.covariance(parameters)), Matrix::identity(self.outputs()));
-        (0..self.outputs()).for_each(|a| factor.solve(precision.row_mut(a)));
+        let precision = Semidefinite::new(self.covariance(parameters)).inverse();
         let (size, width) = (self.linear.size(), self.width());
         Some(Matrix::from_fn(size, size, |a, b| {
             precision[(a / width, b / width)] * self.gram(statistics, a % width, b % width)
