@@ -84,6 +84,10 @@ fn an_on_line_fit_reads_every_piece_and_names_a_bad_line_in_any() {
         1e-9,
     );
     assert_close(&[scored["rmse"].as_f64().unwrap()], &[0.1], 0.003);
+    folder.write("@b.csv", csv(&x) + "Total,9000\n");
+    assert!(
+        folder.output("fit @b.csv --target x1 --experts 2 --online").contains("on 120000 rows")
+    );
     folder.write("@b.csv", csv(&x) + "1,oops\n");
     folder.refuses("density @b.csv --model gaussian --online", 1, &["line 120002", "oops"]);
 }

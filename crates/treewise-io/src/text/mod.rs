@@ -64,10 +64,7 @@ pub(crate) fn read(bytes: &[u8], options: &ReadOptions) -> Result<Loaded, IoErro
         return Err(IoError::Encoding(encoding.name()));
     }
     let text = with_plain_ends(text);
-    let (rows, total) = without_total(&text);
-    let mut loaded = Dialect::detect(rows, options)?.parse(rows, 0)?;
-    loaded.notes.extend(total.map(|line| format!("skipped line {line}, which holds totals")));
-    Ok(loaded)
+    Dialect::detect(without_total(&text).0, options)?.parse_to_end(&text, 0)
 }
 
 /// The text above a last line that alone begins with a word for totals, and that line's number.
@@ -116,6 +113,15 @@ impl Dialect {
     fn is_data(&self, row: &Row, lines_before: usize) -> bool {
         lines_before + row.line >= self.layout.first_line
             && (row.width() == self.width || !row.is_comment())
+    }
+
+    /// As [`Self::parse`] for text that ends its file, and so may end in totals.
+    fn parse_to_end(&self, text: &str, lines_before: usize) -> Result<Loaded, IoError> {
+        let (rows, total) = without_total(text);
+        let mut loaded = self.parse(rows, lines_before)?;
+        let note = |line| format!("skipped line {}, which holds totals", lines_before + line);
+        loaded.notes.extend(total.map(note));
+        Ok(loaded)
     }
 
     /// The table in `text`, which comes after so many lines of its file.

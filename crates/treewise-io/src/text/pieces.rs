@@ -66,7 +66,8 @@ impl TextPieces {
                 Some(dialect) => dialect,
                 None => self.dialect.insert(Dialect::detect(&text, &self.options)?),
             };
-            let piece = dialect.parse(&text, self.lines)?;
+            let parse = if self.decoder.is_none() { Dialect::parse_to_end } else { Dialect::parse };
+            let piece = parse(dialect, &text, self.lines)?;
             self.lines += text.matches('\n').count();
             if piece.table.rows() > 0 {
                 return Ok(Some(piece));
