@@ -102,3 +102,19 @@ fn an_option_takes_effect_or_is_refused() {
     assert_eq!(folder.summary("separate @x.csv --ignore x1")["columns"], json!(["x0", "x2"]));
     assert_eq!(folder.summary("separate @x.csv --groups 1")["groups"], json!([0, 0, 0]));
 }
+
+#[test]
+fn the_holdout_plays_no_part_in_the_fit_and_scores_near_the_sources_entropy() {
+    let (folder, sources) = (Folder::new(), laplace(8000, 2, 0));
+    // The determinant is 2e-9, and a Laplace source has an entropy of 1 + ln 2.
+    let x = &sources * &treewise::Matrix::from_vec(vec![1.0, -1e-9, 1.0, 1e-9], 2, 2).unwrap();
+    folder.write("@all.csv", csv(&x));
+    folder.write("@first.csv", csv(&x.select_rows(&Vec::from_iter(0..4000))));
+    let held = folder.summary("separate @all.csv --holdout 0.5 --reference x0");
+    let first = folder.summary("separate @first.csv --reference x0");
+    assert!(["unmixing", "reference_scores"].iter().all(|key| held[key] == first[key]));
+    assert_eq!(held["holdout"]["rows"], 4000);
+    let want = -2.0 * (1.0 + 2f64.ln()) - 2e-9f64.ln();
+    assert_close(&[held["holdout"]["log_density"].as_f64().unwrap()], &[want], 0.1);
+    folder.refuses("separate @all.csv --holdout 0.0001", 1, &["--holdout"]);
+}

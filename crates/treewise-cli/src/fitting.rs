@@ -12,6 +12,7 @@ use treewise_io::Span;
 use crate::failure::Failure;
 use crate::interrupt::save;
 use crate::summary::Rival;
+use crate::training::fraction;
 use crate::{Console, summary};
 
 /// Fits quicker than this show no progress.
@@ -42,6 +43,9 @@ pub(crate) struct Fitting {
     /// Leave these spans out of the fit: rows from 0 such as 100..200, or seconds such as 1.5s..3s
     #[arg(long, value_name = "SPANS", value_delimiter = ',', help_heading = "Reading")]
     pub(crate) exclude: Vec<Span>,
+    /// Leave this share of the rows, the last ones, out of the fit and score them
+    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
+    pub(crate) holdout: Option<f64>,
     /// Fit the changes from each row to the next. The model does the same to new data
     #[arg(long, value_name = "KIND", help_heading = "Reading")]
     difference: Option<Change>,
@@ -63,6 +67,14 @@ pub(crate) struct Fitting {
 }
 
 impl Fitting {
+    /// How many of so many `rows` are fitted, if the last ones are held out.
+    pub(crate) fn kept(&self, rows: usize) -> Result<Option<usize>, Failure> {
+        match self.holdout.map(|share| rows - ((share * rows as f64).round() as usize).max(1)) {
+            Some(0) => Err(Failure::Data("no row is left to fit; lower --holdout".into())),
+            kept => Ok(kept),
+        }
+    }
+
     /// The chosen columns, less one that has another use.
     pub(crate) fn selection_without(
         &self,

@@ -35,9 +35,6 @@ pub(crate) struct Training {
     /// The column that says how many rows each row counts as
     #[arg(long, value_name = "COL")]
     pub(crate) weights: Option<String>,
-    /// Leave this share of the rows, the last ones, out of the fit and score them
-    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
-    holdout: Option<f64>,
     #[command(flatten)]
     pub(crate) fitting: Fitting,
     #[command(flatten)]
@@ -79,7 +76,7 @@ impl Training {
         let difference =
             self.fitting.difference(&loaded.table, targets, &spared).map_err(Failure::at(path))?;
         let difference = difference.map(|own| sequences.into_iter().fold(own, Difference::within));
-        take(difference.as_ref(), is_ordered || self.holdout.is_some(), &mut loaded, path)?;
+        take(difference.as_ref(), is_ordered || self.fitting.holdout.is_some(), &mut loaded, path)?;
         let (table, mut warnings) = (loaded.table, loaded.notes);
         let mut roles = roles.selection(self.fitting.selection_without(&None, drop_missing));
         roles = self.weights.iter().fold(roles, Roles::weights);
@@ -91,12 +88,7 @@ impl Training {
         warnings.extend(notes.iter().chain(training.notes()).map(hinted));
 
         let mut whole = None;
-        if let Some(share) = self.holdout {
-            let count = training.table_rows().len();
-            let kept = count - ((share * count as f64).round() as usize).max(1);
-            if kept == 0 {
-                return Err(Failure::Data("no row is left to fit; lower --holdout".into()));
-            }
+        if let Some(kept) = self.fitting.kept(training.table_rows().len())? {
             // A category that only the held-out rows have is one that the model cannot know.
             let roles = roles.training_rows(training.table_rows()[kept]);
             let (known, _, all) = encode(&roles).map_err(Failure::at(path))?;

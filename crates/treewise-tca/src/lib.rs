@@ -35,6 +35,7 @@ mod likelihood;
 mod likeness;
 #[cfg(feature = "serde")]
 mod record;
+mod score;
 mod search;
 mod separation;
 mod stability;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use treewise_hme::{HmeError, Inputs, Observations, Predictive};
 use treewise_prepare::{Encoded, Gaps};
-use treewise_tca::TcaError;
+use treewise_tca::{Samples, Separation, TcaError};
 
 use crate::Model;
 
@@ -19,6 +19,13 @@ pub struct Scores {
     pub rmse: Vec<f64>,
     /// The share of rows whose likeliest class is right.
     pub accuracy: Option<f64>,
+}
+
+impl Scores {
+    /// Those of a separation, by [`Separation::score`].
+    pub fn of_separation(model: &Separation, x: Samples<'_>) -> Result<Self, TcaError> {
+        Ok(Self { rows: x.rows(), log_density: model.score(x)?, rmse: Vec::new(), accuracy: None })
+    }
 }
 
 /// The inputs of `rows`, with any offsets.

@@ -4,12 +4,13 @@ mod estimator;
 mod recording;
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::Args;
 use treewise::spectral::SpectralError;
 use treewise::tca::{TcaError, Warning};
-use treewise::{Model, ModelFile, Samples, WhiteningError};
+use treewise::{Matrix, Model, ModelFile, Samples, Scores, WhiteningError};
 
 use self::estimator::Estimator;
 use self::recording::Tables;
@@ -38,13 +39,22 @@ pub(crate) struct Separate {
     estimator: Estimator,
 }
 
+fn part(x: Samples<'_>, rows: Range<usize>) -> Matrix {
+    let mut part = Matrix::zeros(rows.len(), x.columns());
+    x.copy_rows(rows.start, part.as_mut_slice());
+    part
+}
+
 impl Separate {
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
         let (fit, name) = self.estimator.build(&self.fitting)?;
         let paths: Vec<_> = self.tables.data.iter().map(PathBuf::as_path).collect();
         check_output(self.fitting.output.as_deref(), &paths)?;
-        let (loaded, difference) =
-            self.tables.read(&self.fitting, &self.reference, self.estimator.needs_order())?;
+        let (loaded, difference) = self.tables.read(
+            &self.fitting,
+            &self.reference,
+            self.estimator.needs_order() || self.fitting.holdout.is_some(),
+        )?;
         let recording = self.tables.recording(&loaded, &self.fitting)?;
         let names = recording.names();
         let most = self.estimator.components().unwrap_or(names.len());
@@ -62,8 +72,18 @@ impl Separate {
             }
             _ => error.into(),
         };
-        let (x, references) = (recording.samples(), recording.beside(&self.reference)?);
-        let mut model = fit(x, &recording.lengths).map_err(named).map_err(Failure::at(paths[0]))?;
+        let (all, mut references) = (recording.samples(), recording.beside(&self.reference)?);
+        let parts = self
+            .fitting
+            .kept(all.rows())?
+            .map(|kept| [0..kept, kept..all.rows()].map(|rows| part(all, rows)));
+        let (mut x, mut lengths) = (all, recording.lengths.clone());
+        if let Some([first, _]) = &parts {
+            (x, lengths) =
+                (first.samples(), recording.lengths_among(&Vec::from_iter(0..first.rows())));
+            references = references.map(|own| part(own.samples(), 0..x.rows()));
+        }
+        let mut model = fit(x, &lengths).map_err(named).map_err(Failure::at(paths[0]))?;
         if let Some(refits) = self.stability {
             let refit =
                 |some: Samples<'_>, rows: &[usize]| fit(some, &recording.lengths_among(rows));
@@ -85,14 +105,19 @@ impl Separate {
                 .map(|warning| message(warning, names, |rows| recording.describe_spikes(rows))),
         );
         let mut description = format!("{name}, on {} rows", x.rows());
-        if recording.lengths.len() > 1 && self.estimator.needs_order() {
-            description += &format!(" in {} segments", recording.lengths.len());
+        if lengths.len() > 1 && self.estimator.needs_order() {
+            description += &format!(" in {} segments", lengths.len());
         }
         if let Some(cutoff) = self.tables.high_pass {
             description += &format!(", high-passed at {cutoff} Hz");
         }
         let likeness = references.map(|own| model.likeness(x, own.samples())).transpose()?;
+        let scores = parts.as_ref().map(|[_, last]| Scores::of_separation(&model, last.samples()));
+        let scores = scores.transpose().map_err(|error| {
+            Failure::Data(format!("cannot score the held-out rows: {error} (--holdout)"))
+        })?;
         let mut file = ModelFile::new(names.to_vec(), Model::Separation(model))?;
+        file = scores.into_iter().fold(file, ModelFile::with_held_out);
         if let Some(likeness) = likeness {
             file = file.with_reference(self.reference.clone(), likeness)?;
         }

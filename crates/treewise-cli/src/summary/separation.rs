@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use treewise::ModelFile;
 use treewise::tca::{Refinement, Separation};
 
+use super::likelihood::describe_held_out;
 use super::{counted, merged, printable, report_as_json, report_in_words, rows_of};
 
 pub(super) fn to_json(model: &Separation) -> Value {
@@ -74,6 +75,7 @@ pub(super) fn describe(
         model.rank()
     )?;
     writeln!(out, "{}", fit_in_words(model))?;
+    describe_held_out(file, out)?;
     if let Some((columns, likeness)) = file.reference() {
         writeln!(out, "\nMost like {}, by correlation:", printable(&columns.join(", ")))?;
         writeln!(out, "  components {}", ranked(&likeness.components))?;

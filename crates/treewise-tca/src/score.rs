@@ -1,0 +1,37 @@
+//! How well a separation suits rows that it did not see.
+
+use treewise_linalg::internal::{cholesky_log_det, dot};
+
+use crate::{Entropy, Matrix, Samples, Separation, TcaError};
+
+impl Separation {
+    /// The mean log density of the rows of `x`, as independent samples, under this W and this forest.
+    /// It is minus the components' entropies, plus the edges' mutual information, plus ln |det W|.
+    ///
+    /// A separation holds no densities, so those terms are kernel estimates from `x` itself. With
+    /// fewer components than columns, it compares only models of the same subspace.
+    pub fn score(&self, x: Samples<'_>) -> Result<f64, TcaError> {
+        let components = self.transform(x)?;
+        let entropy = |own: &[usize]| {
+            let columns = Matrix::from_fn(x.rows(), own.len(), |i, k| components[(i, own[k])]);
+            Entropy::kde().of(columns.samples())
+        };
+        let singles =
+            (0..self.components()).map(|u| entropy(&[u])).collect::<Result<Vec<_>, _>>()?;
+        let mut score = -singles.iter().sum::<f64>();
+        for &(u, v) in self.forest().edges() {
+            score += singles[u] + singles[v] - entropy(&[u, v])?;
+        }
+        // The determinant is taken without the columns' units, which may differ past all precision.
+        let mut mixing = self.mixing().clone();
+        for row in mixing.as_mut_slice().chunks_exact_mut(self.components()) {
+            let size = dot(row, row).sqrt();
+            if size > 0.0 {
+                row.iter_mut().for_each(|weight| *weight /= size);
+                score -= size.ln();
+            }
+        }
+        let log_det = cholesky_log_det(&(&mixing.transpose() * &mixing));
+        Ok(score - 0.5 * log_det.ok_or(TcaError::Degenerate)?)
+    }
+}
