@@ -6,6 +6,7 @@ mod examples;
 mod markdown;
 mod network;
 mod paper;
+mod python;
 mod search_gap;
 mod tables;
 
@@ -56,6 +57,12 @@ enum Task {
     },
     /// Write the generated data of the README and the tutorials into `examples`
     Examples,
+    /// Build the Python wheel, and test it in a virtual environment of its own
+    TestPython {
+        /// Arguments for pytest
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 fn main() -> Outcome {
@@ -75,5 +82,6 @@ fn main() -> Outcome {
         }
         Task::SearchGap { problems } => search_gap::print(problems),
         Task::Examples => examples::write(),
+        Task::TestPython { arguments } => python::test(&arguments),
     }
 }

@@ -122,12 +122,9 @@ impl Rows {
 /// Messages for `warnings` that count columns among `names`.
 pub(crate) fn messages(warnings: &[Warning], names: &[String]) -> Vec<String> {
     let message = |warning: &Warning| match warning {
-        Warning::ConstantColumn { column } => {
-            format!("column {:?} is constant, and was left out", names[*column])
-        }
         Warning::Drift => format!("{warning} (--memory)"),
         Warning::IterationLimit => format!("{warning} (--max-iterations)"),
-        _ => warning.to_string(),
+        _ => warning.message(names),
     };
     warnings.iter().map(message).collect()
 }

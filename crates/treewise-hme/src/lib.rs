@@ -2,7 +2,8 @@
 //!
 //! A tree of softmax gates shares each row among generalised linear experts, so that one fit gives
 //! a whole predictive distribution. [`HmeConfig`] fits an [`Hme`], or to sequences a
-//! [`MarkovTree`], and [`MixtureConfig`] a [`Mixture`]. Both can also fit [`Online`].
+//! [`MarkovTree`], and [`MixtureConfig`] a [`Mixture`]. Both can also fit [`Online`], or to
+//! partitions by their [`Sums`].
 //!
 //! ```
 //! use treewise_hme::{HmeConfig, Matrix, Observations};
@@ -37,6 +38,7 @@ mod model;
 mod node;
 mod observations;
 mod online;
+mod partitions;
 mod predict;
 mod problem;
 #[cfg(feature = "serde")]
@@ -58,6 +60,7 @@ pub use mixture::{Covariance, Mixture, MixtureConfig};
 pub use model::{Hme, TreeNode};
 pub use observations::{Family, Inputs, Observations};
 pub use online::Online;
+pub use partitions::Sums;
 pub use predict::Predictive;
 pub use summary::{Optimum, Score, Summary};
 pub use treewise_core::{Cancel, Control, FitReport, Samples, Stop};

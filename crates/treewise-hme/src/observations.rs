@@ -143,6 +143,10 @@ impl<'a> Observations<'a> {
         Self::new(no_inputs(targets.rows()), targets)
     }
 
+    pub(crate) fn of_mixture(x: Samples<'a>, weights: Option<&'a [f64]>) -> Self {
+        Self { weights, ..Self::unconditional(x) }
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.targets.rows()
     }

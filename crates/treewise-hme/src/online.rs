@@ -14,7 +14,7 @@ use crate::problem::{Problem, Statistics};
 use crate::tree::Tree;
 use crate::{
     Control, Hme, HmeConfig, HmeError, Inputs, Mixture, MixtureConfig, NoErrors, Observations,
-    Samples, Size, Stop, Warning,
+    Samples, Stop, Warning,
 };
 
 /// The least and the most rows that the start is fitted to.
@@ -88,11 +88,8 @@ impl HmeConfig {
     /// Begins an on-line fit of one tree. With no size given, the start grows it by description
     /// length. The limits on starts and iterations apply to the start.
     pub fn online(&self) -> Online<Hme> {
-        let mut config = self.clone().standard_errors(false);
+        let mut config = self.of_one_tree().standard_errors(false);
         config.effort.max_iterations.get_or_insert(START_STEPS);
-        if config.size == Size::Automatic && config.kinds.is_plain() {
-            config.size = Size::Grown;
-        }
         Online::new(Starter::Experts(config))
     }
 }
@@ -317,16 +314,16 @@ impl Online<Hme> {
 impl Online<Mixture> {
     /// Learns from one more batch, with any `weights` of its rows.
     pub fn partial_fit(&mut self, x: Samples<'_>, weights: Option<&[f64]>) -> Result<(), HmeError> {
-        self.learn(weights.into_iter().fold(Observations::unconditional(x), Observations::weights))
+        self.learn(Observations::of_mixture(x, weights))
     }
 
     /// As [`Online::<Hme>::review`].
     pub fn review(&mut self, x: Samples<'_>, weights: Option<&[f64]>) -> Result<(), HmeError> {
-        self.look(weights.into_iter().fold(Observations::unconditional(x), Observations::weights))
+        self.look(Observations::of_mixture(x, weights))
     }
 
     /// As [`Online::<Hme>::model`].
     pub fn model(&self) -> Result<Mixture, HmeError> {
-        self.current().map(Mixture)
+        self.current().map(Mixture::of_fit)
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Problem<'a> {
     pub(crate) cutoff: f64,
     /// A Markov tree brings its own E-step.
     pub(crate) sequences: Option<&'a Sequences>,
+    /// So do rows that are held elsewhere, of which `data` is then a sample.
+    pub(crate) remote: Option<&'a (dyn Fn(&Tree) -> Statistics + Sync)>,
 }
 
 /// The sums of one pass. Those of different rows merge by addition.
@@ -87,7 +89,7 @@ impl Statistics {
 impl<'a> Problem<'a> {
     /// Independent rows, and no cutoff.
     pub(crate) fn new(nodes: &'a Nodes, data: &'a Blocks, weights: &'a Weights) -> Self {
-        Self { nodes, data, weights, cutoff: 0.0, sequences: None }
+        Self { nodes, data, weights, cutoff: 0.0, sequences: None, remote: None }
     }
 
     /// Folds each block into a sum, after its priors have gone down the tree.
@@ -134,6 +136,9 @@ impl<'a> Problem<'a> {
     pub(crate) fn pass(&self, tree: &Tree) -> Statistics {
         if let Some(sequences) = self.sequences {
             return sequences.pass(*self, tree);
+        }
+        if let Some(remote) = self.remote {
+            return remote(tree);
         }
         let zero = || Statistics::zeros(self.nodes, tree);
         let add = |sum: &mut Statistics, sweep: &mut Sweep, block| {

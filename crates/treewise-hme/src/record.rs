@@ -11,14 +11,11 @@ use crate::kinds::Kinds;
 use crate::model::Member;
 use crate::node::{MOST_CHILDREN, MOST_STATES, Nodes};
 use crate::scaling::{Axis, Scaling};
-use crate::tree::{Tree, Vertex};
+use crate::tree::{LARGEST_PARAMETER, Tree, Vertex};
 use crate::{
     Covariance, Experts, Family, Gates, Hme, MarkovTree, Matrix, Mixture, NoErrors, Optimum, Score,
     Summary, Warning,
 };
-
-/// No fit gives a larger parameter, and none this small can overflow a prediction.
-const LARGEST: f64 = 1e30;
 
 /// Nodes are in the order of [`Hme::nodes`], and parameters act on standardised columns.
 #[derive(Serialize, Deserialize)]
@@ -55,7 +52,7 @@ fn filler_of(
     let is_sound = |part: &ComponentRecord| {
         (0.0..=1.0).contains(&part.weight)
             && part.mean.len() == width
-            && part.mean.iter().chain(&part.covariance).all(|v| v.abs() < LARGEST)
+            && part.mean.iter().chain(&part.covariance).all(|v| v.abs() < LARGEST_PARAMETER)
     };
     ensure(inputs > 0 && !scaling.kinds.is_markov && parts.iter().all(is_sound), FAULT)?;
     let means = Matrix::from_fn(parts.len(), width, |k, j| parts[k].mean[j]);
@@ -119,7 +116,7 @@ impl TreeRecord {
             ensure(at < next && children != 1 && children <= widest, "the nodes form no tree")?;
             let fits = parameters.len() == nodes.with_children(children).parameter_count();
             ensure(
-                fits && parameters.iter().all(|v| v.abs() < LARGEST),
+                fits && parameters.iter().all(|v| v.abs() < LARGEST_PARAMETER),
                 "a node's parameters do not suit it",
             )?;
             let range = if children == 0 { 0..0 } else { next..next + children };

@@ -1,5 +1,6 @@
 //! Between the user's units and the standardised columns that nodes see.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use statrs::function::gamma::ln_gamma;
@@ -201,6 +202,20 @@ impl Scaling {
         )
     }
 
+    /// Refuses rows that vary in a column that was left out as constant.
+    pub(crate) fn check_constants(&self, data: &Observations<'_>) -> Result<(), HmeError> {
+        let varies = |axes: &[Axis], x: Samples<'_>| {
+            axes.iter().enumerate().filter(|(_, axis)| axis.scale == 0.0).any(|(j, axis)| {
+                let mut values = x.column(j).enumerate();
+                values.any(|(i, v)| (v - axis.centre).abs() > 0.0 && data.weight(i) > 0.0)
+            })
+        };
+        require(
+            !varies(&self.inputs, data.inputs.x) && !varies(&self.targets, data.targets),
+            "a column is constant in the sample, but not in all the rows; add a row where it differs",
+        )
+    }
+
     /// The covariance, with its columns counted among those that vary.
     pub(crate) fn modelled_covariance(&self) -> Covariance {
         match self.covariance {
@@ -249,6 +264,15 @@ impl Scaling {
     /// What turns a log density of standardised targets into one in the user's units.
     pub(crate) fn log_jacobian(&self) -> f64 {
         -self.modelled().iter().map(|&j| self.targets[j].scale.ln()).sum::<f64>()
+    }
+
+    /// The same for the weighted sum over some `rows`, in the targets that they have.
+    pub(crate) fn log_jacobian_of(&self, data: &Observations<'_>, rows: Range<usize>) -> f64 {
+        let of_target = |j: usize| {
+            let known = rows.clone().filter(|&i| !data.targets.get(i, j).is_nan());
+            -known.map(|i| data.given_weight(i)).sum::<f64>() * self.targets[j].scale.ln()
+        };
+        self.modelled().into_iter().map(of_target).sum()
     }
 
     /// The columns of [`Self::layout`] for the rows of `plan`. A row without any target gets ones.

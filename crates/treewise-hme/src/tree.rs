@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use crate::node::{Node, Nodes, Prior};
 
+/// No fit gives a larger parameter, and none this small can overflow a prediction.
+pub(crate) const LARGEST_PARAMETER: f64 = 1e30;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Vertex {
     /// Empty for an expert.

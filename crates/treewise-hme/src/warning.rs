@@ -45,6 +45,18 @@ pub enum Warning {
     IterationLimit,
 }
 
+impl Warning {
+    /// Its text, with any column called by its name among `names`.
+    pub fn message(&self, names: &[String]) -> String {
+        match self {
+            Self::ConstantColumn { column } if let Some(name) = names.get(*column) => {
+                format!("column {name:?} is constant, and was left out")
+            }
+            _ => self.to_string(),
+        }
+    }
+}
+
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use crate::levels::labels;
+use crate::levels::{label, labels};
 use crate::note::quoted;
 use crate::selection::complete_rows;
 use crate::table::Cells;
@@ -84,6 +84,16 @@ impl Design {
             sequence: None,
         };
         design.check().map(|()| design)
+    }
+
+    /// The same design, where the numbers 0, 1, 2 and so on of its target stand for these `classes`.
+    #[must_use]
+    pub fn with_classes(mut self, classes: &[String]) -> Self {
+        let level = |class: &String| label(class).map_or_else(|| class.clone(), Into::into);
+        if let Some(target) = self.targets.first_mut() {
+            target.levels = Some(classes.iter().map(level).collect());
+        }
+        self
     }
 
     /// The columns of the table that are inputs.

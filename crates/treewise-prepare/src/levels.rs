@@ -13,23 +13,29 @@ pub fn is_absent(cell: &str) -> bool {
     ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "null"].iter().any(|w| cell.eq_ignore_ascii_case(w))
 }
 
-/// Each cell of a column as a category. A number has one spelling, so that `1.0` in one file
-/// matches `1` in another.
+fn of_number(value: f64) -> Option<Cow<'static, str>> {
+    value.is_finite().then(|| (value + 0.0).to_string().into())
+}
+
+/// A cell as a category. A number has one spelling, so that `1.0` in one file matches `1` in another.
+pub(crate) fn label(cell: &str) -> Option<Cow<'_, str>> {
+    match cell.parse::<f64>() {
+        _ if is_absent(cell) => None,
+        Ok(value) if value.is_finite() && !cell.contains(['e', 'E']) => of_number(value),
+        _ => Some(cell.into()),
+    }
+}
+
+/// The same for each cell of a column.
 pub(crate) fn labels(
     table: &Table,
     column: usize,
 ) -> Result<Vec<Option<Cow<'_, str>>>, PrepareError> {
-    let of_number = |value: f64| value.is_finite().then(|| (value + 0.0).to_string().into());
     Ok(match &table.cells[column] {
         Cells::Block(j) => table.block()?.column(*j).map(of_number).collect(),
-        Cells::Text(cells) | Cells::Spoiled(_, cells) => cells
-            .iter()
-            .map(|cell| match cell.parse::<f64>() {
-                _ if is_absent(cell) => None,
-                Ok(value) if value.is_finite() && !cell.contains(['e', 'E']) => of_number(value),
-                _ => Some(cell.into()),
-            })
-            .collect(),
+        Cells::Text(cells) | Cells::Spoiled(_, cells) => {
+            cells.iter().map(|cell| label(cell)).collect()
+        }
     })
 }
 

@@ -45,5 +45,6 @@ pub use table::{Column, Place, Table};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::levels::is_absent;
+    pub use crate::note::trends;
     pub use crate::spans::padding;
 }

@@ -129,7 +129,7 @@ fn drifts_under_noise(values: &[f64], variance: f64) -> bool {
 }
 
 /// Notes on the columns of `x` that count up or wander.
-pub(crate) fn trends(x: Samples<'_>, names: &[String]) -> Vec<Note> {
+pub fn trends(x: Samples<'_>, names: &[String]) -> Vec<Note> {
     // Long tables are judged on evenly spaced rows: a walk is a walk at any spacing.
     let step = (x.rows() / 2048).max(1);
     let (mut notes, mut wandering) = (Vec::new(), Vec::new());

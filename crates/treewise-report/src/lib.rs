@@ -133,6 +133,9 @@ impl Report {
             _ => {
                 marginals::draw(page, file, &all)?;
                 model.separation().inspect(|own| forest::draw(page, own));
+                if let Model::Mixture(mixture) = model {
+                    marginals::gaussians(page, file, mixture);
+                }
             }
         }
         Ok(())
@@ -155,9 +158,30 @@ impl Report {
             }
             _ => self.of_rows(&mut page, file, table)?,
         }
+        Ok(self.finish(page, file))
+    }
+
+    /// The parts of the page that need no rows: the forest or the tree, and how the fit went.
+    pub fn overview(&self, file: &ModelFile) -> String {
+        let mut page = Page::default();
+        if let Some(model) = file.model().separation() {
+            page.fact("Components", model.components());
+            forest::draw(&mut page, model);
+            forest::dependence(&mut page, model);
+        }
+        file.model().tree().inspect(|(_, tree)| experts::draw(&mut page, file, tree));
+        match file.model() {
+            Model::Markov { model, .. } => states::transitions(&mut page, model),
+            Model::Mixture(mixture) => marginals::gaussians(&mut page, file, mixture),
+            _ => {}
+        }
+        self.finish(page, file)
+    }
+
+    fn finish(&self, mut page: Page, file: &ModelFile) -> String {
         convergence::draw(&mut page, file.model());
-        let changes = if changes.is_some() { ", of the changes from row to row" } else { "" };
+        let changes = file.difference().map_or("", |_| ", of the changes from row to row");
         let title = self.title.as_deref().unwrap_or("treewise report");
-        Ok(page.finish(title, &format!("{}{changes}", file.description()), file.warnings()))
+        page.finish(title, &format!("{}{changes}", file.description()), file.warnings())
     }
 }

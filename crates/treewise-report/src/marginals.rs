@@ -1,9 +1,10 @@
 //! A density's marginals against the data.
 
+use treewise::hme::Mixture;
 use treewise::prepare::Encoded;
 use treewise::{Matrix, Model, ModelFile, inputs_of};
 
-use crate::html::{Page, captioned, colour, legend, only, row, short};
+use crate::html::{Page, captioned, colour, figure, legend, only, percent, row, short, table};
 use crate::plot::{Plot, span};
 use crate::{ReportError, spread};
 
@@ -76,4 +77,23 @@ pub(crate) fn draw(page: &mut Page, file: &ModelFile, rows: &Encoded) -> Result<
         &(legend([(BARS, "data".into()), (colour(0), "model".into())]) + &row(plots)),
     );
     Ok(())
+}
+
+/// Each Gaussian's weight, and its mean and deviation in each column.
+pub(crate) fn gaussians(page: &mut Page, file: &ModelFile, mixture: &Mixture) {
+    let (weights, means, covariances) = (mixture.weights(), mixture.means(), mixture.covariances());
+    let line = |head: &str, cell: &dyn Fn(usize) -> String| {
+        [short(head, 32)].into_iter().chain((0..weights.len()).map(cell)).collect()
+    };
+    let mut rows =
+        vec![line("Gaussian", &|k| k.to_string()), line("Weight", &|k| percent(weights[k]))];
+    for (j, name) in file.columns().iter().enumerate().take(MOST_COLUMNS) {
+        let deviation = |k: usize| figure(covariances[k][(j, j)].sqrt());
+        rows.push(line(name, &|k| format!("{} ± {}", figure(means[(k, j)]), deviation(k))));
+    }
+    let words = format!(
+        "Each Gaussian's mean and standard deviation in each column.{}",
+        only(MOST_COLUMNS, file.columns().len(), "columns")
+    );
+    page.section("Gaussians", &words, &table(&rows, 1));
 }

@@ -136,15 +136,12 @@ pub(crate) fn message(
     spikes: impl Fn(&[usize]) -> String,
 ) -> String {
     match warning {
-        Warning::ConstantColumn { column } => {
-            format!("column {:?} is constant, and was left out", names[*column])
-        }
         Warning::Spikes { rows } => spikes(rows),
         Warning::GaussianComponents { .. } => format!("{warning} (--contrast spectral)"),
         Warning::OneLump { suggested_groups, .. } => {
             format!("{warning} (--groups {suggested_groups})")
         }
         Warning::IterationLimit => format!("{warning} (--max-iterations)"),
-        _ => warning.to_string(),
+        _ => warning.message(names),
     }
 }

@@ -18,7 +18,7 @@ use crate::{FitReport, Hme, HmeError, Matrix, NoErrors, Score, Stop, Summary, Wa
 
 impl Task<'_> {
     /// A log-likelihood of all the standardised rows, in the user's units.
-    pub(super) fn in_user_units(&self, total: f64) -> f64 {
+    pub(crate) fn in_user_units(&self, total: f64) -> f64 {
         total + self.log_jacobian
     }
 
@@ -53,7 +53,7 @@ impl Task<'_> {
     }
 
     /// The tree as it stands, without warnings or standard errors.
-    pub(super) fn bare_model(&self, em: &Em<'_>) -> Hme {
+    pub(crate) fn bare_model(&self, em: &Em<'_>) -> Hme {
         let trace = em
             .trace
             .iter()
@@ -75,7 +75,7 @@ impl Task<'_> {
         model.report.starts =
             chosen.optima.iter().map(|optimum| optimum.starts).sum::<usize>().max(1);
         model.report.agreeing_starts = chosen.optima.first().map_or(1, |best| best.starts);
-        model.report.warnings = [self.data_warnings(), self.tree_warnings(&em)].concat();
+        model.report.warnings = self.warnings(&em);
         (model.summary.sizes, model.summary.optima) = (chosen.sizes, chosen.optima);
         if !self.scaling.covariance.is_constrained() {
             let statistics = em.statistics.of_nodes(&self.nodes, &em.tree);
@@ -171,9 +171,10 @@ impl Task<'_> {
         self.sequences.is_some() && sizes.fold(1, usize::saturating_mul) > MOST_EXACT_STATES
     }
 
-    fn tree_warnings(&self, em: &Em<'_>) -> Vec<Warning> {
-        let mut warnings: Vec<_> =
-            em.collapsed().into_iter().map(|node| Warning::AtFloor { node }).collect();
+    /// Those on the rows, and on one tree.
+    pub(crate) fn warnings(&self, em: &Em<'_>) -> Vec<Warning> {
+        let mut warnings = self.data_warnings();
+        warnings.extend(em.collapsed().into_iter().map(|node| Warning::AtFloor { node }));
         let (weights, width) = (em.weights(), self.nodes.layout.expert.len());
         let starved = em.tree.experts().filter(|&at| weights[at] < width as f64);
         warnings.extend(starved.map(|node| Warning::Starved { node }));

@@ -84,17 +84,7 @@ impl<'a> Task<'a> {
             true => vec![TINY_FLOOR; scaling.modelled().len()],
             false => scaling.floors_for_rounded(data.targets),
         };
-        let weight_of = |j: usize| {
-            rows.clone()
-                .filter(|&i| !data.targets.get(i, j).is_nan())
-                .map(|i| data.weight(i))
-                .sum::<f64>()
-        };
-        let log_jacobian = scaling
-            .modelled()
-            .into_iter()
-            .map(|j| -weight_of(j) * scaling.targets[j].scale.ln())
-            .sum();
+        let log_jacobian = scaling.log_jacobian_of(data, rows);
         Ok(Self {
             run,
             effort,
@@ -178,6 +168,12 @@ impl HmeConfig {
             return self.with_task(data, |task| average::fit(task, self));
         }
         self.with_one_tree(data, None, |task, chosen| task.model(chosen, !self.skips_errors))
+    }
+
+    /// The same settings, but a tree is grown where trees would be averaged.
+    pub(crate) fn of_one_tree(&self) -> Self {
+        let is_average = self.size == Size::Automatic && self.kinds.is_plain();
+        self.clone().size(if is_average { Size::Grown } else { self.size.clone() })
     }
 
     /// Hands the one tree that the settings choose to `job`.

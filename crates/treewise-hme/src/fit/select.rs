@@ -28,6 +28,7 @@ pub(crate) fn best_start<'a>(
     starts: usize,
     fit: impl Fn(usize) -> Result<Em<'a>, HmeError> + Sync,
 ) -> Result<Chosen<'a>, HmeError> {
+    let fit = |start| task.run.check().map_err(HmeError::from).and_then(|()| fit(start));
     let mut fits = map_indices(starts, 1, fit).into_iter().collect::<Result<Vec<_>, _>>()?;
     fits.retain(|em| em.objective().is_finite());
     fits.sort_by(|a, b| {

@@ -15,7 +15,7 @@ use crate::node::{MOST_CHILDREN, Prior};
 use crate::scaling::Scaling;
 use crate::split::gate_prior;
 use crate::tree::{Tree, Vertex};
-use crate::{Covariance, Family, HmeError, Mixture, Observations, Samples, Warning};
+use crate::{Covariance, Family, HmeError, Mixture, Observations, Samples};
 
 const MOST_CHOSEN: usize = 64;
 
@@ -86,14 +86,7 @@ impl MixtureConfig {
     }
 
     fn fit_observations(&self, data: Observations<'_>) -> Result<Mixture, HmeError> {
-        let mut model = self.with_chosen(data, |task, chosen| task.model(chosen, false))?;
-        // Components count from the node after the gate.
-        for warning in &mut model.report.warnings {
-            if let Warning::AtFloor { node } | Warning::Starved { node } = warning {
-                *node = node.saturating_sub(1);
-            }
-        }
-        Ok(Mixture(model))
+        self.with_chosen(data, |task, chosen| task.model(chosen, false)).map(Mixture::of_fit)
     }
 
     /// Hands the mixture that the settings choose to `job`.

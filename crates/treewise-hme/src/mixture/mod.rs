@@ -93,6 +93,16 @@ impl Hme {
 pub struct Mixture(pub(crate) Hme);
 
 impl Mixture {
+    pub(crate) fn of_fit(mut model: Hme) -> Self {
+        // Components count from the node after the gate.
+        for warning in &mut model.report.warnings {
+            if let Warning::AtFloor { node } | Warning::Starved { node } = warning {
+                *node = node.saturating_sub(1);
+            }
+        }
+        Self(model)
+    }
+
     fn experts(&self) -> &[Vertex] {
         let vertices = &self.0.members[0].tree.0;
         &vertices[usize::from(vertices.len() > 1)..]

@@ -9,4 +9,5 @@ mod missing;
 mod mixtures;
 mod nodes;
 mod online;
+mod partitions;
 mod support;

@@ -1,0 +1,28 @@
+"""Tree-dependent component analysis and mixtures of experts, as scikit-learn estimators."""
+
+from importlib.metadata import version
+
+from ._density import GaussianMixture, TCADensity
+from ._estimator import FitWarning
+from ._experts import HMEClassifier, HMERegressor
+from ._files import load
+from ._markov import HiddenMarkovTree
+from ._predictive import Predictive, predict_distribution
+from ._report import Report
+from ._separation import ICA, TCA
+
+__all__ = [
+    "ICA",
+    "TCA",
+    "FitWarning",
+    "GaussianMixture",
+    "HMEClassifier",
+    "HMERegressor",
+    "HiddenMarkovTree",
+    "Predictive",
+    "Report",
+    "TCADensity",
+    "load",
+    "predict_distribution",
+]
+__version__ = version("treewise")
