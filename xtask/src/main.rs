@@ -1,6 +1,7 @@
 //! Chores, run as `cargo xtask`.
 
 mod arm;
+mod compare;
 mod densities;
 mod examples;
 mod markdown;
@@ -57,6 +58,11 @@ enum Task {
     },
     /// Write the generated data of the README and the tutorials into `examples`
     Examples,
+    /// Install other tools, and time them beside us. TREEWISE_DATA adds the tasks on public data
+    Compare {
+        /// Only the tasks whose names begin so, such as `picard`, `threads` or `table`
+        tasks: Vec<String>,
+    },
     /// Build the Python wheel, and test it in a virtual environment of its own
     TestPython {
         /// Arguments for pytest
@@ -82,6 +88,7 @@ fn main() -> Outcome {
         }
         Task::SearchGap { problems } => search_gap::print(problems),
         Task::Examples => examples::write(),
+        Task::Compare { tasks } => compare::run_tasks(&tasks),
         Task::TestPython { arguments } => python::test(&arguments),
     }
 }

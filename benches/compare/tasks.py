@@ -1,0 +1,209 @@
+"""The data of each comparison, who contends, and how a result is judged."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+from scipy.special import logsumexp
+
+Data = dict[str, np.ndarray]
+HERE = Path(__file__).resolve().parent
+LINFA = str(HERE.parents[1] / "target/linfa/release/compare-linfa")
+FAMILIES = {"biochemists": "poisson", "geyser": "gamma", "relapse": "gamma"}
+TABLES = ["kin8nm", "puma8nh", "sarcos", "concrete", "power", "mcycle", "tone", "ethanol"]
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    title: str
+    data: Callable[[], Data]
+    measure: str
+    quality: Callable[[np.ndarray, Data], float]
+    contenders: dict[str, list[str]]
+
+
+def python(contender: str, **options: object) -> list[str]:
+    return [sys.executable, str(HERE / "contenders.py"), contender, json.dumps(options)]
+
+
+def sources(rows: int, channels: int = 64) -> Data:
+    """Laplace and uniform sources of unit variance, mixed by a Gaussian matrix."""
+    rng, half = np.random.default_rng(0), (rows, channels // 2)
+    unmixed = np.hstack([rng.laplace(0, 0.5**0.5, half), rng.uniform(-(3**0.5), 3**0.5, half)])
+    mixing = rng.normal(size=(channels, channels))
+    return {"x": unmixed @ mixing.T, "mixing": mixing}
+
+
+def amari_error(result: np.ndarray, data: Data) -> float:
+    size = len(data["mixing"])
+    product = np.abs(result.reshape(size, size) @ data["mixing"])
+    product /= np.linalg.norm(product, axis=1, keepdims=True)
+    leaks = sum((product.sum(axis) / product.max(axis) - 1).sum() for axis in (0, 1))
+    return float(100 * leaks / (2 * size * (size - 1)))
+
+
+def eeg(path: Path) -> Data:
+    import mne
+
+    raw = mne.io.read_raw_edf(path, preload=True, verbose="error")
+    is_padding = ~raw.get_data().any(axis=0)
+    return {"x": 1e6 * raw.filter(1, None, verbose="error").get_data().T[~is_padding]}
+
+
+def non_gaussianity(result: np.ndarray, data: Data) -> float:
+    """What Picard raises: how far the components' mean ln cosh is from a Gaussian's."""
+    components = stats.zscore(data["x"] @ result.reshape(-1, data["x"].shape[1]).T)
+    return float(np.abs(np.logaddexp(components, -components).mean(0) - np.log(2) - 0.374567).sum())
+
+
+def blobs(rows: int) -> Data:
+    rng = np.random.default_rng(0)
+    centres = 0.7 * rng.normal(size=(16, 16))
+    return {"x": rng.normal(size=(rows, 16)) + centres[rng.integers(16, size=rows)]}
+
+
+def mixture_likelihood(result: np.ndarray, data: Data) -> float:
+    weights, means, covariances = np.split(result, [16, 16 + 16 * 16])
+    parts = zip(weights, means.reshape(16, 16), covariances.reshape(16, 16, 16), strict=True)
+    logs = [np.log(w) + stats.multivariate_normal(m, c).logpdf(data["x"]) for w, m, c in parts]
+    return float(logsumexp(logs, axis=0).mean())
+
+
+def chain(states: int, columns: int) -> Data:
+    """200,000 steps of a chain that jumps in one of ten, with overlapping Gaussian emissions."""
+    rng, rows = np.random.default_rng(0), 200_000
+    path = rng.integers(states, size=rows)[np.cumsum(rng.random(rows) < 0.1)]
+    return {"x": rng.normal(size=(states, columns))[path] + rng.normal(size=(rows, columns))}
+
+
+def bent(rows: int) -> Data:
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows + 5000, 8))
+    y = np.sin(x[:, 0] + x[:, 1]) * x[:, 2] + np.abs(x[:, 3]) + 0.3 * rng.normal(size=len(x))
+    return {"x": x[:rows], "y": y[:rows], "test_x": x[rows:], "test_y": y[rows:]}
+
+
+def table(folder: Path, name: str) -> Data:
+    train, test = (
+        np.loadtxt(folder / f"{name}-{part}.csv", delimiter=",", skiprows=1)
+        for part in ("train", "test")
+    )
+    return {"x": train[:, :-1], "y": train[:, -1], "test_x": test[:, :-1], "test_y": test[:, -1]}
+
+
+def returns(path: Path, *, is_wide: bool) -> Data:
+    """Log returns of all the stocks on the days that have them all, or of those with all days."""
+    changes = np.diff(np.log(np.genfromtxt(path, delimiter=",", skip_header=1)[:, 1:]), axis=0)
+    is_known = ~np.isnan(changes)
+    x = changes[is_known.all(axis=1)] if is_wide else changes[:, is_known.all(axis=0)]
+    return dict(zip(["x", "test_x"], np.split(x, [len(x) - round(0.2 * len(x))]), strict=True))
+
+
+def mean(result: np.ndarray, _: Data) -> float:
+    return float(result.mean())
+
+
+def generated() -> Iterator[Task]:
+    mixed = (
+        "64 channels of 100,000 samples",
+        partial(sources, 100_000),
+        "Amari error",
+        amari_error,
+    )
+    contenders = {"treewise": python("ica"), "scikit-learn": python("sklearn_ica")}
+    yield Task("fastica", *mixed, {**contenders, "linfa": [LINFA, "ica"]})
+    contenders = {"treewise": python("ica", algorithm="picard"), "python-picard": python("picard")}
+    yield Task("picard", *mixed, contenders)
+    yield Task(
+        "mixture",
+        "16 full Gaussians on 100,000 rows of 16, until a step gains under 1e-4 nats a row",
+        partial(blobs, 100_000),
+        "Mean log density",
+        mixture_likelihood,
+        {
+            "treewise": python("mixture"),
+            "scikit-learn": python("sklearn_mixture"),
+            "linfa": [LINFA, "mixture"],
+        },
+    )
+    for states, columns in [(3, 1), (8, 4)]:
+        yield Task(
+            f"markov-{states}",
+            f"one EM step of {states} states, on 200,000 rows of {columns}",
+            partial(chain, states, columns),
+            "Mean log density after 22 steps",
+            mean,
+            {"treewise": python("markov", states=states), "hmmlearn": python("hmm", states=states)},
+        )
+
+
+def on_threads() -> Iterator[Task]:
+    def contenders(name: str, **options: object) -> dict[str, list[str]]:
+        return {f"n_jobs={jobs}": python(name, n_jobs=jobs, **options) for jobs in (2, 1)}
+
+    error, density = ("Amari error", amari_error), "Mean log density"
+    data = partial(sources, 10**6)
+    yield Task("threads-ica", "1,000,000 rows of 64", data, *error, contenders("ica"))
+    data = partial(sources, 200_000, 32)
+    yield Task("threads-tca", "200,000 rows of 32", data, *error, contenders("tca"))
+    data, judge = partial(blobs, 10**6), (density, mixture_likelihood)
+    yield Task("threads-mixture", "1,000,000 rows of 16", data, *judge, contenders("mixture"))
+    data, judge = partial(bent, 100_000), (density, mean)
+    yield Task("threads-experts", "100,000 rows of 8", data, *judge, contenders("experts"))
+    data, title = partial(chain, 8, 4), "a step of 8 states, on 200,000 rows of 4"
+    yield Task("threads-markov", title, data, *judge, contenders("markov", states=8))
+
+
+def public(folder: Path) -> Iterator[Task]:
+    yield Task(
+        "eeg",
+        "64 channels of 20,000 samples",
+        partial(eeg, folder / "signals/S001R03.edf"),
+        "Non-Gaussianity",
+        non_gaussianity,
+        {
+            "treewise, Picard": python("ica", algorithm="picard"),
+            "treewise, TCA": python("tca"),
+            "treewise, TCA unrefined": python("tca", refine=False),
+            "python-picard": python("picard"),
+        },
+    )
+    held_out, tables = ("Held-out log density", mean), folder / "tables"
+    for name in [*TABLES, *FAMILIES]:
+        tools = {"treewise": "experts", "MLPRegressor": "perceptron", "LightGBM": "boosting"}
+        family = FAMILIES.get(name, "gaussian")
+        contenders = {tool: python(own, family=family) for tool, own in tools.items()}
+        yield Task(f"table-{name}", family, partial(table, tables, name), *held_out, contenders)
+    paths = [str(tables / f"kin8nm-{part}.csv") for part in ("train", "test")]
+    for experts, steps, shape in [(4, 200, {"n_experts": 4}), (16, 80, {"depth": 4})]:
+        yield Task(
+            f"flexmix-{experts}",
+            f"{experts} experts on kin8nm, from one start; flexmix takes up to {steps} steps",
+            partial(table, tables, "kin8nm"),
+            *held_out,
+            {
+                "treewise": python("experts", n_init=1, tol=1e-4, **shape),
+                "flexmix": ["Rscript", str(HERE / "flexmix.R"), *paths, str(experts), str(steps)],
+            },
+        )
+    for name, is_wide in [("stocks-20", True), ("stocks-10", False)]:
+        models = ["tca", "ica", "chow-liu", "independent"]
+        contenders = {f"treewise, {own}": python("density", model=own) for own in models}
+        contenders["treewise, mixture"] = python("density")
+        data = partial(returns, folder / "signals/stock_prices.csv", is_wide=is_wide)
+        contenders["Student t"] = python("student")
+        yield Task(name, "daily log returns", data, *held_out, contenders)
+
+
+def all_tasks() -> list[Task]:
+    folder = os.environ.get("TREEWISE_DATA")
+    if not folder:
+        print("TREEWISE_DATA is not set, so the tasks on public data are left out", file=sys.stderr)
+    return [*generated(), *on_threads(), *(public(Path(folder).resolve()) if folder else [])]
