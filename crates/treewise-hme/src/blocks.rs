@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rayon::prelude::*;
-use treewise_linalg::internal::{Isa, STRIP, STRIP_PAD, Strip, exp};
+use treewise_linalg::internal::{Isa, STRIP, STRIP_PAD, Strip, exp, filled};
 
 use crate::Observations;
 use crate::gaps::Plan;
@@ -55,7 +55,7 @@ impl Blocks {
         width: usize,
         value: impl Fn(usize, usize) -> f64 + Sync,
     ) -> Self {
-        let mut strips = vec![Strip::ZERO; rows.div_ceil(STRIP) * width];
+        let mut strips = filled(Strip::ZERO, rows.div_ceil(STRIP) * width);
         strips.par_chunks_mut(width).with_min_len(16).enumerate().for_each(|(block, strips)| {
             for (column, strip) in strips.iter_mut().enumerate() {
                 for (out, row) in strip.iter_mut().zip(block * STRIP..rows) {

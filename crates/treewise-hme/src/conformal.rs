@@ -84,7 +84,7 @@ impl Predictive<'_> {
         self.map_blends(2, |(_, target), axis, blend, out| {
             let ends = match tail(target) {
                 tail if tail >= LEAST_TAIL => {
-                    [tail, 1.0 - tail].map(|level| axis.restore(blend.quantile(level)))
+                    [tail, 1.0 - tail].map(blend.quantiles()).map(|own| axis.restore(own))
                 }
                 _ => [f64::NEG_INFINITY, f64::INFINITY],
             };

@@ -36,6 +36,7 @@ mod markov;
 mod mixture;
 mod model;
 mod node;
+mod normals;
 mod observations;
 mod online;
 mod partitions;

@@ -7,6 +7,8 @@ use statrs::function::erf::erfc;
 use statrs::function::gamma::{gamma_lr, gamma_ur};
 use treewise_core::internal::Rng;
 
+use crate::normals::Normals;
+
 /// Past this shape or count, the incomplete gamma function's series is slow, and the cube root
 /// of a gamma variable is normal to about 1e-8.
 const NEARLY_NORMAL: f64 = 1e6;
@@ -137,17 +139,28 @@ impl Blend {
         matches!(self.0.first(), Some((_, Marginal::Poisson { .. } | Marginal::Indicator { .. })))
     }
 
-    /// The least value whose CDF reaches `level`.
-    pub(crate) fn quantile(&self, level: f64) -> f64 {
+    /// A function from a level to the least value whose CDF reaches it.
+    pub(crate) fn quantiles(&self) -> impl Fn(f64) -> f64 {
+        let normals = matches!(self.0.first(), Some((_, Marginal::Normal { .. }))).then(|| {
+            let parts = self.0.iter().map(|&(weight, part)| match part {
+                Marginal::Normal { mean, deviation } => [weight, mean, deviation],
+                _ => unreachable!("they are of one kind"),
+            });
+            (Normals::new(parts), self.moments())
+        });
+        move |level| match &normals {
+            Some((normals, moments)) => normals.quantile(level, *moments),
+            None => self.search(level),
+        }
+    }
+
+    fn search(&self, level: f64) -> f64 {
         let Some(&(_, main)) = self.0.iter().max_by(|a, b| a.0.total_cmp(&b.0)) else {
             return f64::NAN;
         };
         let (mean, variance) = main.moments();
         let deviation = variance.sqrt();
         match main {
-            Marginal::Normal { .. } => {
-                solve(|y| self.cdf(y) - level, mean, deviation, 1e-10 * deviation)
-            }
             Marginal::Gamma { .. } => {
                 let step = deviation / mean;
                 solve(|log| self.cdf(log.exp()) - level, mean.ln(), step, 1e-10 * step).exp()
@@ -198,17 +211,17 @@ mod tests {
     fn quantiles_match_tables_and_invert_the_cdf() {
         let one = |part| Blend(vec![(1.0, part)]);
         let normal = |mean, deviation| Marginal::Normal { mean, deviation };
-        assert!((one(normal(1.0, 2.0)).quantile(0.975) - 4.919_927_969).abs() < 1e-7);
+        assert!((one(normal(1.0, 2.0)).quantiles()(0.975) - 4.919_927_969).abs() < 1e-7);
         let exponential = one(Marginal::Gamma { mean: 3.0, shape: 1.0 });
-        assert!((exponential.quantile(0.5) - 3.0 * 2f64.ln()).abs() < 1e-8);
+        assert!((exponential.quantiles()(0.5) - 3.0 * 2f64.ln()).abs() < 1e-8);
         let counts = one(Marginal::Poisson { mean: 4.0 });
         assert_eq!(
-            [0.01, 0.05, 0.5, 0.95].map(|level| counts.quantile(level)),
+            [0.01, 0.05, 0.5, 0.95].map(|level| counts.quantiles()(level)),
             [0.0, 1.0, 4.0, 8.0]
         );
         let apart = Blend(vec![(0.7, normal(0.0, 1e-3)), (0.3, normal(1e3, 5.0))]);
-        for level in [1e-6, 0.3, 0.69, 0.71, 0.999] {
-            assert!((apart.cdf(apart.quantile(level)) - level).abs() < 1e-8);
+        for level in [1e-30, 1e-6, 0.3, 0.69, 0.7, 0.71, 0.999, 1.0 - 1e-12] {
+            assert!((apart.cdf(apart.quantiles()(level)) - level).abs() < 1e-8);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
+use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 
 use crate::{IoError, Table};
 
@@ -106,6 +106,16 @@ impl Array {
             }};
         }
         let values = match (kind.type_char(), width) {
+            // The usual type needs no decoding.
+            (TypeChar::Float, 8) if kind.endianness() == Endianness::of_machine() => {
+                let (mut values, mut done) = (vec![0.0; rows.len() * self.columns], 0);
+                for (first, length) in runs {
+                    reader.seek(SeekFrom::Start(self.start + first as u64 * width))?;
+                    reader.read_exact(bytemuck::cast_slice_mut(&mut values[done..][..length]))?;
+                    done += length;
+                }
+                values
+            }
             (TypeChar::Float, 8) => widened!(f64, |value| value),
             (TypeChar::Float, 4) => widened!(f32),
             (TypeChar::Float, 2) => widened!(npyz::half::f16, f64::from),

@@ -52,7 +52,7 @@ pub mod internal {
     pub use crate::lanes::{Isa, Lanes, lanes, lanes_mut};
     pub use crate::lbfgs::{Lbfgs, Objective};
     pub use crate::matrix::{add_scaled, dot, normalise};
-    pub use crate::parallel::{map_indices, map_pairs, ordered_sum, pairs};
+    pub use crate::parallel::{filled, map_indices, map_pairs, ordered_sum, pairs};
     pub use crate::products::{add_combinations, add_inner_products, combine};
     pub use crate::semidefinite::Semidefinite;
     pub use crate::signals::{BLOCK, Block, PAD, Signals};

@@ -42,6 +42,16 @@ pub fn map_indices<T: Send>(
     (0..count).into_par_iter().with_min_len(grain.max(1)).map(&item).collect()
 }
 
+/// `count` copies of `value`. The first touch of fresh memory is slow, so threads share a long one.
+pub fn filled<T: Clone + Send>(value: T, count: usize) -> Vec<T> {
+    const SHARE_BYTES: usize = 1 << 21;
+    let grain = SHARE_BYTES / size_of::<T>();
+    if count < 2 * grain {
+        return vec![value; count];
+    }
+    rayon::iter::repeat_n(value, count).with_min_len(grain).collect()
+}
+
 /// A symmetric matrix with a zero diagonal, from `entry(u, v)` for u < v.
 pub fn map_pairs(size: usize, entry: impl Fn(usize, usize) -> f64 + Sync) -> Matrix {
     let pairs: Vec<_> = pairs(size).collect();

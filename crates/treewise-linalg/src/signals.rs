@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::parallel::filled;
+
 /// Each signal is padded with zeros to a multiple of this, the widest register, so that no kernel
 /// has a tail.
 pub const PAD: usize = 16;
@@ -30,7 +32,12 @@ impl Signals {
     pub fn zeros(count: usize, samples: usize) -> Self {
         // An odd number of lines puts the same sample of each signal in a different cache set.
         let lines = samples.div_ceil(PAD) | 1;
-        Self { lines: vec![Zeroable::zeroed(); count * lines], count, samples, stride: lines * PAD }
+        Self {
+            lines: filled(Zeroable::zeroed(), count * lines),
+            count,
+            samples,
+            stride: lines * PAD,
+        }
     }
 
     /// Calls `value(signal, sample)` for each value.

@@ -68,7 +68,9 @@ pub struct Whitening {
 impl Whitening {
     /// Finds the map for `x`, with as many components as its rank.
     pub fn fit(x: Samples<'_>) -> Result<Self, WhiteningError> {
-        x.check_finite()?;
+        if x.rows() == 0 || x.columns() == 0 {
+            return Err(DataError::Empty.into());
+        }
         let (mean, spread) = means_and_spreads(x)?;
         let covariance = covariance(x, &mean);
         let varying: Vec<usize> = (0..x.columns()).filter(|&j| spread[j] > 0.0).collect();
@@ -181,6 +183,10 @@ fn means_and_spreads(x: Samples<'_>) -> Result<(Vec<f64>, Vec<f64>), WhiteningEr
         add_scaled(&mut all.0, 1.0, &sum);
         widen(&mut all.1, &spread);
     });
+    // Any value that is not finite spoils its sum, which saves a pass to look for one.
+    if !sum.iter().all(|sum| sum.is_finite()) {
+        x.check_finite()?;
+    }
     for (column, spread) in spread.iter_mut().enumerate() {
         // Arithmetic leaves a constant varying in its last bits.
         if *spread <= 4.0 * f64::EPSILON * first[column].abs() {

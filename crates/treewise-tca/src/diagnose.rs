@@ -2,13 +2,15 @@
 
 use treewise_density::internal::{GAUSSIAN_ENTROPY, entropy_kernel};
 
-use treewise_linalg::internal::{Isa, Signals, combine, map_indices};
+use treewise_linalg::internal::{BLOCK, Isa, Signals, combine, map_indices, ordered_sum};
 
 use crate::groups::best_count;
 use crate::white::White;
 use crate::{Entropy, Matrix, Separation, Stop, Structure, TcaError, Warning};
 
 const LEAST_ROWS_A_COMPONENT: usize = 20;
+/// Components that are tested together. All at once would be another copy of the data.
+const BATCH: usize = 16;
 
 /// From the components' weights in the white data and their model, a warning on those that the
 /// contrast cannot tell apart.
@@ -44,12 +46,15 @@ pub(crate) fn diagnose(
 
 /// Rows that are far out, and hold a twentieth of the variance in their own direction.
 fn spikes(white: &Signals) -> Option<Warning> {
-    let mut squares = vec![0.0; white.samples()];
-    for k in 0..white.count() {
-        squares.iter_mut().zip(white.get(k)).for_each(|(square, z)| *square += z * z);
-    }
     let bound = (0.05 * white.samples() as f32).max(40.0 * white.count() as f32);
-    let rows: Vec<usize> = (0..squares.len()).filter(|&i| squares[i] > bound).collect();
+    let part = |range: std::ops::Range<usize>| {
+        let (block, mut squares) = (white.block(range.clone()), vec![0.0; range.len()]);
+        for k in 0..white.count() {
+            squares.iter_mut().zip(block.get(k)).for_each(|(square, z)| *square += z * z);
+        }
+        range.zip(squares).filter(|row| row.1 > bound).map(|row| row.0).collect::<Vec<_>>()
+    };
+    let rows = ordered_sum(white.samples(), 8 * BLOCK, part, Extend::extend);
     (!rows.is_empty()).then_some(Warning::Spikes { rows })
 }
 
@@ -61,22 +66,26 @@ pub(crate) fn gaussian_components(
     model: &Separation,
 ) -> Result<Option<Warning>, TcaError> {
     let (isa, size, samples) = (Isa::best(), w.rows(), white.samples());
-    let mut components = Signals::zeros(size, samples);
-    combine(isa, w, &(0..size).collect::<Vec<_>>(), white, &mut components);
     let [cumulants, kde] = [Entropy::gram_charlier(), Entropy::kde()]
         .map(|estimator| entropy_kernel(estimator, isa, samples));
     let (cumulants, kde) = (cumulants?, kde?);
     // Twice N times a negentropy is a likelihood-ratio statistic. The KDE's sees shapes that the
     // cumulants miss, but has a bias to allow for.
-    let statistics = map_indices(size, 1, |u| {
+    let of_signal = |signal: &[f32]| {
         let statistic = |entropy: f64| 2.0 * samples as f64 * (GAUSSIAN_ENTROPY - entropy);
-        let skewed = statistic(cumulants.single(components.get(u), None));
+        let skewed = statistic(cumulants.single(signal, None));
         if skewed > allowance(size) {
             skewed
         } else {
-            skewed.max(statistic(kde.single(components.get(u), None) + 0.003) - 20.0)
+            skewed.max(statistic(kde.single(signal, None) + 0.003) - 20.0)
         }
-    });
+    };
+    let (all, mut statistics) = (Vec::from_iter(0..size), Vec::new());
+    let mut batch = Signals::zeros(size.min(BATCH), samples);
+    for rows in all.chunks(BATCH) {
+        combine(isa, &w.select_rows(rows), &all[..rows.len()], white, &mut batch);
+        statistics.extend(map_indices(rows.len(), 1, |k| of_signal(batch.get(k))));
+    }
     let is_free = |u: usize, bound: f64| {
         let is_loose = |v: usize| {
             2.0 * samples as f64 * model.dependence[(u, v)] < 100.0 + bound && statistics[v] < bound

@@ -281,12 +281,12 @@ pub fn fit_white<C: Contrast>(
     let mut report = new_report(searcher.stop, searcher.iterations, searcher.trace);
     (report.starts, report.agreeing_starts) = (values.len(), agreeing);
     let is_wanted = config.refine.unwrap_or(config.covariance_constraint.is_none());
-    let refinement = match is_wanted && method.is_refinable && report.stop == Stop::Converged {
-        true => refine(run, &white.signals, &mut point.w, (&point.forest, config.structure))?,
-        false => Refinement::None,
-    };
-    if refinement == Refinement::Kept {
-        landscape.follow(&mut point, &(0..white.size()).collect::<Vec<_>>());
+    let mut refinement = Refinement::None;
+    if is_wanted && method.is_refinable && report.stop == Stop::Converged {
+        let job =
+            |w: &mut _, forest: &_| refine(run, &white.signals, w, (forest, config.structure));
+        let (moved, outcome) = landscape.aside(point, job);
+        (point, refinement) = (moved, outcome?);
     }
     landscape.canonicalise(&mut point);
     Ok(Separation {

@@ -52,8 +52,8 @@ impl White {
         (method, most): (&'static str, usize),
     ) -> Result<Self, TcaError> {
         let (rows, columns) = (x.rows(), x.columns());
-        x.check_finite()?;
         if columns >= rows && components.is_none() {
+            x.check_finite()?;
             return Err(TcaError::Transposed { rows, columns });
         }
         if columns > MOST_COLUMNS {

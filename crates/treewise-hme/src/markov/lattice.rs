@@ -5,6 +5,7 @@
 
 use treewise_linalg::internal::{STRIP, Strip, exp, larger, ln};
 
+use super::lone::{self, if_lone};
 use crate::blocks::{Rows, for_rows};
 use crate::tree::Tree;
 
@@ -84,7 +85,8 @@ pub(super) struct Posterior {
     pub(super) emitters: Vec<Strip>,
     /// The expected count of each transition, laid out as [`Steps::tables`].
     pub(super) counts: Vec<f64>,
-    filtered: Vec<f64>,
+    /// The forward message before each row, and after the last.
+    pub(super) filtered: Vec<f64>,
     halfway: Vec<f64>,
 }
 
@@ -254,14 +256,14 @@ impl Lattice {
     }
 
     /// Sends a message forwards through a block. `visit` sees it after each row, with its normaliser.
-    pub(super) fn forward(
+    pub(super) fn filter(
         &self,
         steps: &Steps,
-        message: Vec<f64>,
+        message: &[f64],
         join: impl Fn(f64, f64) -> f64 + Copy,
         mut visit: impl FnMut(usize, &[f64], f64),
     ) -> Vec<f64> {
-        let mut pair = [message.clone(), message];
+        let mut pair = [message.to_vec(), message.to_vec()];
         for row in 0..steps.count {
             self.step::<false>(self.table(steps, row), &mut pair, join);
             let total = self.observe(steps, row, &mut pair[0]);
@@ -270,8 +272,14 @@ impl Lattice {
         std::mem::take(&mut pair[0])
     }
 
-    pub(super) fn backward(&self, steps: &Steps, message: Vec<f64>) -> Vec<f64> {
-        let mut pair = [message.clone(), message];
+    pub(super) fn forward(&self, steps: &Steps, message: &[f64]) -> Vec<f64> {
+        if_lone!(self, N => lone::forward::<N>(steps, message));
+        self.filter(steps, message, add, |_, _, _| {})
+    }
+
+    pub(super) fn backward(&self, steps: &Steps, message: &[f64]) -> Vec<f64> {
+        if_lone!(self, N => lone::backward::<N>(steps, message));
+        let mut pair = [message.to_vec(), message.to_vec()];
         for row in (0..steps.count).rev() {
             self.observe(steps, row, &mut pair[0]);
             self.step::<true>(self.table(steps, row), &mut pair, add);
@@ -280,19 +288,32 @@ impl Lattice {
     }
 
     /// Baum's recursions within a block, from the messages that enter it on either side.
-    pub(super) fn smooth(&self, steps: &Steps, [before, after]: [&[f64]; 2], out: &mut Posterior) {
+    pub(super) fn smooth(
+        &self,
+        (steps, rows): (&Steps, Rows<'_>),
+        [before, after]: [&[f64]; 2],
+        out: &mut Posterior,
+    ) {
+        out.filtered.resize((steps.count + 1) * self.states(), 0.0);
+        out.filtered[..self.states()].copy_from_slice(before);
+        out.emitters.clear();
+        out.emitters.resize(self.ends.len(), Strip::ZERO);
+        out.counts.clear();
+        out.counts.resize(steps.tables.len(), 0.0);
+        let mut logs = self.recur(steps, [before, after], out);
+        for_rows!(i in rows => logs[i] = ln(logs[i]) + steps.shifts[i]);
+        out.log_likelihood = logs[..steps.count].iter().sum();
+    }
+
+    /// Fills the emitters' probabilities and the counts, and returns each row's normaliser.
+    fn recur(&self, steps: &Steps, [before, after]: [&[f64]; 2], out: &mut Posterior) -> Strip {
+        if_lone!(self, N => lone::smooth::<N>(steps, [before, after], out));
         let (states, mut totals) = (self.states(), Strip::ZERO);
         let Posterior { filtered, halfway, counts, emitters, .. } = out;
-        filtered.clear();
-        filtered.extend(before);
-        self.forward(steps, before.to_vec(), add, |row, message, total| {
-            filtered.extend(message);
+        self.filter(steps, before, add, |row, message, total| {
+            filtered[(row + 1) * states..][..states].copy_from_slice(message);
             totals[row] = total;
         });
-        emitters.clear();
-        emitters.resize(self.ends.len(), Strip::ZERO);
-        counts.clear();
-        counts.resize(steps.tables.len(), 0.0);
         halfway.resize(self.digits.len() * states, 0.0);
 
         // The backward message is scaled so that its product with the forward one sums to one.
@@ -325,7 +346,6 @@ impl Lattice {
                 std::mem::swap(&mut message, &mut spare);
             }
         }
-        let logs = totals[..steps.count].iter().zip(steps.shifts.iter());
-        out.log_likelihood = logs.map(|(&total, shift)| ln(total) + shift).sum();
+        totals
     }
 }

@@ -3,6 +3,7 @@
 mod filter;
 mod inference;
 mod lattice;
+mod lone;
 mod mean_field;
 #[cfg(test)]
 mod tests;

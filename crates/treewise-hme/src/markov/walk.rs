@@ -3,9 +3,11 @@
 //! Only the messages between blocks are kept. Two threads find those, one in each direction, and
 //! then the blocks are smoothed apart.
 
+use std::cell::RefCell;
+
 use treewise_linalg::internal::{STRIP, Strip, larger, ordered_sum};
 
-use super::lattice::{Lattice, Posterior, Steps, add};
+use super::lattice::{Lattice, Posterior, Steps};
 use crate::blocks::{Rows, for_rows};
 use crate::node::{Node, Scratch};
 use crate::problem::Problem;
@@ -41,6 +43,19 @@ pub(super) struct Desk {
     pub(super) posterior: Posterior,
     memos: Vec<Vec<Strip>>,
     scratch: Scratch,
+    /// Whether its tables hold for every block of the present walk.
+    has_tables: bool,
+}
+
+impl Desk {
+    /// Lends this thread's desk to `job`, which keeps to one walk and starts no parallel work.
+    fn with<T>(job: impl FnOnce(&mut Self) -> T) -> T {
+        thread_local!(static DESK: RefCell<Box<Desk>> = RefCell::default());
+        DESK.with_borrow_mut(|desk| {
+            desk.has_tables = false;
+            job(desk)
+        })
+    }
 }
 
 impl<'a> Walk<'a> {
@@ -86,7 +101,8 @@ impl Walk<'_> {
         steps.starts[..rows.count].copy_from_slice(&self.starts[first..first + rows.count]);
         steps.tables.resize(steps.table_count() * entries, 0.0);
         steps.emissions.resize(self.lattice.ends.len(), Strip::ZERO);
-        for digit in &self.lattice.digits {
+        let is_known = std::mem::replace(&mut desk.has_tables, steps.is_constant);
+        for digit in self.lattice.digits.iter().filter(|_| !is_known) {
             self.evaluate(digit.gate, block, desk);
             let (size, stride) = (digit.size, self.problem.nodes.chain(digit.size).memo_stride());
             let (memo, last) = (&desk.memos[digit.gate], desk.steps.table_count() - 1);
@@ -112,23 +128,19 @@ impl Walk<'_> {
         desk.steps.exponentiate(rows);
     }
 
-    /// The message that enters each block from before it.
-    fn forward_messages(&self, join: impl Fn(f64, f64) -> f64 + Copy) -> Vec<Vec<f64>> {
-        let (mut desk, mut all) = (Desk::default(), vec![self.lattice.even()]);
-        for block in 0..self.problem.data.block_count() - 1 {
-            self.load(block, &mut desk);
-            all.push(self.lattice.forward(&desk.steps, all[block].clone(), join, |_, _, _| {}));
-        }
-        all
-    }
-
-    fn backward_messages(&self) -> Vec<Vec<f64>> {
-        let (mut desk, mut all) = (Desk::default(), vec![self.lattice.even()]);
-        for (k, block) in (1..self.problem.data.block_count()).rev().enumerate() {
-            self.load(block, &mut desk);
-            all.push(self.lattice.backward(&desk.steps, all[k].clone()));
-        }
-        all.reverse();
+    /// The message that enters the first of `blocks`, and the one that `send` leaves after each.
+    fn messages(
+        &self,
+        blocks: impl Iterator<Item = usize>,
+        send: impl Fn(&Steps, &[f64]) -> Vec<f64>,
+    ) -> Vec<Vec<f64>> {
+        let mut all = vec![self.lattice.even()];
+        Desk::with(|desk| {
+            for (k, block) in blocks.enumerate() {
+                self.load(block, desk);
+                all.push(send(&desk.steps, &all[k]));
+            }
+        });
         all
     }
 
@@ -139,22 +151,25 @@ impl Walk<'_> {
         visit: impl Fn(&mut T, usize, &mut Desk) + Sync,
         merge: impl Fn(&mut T, T) + Sync,
     ) -> T {
-        let (before, after) =
-            rayon::join(|| self.forward_messages(add), || self.backward_messages());
+        let (lattice, data) = (self.lattice, self.problem.data);
+        let last = data.block_count() - 1;
+        let (before, after) = rayon::join(
+            || self.messages(0..last, |steps, own| lattice.forward(steps, own)),
+            || self.messages((1..=last).rev(), |steps, own| lattice.backward(steps, own)),
+        );
         let part = |blocks: std::ops::Range<usize>| {
-            let (mut sum, mut desk) = (zero(), Desk::default());
-            for block in blocks {
-                self.load(block, &mut desk);
-                self.lattice.smooth(
-                    &desk.steps,
-                    [&before[block], &after[block]],
-                    &mut desk.posterior,
-                );
-                visit(&mut sum, block, &mut desk);
-            }
+            let mut sum = zero();
+            Desk::with(|desk| {
+                for block in blocks {
+                    self.load(block, desk);
+                    let messages = [&before[block][..], &after[last - block]];
+                    lattice.smooth((&desk.steps, data.block(block)), messages, &mut desk.posterior);
+                    visit(&mut sum, block, desk);
+                }
+            });
             sum
         };
-        ordered_sum(self.problem.data.block_count(), TASK, part, merge)
+        ordered_sum(data.block_count(), TASK, part, merge)
     }
 
     /// Adds the statistics of the lattice's chain number `k`, from a smoothed block.
@@ -175,9 +190,9 @@ impl Walk<'_> {
         let memo = &mut desk.memos[digit.gate];
         for (previous, memo) in memo.chunks_exact_mut(chain.memo_stride()).enumerate() {
             let (weights, memo) = memo.split_last_mut().expect("the stride is above zero");
-            weights.fill(0.0);
+            weights[..rows.length()].fill(0.0);
             for (child, out) in memo[..size].iter_mut().enumerate() {
-                out.fill(0.0);
+                out[..rows.length()].fill(0.0);
                 if previous == size {
                     out[0] = of_first(child);
                 } else {
@@ -224,11 +239,14 @@ impl Walk<'_> {
         let (mut path, states) = (vec![0; self.problem.data.rows()], lattice.states());
         // The state of the row after this one, with the table that leads to it.
         let (mut next, mut table) = (None, Vec::new());
-        for (block, message) in self.forward_messages(f64::max).into_iter().enumerate().rev() {
+        let onwards =
+            |steps: &Steps, own: &[f64]| lattice.filter(steps, own, f64::max, |_, _, _| {});
+        let messages = self.messages(0..self.problem.data.block_count() - 1, onwards);
+        for (block, message) in messages.iter().enumerate().rev() {
             self.load(block, &mut desk);
             bests.clear();
             lattice
-                .forward(&desk.steps, message, f64::max, |_, own, _| bests.extend_from_slice(own));
+                .filter(&desk.steps, message, f64::max, |_, own, _| bests.extend_from_slice(own));
             for (row, own) in bests.chunks_exact(states).enumerate().rev() {
                 let merit = |state: usize| {
                     (

@@ -84,7 +84,9 @@ impl Node for Chain {
             let (spare, memo) = memo.split_last_mut().expect("the stride is above zero");
             gate.evaluate(&parameters[own], rows, memo);
             let (scores, priors) = memo[..2 * self.children].split_at_mut(self.children);
-            scores.swap_with_slice(priors);
+            for (prior, score) in priors.iter_mut().zip(scores) {
+                prior[..rows.length()].copy_from_slice(&score[..rows.length()]);
+            }
             softmax(rows, priors, spare);
         }
     }

@@ -192,9 +192,10 @@ impl<'a> Predictive<'a> {
             "a quantile's level must be between 0 and 1",
         )?;
         self.map_blends(levels.len(), |_, axis, blend, out| {
+            let quantile = blend.quantiles();
             out.iter_mut()
                 .zip(levels)
-                .for_each(|(out, &level)| *out = axis.restore(blend.quantile(level)));
+                .for_each(|(out, &level)| *out = axis.restore(quantile(level)));
         })
     }
 

@@ -91,6 +91,22 @@ impl<'a, C: Contrast> Landscape<'a, C> {
         point.forget_pairs(rows);
     }
 
+    /// Lets `job` move W without holding the state, which may be as large as the data.
+    pub(crate) fn aside<T>(
+        &self,
+        mut point: Point<C::State>,
+        job: impl FnOnce(&mut Matrix, &Forest) -> T,
+    ) -> (Point<C::State>, T) {
+        drop(point.state);
+        let before = point.w.clone();
+        let outcome = job(&mut point.w, &point.forest);
+        let mut point = Point { state: self.contrast.state(&point.w), ..point };
+        if point.w != before {
+            point.forget_pairs(&point.all_rows());
+        }
+        (point, outcome)
+    }
+
     /// The penalty on the correlation of rows `u` and `v`, and its derivative in that correlation.
     pub(super) fn correlation_cost(&self, w: &Matrix, u: usize, v: usize) -> (f64, f64) {
         let Manifold::Spheres(weight) = self.manifold else { return (0.0, 0.0) };
