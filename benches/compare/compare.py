@@ -20,33 +20,33 @@ peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print("", peak * (1 if sys.platform == "darwin" else 1024))
 """
 PACKAGES = ["treewise", "scikit-learn", "python-picard", "lightgbm", "hmmlearn", "numpy"]
-# A contender runs three times, unless it has taken so many seconds.
-PATIENCE = 10.0
+ROUNDS = 3
 
 
 def measure(command: list[str], folder: str) -> tuple[float, float, np.ndarray]:
-    """The median seconds, the peak bytes and the result of a command that prints those numbers."""
-    times: list[float] = []
-    while len(times) < 3 and sum(times) < PATIENCE:
-        launch = [sys.executable, "-S", "-c", LAUNCHER, *command]
-        words = subprocess.check_output(launch, cwd=folder).split()
-        seconds, *result, peak = map(float, words)
-        times.append(seconds)
-    return statistics.median(times), peak, np.array(result)
+    """The seconds, the peak bytes and the result of a command that prints those numbers."""
+    words = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *command], cwd=folder)
+    seconds, *result, peak = map(float, words.split())
+    return seconds, peak, np.array(result)
 
 
 def run(task: Task) -> None:
-    print(f"\n### {task.name}: {task.title}\n")
-    print(f"| Tool | Seconds | Over the first | Peak MB | {task.measure} |\n" + "| --- " * 5 + "|")
-    data, first = task.data(), None
+    data, last = task.data(), {}
+    times: dict[str, list[float]] = {name: [] for name in task.contenders}
     with tempfile.TemporaryDirectory() as folder:
         for name, values in data.items():
             np.save(Path(folder, name), values)
-        for name, command in task.contenders.items():
-            seconds, peak, result = measure(command, folder)
-            first = first or seconds
-            figures = f"{seconds:.3g} | {seconds / first:.3g} | {peak / 1e6:.0f}"
-            print(f"| {name} | {figures} | {task.quality(result, data):.5g} |", flush=True)
+        # They take turns, so that a slow spell of the machine falls on all alike.
+        for name, command in ROUNDS * list(task.contenders.items()):
+            if sum(times[name]) < task.patience:
+                last[name] = measure(command, folder)
+                times[name].append(last[name][0])
+    print(f"\n### {task.name}: {task.title}\n")
+    print(f"| Tool | Seconds | Over the first | Peak MB | {task.measure} |\n" + "| --- " * 5 + "|")
+    medians = [statistics.median(own) for own in times.values()]
+    for seconds, (name, (_, peak, result)) in zip(medians, last.items(), strict=True):
+        figures = f"{seconds:.3g} | {seconds / medians[0]:.3g} | {peak / 1e6:.0f}"
+        print(f"| {name} | {figures} | {task.quality(result, data):.5g} |", flush=True)
 
 
 def main() -> None:

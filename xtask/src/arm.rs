@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use plotters::prelude::*;
 use treewise::Matrix;
 use treewise::hme::internal::{Cart, epochs};
 use treewise::hme::{HmeConfig, Observations, Shape};
@@ -10,6 +9,7 @@ use treewise_synthetic::ArmProblem;
 
 use crate::Outcome;
 use crate::network::{Network, Training};
+use crate::plots::learning_curves;
 
 const TREE_EPOCHS: f64 = 40.0;
 
@@ -79,35 +79,6 @@ fn network(train: &ArmProblem, test: &ArmProblem, training: Training, epochs: us
     curve
 }
 
-fn draw(path: &Path, curves: [(&str, RGBColor, &Curve); 3]) -> Outcome {
-    let area = SVGBackend::new(path, (640, 400)).into_drawing_area();
-    area.fill(&WHITE)?;
-    let mut chart = ChartBuilder::on(&area)
-        .margin(20)
-        .x_label_area_size(40)
-        .y_label_area_size(50)
-        .build_cartesian_2d((1.0..1e4).log_scale(), 0.0..1.2)?;
-    chart
-        .configure_mesh()
-        .max_light_lines(0)
-        .label_style(("sans-serif", 16))
-        .x_label_formatter(&|epochs| format!("{epochs:.0}"))
-        .x_desc("Epochs")
-        .y_desc("Relative error on the test rows")
-        .draw()?;
-    for (name, colour, curve) in curves {
-        let style = colour.stroke_width(2);
-        chart
-            .draw_series(LineSeries::new(curve.iter().copied(), style))?
-            .label(name)
-            .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
-    }
-    let mut legend = chart.configure_series_labels();
-    legend.position(SeriesLabelPosition::UpperRight).label_font(("sans-serif", 16));
-    legend.background_style(WHITE).draw()?;
-    Ok(area.present()?)
-}
-
 pub(crate) fn print(is_quick: bool, plots: &Path) -> Outcome {
     let (train, test) = (ArmProblem::generate(15_000, 0), ArmProblem::generate(5000, 1));
     println!("Robot arm: relative error and epochs (paper)\n");
@@ -140,16 +111,12 @@ pub(crate) fn print(is_quick: bool, plots: &Path) -> Outcome {
         );
     }
 
-    std::fs::create_dir_all(plots)?;
-    let path = plots.join("arm.svg");
-    draw(
-        &path,
-        [
-            ("16 experts", RGBColor(0, 114, 178), &tree),
-            ("Network, by momentum", RGBColor(213, 94, 0), &momentum),
-            ("Network, by L-BFGS", RGBColor(0, 158, 115), &lbfgs),
+    learning_curves(
+        &plots.join("arm.svg"),
+        &[
+            ("16 experts", &tree),
+            ("Network, by momentum", &momentum),
+            ("Network, by L-BFGS", &lbfgs),
         ],
-    )?;
-    eprintln!("drew {}", path.display());
-    Ok(())
+    )
 }

@@ -25,7 +25,9 @@ pub(crate) fn run_tasks(tasks: &[String]) -> Outcome {
     let mut compare = environment.python();
     if let Some(folder) = std::env::var_os("TREEWISE_DATA") {
         compare.env("TREEWISE_DATA", std::path::absolute(folder)?);
-        if tasks.is_empty() || tasks.iter().any(|task| task.starts_with("fl")) {
+        if tasks.is_empty()
+            || tasks.iter().any(|task| task.starts_with("flex") || "flex".starts_with(task))
+        {
             install_flexmix()?;
         }
     }

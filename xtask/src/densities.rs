@@ -1,11 +1,13 @@
 //! Table 2: how far each model's held-out log-likelihood falls below the truth's.
 
+use std::path::Path;
+
 use treewise::Samples;
 use treewise::hme::MixtureConfig;
 use treewise::tca::{DensityConfig, DensityModel, Structure, TcaConfig};
 use treewise_synthetic::DensityProblem;
 
-use crate::markdown::{Row, print};
+use crate::results::{Row, print};
 use crate::tables::{SAMPLES, contrasts};
 use crate::{Outcome, paper};
 
@@ -34,7 +36,7 @@ fn deficits(problem: &DensityProblem) -> Outcome<Vec<f64>> {
     Ok(logs.iter().map(|logs| mean(&problem.log_density()[SAMPLES..]) - mean(logs)).collect())
 }
 
-pub(crate) fn table(rows: usize, replications: u64) -> Outcome {
+pub(crate) fn table(rows: usize, replications: u64, plots: &Path) -> Outcome {
     let rows = paper::DENSITIES.iter().take(rows).map(|&(sources, treewidth, ref paper)| {
         Row::new(format!("{sources}, {treewidth}"), replications, [paper], |seed| {
             let samples = SAMPLES + TEST_SAMPLES;
@@ -42,6 +44,5 @@ pub(crate) fn table(rows: usize, replications: u64) -> Outcome {
         })
     });
     let rows = rows.collect::<Outcome<Vec<_>>>()?;
-    print("Table 2", "Sources, treewidth", [("nats a row below the truth", &MODELS)], 2, &rows);
-    Ok(())
+    print((2, plots), "Sources, treewidth", [("nats a row below the truth", &MODELS)], 2, &rows)
 }

@@ -4,10 +4,11 @@ mod arm;
 mod compare;
 mod densities;
 mod examples;
-mod markdown;
 mod network;
 mod paper;
+mod plots;
 mod python;
+mod results;
 mod search_gap;
 mod tables;
 
@@ -38,7 +39,7 @@ enum Table {
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Print the papers' tables, with our figures beside theirs
+    /// Print and plot the papers' tables, with our figures beside theirs
     ReproduceExperiments {
         /// Only this table
         #[arg(long)]
@@ -77,10 +78,10 @@ fn main() -> Outcome {
             let (rows, replications) = if quick { (2, 4) } else { (usize::MAX, 20) };
             for table in table.as_ref().map_or(Table::value_variants(), std::slice::from_ref) {
                 match table {
-                    Table::Trees => tables::trees(rows, replications)?,
-                    Table::Densities => densities::table(rows, replications)?,
-                    Table::Clusters => tables::clusters(rows, replications)?,
-                    Table::Series => tables::series(rows, replications)?,
+                    Table::Trees => tables::trees(rows, replications, &plots)?,
+                    Table::Densities => densities::table(rows, replications, &plots)?,
+                    Table::Clusters => tables::clusters(rows, replications, &plots)?,
+                    Table::Series => tables::series(rows, replications, &plots)?,
                     Table::Arm => arm::print(quick, &plots)?,
                 }
             }

@@ -1,5 +1,7 @@
 //! Tables 1, 3 and 4: the errors of separation.
 
+use std::path::Path;
+
 use treewise::Matrix;
 use treewise::spectral::{SecondOrder, SecondOrderConfig, SpectralConfig};
 use treewise::tca::{
@@ -7,7 +9,7 @@ use treewise::tca::{
 };
 use treewise_synthetic::{ClusterProblem, Errors, TreeProblem};
 
-use crate::markdown::{Row, print};
+use crate::results::{Row, print};
 use crate::{Outcome, paper};
 
 pub(crate) const SAMPLES: usize = 1000;
@@ -36,7 +38,7 @@ fn label(sizes: &[usize]) -> String {
     sizes.iter().map(usize::to_string).collect()
 }
 
-pub(crate) fn trees(rows: usize, replications: u64) -> Outcome {
+pub(crate) fn trees(rows: usize, replications: u64, plots: &Path) -> Outcome {
     let rows = paper::TREES.iter().take(rows).map(|(sources, unmixing, structure)| {
         Row::new(sources.to_string(), replications, [unmixing, structure], |seed| {
             let problem = TreeProblem::generate(*sources, SAMPLES, seed);
@@ -51,11 +53,10 @@ pub(crate) fn trees(rows: usize, replications: u64) -> Outcome {
         })
     });
     let measures = [("e_W", &METHODS[..]), ("e_T", &METHODS[2..])];
-    print("Table 1", "Sources", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?);
-    Ok(())
+    print((1, plots), "Sources", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?)
 }
 
-pub(crate) fn clusters(rows: usize, replications: u64) -> Outcome {
+pub(crate) fn clusters(rows: usize, replications: u64, plots: &Path) -> Outcome {
     let rows = paper::CLUSTERS.iter().take(rows).map(|(sizes, unmixing, structure)| {
         Row::new(label(sizes), replications, [unmixing, structure], |seed| {
             let problem = ClusterProblem::generate(sizes, SAMPLES, seed);
@@ -64,11 +65,10 @@ pub(crate) fn clusters(rows: usize, replications: u64) -> Outcome {
         })
     });
     let measures = [("e_W", &METHODS[..]), ("e_C", &METHODS[..])];
-    print("Table 3", "Clusters", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?);
-    Ok(())
+    print((3, plots), "Clusters", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?)
 }
 
-pub(crate) fn series(rows: usize, replications: u64) -> Outcome {
+pub(crate) fn series(rows: usize, replications: u64, plots: &Path) -> Outcome {
     let rows = paper::SERIES.iter().take(rows).map(|(sizes, unmixing, structure)| {
         Row::new(label(sizes), replications, [unmixing, structure], |seed| {
             let problem = ClusterProblem::stationary(sizes, SAMPLES, seed);
@@ -82,6 +82,5 @@ pub(crate) fn series(rows: usize, replications: u64) -> Outcome {
     });
     let methods = &["Pham", "SOBI", "TDSEP", "TCA spectral"][..];
     let measures = [("e_W", methods), ("e_C", methods)];
-    print("Table 4", "Clusters", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?);
-    Ok(())
+    print((4, plots), "Clusters", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?)
 }

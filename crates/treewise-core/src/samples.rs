@@ -95,6 +95,7 @@ impl<'a> Samples<'a> {
     ///
     /// # Panics
     /// If `out` reaches past the last row.
+    #[doc(hidden)]
     pub fn copy_rows(&self, first: usize, out: &mut [f64]) {
         if self.row_major {
             return out.copy_from_slice(&self.values[first * self.columns..][..out.len()]);
@@ -128,6 +129,7 @@ impl<'a> Samples<'a> {
     }
 
     /// As [`Self::check_width`], but NaN may stand for a missing value.
+    #[doc(hidden)]
     pub fn check_width_with_gaps(&self, expected: usize) -> Result<(), DataError> {
         match self.check_width(expected) {
             Err(DataError::NonFinite { .. }) => self.check_each(|value| !value.is_infinite()),
@@ -136,6 +138,7 @@ impl<'a> Samples<'a> {
     }
 
     /// Checks that the data is finite and has `expected` columns.
+    #[doc(hidden)]
     pub fn check_width(&self, expected: usize) -> Result<(), DataError> {
         if self.columns != expected {
             return Err(DataError::Width { found: self.columns, expected });

@@ -27,6 +27,7 @@ pub enum Family {
 
 impl Family {
     /// The targets that it takes, in words.
+    #[doc(hidden)]
     pub fn range(self) -> &'static str {
         match self {
             Self::Gaussian => "finite numbers",

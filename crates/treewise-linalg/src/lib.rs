@@ -25,6 +25,7 @@ mod lbfgs;
 mod matrix;
 mod parallel;
 mod products;
+mod residuals;
 mod rounding;
 mod semidefinite;
 mod signals;
@@ -54,6 +55,7 @@ pub mod internal {
     pub use crate::matrix::{add_scaled, dot, normalise};
     pub use crate::parallel::{filled, map_indices, map_pairs, ordered_sum, pairs};
     pub use crate::products::{add_combinations, add_inner_products, combine};
+    pub use crate::residuals::{Regressions, subtract_squares};
     pub use crate::semidefinite::Semidefinite;
     pub use crate::signals::{BLOCK, Block, PAD, Signals};
     pub use crate::strips::{

@@ -43,8 +43,8 @@ impl DerefMut for Strip {
 }
 
 #[inline(always)]
-fn registers<S: Simd>(strip: &Strip, length: usize) -> &[S::f64s] {
-    S::as_simd_f64s(&strip[..length]).0
+pub(crate) fn registers<S: Simd>(strip: &Strip) -> &[S::f64s] {
+    S::as_simd_f64s(&strip[..]).0
 }
 
 /// Sets `out` to the sum of `columns` times `factors`.
@@ -58,7 +58,7 @@ pub fn combine_strips(isa: Isa, columns: &[Strip], factors: &[f64], out: &mut [f
     ) -> [S::f64s; N] {
         let mut sums = [simd.splat_f64s(0.0); N];
         for (column, &factor) in columns.iter().zip(factors) {
-            let values = &registers::<S>(column, STRIP)[first..first + N];
+            let values = &registers::<S>(column)[first..first + N];
             for k in 0..N {
                 sums[k] = simd.mul_add_e_f64s(values[k], simd.splat_f64s(factor), sums[k]);
             }
@@ -93,9 +93,9 @@ fn add_tile<S: Simd, const I: usize, const J: usize>(
     let mut sums = [[simd.splat_f64s(0.0); J]; I];
     for k in 0..length.min(STRIP) / S::F64_LANES {
         for i in 0..I {
-            let a = registers::<S>(&left[i], STRIP)[k];
+            let a = registers::<S>(&left[i])[k];
             for j in 0..J {
-                let b = registers::<S>(&right[j], STRIP)[k];
+                let b = registers::<S>(&right[j])[k];
                 sums[i][j] = simd.mul_add_e_f64s(a, b, sums[i][j]);
             }
         }

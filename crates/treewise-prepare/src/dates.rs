@@ -32,6 +32,7 @@ fn runs_backwards(cells: &[String]) -> bool {
 impl Table {
     /// A note if a column of dates or times has the latest first, which misleads whatever takes the
     /// rows in order.
+    #[doc(hidden)]
     pub fn backward_dates(&self) -> Option<Note> {
         let column = (0..self.names().len()).find(|&j| self.text(j).is_some_and(runs_backwards))?;
         Some(Note::Backwards(self.names()[column].clone()))

@@ -88,6 +88,7 @@ impl Design {
 
     /// The same design, where the numbers 0, 1, 2 and so on of its target stand for these `classes`.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_classes(mut self, classes: &[String]) -> Self {
         let level = |class: &String| label(class).map_or_else(|| class.clone(), Into::into);
         if let Some(target) = self.targets.first_mut() {

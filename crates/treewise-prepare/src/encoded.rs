@@ -55,6 +55,7 @@ impl Encoded {
     }
 
     /// Whether all the targets of `row` are missing.
+    #[doc(hidden)]
     pub fn is_blank(&self, row: usize) -> bool {
         (0..self.widths.1).all(|j| self.targets().get(row, j).is_nan())
     }

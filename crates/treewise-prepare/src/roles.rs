@@ -92,6 +92,7 @@ impl Roles {
 
     /// Takes categories and classes only from this many leading rows.
     #[must_use]
+    #[doc(hidden)]
     pub fn training_rows(self, rows: usize) -> Self {
         Self { rows: Some(rows), ..self }
     }

@@ -177,6 +177,7 @@ impl Prepared<'_> {
     }
 
     /// The row of the table that `row` came from.
+    #[doc(hidden)]
     pub fn table_row(&self, row: usize) -> usize {
         self.part.as_ref().map_or(row, |(rows, _)| rows[row])
     }
@@ -198,6 +199,7 @@ impl Prepared<'_> {
 
     /// The columns of `table`, which they came from, that have these `names`, in the same rows. They
     /// come row by row, and may have no gaps.
+    #[doc(hidden)]
     pub fn beside(&self, table: &Table, names: &[String]) -> Result<Vec<f64>, PrepareError> {
         let places = table.find_all(names)?.into_iter().map(|column| table.place_in_block(column));
         let (places, block) = (places.collect::<Result<Vec<_>, _>>()?, table.block()?);
@@ -215,6 +217,7 @@ impl Prepared<'_> {
     }
 
     /// The columns that count up or wander, and so are no samples of one distribution.
+    #[doc(hidden)]
     pub fn trends(&self) -> Vec<Note> {
         trends(self.samples(), &self.names)
     }

@@ -57,6 +57,7 @@ impl Span {
     }
 
     /// The same stretch, counted from the end of `table`: for the segment that comes after it.
+    #[doc(hidden)]
     pub fn after(self, table: &Table) -> Result<Self, PrepareError> {
         let length = match self.in_seconds {
             true => table.position(table.rows()) / table.rate().ok_or(PrepareError::NoRate)?,

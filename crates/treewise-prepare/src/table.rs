@@ -148,6 +148,7 @@ impl Table {
 
     /// A table of other `columns`, which hold a cell for each of these `rows` of this one. The rows
     /// keep their places in messages and in time, and a column of the same name keeps its unit.
+    #[doc(hidden)]
     pub fn derive(
         &self,
         rows: &[usize],
@@ -185,12 +186,14 @@ impl Table {
 
     /// Records the line of the file that each row came from, for messages.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_lines(self, lines: Vec<usize>) -> Self {
         self.with_places(lines.into_iter().map(Place::Line).collect())
     }
 
     /// Records that it is a piece of an array, from this row on.
     #[must_use]
+    #[doc(hidden)]
     pub fn starting_at_row(self, first: usize) -> Self {
         let places = (0..self.rows).map(|row| Place::Row(first + row)).collect();
         self.with_places(places)
@@ -272,6 +275,7 @@ impl Table {
     }
 
     /// The cells of column number `column` in `rows`, which must exist.
+    #[doc(hidden)]
     pub fn cells_in(&self, column: usize, rows: &[usize]) -> Option<Column> {
         Some(match self.cells.get(column)? {
             Cells::Block(j) => {

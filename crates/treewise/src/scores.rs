@@ -84,6 +84,7 @@ impl Model {
     }
 
     /// The same for the rows from `first` on. A Markov tree still sees those before.
+    #[doc(hidden)]
     pub fn score_from(&self, rows: &Encoded, first: usize) -> Result<Scores, HmeError> {
         let (y, is_markov) = (rows.targets(), matches!(self, Self::Markov { .. }));
         if first > 0 && !is_markov {

@@ -72,7 +72,13 @@ fn enumerate(
 
 #[test]
 fn the_likelihood_the_posteriors_and_the_path_match_enumeration() {
-    let shape = Shape::gate([Shape::experts(3), Shape::experts(1)]);
+    // A lone chain has recursions of its own.
+    [Shape::gate([Shape::experts(3), Shape::experts(1)]), Shape::experts(2), Shape::experts(5)]
+        .into_iter()
+        .for_each(check_by_enumeration);
+}
+
+fn check_by_enumeration(shape: Shape) {
     let ((model, x), lengths) = (random_tree(shape, 6, 0.7), [4, 2]);
     let (mut y, _) = model.sample(x.samples(), &lengths, 1).unwrap();
     y[(2, 0)] = f64::NAN;
@@ -101,7 +107,13 @@ fn the_likelihood_the_posteriors_and_the_path_match_enumeration() {
 
 #[test]
 fn the_statistics_give_the_gradient_of_the_likelihood_across_blocks() {
-    let ((model, x), lengths) = (random_tree(Shape::balanced(2, 2), 700, 0.7), [300, 400]);
+    [Shape::balanced(2, 2), Shape::experts(3), Shape::experts(8)]
+        .into_iter()
+        .for_each(check_by_differences);
+}
+
+fn check_by_differences(shape: Shape) {
+    let ((model, x), lengths) = (random_tree(shape, 700, 0.7), [300, 400]);
     let (y, _) = model.sample(x.samples(), &lengths, 1).unwrap();
     let (data, sequences) =
         (Observations::new(x.samples(), y.samples()), Sequences::new(&lengths, 700).unwrap());

@@ -8,8 +8,8 @@ use rand_distr::StandardNormal;
 use treewise_core::internal::Rng;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{
-    Semidefinite, Strip, add_scaled, add_weighted_sums, combine_strips, dot, strip_dot,
-    symmetric_eigen,
+    Regressions, Semidefinite, Strip, add_scaled, add_weighted_sums, dot, strip_dot,
+    subtract_squares, symmetric_eigen,
 };
 
 use super::linear::{Linear, trace_of_ratio};
@@ -147,24 +147,22 @@ impl Node for Gaussian {
         let columns = &rows.strips[self.linear.columns.start..];
         let log_deviations = (0..size).map(|a| self.spread.log_deviation(spread, a)).sum::<f64>();
         out[..rows.length()].fill(-log_deviations - 0.5 * size as f64 * TAU.ln());
-        Scratch::with_spare(width + size, |factors, predicted| {
-            for (a, own) in coefficients.chunks_exact(width).enumerate() {
+        let stride = width + self.spread.regression(spread, size - 1).len();
+        Scratch::with_spare(size * (1 + stride), |numbers| {
+            let (weights, factors) = numbers.split_at_mut(size);
+            for (a, factors) in factors.chunks_exact_mut(stride).enumerate() {
                 // A target's mean given the inputs and the targets before it.
                 let slopes = self.spread.regression(spread, a);
-                let factors = &mut factors[..width + slopes.len()];
-                factors[..width].copy_from_slice(own);
-                factors[width..].copy_from_slice(slopes);
-                for (earlier, slope) in coefficients.chunks_exact(width).zip(slopes) {
-                    add_scaled(&mut factors[..width], -slope, earlier);
+                for (j, factor) in factors[..width].iter_mut().enumerate() {
+                    let through = |e: usize| slopes[e] * coefficients[e * width + j];
+                    *factor =
+                        coefficients[a * width + j] - (0..slopes.len()).map(through).sum::<f64>();
                 }
-                combine_strips(rows.isa, columns, factors, &mut predicted[..rows.length()]);
-                let half_precision = 0.5 * (-2.0 * self.spread.log_deviation(spread, a)).exp();
-                let target = &columns[width + a];
-                for_rows!(i in rows => {
-                    let residual = target[i] - predicted[i];
-                    out[i] -= half_precision * residual * residual;
-                });
+                factors[width..][..slopes.len()].copy_from_slice(slopes);
+                weights[a] = 0.5 * (-2.0 * self.spread.log_deviation(spread, a)).exp();
             }
+            let all = Regressions { inputs: width, factors, weights };
+            subtract_squares(rows.isa, columns, all, &mut out[..rows.length()]);
         });
     }
 

@@ -39,12 +39,13 @@ impl Scratch {
         &mut self.weights
     }
 
-    /// Lends `job` this thread's `count` spare numbers and spare strip.
-    pub(super) fn with_spare(count: usize, job: impl FnOnce(&mut [f64], &mut Strip)) {
-        thread_local!(static SPARE: RefCell<(Vec<f64>, Strip)> = const { RefCell::new((Vec::new(), Strip::ZERO)) });
-        SPARE.with_borrow_mut(|(numbers, strip)| {
+    /// Lends `job` this thread's `count` spare zeros.
+    pub(super) fn with_spare(count: usize, job: impl FnOnce(&mut [f64])) {
+        thread_local!(static SPARE: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) });
+        SPARE.with_borrow_mut(|numbers| {
+            numbers.clear();
             numbers.resize(count, 0.0);
-            job(numbers, strip);
+            job(numbers);
         });
     }
 

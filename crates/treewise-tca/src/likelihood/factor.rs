@@ -13,6 +13,12 @@ pub(super) const MOST_EXPERTS: usize = 12;
 /// The largest cluster that is one Gaussian mixture.
 pub(super) const MOST_TARGETS: usize = 5;
 
+/// As [`Factor::place`], where the gate sees so many `inputs`.
+#[inline(always)]
+pub(super) const fn place(inputs: usize, a: usize) -> usize {
+    inputs * (1 + a) + a * (a + 1) / 2
+}
+
 /// The density of some components, given at most one other.
 ///
 /// Its variables are a one, any parent, and the targets. Each expert has its gate's score in the
@@ -78,7 +84,7 @@ impl Factor {
     /// Where target number `a` has its log deviation, among an expert's parameters.
     #[inline(always)]
     pub(super) fn place(&self, a: usize) -> usize {
-        self.inputs() * (1 + a) + a * (a + 1) / 2
+        place(self.inputs(), a)
     }
 
     /// The parameters of each expert.

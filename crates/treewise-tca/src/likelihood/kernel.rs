@@ -1,12 +1,12 @@
 //! A factor's log density on a block of samples, with its derivatives in the parameters and in the
 //! components themselves.
 
+use treewise_hme::internal::log_sum;
 use treewise_linalg::internal::{Isa, Lanes, Signals, Simd, dispatch};
 
-use super::factor::{Factor, MOST_EXPERTS, MOST_TARGETS};
+use super::factor::{Factor, MOST_EXPERTS, MOST_TARGETS, place};
 
 const MOST_VARIABLES: usize = 2 + MOST_TARGETS;
-const MOST_PARAMETERS: usize = MOST_EXPERTS * (1 + MOST_TARGETS * (MOST_TARGETS + 3) / 2);
 
 /// Where the derivatives of the weighted log density are added.
 pub(super) struct Derivatives<'a> {
@@ -28,7 +28,9 @@ pub(super) fn add_factor(
         ($($inputs:literal $targets:literal),*) => {
             match (factor.inputs(), factor.targets.len()) {
                 $(($inputs, $targets) => dispatch!(Isa::best(), simd => {
-                    run::<_, $inputs, $targets>(simd, (factor, parameters), components, logs, derivatives)
+                    run::<_, $inputs, $targets, { place($inputs, $targets) }>(
+                        simd, (factor, parameters), components, logs, derivatives
+                    )
                 }),)*
                 _ => unreachable!("a factor has a parent and one target, or a few targets"),
             }
@@ -38,31 +40,40 @@ pub(super) fn add_factor(
 }
 
 #[inline(always)]
-fn run<S: Simd, const INPUTS: usize, const TARGETS: usize>(
+fn run<S: Simd, const INPUTS: usize, const TARGETS: usize, const STRIDE: usize>(
     simd: S,
     (factor, parameters): (&Factor, &[f64]),
     components: &Signals,
     logs: &mut [f32],
     mut derivatives: Option<Derivatives<'_>>,
 ) {
-    let place = |a: usize| INPUTS * (1 + a) + a * (a + 1) / 2;
-    let (stride, zero) = (place(TARGETS), Lanes::splat(simd, 0.0));
-    let experts = (parameters.len() / stride).min(MOST_EXPERTS);
-    // Each log deviation gives way to the reciprocal of the deviation.
-    let (mut own, mut heights) = ([0.0_f32; MOST_PARAMETERS], [0.0_f32; MOST_EXPERTS]);
-    own.iter_mut().zip(parameters).for_each(|(own, &value)| *own = value as f32);
-    for (k, a) in (0..experts).flat_map(|k| (0..TARGETS).map(move |a| (k, a))) {
-        heights[k] -= own[k * stride + place(a)];
-        own[k * stride + place(a)] = (-own[k * stride + place(a)]).exp();
+    let (place, zero) = (|a: usize| place(INPUTS, a), Lanes::splat(simd, 0.0));
+    let parameters = parameters.as_chunks::<STRIDE>().0;
+    let experts = parameters.len().min(MOST_EXPERTS);
+    let (mut own, mut heights) = ([[0.0_f32; STRIDE]; MOST_EXPERTS], [0.0_f32; MOST_EXPERTS]);
+    let [mut priors, mut joints] = [[zero; MOST_EXPERTS]; 2];
+    let total = log_sum(parameters.iter().map(|own| own[0]));
+    for k in 0..experts {
+        own[k] = parameters[k].map(|value| value as f32);
+        // Each log deviation gives way to the reciprocal of the deviation.
+        for a in 0..TARGETS {
+            heights[k] -= own[k][place(a)];
+            own[k][place(a)] = (-own[k][place(a)]).exp();
+        }
+        // Without a parent, the priors are the same in every sample.
+        if INPUTS == 1 {
+            let log_prior = (parameters[k][0] - total) as f32;
+            heights[k] += log_prior;
+            priors[k] = Lanes::splat(simd, log_prior).exp();
+        }
     }
     let mut signals = [0; MOST_VARIABLES];
     signals[1..]
         .iter_mut()
         .zip(factor.parent.iter().chain(&factor.targets))
         .for_each(|(to, &u)| *to = u);
-    let mut sums = [zero; MOST_PARAMETERS];
-    let (mut priors, mut joints, mut residuals) =
-        ([zero; MOST_EXPERTS], [zero; MOST_EXPERTS], [[zero; TARGETS]; MOST_EXPERTS]);
+    let mut sums = [[zero; STRIDE]; MOST_EXPERTS];
+    let mut residuals = [[zero; TARGETS]; MOST_EXPERTS];
 
     for at in (0..components.padded()).step_by(Lanes::<S>::WIDTH) {
         let mut v = [Lanes::splat(simd, 1.0); MOST_VARIABLES];
@@ -71,9 +82,12 @@ fn run<S: Simd, const INPUTS: usize, const TARGETS: usize>(
         }
         let [mut top_prior, mut top_joint] = [Lanes::splat(simd, f32::MIN); 2];
         for k in 0..experts {
-            let own = &own[k * stride..][..stride];
-            priors[k] = if INPUTS == 2 { v[1].mul_add(own[1], own[0]) } else { zero + own[0] };
-            joints[k] = priors[k] + heights[k];
+            let own = &own[k];
+            joints[k] = Lanes::splat(simd, heights[k]);
+            if INPUTS == 2 {
+                priors[k] = v[1].mul_add(own[1], own[0]);
+                (top_prior, joints[k]) = (top_prior.max(priors[k]), joints[k] + priors[k]);
+            }
             for a in 0..TARGETS {
                 let mut left = v[INPUTS + a];
                 for j in 0..INPUTS + a {
@@ -82,24 +96,29 @@ fn run<S: Simd, const INPUTS: usize, const TARGETS: usize>(
                 residuals[k][a] = left * own[place(a)];
                 joints[k] = residuals[k][a].mul_add(residuals[k][a] * -0.5, joints[k]);
             }
-            (top_prior, top_joint) = (top_prior.max(priors[k]), top_joint.max(joints[k]));
+            top_joint = top_joint.max(joints[k]);
         }
         let (mut all_priors, mut all_joints) = (zero, zero);
         for k in 0..experts {
-            priors[k] = (priors[k] - top_prior).exp();
             joints[k] = (joints[k] - top_joint).exp();
-            (all_priors, all_joints) = (all_priors + priors[k], all_joints + joints[k]);
+            all_joints += joints[k];
+            if INPUTS == 2 {
+                priors[k] = (priors[k] - top_prior).exp();
+                all_priors += priors[k];
+            }
         }
-        let per_prior = all_priors.recip();
-        (Lanes::load(simd, logs, at) + (top_joint - top_prior) + (all_joints * per_prior).ln())
-            .store(logs, at);
+        let (top, per_prior) = match INPUTS {
+            2 => (top_joint - top_prior, all_priors.recip()),
+            _ => (top_joint, Lanes::splat(simd, 1.0)),
+        };
+        (Lanes::load(simd, logs, at) + top + (all_joints * per_prior).ln()).store(logs, at);
 
         let Some(Derivatives { weights, scores, .. }) = &mut derivatives else { continue };
         let weight = Lanes::load(simd, weights, at);
         let (per_prior, per_joint, mut slopes) =
             (weight * per_prior, weight * all_joints.recip(), [zero; MOST_VARIABLES]);
         for k in 0..experts {
-            let (own, sums) = (&own[k * stride..][..stride], &mut sums[k * stride..][..stride]);
+            let (own, sums) = (&own[k], &mut sums[k]);
             let posterior = joints[k] * per_joint;
             let surprise = posterior - priors[k] * per_prior;
             for j in 0..INPUTS {
@@ -123,7 +142,7 @@ fn run<S: Simd, const INPUTS: usize, const TARGETS: usize>(
         }
     }
     if let Some(derivatives) = derivatives {
-        for (out, sum) in derivatives.parameters.iter_mut().zip(&sums) {
+        for (out, sum) in derivatives.parameters.iter_mut().zip(sums.as_flattened()) {
             *out += sum.sum();
         }
     }

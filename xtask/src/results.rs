@@ -1,8 +1,11 @@
-//! Means over replications, as Markdown beside the paper's figures.
+//! Means over replications, as Markdown and plots beside the paper's figures.
+
+use std::path::Path;
 
 use rayon::prelude::*;
 
 use crate::Outcome;
+use crate::plots::against_paper;
 
 /// One row of a table of `M` measures. Each has a figure for each of its methods.
 pub(crate) struct Row<const M: usize> {
@@ -24,28 +27,32 @@ impl<const M: usize> Row<M> {
         Ok(Self { label, replications, paper: paper.map(<[f64]>::to_vec) })
     }
 
-    fn cell(&self, measure: usize, method: usize, digits: usize) -> String {
+    fn mean_and_error(&self, measure: usize, method: usize) -> (f64, f64) {
         let values = self.replications.iter().map(|figures| figures[measure][method]);
         let count = self.replications.len() as f64;
         let mean = values.clone().sum::<f64>() / count;
         let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        (mean, (variance / count).sqrt())
+    }
+
+    fn cell(&self, measure: usize, method: usize, digits: usize) -> String {
+        let (mean, error) = self.mean_and_error(measure, method);
         let paper = self.paper[measure].get(method).map(|paper| format!(" ({paper:.1})"));
-        let error = (variance / count).sqrt();
         format!("{mean:.digits$} ± {error:.digits$}{}", paper.unwrap_or_default())
     }
 }
 
-/// A table for each measure, which comes with its methods.
+/// A table and a plot for each measure, which comes with its methods.
 pub(crate) fn print<const M: usize>(
-    title: &str,
+    (table, plots): (usize, &Path),
     heading: &str,
     measures: [(&str, &[&str]); M],
     digits: usize,
     rows: &[Row<M>],
-) {
+) -> Outcome {
     for (measure, (name, methods)) in measures.iter().enumerate() {
         let count = rows[0].replications.len();
-        println!("{title}, {name}: mean ± standard error of {count} (paper)\n");
+        println!("Table {table}, {name}: mean ± standard error of {count} (paper)\n");
         println!("| {heading} | {} |", methods.join(" | "));
         println!("|{}", " --- |".repeat(1 + methods.len()));
         for row in rows {
@@ -53,5 +60,15 @@ pub(crate) fn print<const M: usize>(
             println!("| {} | {} |", row.label, cells.join(" | "));
         }
         println!();
+        // A method that the paper lacks is set against the paper's last, which it refines.
+        let point = |row: &Row<M>, k: usize| {
+            let paper = &row.paper[measure];
+            (paper[k.min(paper.len() - 1)], row.mean_and_error(measure, k).0)
+        };
+        let points: Vec<Vec<_>> =
+            (0..methods.len()).map(|k| rows.iter().map(|row| point(row, k)).collect()).collect();
+        let path = plots.join(format!("table-{table}{}.svg", ["", "-structure"][measure]));
+        against_paper(&path, name, (methods, &points))?;
     }
+    Ok(())
 }
