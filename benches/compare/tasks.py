@@ -184,14 +184,15 @@ def public(folder: Path) -> Iterator[Task]:
         contenders = {tool: python(own, family=family) for tool, own in tools.items()}
         yield Task(f"table-{name}", family, partial(table, tables, name), *held_out, contenders)
     paths = [str(tables / f"kin8nm-{part}.csv") for part in ("train", "test")]
-    for experts, steps, shape in [(4, 200, {"n_experts": 4}), (16, 80, {"depth": 4})]:
+    for experts, steps in [(4, 200), (16, 80)]:
         yield Task(
             f"flexmix-{experts}",
-            f"{experts} experts on kin8nm, from one start; flexmix takes up to {steps} steps",
+            f"{experts} experts on kin8nm; flexmix has one start, of up to {steps} steps",
             partial(table, tables, "kin8nm"),
             *held_out,
             {
-                "treewise": python("experts", n_init=1, tol=1e-4, **shape),
+                "treewise": python("experts", n_experts=experts),
+                "treewise, 8 starts": python("experts", n_experts=experts, n_init=8),
                 "flexmix": ["Rscript", str(HERE / "flexmix.R"), *paths, str(experts), str(steps)],
             },
         )
