@@ -120,7 +120,8 @@ fn check_by_differences(shape: Shape) {
     let slopes: Vec<f64> = model.with_problem((data.inputs, Some(data)), |problem, tree| {
         let sums = sequences.pass(problem, tree);
         let each = tree.0.iter().zip(sums.of_nodes(problem.nodes, tree));
-        let flat = crate::node::Prior { centre: vec![0.0; 3], ridge: vec![0.0; 2], spread: 0.0 };
+        let centre = vec![0.0; tree.0[0].parameters.len()];
+        let flat = crate::node::Prior { centre, ridge: vec![0.0; 2], spread: 0.0 };
         each.flat_map(|(v, own)| v.node(problem.nodes).gradient(own, &flat, &v.parameters))
             .collect()
     });

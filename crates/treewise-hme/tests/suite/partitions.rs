@@ -21,7 +21,10 @@ fn any_cut_gives_the_maximum_of_all_the_rows_in_every_family() {
         let cut = config.fit_partitioned(a.all(), merged).unwrap();
         let total = |model: &Hme| model.summary().score.log_likelihood;
         assert_near(total(&cut), total(&whole), 1e-6);
-        assert_near(total(&cut), total(&config.fit(rows.all()).unwrap()), 1e-2);
+        // The classifiers have several optima, so only fits from one start must agree.
+        let want = total(&config.fit(rows.all()).unwrap());
+        assert_near(total(&config.fit_partitioned(rows.all(), merged).unwrap()), want, 1e-4);
+        assert!(total(&cut) > want - 1e-2);
         assert_near(total(&cut), cut.log_density(rows.all()).unwrap().iter().sum(), 1e-6);
     }
 }
