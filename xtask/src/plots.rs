@@ -67,7 +67,8 @@ pub(crate) fn learning_curves(path: &Path, curves: &[(&str, &[(f64, f64)])]) -> 
 pub(crate) fn against_paper(
     path: &Path,
     measure: &str,
-    (methods, points): (&[&str], &[Vec<(f64, f64)>]),
+    methods: &[&str],
+    points: &[Vec<(f64, f64)>],
 ) -> Outcome {
     let values = points.iter().flatten().flat_map(|&(theirs, ours)| [theirs, ours]);
     let most = 1.3 * values.clone().fold(1.0, f64::max);

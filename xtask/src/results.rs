@@ -68,7 +68,7 @@ pub(crate) fn print<const M: usize>(
         let points: Vec<Vec<_>> =
             (0..methods.len()).map(|k| rows.iter().map(|row| point(row, k)).collect()).collect();
         let path = plots.join(format!("table-{table}{}.svg", ["", "-structure"][measure]));
-        against_paper(&path, name, (methods, &points))?;
+        against_paper(&path, name, methods, &points)?;
     }
     Ok(())
 }
