@@ -155,10 +155,11 @@ def on_threads() -> Iterator[Task]:
     yield Task("threads-ica", "1,000,000 rows of 64", data, *error, contenders("ica"))
     data = partial(sources, 200_000, 32)
     yield Task("threads-tca", "200,000 rows of 32", data, *error, contenders("tca"), patience=60)
-    data, judge = partial(blobs, 10**6), (density, mixture_likelihood)
-    yield Task("threads-mixture", "1,000,000 rows of 16", data, *judge, contenders("mixture"), patience=60)
-    data, judge = partial(bent, 100_000), (density, mean)
-    yield Task("threads-experts", "100,000 rows of 8", data, *judge, contenders("experts"), patience=60)
+    data, title = partial(blobs, 10**6), "1,000,000 rows of 16"
+    judge = (density, mixture_likelihood)
+    yield Task("threads-mixture", title, data, *judge, contenders("mixture"), patience=60)
+    data, title, judge = partial(bent, 100_000), "100,000 rows of 8", (density, mean)
+    yield Task("threads-experts", title, data, *judge, contenders("experts"), patience=60)
     data, title = partial(chain, 8, 4), "a step of 8 states, on 200,000 rows of 4"
     yield Task("threads-markov", title, data, *judge, contenders("markov", states=8))
 
