@@ -121,12 +121,12 @@ impl TcaConfig {
         }
     }
 
-    /// The objective, with any edge penalty calibrated at `w`.
+    /// The objective, with any edge penalty calibrated at `w`, which has this `state`.
     fn landscape<'a, C: Contrast>(
         &self,
         run: Run<'_>,
         contrast: &'a C,
-        w: &Matrix,
+        (w, state): (&Matrix, &C::State),
     ) -> Result<Landscape<'a, C>, TcaError> {
         let (manifold, prior) = match self.structure {
             Structure::Tree => {
@@ -134,8 +134,7 @@ impl TcaConfig {
                 (Manifold::Spheres(self.correlation_penalty.unwrap_or(0.01)), prior)
             }
             Structure::Clusters => {
-                let calibrated =
-                    || EdgePrior::constant(contrast.edge_penalty(&contrast.state(w), run.seed()));
+                let calibrated = || EdgePrior::constant(contrast.edge_penalty(state, run.seed()));
                 (Manifold::Rotations, self.edge_prior.clone().unwrap_or_else(calibrated))
             }
         };
@@ -168,7 +167,7 @@ impl TcaConfig {
             Start::Tca(estimator) => {
                 let (contrast, w) =
                     (EntropyContrast::new(*estimator, white.coarse())?, ica(Ica::Picard)?);
-                let landscape = self.landscape(run, &contrast, &w)?;
+                let landscape = self.landscape(run, &contrast, (&w, &contrast.state(&w)))?;
                 let mut point = landscape.point(w);
                 Searcher::new(
                     run,
@@ -243,7 +242,8 @@ pub fn fit_white<C: Contrast>(
         None => config.first_point(run, white, start),
     };
     let first = first_point(0)?;
-    let mut landscape = config.landscape(run, coarse.unwrap_or(full), &first)?;
+    let searched = coarse.unwrap_or(full);
+    let mut landscape = config.landscape(run, searched, (&first, &searched.state(&first)))?;
     let search_from = |w: Matrix, start: usize| {
         let (mut point, mut searcher) = (
             landscape.point(w),
@@ -269,7 +269,7 @@ pub fn fit_white<C: Contrast>(
         landscape.contrast = full;
         point = landscape.point(point.w);
         searcher.search(Search::Descent, &landscape, &mut point)?;
-        landscape = config.landscape(run, full, &point.w)?;
+        landscape = config.landscape(run, full, (&point.w, &point.state))?;
         if landscape.choose_forest(&mut point) {
             searcher.search(Search::Descent, &landscape, &mut point)?;
         }
