@@ -79,7 +79,11 @@ pub(crate) fn against_paper(
             .margin(20)
             .set_left_and_bottom_label_area_size(50)
             .build_cartesian_2d((least..most).log_scale(), (least..most).log_scale())?;
-        let rounded = |value: &f64| format!("{}", (value * 100.0).round() / 100.0);
+        // A label on every line would run into the next.
+        let rounded = |value: &f64| {
+            let label = ((value * 100.0).round() / 100.0).to_string();
+            if label.contains(['1', '2', '5']) { label } else { String::new() }
+        };
         chart
             .configure_mesh()
             .max_light_lines(0)
