@@ -2,9 +2,10 @@
 
 use std::f64::consts::PI;
 
-use treewise_core::{DataError, Samples};
+use treewise_core::Samples;
 
 use crate::PrepareError;
+use crate::table::by_rows;
 
 /// The periods of the cutoff that the filter takes to settle.
 const SETTLING: f64 = 3.0;
@@ -78,14 +79,19 @@ impl HighPass {
     ///
     /// Each column keeps its mean, so that a model of the copy centres the original too.
     pub fn apply(self, x: Samples<'_>, lengths: &[usize]) -> Result<Vec<f64>, PrepareError> {
-        x.check_finite()?;
-        let (width, rows) =
-            (x.columns(), lengths.iter().fold(0, |sum: usize, &own| sum.saturating_add(own)));
-        if rows != x.rows() {
-            return Err(DataError::Shape { values: x.rows() * width, rows, columns: width }.into());
-        }
-        let mut values = vec![0.0; rows * width];
-        x.copy_rows(0, &mut values);
+        self.apply_to_rows(by_rows(x), x.columns(), lengths)
+    }
+
+    /// As [`Self::apply`], in the place of `values`, whose rows have this `width`.
+    #[doc(hidden)]
+    pub fn apply_to_rows(
+        self,
+        mut values: Vec<f64>,
+        width: usize,
+        lengths: &[usize],
+    ) -> Result<Vec<f64>, PrepareError> {
+        let rows = lengths.iter().fold(0, |sum: usize, &own| sum.saturating_add(own));
+        Samples::row_major(&values, rows, width)?.check_finite()?;
         // Taking the first row off leaves a constant column exactly zero.
         let (origin, mut shift) = (values[..width].to_vec(), vec![0.0; width]);
         let mut add_means = |values: &[f64], sign: f64| {

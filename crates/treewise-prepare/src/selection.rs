@@ -4,6 +4,7 @@ use treewise_core::{DataError, Samples};
 
 use crate::note::trends;
 use crate::spans::{padding, rows_outside};
+use crate::table::by_rows;
 use crate::{Note, PrepareError, Table};
 
 /// Which columns and rows of a table a model gets. The default is all the numbers.
@@ -21,7 +22,9 @@ pub struct Prepared<'a> {
     names: Vec<String>,
     /// The table's own numbers, which serve unless some are left out or reordered.
     whole: Samples<'a>,
-    /// Otherwise, the table's rows that were kept, and their values column by column.
+    /// The place in them of each chosen column.
+    columns: Vec<usize>,
+    /// Otherwise, the table's rows that were kept, and their values row by row.
     part: Option<(Vec<usize>, Vec<f64>)>,
     notes: Vec<Note>,
 }
@@ -62,12 +65,9 @@ impl Selection {
         let kept = rows_outside(&padding, x.rows());
         // A table of nothing but flat stretches is steps, not padding.
         if !kept.is_empty() {
-            let values =
-                (0..x.columns()).flat_map(|j| kept.iter().map(move |&i| x.get(i, j))).collect();
-            let (rows, dropped) =
-                (kept.iter().map(|&row| prepared.table_row(row)).collect(), x.rows() - kept.len());
-            prepared.part = Some((rows, values));
+            let dropped = x.rows() - kept.len();
             prepared.notes.push(Note::Padding(dropped));
+            prepared.keep(kept.iter().map(|&row| prepared.table_row(row)).collect());
         }
         Ok(prepared)
     }
@@ -79,7 +79,7 @@ impl Selection {
         let whole = table.block()?;
         if columns.iter().copied().eq(0..whole.columns()) {
             match whole.check_finite() {
-                Ok(()) => return Ok(Prepared { names, whole, part: None, notes }),
+                Ok(()) => return Ok(Prepared { names, whole, columns, part: None, notes }),
                 Err(DataError::NonFinite { .. }) => {}
                 Err(error) => return Err(error.into()),
             }
@@ -88,9 +88,9 @@ impl Selection {
         let gaps = gaps.collect::<Result<_, PrepareError>>()?;
         let (rows, note) = complete_rows(table, gaps, self.drop_missing)?;
         notes.extend(note);
-        let values =
-            columns.iter().flat_map(|&j| rows.iter().map(move |&i| whole.get(i, j))).collect();
-        Ok(Prepared { names, whole, part: Some((rows, values)), notes })
+        let mut prepared = Prepared { names, whole, columns, part: None, notes };
+        prepared.keep(rows);
+        Ok(prepared)
     }
 
     /// The names of the columns that are asked for and not ignored.
@@ -163,6 +163,27 @@ pub(crate) fn complete_rows(
 }
 
 impl Prepared<'_> {
+    /// Copies these `rows` of the table, after freeing any earlier copy.
+    fn keep(&mut self, rows: Vec<usize>) {
+        self.part = None;
+        let mut values = Vec::with_capacity(rows.len() * self.columns.len());
+        rows.iter()
+            .for_each(|&i| values.extend(self.columns.iter().map(|&j| self.whole.get(i, j))));
+        self.part = Some((rows, values));
+    }
+
+    /// Whether the numbers are all of the table's, and no copy.
+    #[doc(hidden)]
+    pub fn is_whole(&self) -> bool {
+        self.part.is_none()
+    }
+
+    /// The numbers, row by row.
+    #[doc(hidden)]
+    pub fn into_rows(self) -> Vec<f64> {
+        self.part.map_or_else(|| by_rows(self.whole), |(_, values)| values)
+    }
+
     /// The names of the columns.
     pub fn names(&self) -> &[String] {
         &self.names
@@ -171,7 +192,7 @@ impl Prepared<'_> {
     /// The numbers.
     pub fn samples(&self) -> Samples<'_> {
         self.part.as_ref().map_or(self.whole, |(rows, values)| {
-            Samples::column_major(values, rows.len(), self.names.len())
+            Samples::row_major(values, rows.len(), self.names.len())
                 .expect("a value for each row and name")
         })
     }

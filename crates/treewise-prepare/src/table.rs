@@ -71,6 +71,13 @@ pub struct Table {
     pub(crate) timing: Timing,
 }
 
+/// A copy of `x`, row by row.
+pub(crate) fn by_rows(x: Samples<'_>) -> Vec<f64> {
+    let mut values = vec![0.0; x.rows() * x.columns()];
+    x.copy_rows(0, &mut values);
+    values
+}
+
 impl Table {
     /// A table of equally long columns with distinct names.
     pub fn from_columns(columns: Vec<(String, Column)>) -> Result<Self, PrepareError> {
@@ -268,7 +275,16 @@ impl Table {
         self.places.get(row).copied().unwrap_or(Place::Row(row))
     }
 
-    pub(crate) fn block(&self) -> Result<Samples<'_>, PrepareError> {
+    /// Frees the cells. The rows keep their places in messages and in time.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn without_columns(self) -> Self {
+        Self { names: Vec::new(), cells: Vec::new(), block: Vec::new(), ..self }
+    }
+
+    /// All the columns of numbers.
+    #[doc(hidden)]
+    pub fn block(&self) -> Result<Samples<'_>, PrepareError> {
         let view = if self.row_major { Samples::row_major } else { Samples::column_major };
         let columns = self.cells.iter().filter(|cells| matches!(cells, Cells::Block(_))).count();
         Ok(view(&self.block, self.rows, columns)?)

@@ -4,13 +4,12 @@ mod estimator;
 mod recording;
 
 use std::num::NonZeroUsize;
-use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::Args;
 use treewise::spectral::SpectralError;
 use treewise::tca::{TcaError, Warning};
-use treewise::{Matrix, Model, ModelFile, Samples, Scores, WhiteningError};
+use treewise::{Model, ModelFile, Samples, Scores, WhiteningError};
 
 use self::estimator::Estimator;
 use self::recording::Tables;
@@ -39,12 +38,6 @@ pub(crate) struct Separate {
     estimator: Estimator,
 }
 
-fn part(x: Samples<'_>, rows: Range<usize>) -> Matrix {
-    let mut part = Matrix::zeros(rows.len(), x.columns());
-    x.copy_rows(rows.start, part.as_mut_slice());
-    part
-}
-
 impl Separate {
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
         let (fit, name) = self.estimator.build(&self.fitting)?;
@@ -55,8 +48,8 @@ impl Separate {
             &self.reference,
             self.estimator.needs_order() || self.fitting.holdout.is_some(),
         )?;
-        let recording = self.tables.recording(&loaded, &self.fitting)?;
-        let names = recording.names();
+        let recording = self.tables.recording(loaded, &self.fitting, &self.reference)?;
+        let names = &recording.names;
         let most = self.estimator.components().unwrap_or(names.len());
         if self.groups.is_some_and(|groups| groups.get() > most) {
             return Err(Failure::Usage(format!(
@@ -72,17 +65,9 @@ impl Separate {
             }
             _ => error.into(),
         };
-        let (all, mut references) = (recording.samples(), recording.beside(&self.reference)?);
-        let parts = self
-            .fitting
-            .kept(all.rows())?
-            .map(|kept| [0..kept, kept..all.rows()].map(|rows| part(all, rows)));
-        let (mut x, mut lengths) = (all, recording.lengths.clone());
-        if let Some([first, _]) = &parts {
-            (x, lengths) =
-                (first.samples(), recording.lengths_among(&Vec::from_iter(0..first.rows())));
-            references = references.map(|own| part(own.samples(), 0..x.rows()));
-        }
+        let (rows, kept) = (recording.rows(), self.fitting.kept(recording.rows())?);
+        let x = recording.samples(0..kept.unwrap_or(rows));
+        let lengths = recording.lengths_among(&Vec::from_iter(0..x.rows()));
         let mut model = fit(x, &lengths).map_err(named).map_err(Failure::at(paths[0]))?;
         if let Some(refits) = self.stability {
             let refit =
@@ -111,8 +96,9 @@ impl Separate {
         if let Some(cutoff) = self.tables.high_pass {
             description += &format!(", high-passed at {cutoff} Hz");
         }
-        let likeness = references.map(|own| model.likeness(x, own.samples())).transpose()?;
-        let scores = parts.as_ref().map(|[_, last]| Scores::of_separation(&model, last.samples()));
+        let likeness =
+            recording.references(0..x.rows()).map(|own| model.likeness(x, own)).transpose()?;
+        let scores = kept.map(|kept| Scores::of_separation(&model, recording.samples(kept..rows)));
         let scores = scores.transpose().map_err(|error| {
             Failure::Data(format!("cannot score the held-out rows: {error} (--holdout)"))
         })?;

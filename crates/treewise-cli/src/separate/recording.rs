@@ -1,9 +1,10 @@
 //! Several tables as the segments of one recording.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use treewise::prepare::{Difference, HighPass, Note, Place, PrepareError, Prepared, Table};
+use treewise::prepare::{Difference, HighPass, Note, Place, PrepareError, Table};
 use treewise::tca::Warning;
 use treewise::{Matrix, Samples};
 use treewise_io::Loaded;
@@ -32,13 +33,17 @@ pub(super) struct Tables {
     reading: Reading,
 }
 
-/// The chosen rows and columns of each table.
+/// The chosen rows and columns of each table. It holds their numbers once.
+#[derive(Default)]
 pub(super) struct Recording<'a> {
-    parts: Vec<(&'a PathBuf, &'a Table, Prepared<'a>)>,
-    /// The rows of several tables end to end, or the filtered ones. Otherwise it is empty.
+    pub(super) names: Vec<String>,
+    /// Each file, its table, and the rows of that which were chosen.
+    parts: Vec<(&'a Path, Table, Vec<usize>)>,
+    /// The rows of the tables end to end, after any filter. It is empty if one table serves as it is.
     joined: Vec<f64>,
+    /// The reference channels, in the same rows and under the same filter.
+    references: Option<Matrix>,
     pub(super) rate: Option<f64>,
-    filter: Option<HighPass>,
     /// The rows of each unbroken segment.
     pub(super) lengths: Vec<usize>,
     pub(super) notes: Vec<String>,
@@ -64,105 +69,109 @@ impl Tables {
         Ok((all, difference))
     }
 
-    pub(super) fn recording<'a>(
-        &'a self,
-        loaded: &'a [Loaded],
+    pub(super) fn recording(
+        &self,
+        loaded: Vec<Loaded>,
         fitting: &Fitting,
-    ) -> Result<Recording<'a>, Failure> {
+        references: &[String],
+    ) -> Result<Recording<'_>, Failure> {
         let rate = loaded.iter().find_map(|own| own.table.rate());
         let filter = |cutoff| HighPass::new(cutoff, rate.ok_or(PrepareError::NoRate)?);
-        let mut all = Recording {
-            rate,
-            filter: self.high_pass.map(filter).transpose()?,
-            parts: Vec::new(),
-            joined: Vec::new(),
-            lengths: Vec::new(),
-            notes: Vec::new(),
-        };
+        let filter = self.high_pass.map(filter).transpose()?;
+        let (mut all, mut beside) = (Recording { rate, ..Recording::default() }, Vec::new());
         let selection =
             fitting.selection_without(&self.sequence, self.drop_missing).drop_padding(true);
-        for (path, Loaded { table, notes, .. }) in self.data.iter().zip(loaded) {
-            let mut prepared = selection.apply(table).map_err(Failure::at(path))?;
-            if let Some((first, _, known)) =
-                all.parts.first().filter(|part| part.2.names() != prepared.names())
+        let is_alone = loaded.len() == 1;
+        for (path, Loaded { mut table, notes, .. }) in self.data.iter().zip(loaded) {
+            let mut prepared = selection.apply(&table).map_err(Failure::at(path))?;
+            if all.parts.is_empty() {
+                all.names = prepared.names().to_vec();
+            } else if let Some(name) = prepared.names().iter().find(|own| !all.names.contains(own))
             {
-                let is_new = |name: &&String| !known.names().contains(name);
-                if let Some(name) = prepared.names().iter().find(is_new) {
-                    return Err(Failure::Data(format!(
-                        "{} has column {name:?}, and {} does not; leave it out (--columns)",
-                        path.display(),
-                        first.display()
-                    )));
-                }
-                prepared = selection
-                    .clone()
-                    .columns(known.names())
-                    .apply(table)
-                    .map_err(Failure::at(path))?;
+                return Err(Failure::Data(format!(
+                    "{} has column {name:?}, and {} does not; leave it out (--columns)",
+                    path.display(),
+                    self.data[0].display()
+                )));
+            } else if prepared.names() != all.names {
+                let known = selection.clone().columns(&all.names);
+                prepared = known.apply(&table).map_err(Failure::at(path))?;
             }
             let trials = self.sequence.as_deref();
-            all.lengths.extend(prepared.segments(table, trials).map_err(Failure::at(path))?);
+            all.lengths.extend(prepared.segments(&table, trials).map_err(Failure::at(path))?);
             let mut trends = prepared.trends();
-            trends.retain(|note| all.filter.is_none() || !matches!(note, Note::Wander(_)));
+            trends.retain(|note| filter.is_none() || !matches!(note, Note::Wander(_)));
             let own = prepared.notes().iter().chain(&trends).map(hinted);
-            all.notes.extend(notes.iter().cloned().chain(own).map(|note| match loaded.len() {
-                1 => note,
-                _ => format!("{}: {note}", path.display()),
+            all.notes.extend(notes.into_iter().chain(own).map(|note| match is_alone {
+                true => note,
+                false => format!("{}: {note}", path.display()),
             }));
-            if loaded.len() > 1 {
-                let (x, end) = (prepared.samples(), all.joined.len());
-                all.joined.resize(end + x.rows() * x.columns(), 0.0);
-                x.copy_rows(0, &mut all.joined[end..]);
-            }
-            all.parts.push((path, table, prepared));
-        }
-        if let Some(filter) = all.filter {
-            all.joined = filter.apply(all.samples(), &all.lengths)?;
-        }
-        Ok(all)
-    }
-}
-
-impl Recording<'_> {
-    pub(super) fn names(&self) -> &[String] {
-        self.parts[0].2.names()
-    }
-
-    pub(super) fn samples(&self) -> Samples<'_> {
-        match &self.parts[..] {
-            [(_, _, only)] if self.joined.is_empty() => only.samples(),
-            _ => Samples::row_major(&self.joined, self.lengths.iter().sum(), self.names().len())
-                .expect("each part added its rows"),
-        }
-    }
-
-    /// The columns of these `names`, if there are any, in the same rows and under the same filter.
-    pub(super) fn beside(&self, names: &[String]) -> Result<Option<Matrix>, Failure> {
-        if names.is_empty() {
-            return Ok(None);
-        }
-        let (mut values, rows) = (Vec::new(), self.samples().rows());
-        for (path, table, prepared) in &self.parts {
-            values.extend(prepared.beside(table, names).map_err(|error| match error {
+            beside.extend(prepared.beside(&table, references).map_err(|error| match error {
                 PrepareError::Missing { .. } => {
                     Failure::Data(format!("{}: {error} (--exclude)", path.display()))
                 }
                 _ => Failure::at(path)(error),
             })?);
+            let rows = prepared.table_rows();
+            if !(is_alone && prepared.is_whole() && filter.is_none() && fitting.holdout.is_none()) {
+                let values = prepared.into_rows();
+                table = table.without_columns();
+                if is_alone { all.joined = values } else { all.joined.extend(values) }
+            }
+            all.parts.push((path, table, rows));
         }
-        let shaped =
-            |values| Matrix::from_vec(values, rows, names.len()).expect("each part added its rows");
-        let x = shaped(values);
-        if let Some(j) =
-            (0..names.len()).find(|&j| x.samples().column(j).all(|own| own == x[(0, j)]))
-        {
-            return Err(Failure::Data(format!(
-                "the reference {:?} is constant; name another (--reference)",
-                names[j]
-            )));
+        if let Some(filter) = filter {
+            all.joined = filter.apply_to_rows(all.joined, all.names.len(), &all.lengths)?;
         }
-        let filtered = self.filter.map(|filter| filter.apply(x.samples(), &self.lengths));
-        Ok(Some(filtered.transpose()?.map_or(x, shaped)))
+        if !references.is_empty() {
+            all.references = Some(reference_table(beside, references, filter, &all.lengths)?);
+        }
+        Ok(all)
+    }
+}
+
+/// The `values` of the references of these `names`, under any `filter`.
+fn reference_table(
+    mut values: Vec<f64>,
+    names: &[String],
+    filter: Option<HighPass>,
+    lengths: &[usize],
+) -> Result<Matrix, Failure> {
+    let width = names.len();
+    let is_constant = |&j: &usize| values[j..].iter().step_by(width).all(|&own| own == values[j]);
+    if let Some(j) = (0..width).find(is_constant) {
+        return Err(Failure::Data(format!(
+            "the reference {:?} is constant; name another (--reference)",
+            names[j]
+        )));
+    }
+    if let Some(filter) = filter {
+        values = filter.apply_to_rows(values, width, lengths)?;
+    }
+    Ok(Matrix::from_vec(values, lengths.iter().sum(), width).expect("each part added its rows"))
+}
+
+fn some_rows(values: &[f64], rows: Range<usize>, width: usize) -> Samples<'_> {
+    Samples::row_major(&values[rows.start * width..rows.end * width], rows.len(), width)
+        .expect("the slice holds whole rows")
+}
+
+impl Recording<'_> {
+    pub(super) fn rows(&self) -> usize {
+        self.lengths.iter().sum()
+    }
+
+    /// These `rows`, which are all of them unless some are held out.
+    pub(super) fn samples(&self, rows: Range<usize>) -> Samples<'_> {
+        match self.joined.is_empty() {
+            true => self.parts[0].1.block().expect("the table was selected from"),
+            false => some_rows(&self.joined, rows, self.names.len()),
+        }
+    }
+
+    /// These `rows` of the references, if there are any.
+    pub(super) fn references(&self, rows: Range<usize>) -> Option<Samples<'_>> {
+        self.references.as_ref().map(|own| some_rows(own.as_slice(), rows, own.columns()))
     }
 
     /// The lengths of the segments that some of its `rows` make.
@@ -183,10 +192,10 @@ impl Recording<'_> {
     /// The warning on spikes in these `rows`, as each file counts them.
     pub(super) fn describe_spikes(&self, rows: &[usize]) -> String {
         let (mut first, mut messages) = (0, Vec::new());
-        for (path, table, prepared) in &self.parts {
-            let span = first..first + prepared.samples().rows();
+        for (path, table, chosen) in &self.parts {
+            let span = first..first + chosen.len();
             let own = rows.iter().filter(|row| span.contains(row));
-            let own: Vec<usize> = own.map(|row| prepared.table_row(row - first)).collect();
+            let own: Vec<usize> = own.map(|row| chosen[row - first]).collect();
             if !own.is_empty() {
                 messages.push(spikes_at(table, &own, (self.parts.len() > 1).then_some(path)));
             }
