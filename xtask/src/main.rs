@@ -9,6 +9,7 @@ mod paper;
 mod plots;
 mod python;
 mod results;
+mod scale;
 mod search_gap;
 mod tables;
 
@@ -57,6 +58,8 @@ enum Task {
         #[arg(long, default_value_t = 20)]
         problems: u64,
     },
+    /// Time the default separation on problems of up to 256 sources
+    Scale,
     /// Write the generated data of the README and the tutorials into `examples`
     Examples,
     /// Install other tools, and time them beside us. TREEWISE_DATA adds the tasks on public data
@@ -88,6 +91,7 @@ fn main() -> Outcome {
             Ok(())
         }
         Task::SearchGap { problems } => search_gap::print(problems),
+        Task::Scale => scale::print(),
         Task::Examples => examples::write(),
         Task::Compare { tasks } => compare::run_tasks(&tasks),
         Task::TestPython { arguments } => python::test(&arguments),
