@@ -121,12 +121,12 @@ impl TcaConfig {
         }
     }
 
-    /// The objective, with any edge penalty calibrated at `w`, which has this `state`.
+    /// The objective of `size` components. Only clusters without a prior need the calibrated `penalty`.
     fn landscape<'a, C: Contrast>(
         &self,
-        run: Run<'_>,
         contrast: &'a C,
-        (w, state): (&Matrix, &C::State),
+        size: usize,
+        penalty: impl FnOnce() -> f64,
     ) -> Result<Landscape<'a, C>, TcaError> {
         let (manifold, prior) = match self.structure {
             Structure::Tree => {
@@ -134,11 +134,11 @@ impl TcaConfig {
                 (Manifold::Spheres(self.correlation_penalty.unwrap_or(0.01)), prior)
             }
             Structure::Clusters => {
-                let calibrated = || EdgePrior::constant(contrast.edge_penalty(state, run.seed()));
+                let calibrated = || EdgePrior::constant(penalty());
                 (Manifold::Rotations, self.edge_prior.clone().unwrap_or_else(calibrated))
             }
         };
-        check_prior(&prior, w.rows())?;
+        check_prior(&prior, size)?;
         Ok(Landscape {
             constraint: self.covariance_constraint.unwrap_or(0.0),
             ..Landscape::new(contrast, manifold, prior)
@@ -167,7 +167,8 @@ impl TcaConfig {
             Start::Tca(estimator) => {
                 let (contrast, w) =
                     (EntropyContrast::new(*estimator, white.coarse())?, ica(Ica::Picard)?);
-                let landscape = self.landscape(run, &contrast, (&w, &contrast.state(&w)))?;
+                let penalty = || contrast.edge_penalty(&contrast.state(&w), run.seed());
+                let landscape = self.landscape(&contrast, white.size(), penalty)?;
                 let mut point = landscape.point(w);
                 Searcher::new(
                     run,
@@ -243,7 +244,8 @@ pub fn fit_white<C: Contrast>(
     };
     let first = first_point(0)?;
     let searched = coarse.unwrap_or(full);
-    let mut landscape = config.landscape(run, searched, (&first, &searched.state(&first)))?;
+    let penalty = || searched.edge_penalty(&searched.state(&first), run.seed());
+    let mut landscape = config.landscape(searched, white.size(), penalty)?;
     let search_from = |w: Matrix, start: usize| {
         let (mut point, mut searcher) = (
             landscape.point(w),
@@ -269,7 +271,8 @@ pub fn fit_white<C: Contrast>(
         landscape.contrast = full;
         point = landscape.point(point.w);
         searcher.search(Search::Descent, &landscape, &mut point)?;
-        landscape = config.landscape(run, full, (&point.w, &point.state))?;
+        let penalty = || full.edge_penalty(&point.state, run.seed());
+        landscape = config.landscape(full, white.size(), penalty)?;
         if landscape.choose_forest(&mut point) {
             searcher.search(Search::Descent, &landscape, &mut point)?;
         }
