@@ -8,7 +8,8 @@ use treewise::{ModelFile, ModelFileError};
 use crate::support::{Folder, assert_close, column};
 
 /// Each model's name, and the command that made `NAME.csv` from it and `rows.csv`.
-const SAVED: [(&str, &str); 12] = [
+const SAVED: [(&str, &str); 13] = [
+    ("trials-1", "transform"),
     ("recording-1", "transform"),
     ("density-1", "predict"),
     ("separation-1", "transform"),

@@ -2,7 +2,7 @@
 
 use treewise::Matrix;
 
-use crate::support::{Folder, csv, normal};
+use crate::support::{Folder, csv, laplace, normal};
 
 #[test]
 fn each_kind_has_its_sections_and_names_stay_text() {
@@ -58,6 +58,17 @@ fn the_calibration_of_a_right_model_is_near_its_levels() {
         let found: f64 = after.split_once('%').unwrap().0.parse().unwrap();
         assert!((found - level).abs() < 2.0, "{found} for {level}");
     }
+}
+
+#[test]
+fn a_separation_s_report_keeps_its_trials_apart() {
+    let (folder, x) = (Folder::new(), laplace(900, 2, 2));
+    let trials = Matrix::from_fn(900, 3, |i, j| if j < 2 { x[(i, j)] } else { (i / 300) as f64 });
+    folder.write("@a.csv", csv(&trials));
+    folder.write("@b.csv", csv(&x));
+    folder.output("separate @a.csv --method picard --sequence x2 -o @m.json");
+    assert!(folder.output("report @m.json @a.csv").contains("<dt>Segments</dt><dd>3</dd>"));
+    assert!(!folder.output("report @m.json @b.csv").contains("Segments"));
 }
 
 #[test]

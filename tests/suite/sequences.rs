@@ -93,6 +93,26 @@ fn an_on_line_fit_reads_every_piece_and_names_a_bad_line_in_any() {
 }
 
 #[test]
+fn an_on_line_fit_warns_of_the_whole_file_as_a_batch_fit_does() {
+    // The outage in the middle is longer than two pieces.
+    let (folder, x) = (Folder::new(), normal(60_000, 2, 3));
+    let (start, outage) = (csv(&x), "0.12345678901234567890,\n".repeat(200_000));
+    let rest = start.split_once('\n').unwrap().1;
+    folder.write("@a.csv", format!("Run 7\n{start}{outage}{rest},1\n,\t2\nTotal,9000\n"));
+    for (command, gaps) in [
+        ("fit @a.csv --target x1 --experts 1 --drop-missing", "dropped 200002 rows"),
+        ("density @a.csv --model gaussian", "\"x1\" (200000), \"x0\" (2)"),
+    ] {
+        let (_, _, told) = folder.run(&format!("{command} --online"));
+        let (_, _, wanted) = folder.run(command);
+        for words in ["line 1", "line 320005, which holds totals", gaps] {
+            let count = |all: &str| all.matches(words).count();
+            assert_eq!((count(&told), count(&wanted)), (1, 1), "{words}: {told}");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs the public data"]
 fn a_markov_tree_reaches_the_likelihood_that_depmix_does() {
     let options =

@@ -11,6 +11,7 @@ use treewise::{Model, ModelFile, observations_of};
 use crate::Console;
 use crate::failure::{Failure, require};
 use crate::fitting::with_effort;
+use crate::online::Seen;
 use crate::separate::{message, spikes_at};
 use crate::summary::Rival;
 use crate::training::{Rows, Training, counts, hinted, messages, placed};
@@ -117,9 +118,9 @@ impl Density {
         };
         let config = with_effort!(MixtureConfig, config, self.training.fitting);
         let (x, names) = (rows.training.targets(), rows.design.targets());
-        let (mixture, count) = match rows.training.weights() {
+        let (mixture, seen) = match rows.training.weights() {
             _ if self.training.streaming.online => {
-                let (online, count) = self.training.stream(
+                let (online, seen) = self.training.stream(
                     rows,
                     config.online(),
                     [
@@ -127,18 +128,15 @@ impl Density {
                         |online, rows| online.review(rows.targets(), rows.weights()),
                     ],
                 )?;
-                (online.model(), count)
+                (online.model(), seen)
             }
-            Some(weights) => (config.fit_weighted(x, weights), x.rows()),
-            None => (config.fit(x), x.rows()),
+            Some(weights) => (config.fit_weighted(x, weights), Seen::whole(rows)),
+            None => (config.fit(x), Seen::whole(rows)),
         };
         let mixture = mixture.map_err(placed(&rows.table, &rows.training))?;
-        let warnings = messages(&mixture.report().warnings, &names);
-        rows.file(
-            (names, Model::Mixture(mixture)),
-            format!("{name} with {form} covariance, on {count} rows"),
-            warnings,
-        )
+        let description = format!("{name} with {form} covariance, on {} rows", seen.rows);
+        let warnings = [seen.warnings(), messages(&mixture.report().warnings, &names)].concat();
+        rows.file((names, Model::Mixture(mixture)), description, warnings)
     }
 
     fn on_components(

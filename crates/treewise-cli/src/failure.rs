@@ -50,6 +50,12 @@ impl From<io::Error> for Failure {
     }
 }
 
+impl From<RunError> for Failure {
+    fn from(error: RunError) -> Self {
+        TcaError::Run(error).into()
+    }
+}
+
 impl From<IoError> for Failure {
     fn from(error: IoError) -> Self {
         match error {

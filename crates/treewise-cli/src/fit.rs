@@ -8,6 +8,7 @@ use treewise::{Model, observations_of};
 use crate::Console;
 use crate::failure::Failure;
 use crate::fitting::with_effort;
+use crate::online::Seen;
 use crate::training::{Rows, Training, counts, fraction, messages, placed};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -196,12 +197,11 @@ impl Fit {
         Ok(with_effort!(HmeConfig, config, self.training.fitting))
     }
 
-    /// The model, and the number of rows that it saw.
-    fn fit(&self, rows: &Rows) -> Result<(Model, usize), Failure> {
+    fn fit(&self, rows: &Rows) -> Result<(Model, Seen), Failure> {
         let (design, training) = (rows.design.clone(), &rows.training);
         let (config, data) = (self.config(&design)?, observations_of(training));
         if self.training.streaming.online {
-            let (online, count) = self.training.stream(
+            let (online, seen) = self.training.stream(
                 rows,
                 config.online(),
                 [
@@ -209,7 +209,7 @@ impl Fit {
                     |online, rows| online.review(observations_of(rows)),
                 ],
             )?;
-            return Ok((Model::Experts { design, model: online.model()? }, count));
+            return Ok((Model::Experts { design, model: online.model()? }, seen));
         }
         let model = match self.nodes.markov {
             true => config
@@ -217,7 +217,7 @@ impl Fit {
                 .map(|model| Model::Markov { design, model }),
             false => config.fit(data).map(|model| Model::Experts { design, model }),
         };
-        Ok((model.map_err(placed(&rows.table, training))?, training.table_rows().len()))
+        Ok((model.map_err(placed(&rows.table, training))?, Seen::whole(rows)))
     }
 
     pub(crate) fn run(&self, console: &mut Console<'_>) -> Result<(), Failure> {
@@ -237,19 +237,21 @@ impl Fit {
             [&self.target, &spared],
             (self.nodes.markov, self.nodes.sequence.as_ref()),
         )?;
-        let (model, count) = self.fit(&rows).map_err(Failure::at(path))?;
+        let (model, seen) = self.fit(&rows).map_err(Failure::at(path))?;
 
         let (design, tree) = model.tree().expect("a tree was fitted");
         let kind = if self.nodes.markov { "Markov tree" } else { "Mixture" };
         let mut description = format!(
-            "{kind} of {} experts for {}, on {count} rows",
+            "{kind} of {} experts for {}, on {} rows",
             tree.family(),
-            design.targets().join(", ")
+            design.targets().join(", "),
+            seen.rows
         );
         if let (true, sequences @ 2..) = (self.nodes.markov, rows.training.lengths().len()) {
             description += &format!(" in {sequences} sequences");
         }
-        let warnings = messages(&tree.report().warnings, &design.input_names());
+        let warnings =
+            [seen.warnings(), messages(&tree.report().warnings, &design.input_names())].concat();
         let model = (design.input_columns(), model);
         let file = rows.file(model, description, warnings).map_err(Failure::at(path))?;
         self.training.fitting.deliver(&file, &[], console)

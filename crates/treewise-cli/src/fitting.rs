@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use treewise::prepare::{self, Difference, Selection, Table};
 use treewise::{Control, ModelFile};
+use treewise_core::internal::Run;
 use treewise_io::Span;
 
 use crate::failure::Failure;
@@ -106,6 +107,14 @@ impl Fitting {
             },
             names,
         )))
+    }
+
+    /// Runs a `job` that takes no control, such as reading, on the chosen threads.
+    pub(crate) fn on_threads<T: Send>(
+        &self,
+        job: impl FnOnce() -> Result<T, Failure> + Send,
+    ) -> Result<T, Failure> {
+        Run::start(&Control::default().threads(self.threads.unwrap_or(0)), |_| job())
     }
 
     /// A control that shows progress on a terminal, until it is dropped.

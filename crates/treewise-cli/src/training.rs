@@ -67,7 +67,7 @@ impl Training {
         let first_piece = || Ok(self.input.pieces()?.next().unwrap_or(Err(IoError::NoRows))?);
         let mut loaded = match self.streaming.online {
             true => first_piece().map_err(Failure::at::<Failure>(path))?,
-            false => self.input.read()?,
+            false => self.fitting.on_threads(|| self.input.read())?,
         };
         exclude(&self.fitting.exclude, std::slice::from_mut(&mut loaded))
             .map_err(Failure::at(path))?;
@@ -86,6 +86,10 @@ impl Training {
         };
         let (mut design, notes, mut training) = encode(&roles).map_err(Failure::at(path))?;
         warnings.extend(notes.iter().chain(training.notes()).map(hinted));
+        if self.streaming.online {
+            // What the reader passed over, and the gaps, are told of the whole file instead.
+            warnings = notes.iter().map(hinted).collect();
+        }
 
         let mut whole = None;
         if let Some(kept) = self.fitting.kept(training.table_rows().len())? {

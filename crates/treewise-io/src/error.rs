@@ -44,6 +44,11 @@ pub enum IoError {
         /// The cells of the other lines.
         expected: usize,
     },
+    /// The row on this line opens a quotation that runs to the end of the file.
+    #[error(
+        "the row on line {0} opens a quotation that never closes; close it, or delete the mark"
+    )]
+    OpenQuote(usize),
     /// A comma could be a decimal mark or could group thousands.
     #[error("the comma in {0:?} could mark decimals or thousands; name the decimal mark")]
     AmbiguousComma(String),

@@ -5,14 +5,14 @@ use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
 use crate::read::Kind;
-use crate::text::TextPieces;
+use crate::text::Text;
 use crate::{IoError, Loaded, ReadOptions, npy};
 
 /// The values in a piece of an array, and its least rows.
 const PIECE: (usize, usize) = (1 << 18, 8192);
 
 enum Source {
-    Text(Box<TextPieces>),
+    Text(Box<Text>),
     /// The file's size, and the next row.
     Array(u64, usize),
     /// Any other kind of file is one piece.
@@ -34,7 +34,7 @@ impl ReadOptions {
         self.check(kind)?;
         let source = match kind {
             Kind::Array => Source::Array(size, 0),
-            Kind::Text => Source::Text(Box::new(TextPieces::new(self)?)),
+            Kind::Text => Source::Text(Box::new(Text::in_pieces(&mut reader, self)?)),
             _ => Source::Whole(Some(Box::new(self.read(path)?))),
         };
         Ok(Pieces { reader, source })
@@ -44,7 +44,7 @@ impl ReadOptions {
 impl Pieces {
     fn read(&mut self) -> Result<Option<Loaded>, IoError> {
         match &mut self.source {
-            Source::Text(text) => text.read(&mut self.reader),
+            Source::Text(text) => text.next_piece(&mut self.reader),
             Source::Array(size, next) => {
                 self.reader.rewind()?;
                 let array = npy::Array::open(&mut self.reader, *size)?;

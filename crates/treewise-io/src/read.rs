@@ -133,20 +133,24 @@ impl ReadOptions {
 
     fn read_kind(&self, path: &Path) -> Result<(Loaded, Kind), IoError> {
         let file = File::open(path)?;
-        let size = file.metadata()?.len();
-        let mut reader = BufReader::with_capacity(1 << 16, file);
-        if Kind::of(reader.fill_buf()?) == Kind::Array && size > 0 {
-            // An array is the largest of files, so its bytes are never held beside its values.
-            self.check(Kind::Array)?;
-            return Ok((self.rated(npy::read(reader, size)?.into())?, Kind::Array));
-        }
-        let mut bytes = Vec::new();
-        reader.read_to_end(&mut bytes)?;
-        Ok((self.read_bytes(&bytes)?, Kind::of(&bytes)))
+        let (metadata, mut reader) = (file.metadata()?, BufReader::with_capacity(1 << 16, file));
+        let kind = Kind::of(reader.fill_buf()?);
+        self.check(kind)?;
+        // The largest files are never held beside their values, but a pipe cannot be read twice.
+        let loaded = match kind {
+            Kind::Array if metadata.is_file() => npy::read(reader, metadata.len())?.into(),
+            Kind::Text if metadata.is_file() => text::read(reader, self)?,
+            _ => {
+                let mut bytes = Vec::new();
+                reader.read_to_end(&mut bytes)?;
+                return Ok((self.read_bytes(&bytes)?, Kind::of(&bytes)));
+            }
+        };
+        Ok((self.rated(loaded)?, kind))
     }
 
     /// Reads a file of any kind, which its first bytes tell. Recordings are in physical units, and
-    /// audio in units of full scale.
+    /// audio in units of full scale. Text is parsed on the current rayon pool.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Loaded, IoError> {
         Ok(self.read_kind(path.as_ref())?.0)
     }
@@ -155,7 +159,7 @@ impl ReadOptions {
     pub fn read_bytes(&self, bytes: &[u8]) -> Result<Loaded, IoError> {
         self.check(Kind::of(bytes))?;
         self.rated(match Kind::of(bytes) {
-            Kind::Text => text::read(bytes, self)?,
+            Kind::Text => text::read(Cursor::new(bytes), self)?,
             Kind::Workbook => xlsx::read(bytes, self)?,
             Kind::Array => npy::read(Cursor::new(bytes), bytes.len() as u64)?.into(),
             Kind::Audio => wav::read(bytes)?.into(),

@@ -2,9 +2,11 @@
 //! cells are found as in any table.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Cursor;
+use std::io::{self, Cursor};
 
 use calamine::{DataRef, Reader, Xlsx, XlsxError};
+use zip::ZipArchive;
+use zip::result::ZipResult;
 
 use crate::{IoError, Loaded, ReadOptions, text};
 
@@ -69,10 +71,21 @@ fn as_text(cells: &Cells) -> Result<String, IoError> {
     Ok(text)
 }
 
+/// Reads each part to its checksum. The sheet's reader stops short of that, and would take damaged
+/// digits for sound ones.
+fn verify(file: &[u8]) -> ZipResult<()> {
+    let mut archive = ZipArchive::new(Cursor::new(file))?;
+    for part in 0..archive.len() {
+        io::copy(&mut archive.by_index(part)?, &mut io::sink())?;
+    }
+    Ok(())
+}
+
 /// Reads the sheet that `options` name, or else the first that holds anything.
 pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Loaded, IoError> {
     let damaged = |error: XlsxError| IoError::Workbook(error.to_string());
     let mut book = Xlsx::new(Cursor::new(file)).map_err(damaged)?;
+    verify(file).map_err(|error| IoError::Workbook(error.to_string()))?;
     let sheets = book.sheet_names();
     if let Some(name) = options.sheet.as_ref().filter(|name| !sheets.contains(name)) {
         return Err(IoError::Sheet { name: name.clone(), known: sheets });
@@ -85,7 +98,7 @@ pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Loaded, IoError
         };
         if !cells.is_empty() {
             let mut loaded =
-                text::read(as_text(&cells)?.as_bytes(), &options.clone().separator('\t'))?;
+                text::read(Cursor::new(as_text(&cells)?), &options.clone().separator('\t'))?;
             if options.sheet.is_none() && sheets.len() > 1 {
                 loaded.notes.push(format!(
                     "read sheet {sheet:?} of {sheets:?}; name a sheet to read another"

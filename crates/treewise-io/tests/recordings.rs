@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
+use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format, Workbook};
 use treewise_io::{Column, IoError, Loaded, ReadOptions, Table, TableFormat};
 use treewise_prepare::{Place, PrepareError, Selection};
 
@@ -203,6 +203,29 @@ fn a_workbook_reads_as_its_clean_table_and_names_a_bad_row() {
     assert!(matches!(fault, PrepareError::BadCell { place: Place::Line(7), .. }));
     assert!(matches!(sheet("May"), Err(IoError::Sheet { .. })));
     assert!(matches!(read(&bytes[..bytes.len() / 2]), Err(IoError::Workbook(_))));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(0), ..Default::default() })]
+
+    #[test]
+    fn a_workbook_gives_its_numbers_exactly_from_any_corner_and_no_others_when_damaged(
+        rows in prop::collection::vec([-1e12..1e12, -1e-9..1e-9, 0.0..1e3], 1..20),
+        (top, left) in (0..50u32, 0..50u16),
+        (place, junk) in any::<(prop::sample::Index, u8)>(),
+    ) {
+        let mut book = Workbook::new();
+        // The time of saving would change the bytes from run to run.
+        let day = ExcelDateTime::from_ymd(2024, 3, 1).unwrap();
+        book.set_properties(&DocProperties::new().set_creation_datetime(&day));
+        let sheet = book.add_worksheet().write_row(top, left, ["a", "b", "c"]).unwrap();
+        sheet.write_row_matrix(top + 1, left, rows.clone()).unwrap();
+        let mut bytes = book.save_to_buffer().unwrap();
+        let columns: Vec<Vec<f64>> = (0..3).map(|j| rows.iter().map(|row| row[j]).collect()).collect();
+        prop_assert_eq!(&numbers(&read(&bytes).unwrap().table), &columns);
+        *place.get_mut(&mut bytes) = junk;
+        prop_assert!(read(&bytes).ok().is_none_or(|loaded| numbers(&loaded.table) == columns));
+    }
 }
 
 proptest! {

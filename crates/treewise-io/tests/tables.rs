@@ -110,6 +110,7 @@ fn faults_name_their_line() {
         read(&format!("{CLEAN}1,2")),
         Err(IoError::Ragged { line: 5, cells: 2, expected: 3 })
     ));
+    assert!(matches!(read(&format!("{CLEAN}1,2,\"3\n4,5,6\n")), Err(IoError::OpenQuote(5))));
     assert!(matches!(read("a,b\n"), Err(IoError::NoRows)));
     assert!(matches!(read(""), Err(IoError::NoRows)));
 }

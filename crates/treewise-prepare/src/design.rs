@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::levels::{label, labels};
 use crate::note::quoted;
-use crate::selection::complete_rows;
+use crate::selection::{complete_rows, require_some};
 use crate::table::Cells;
 use crate::{Encoded, Gaps, Note, PrepareError, Table};
 
@@ -160,8 +160,9 @@ impl Design {
         if part >= Part::Targets { &self.targets } else { &[] }
     }
 
-    /// The rows that are taken, and notes on the gaps that were dropped or kept.
-    pub(crate) fn taken_rows(
+    /// The rows that are taken, if any, and notes on the gaps that were dropped or kept.
+    #[doc(hidden)]
+    pub fn taken_rows(
         &self,
         table: &Table,
         part: Part,
@@ -212,6 +213,7 @@ impl Design {
     /// The numbers of `table`, whose columns are matched by name.
     pub fn encode(&self, table: &Table, part: Part, gaps: Gaps) -> Result<Encoded, PrepareError> {
         let (rows, mut notes) = self.taken_rows(table, part, gaps)?;
+        require_some(&rows)?;
         let (starts, note) = self.starts(table, &rows)?;
         notes.extend(note);
         let values = |variable: &Variable| variable.values(table, &rows);

@@ -3,6 +3,7 @@
 use crate::design::Variable;
 use crate::levels::{alike, by_frequency, labels, sort};
 use crate::note::is_row_number;
+use crate::selection::require_some;
 use crate::table::Cells;
 use crate::{Design, Gaps, Note, Part, PrepareError, Selection, Table};
 
@@ -211,6 +212,6 @@ impl Roles {
             }
             sort(levels);
         }
-        if complete.is_empty() { Err(PrepareError::Empty("complete row")) } else { Ok(()) }
+        require_some(&complete)
     }
 }

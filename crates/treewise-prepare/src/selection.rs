@@ -87,6 +87,7 @@ impl Selection {
         let gaps = names.iter().zip(&columns).map(|(name, &j)| Ok((name.clone(), table.gaps(j)?)));
         let gaps = gaps.collect::<Result<_, PrepareError>>()?;
         let (rows, note) = complete_rows(table, gaps, self.drop_missing)?;
+        require_some(&rows)?;
         notes.extend(note);
         let mut prepared = Prepared { names, whole, columns, part: None, notes };
         prepared.keep(rows);
@@ -152,14 +153,15 @@ pub(crate) fn complete_rows(
     let mut is_complete = vec![true; table.rows()];
     gaps.iter().flat_map(|(_, rows)| rows).for_each(|&row| is_complete[row] = false);
     let rows: Vec<usize> = (0..table.rows()).filter(|&row| is_complete[row]).collect();
-    if rows.is_empty() {
-        return Err(PrepareError::Empty("complete row"));
-    }
     let counts = gaps.into_iter().map(|(name, rows)| (name, rows.len()));
     let mut columns: Vec<_> = counts.filter(|&(_, count)| count > 0).collect();
     columns.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     let dropped = table.rows() - rows.len();
     Ok((rows, (dropped > 0).then_some(Note::Dropped { rows: dropped, columns })))
+}
+
+pub(crate) fn require_some(complete_rows: &[usize]) -> Result<(), PrepareError> {
+    if complete_rows.is_empty() { Err(PrepareError::Empty("complete row")) } else { Ok(()) }
 }
 
 impl Prepared<'_> {

@@ -81,17 +81,37 @@ pub(crate) fn by_rows(x: Samples<'_>) -> Vec<f64> {
 impl Table {
     /// A table of equally long columns with distinct names.
     pub fn from_columns(columns: Vec<(String, Column)>) -> Result<Self, PrepareError> {
-        let (mut names, mut cells, mut block) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut rows, mut numeric, mut seen) = (None, 0, HashSet::new());
+        let all = columns.into_iter().map(|(name, column)| (name, Some(column)));
+        Self::assemble(Vec::new(), None, all)
+    }
+
+    /// A table whose numbers are already in a `block` of so many `rows`, row by row. Its `columns`
+    /// come from that in turn where they are `None`, and the others are text.
+    #[doc(hidden)]
+    pub fn around_rows(
+        block: Vec<f64>,
+        rows: usize,
+        columns: Vec<(String, Option<Column>)>,
+    ) -> Result<Self, PrepareError> {
+        Ok(Self { row_major: true, ..Self::assemble(block, Some(rows), columns)? })
+    }
+
+    fn assemble(
+        mut block: Vec<f64>,
+        mut rows: Option<usize>,
+        columns: impl IntoIterator<Item = (String, Option<Column>)>,
+    ) -> Result<Self, PrepareError> {
+        let (mut names, mut cells, mut numeric, mut seen) =
+            (Vec::new(), Vec::new(), 0, HashSet::new());
         for (name, column) in columns {
             let (length, stored) = match column {
-                Column::Numbers(values) => {
+                None => (rows.unwrap_or(0), Cells::Block(numeric)),
+                Some(Column::Numbers(values)) => {
                     block.extend_from_slice(&values);
-                    numeric += 1;
-                    (values.len(), Cells::Block(numeric - 1))
+                    (values.len(), Cells::Block(numeric))
                 }
-                Column::Text(values) => (values.len(), Cells::Text(values)),
-                Column::Spoiled { row, cells } => {
+                Some(Column::Text(values)) => (values.len(), Cells::Text(values)),
+                Some(Column::Spoiled { row, cells }) => {
                     let fault = (Place::Row(row), cells.get(row).cloned().unwrap_or_default());
                     (cells.len(), Cells::Spoiled(fault, cells))
                 }
@@ -102,6 +122,7 @@ impl Table {
             if !seen.insert(name.clone()) {
                 return Err(PrepareError::Duplicate(name));
             }
+            numeric += usize::from(matches!(stored, Cells::Block(_)));
             names.push(name);
             cells.push(stored);
         }

@@ -38,7 +38,9 @@ impl<'a> Components<'a> {
         let selection = Selection::default().columns(file.columns()).drop_padding(true);
         let prepared = selection.drop_missing(drop_missing).apply(table)?;
         page.notes.extend(prepared.notes().iter().map(ToString::to_string));
-        let (rate, lengths) = (table.rate().or(file.rate()), prepared.segments(table, None)?);
+        // A new recording need not come in trials.
+        let trials = file.sequence().filter(|name| table.find(name).is_ok());
+        let (rate, lengths) = (table.rate().or(file.rate()), prepared.segments(table, trials)?);
         let mut values = model.transform(prepared.samples())?;
         if let Some((cutoff, rate)) = file.high_pass().zip(rate) {
             let filtered = HighPass::new(cutoff, rate)?.apply(values.samples(), &lengths)?;
@@ -48,6 +50,9 @@ impl<'a> Components<'a> {
         let time = |row| table.position(prepared.table_row(row)) / rate.unwrap_or(1.0);
         let times = (0..values.rows()).map(time).collect();
         page.fact("Rows here", values.rows());
+        if lengths.len() > 1 {
+            page.fact("Segments", lengths.len());
+        }
         rate.inspect(|rate| page.fact("Rate", format!("{} Hz", *rate as f32)));
         page.fact("Columns", file.columns().len());
         page.fact("Components", model.components());

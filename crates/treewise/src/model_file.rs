@@ -97,6 +97,7 @@ pub struct ModelFile {
     warnings: Vec<String>,
     held_out: Option<Scores>,
     difference: Option<Difference>,
+    sequence: Option<String>,
     sampling: Option<Sampling>,
     reference: Option<Reference>,
     model: Model,
@@ -133,6 +134,8 @@ struct Envelope<'a> {
     held_out: Option<Scores>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     difference: Option<Difference>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sequence: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     sampling: Option<Sampling>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -172,6 +175,7 @@ impl ModelFile {
             warnings: Vec::new(),
             held_out: None,
             difference: None,
+            sequence: None,
             sampling: None,
             reference: None,
             model,
@@ -201,6 +205,17 @@ impl ModelFile {
     /// What to apply to a new table before anything else, if the model was fitted to changes.
     pub fn difference(&self) -> Option<&Difference> {
         self.difference.as_ref()
+    }
+
+    /// Records the column that told a separation's trials apart. A tree's is in its design.
+    #[must_use]
+    pub fn with_sequence(self, column: impl Into<String>) -> Self {
+        Self { sequence: Some(column.into()), ..self }
+    }
+
+    /// The column that told the fit's trials or sequences apart.
+    pub fn sequence(&self) -> Option<&str> {
+        self.model.tree().map_or(self.sequence.as_deref(), |(design, _)| design.sequence())
     }
 
     /// Records the samples a second of the fitted data, and the cutoff of any `high_pass` filter
@@ -293,6 +308,7 @@ impl ModelFile {
             warnings: (&self.warnings).into(),
             held_out: self.held_out.clone(),
             difference: self.difference.clone(),
+            sequence: self.sequence.clone(),
             sampling: self.sampling,
             reference: self.reference.clone(),
             model: Cow::Borrowed(&self.model),
@@ -324,7 +340,8 @@ impl ModelFile {
         if let Some(Reference { columns, likeness }) = envelope.reference {
             file = file.with_reference(columns, likeness).map_err(damaged)?;
         }
-        let file = Self { held_out: envelope.held_out, difference: envelope.difference, ..file };
+        let Envelope { held_out, difference, sequence, .. } = envelope;
+        let file = Self { held_out, difference, sequence, ..file };
         Ok(file.annotated(envelope.description.into_owned(), envelope.warnings.into_owned()))
     }
 }

@@ -110,6 +110,7 @@ impl Separate {
         if let Some(rate) = recording.rate {
             file = file.with_sampling(rate, self.tables.high_pass)?;
         }
+        file = self.tables.sequence.iter().fold(file, ModelFile::with_sequence);
         let file = difference.into_iter().fold(file, ModelFile::with_difference);
         self.fitting.deliver(&file.annotated(description, warnings), &[], console)
     }

@@ -25,7 +25,7 @@ pub(super) struct Tables {
     drop_missing: bool,
     /// A column that names each row's trial. A segment ends wherever it changes
     #[arg(long, value_name = "COL", help_heading = "Reading")]
-    sequence: Option<String>,
+    pub(super) sequence: Option<String>,
     /// Fit a copy without the drift below this frequency. The model applies to unfiltered data
     #[arg(long, value_name = "HZ", help_heading = "Reading")]
     pub(super) high_pass: Option<f64>,
@@ -57,7 +57,7 @@ impl Tables {
         references: &[String],
         is_ordered: bool,
     ) -> Result<(Vec<Loaded>, Option<Difference>), Failure> {
-        let mut all = self.reading.read_together(&self.data)?;
+        let mut all = fitting.on_threads(|| self.reading.read_together(&self.data))?;
         exclude(&fitting.exclude, &mut all)?;
         let difference = fitting
             .difference(&all[0].table, references, self.sequence.as_slice())

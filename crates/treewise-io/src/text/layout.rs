@@ -7,7 +7,7 @@ use super::rows::{Row, for_each_row};
 use crate::IoError;
 use crate::write::is_formula;
 
-const OPENING_ROWS: usize = 400;
+pub(super) const OPENING_ROWS: usize = 400;
 /// On a tie the earlier wins.
 const SEPARATORS: [u8; 5] = *b"\t;,| ";
 
