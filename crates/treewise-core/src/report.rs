@@ -16,6 +16,14 @@ pub enum Stop {
     HeldOut,
     /// An on-line fit has seen all the rows that it was given.
     EndOfData,
+    /// A line search found no better point, although the gradient promised one.
+    LineSearchFailed,
+    /// A matrix that the next step needs could not be factorised.
+    FactorisationFailed,
+    /// A step of EM lowered the objective, and was taken back.
+    StepRejected,
+    /// Many steps together gained little, although single steps still exceeded the tolerance.
+    Plateau,
 }
 
 impl fmt::Display for Stop {
@@ -25,6 +33,10 @@ impl fmt::Display for Stop {
             Self::IterationLimit => "iteration limit",
             Self::HeldOut => "early stopping",
             Self::EndOfData => "end of data",
+            Self::LineSearchFailed => "line search failed",
+            Self::FactorisationFailed => "factorisation failed",
+            Self::StepRejected => "step rejected",
+            Self::Plateau => "plateau",
         })
     }
 }

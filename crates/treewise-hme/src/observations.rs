@@ -26,6 +26,33 @@ pub enum Family {
 }
 
 impl Family {
+    /// Every family.
+    pub const ALL: &[Self] =
+        &[Self::Gaussian, Self::Binomial, Self::Multinomial, Self::Poisson, Self::Gamma];
+
+    /// Its name in options and in files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gaussian => "gaussian",
+            Self::Binomial => "binomial",
+            Self::Multinomial => "multinomial",
+            Self::Poisson => "poisson",
+            Self::Gamma => "gamma",
+        }
+    }
+
+    /// What it suits, as a line of help.
+    #[doc(hidden)]
+    pub fn purpose(self) -> &'static str {
+        match self {
+            Self::Gaussian => "Real numbers: one target or several",
+            Self::Binomial => "Two classes",
+            Self::Multinomial => "Any number of classes",
+            Self::Poisson => "Counts",
+            Self::Gamma => "Positive numbers, such as durations",
+        }
+    }
+
     /// The targets that it takes, in words.
     #[doc(hidden)]
     pub fn range(self) -> &'static str {
@@ -44,7 +71,8 @@ impl Family {
     }
 
     /// The limit on a class's number, before a fit has counted them.
-    pub(crate) fn most_classes(self) -> usize {
+    #[doc(hidden)]
+    pub fn most_classes(self) -> usize {
         if self == Self::Binomial { 2 } else { usize::MAX }
     }
 

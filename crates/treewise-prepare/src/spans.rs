@@ -1,5 +1,6 @@
 //! Stretches of rows that a fit should not see.
 
+use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
@@ -47,6 +48,29 @@ impl FromStr for Span {
             }
             _ => Err(PrepareError::Span(text.into())),
         }
+    }
+}
+
+impl fmt::Display for Span {
+    /// The text that parses back into it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([first, last], unit) = (self.ends, if self.in_seconds { "s" } else { "" });
+        write!(f, "{first}{unit}..")?;
+        if last.is_finite() { write!(f, "{last}{unit}") } else { Ok(()) }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for Span {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<'de> serde::Deserialize<'de> for Span {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 
