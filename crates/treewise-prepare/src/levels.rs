@@ -33,6 +33,9 @@ pub(crate) fn labels(
 ) -> Result<Vec<Option<Cow<'_, str>>>, PrepareError> {
     Ok(match &table.cells[column] {
         Cells::Block(j) => table.block()?.column(*j).map(of_number).collect(),
+        Cells::Categories(cells, is_gap) => {
+            cells.iter().zip(is_gap).map(|(cell, is_gap)| (!is_gap).then(|| cell.into())).collect()
+        }
         Cells::Text(cells) | Cells::Spoiled(_, cells) => {
             cells.iter().map(|cell| label(cell)).collect()
         }

@@ -4,7 +4,6 @@ use crate::design::Variable;
 use crate::levels::{alike, by_frequency, labels, sort};
 use crate::note::is_row_number;
 use crate::selection::require_some;
-use crate::table::Cells;
 use crate::{Design, Gaps, Note, Part, PrepareError, Selection, Table};
 
 /// More categories than this are seldom meant, and each is an input.
@@ -115,7 +114,7 @@ impl Roles {
         }
 
         let rows = self.rows.unwrap_or(usize::MAX).min(table.rows());
-        let is_text = |column: usize| matches!(table.cells[column], Cells::Text(_));
+        let is_text = |column: usize| table.text(column).is_some();
         let mut left_out = Vec::new();
         for &column in others.iter().filter(|&&j| is_text(j) && !categorical.contains(&j)) {
             let is_label = || -> Result<bool, PrepareError> {

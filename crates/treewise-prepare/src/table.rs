@@ -24,6 +24,8 @@ pub enum Column {
         /// All the cells.
         cells: Vec<String>,
     },
+    /// The text of a typed frame. Only `None` is a gap, so "NA" is a value.
+    Categories(Vec<Option<String>>),
 }
 
 /// Where a row is, in the user's terms.
@@ -50,6 +52,8 @@ pub(crate) enum Cells {
     /// This column of the table's block of numbers.
     Block(usize),
     Text(Vec<String>),
+    /// The cells, and whether each is a gap.
+    Categories(Vec<String>, Vec<bool>),
     /// The place and the text of the bad cell, and all the cells.
     Spoiled((Place, String), Vec<String>),
 }
@@ -111,6 +115,11 @@ impl Table {
                     (values.len(), Cells::Block(numeric))
                 }
                 Some(Column::Text(values)) => (values.len(), Cells::Text(values)),
+                Some(Column::Categories(values)) => {
+                    let is_gap = values.iter().map(Option::is_none).collect();
+                    let cells: Vec<_> = values.into_iter().map(Option::unwrap_or_default).collect();
+                    (cells.len(), Cells::Categories(cells, is_gap))
+                }
                 Some(Column::Spoiled { row, cells }) => {
                     let fault = (Place::Row(row), cells.get(row).cloned().unwrap_or_default());
                     (cells.len(), Cells::Spoiled(fault, cells))
@@ -244,7 +253,9 @@ impl Table {
             Cells::Block(j) => {
                 self.block().is_ok_and(|x| x.get(row, *j).total_cmp(&x.get(row - 1, *j)).is_eq())
             }
-            Cells::Text(cells) | Cells::Spoiled(_, cells) => cells[row] == cells[row - 1],
+            Cells::Text(cells) | Cells::Categories(cells, _) | Cells::Spoiled(_, cells) => {
+                cells[row] == cells[row - 1]
+            }
         }
     }
 
@@ -278,7 +289,7 @@ impl Table {
     /// The cells of column number `column`, if it holds text.
     pub fn text(&self, column: usize) -> Option<&[String]> {
         match self.cells.get(column)? {
-            Cells::Text(values) => Some(values),
+            Cells::Text(values) | Cells::Categories(values, _) => Some(values),
             _ => None,
         }
     }
@@ -320,6 +331,10 @@ impl Table {
                 let value = |&row: &usize| (row < self.rows).then(|| block.get(row, *j));
                 Column::Numbers(rows.iter().map(value).collect::<Option<_>>()?)
             }
+            Cells::Categories(cells, is_gap) => {
+                let cell = |&row: &usize| Some((!is_gap.get(row)?).then(|| cells[row].clone()));
+                Column::Categories(rows.iter().map(cell).collect::<Option<_>>()?)
+            }
             Cells::Text(cells) | Cells::Spoiled(_, cells) => Column::Text(
                 rows.iter().map(|&row| cells.get(row).cloned()).collect::<Option<_>>()?,
             ),
@@ -331,7 +346,7 @@ impl Table {
         let name = self.names[column].clone();
         match &self.cells[column] {
             Cells::Block(j) => Ok(*j),
-            Cells::Text(_) => Err(PrepareError::Text(name)),
+            Cells::Text(_) | Cells::Categories(..) => Err(PrepareError::Text(name)),
             Cells::Spoiled((place, cell), _) => {
                 Err(PrepareError::BadCell { place: *place, column: name, cell: cell.clone() })
             }
