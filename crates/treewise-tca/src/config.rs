@@ -66,7 +66,7 @@ pub enum Start {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct TcaConfig {
-    pub(crate) structure: Structure,
+    pub(crate) structure: Option<Structure>,
     pub(crate) contrast: Option<BuiltinContrast>,
     pub(crate) search: Option<Search>,
     pub(crate) start: Option<Start>,
@@ -78,10 +78,10 @@ pub struct TcaConfig {
 }
 
 impl TcaConfig {
-    /// Sets what ties the components together. The default is clusters.
+    /// Sets what ties the components together. The default is clusters, and for a density a tree.
     #[must_use]
     pub fn structure(self, structure: Structure) -> Self {
-        Self { structure, ..self }
+        Self { structure: Some(structure), ..self }
     }
 
     /// Sets the contrast. The default is [`Entropy::kde`].

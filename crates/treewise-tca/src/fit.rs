@@ -96,9 +96,13 @@ impl TcaConfig {
         })
     }
 
+    pub(crate) fn chosen_structure(&self) -> Structure {
+        self.structure.unwrap_or_default()
+    }
+
     fn check(&self) -> Result<(), TcaError> {
         match self.covariance_constraint {
-            Some(_) if self.structure != Structure::Tree || self.refine == Some(true) => {
+            Some(_) if self.chosen_structure() != Structure::Tree || self.refine == Some(true) => {
                 return Err(TcaError::Option(
                     "the covariance constraint applies only to a tree that is not refined",
                 ));
@@ -111,7 +115,7 @@ impl TcaConfig {
             _ => {}
         }
         match self.correlation_penalty {
-            Some(_) if self.structure != Structure::Tree => Err(TcaError::Option(
+            Some(_) if self.chosen_structure() != Structure::Tree => Err(TcaError::Option(
                 "clusters are uncorrelated; set a correlation penalty only for a tree",
             )),
             Some(weight) if !(weight > 0.0 && weight < 1.0) => {
@@ -128,7 +132,7 @@ impl TcaConfig {
         size: usize,
         penalty: impl FnOnce() -> f64,
     ) -> Result<Landscape<'a, C>, TcaError> {
-        let (manifold, prior) = match self.structure {
+        let (manifold, prior) = match self.chosen_structure() {
             Structure::Tree => {
                 let prior = self.edge_prior.clone().unwrap_or_else(EdgePrior::spanning);
                 (Manifold::Spheres(self.correlation_penalty.unwrap_or(0.01)), prior)
@@ -196,7 +200,7 @@ impl TcaConfig {
     }
 
     fn constrained(&self, w: Matrix) -> Option<Matrix> {
-        if self.structure == Structure::Tree { Some(w) } else { nearest_orthogonal(&w) }
+        if self.chosen_structure() == Structure::Tree { Some(w) } else { nearest_orthogonal(&w) }
     }
 
     /// A fit to independent samples.
@@ -286,15 +290,16 @@ pub fn fit_white<C: Contrast>(
     let is_wanted = config.refine.unwrap_or(config.covariance_constraint.is_none());
     let mut refinement = Refinement::None;
     if is_wanted && method.is_refinable && report.stop == Stop::Converged {
-        let job =
-            |w: &mut _, forest: &_| refine(run, &white.signals, w, (forest, config.structure));
+        let job = |w: &mut _, forest: &_| {
+            refine(run, &white.signals, w, (forest, config.chosen_structure()))
+        };
         let (moved, outcome) = landscape.aside(point, job);
         (point, refinement) = (moved, outcome?);
     }
     landscape.canonicalise(&mut point);
     Ok(Separation {
         refinement,
-        ..finish(white, &point, config.structure, report, method.ambiguity)?
+        ..finish(white, &point, config.chosen_structure(), report, method.ambiguity)?
     })
 }
 

@@ -52,6 +52,17 @@ fn each_density_integrates_to_one_in_the_users_units_and_its_samples_match_it() 
 }
 
 #[test]
+fn a_converted_config_fits_a_tree_unless_it_sets_a_structure() {
+    let problem = ClusterProblem::generate(&[1, 1, 1], 600, 0);
+    let fit = |config: DensityConfig| config.fit(problem.data().samples()).unwrap();
+    let usual = fit(DensityConfig::default());
+    assert_eq!(usual.separation().forest().edges().len(), 2);
+    assert_eq!(fit(TcaConfig::default().into()), usual);
+    let clusters = fit(TcaConfig::default().structure(Structure::Clusters).into());
+    assert_eq!(clusters.separation().forest().edges(), []);
+}
+
+#[test]
 fn sum_product_matches_a_sum_over_a_grid() {
     const SIDE: usize = 120;
     let density = fitted(3, DensityModel::Tca);

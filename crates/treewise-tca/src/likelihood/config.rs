@@ -11,8 +11,8 @@ use crate::finish::finish;
 use crate::search::{Landscape, Manifold};
 use crate::white::{MOST_COMPONENTS, White};
 use crate::{
-    EdgePrior, Entropy, Matrix, Samples, Search, Separation, Stop, Structure, TcaConfig, TcaError,
-    Warning,
+    Control, EdgePrior, Entropy, Matrix, Samples, Search, Separation, Stop, Structure, TcaConfig,
+    TcaError, Warning,
 };
 
 /// Which of W and the tree are fitted. These are the models of the paper's table 2.
@@ -33,7 +33,7 @@ pub enum DensityModel {
 /// Settings for a [`TcaDensity`] (Bach and Jordan 2003, section 7).
 ///
 /// By default the components come from TCA for a tree. A [`TcaConfig`] converts into it, to find
-/// them in another way.
+/// them in another way. Its structure is a tree unless it sets one.
 ///
 /// ```
 /// use treewise_tca::{DensityConfig, DensityModel};
@@ -51,13 +51,14 @@ pub struct DensityConfig {
 
 impl Default for DensityConfig {
     fn default() -> Self {
-        TcaConfig::default().structure(Structure::Tree).into()
+        TcaConfig::default().into()
     }
 }
 
 impl From<TcaConfig> for DensityConfig {
     fn from(tca: TcaConfig) -> Self {
-        Self { model: DensityModel::Tca, tca }
+        let structure = tca.structure.unwrap_or(Structure::Tree);
+        Self { model: DensityModel::Tca, tca: tca.structure(structure) }
     }
 }
 
@@ -66,6 +67,30 @@ impl DensityConfig {
     #[must_use]
     pub fn model(self, model: DensityModel) -> Self {
         Self { model, ..self }
+    }
+
+    /// As [`TcaConfig::starts`]. The models that do not fit W take only one.
+    #[must_use]
+    pub fn starts(self, starts: usize) -> Self {
+        Self { tca: self.tca.starts(starts), ..self }
+    }
+
+    /// As [`TcaConfig::max_iterations`].
+    #[must_use]
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { tca: self.tca.max_iterations(max_iterations), ..self }
+    }
+
+    /// As [`TcaConfig::tolerance`].
+    #[must_use]
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tca: self.tca.tolerance(tolerance), ..self }
+    }
+
+    /// Sets the seed, the threads, progress and cancellation.
+    #[must_use]
+    pub fn control(self, control: Control) -> Self {
+        Self { tca: self.tca.control(control), ..self }
     }
 
     /// Fits the model. Rows of `x` are samples, and no column may be a combination of others.
