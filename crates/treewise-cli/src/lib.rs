@@ -7,30 +7,22 @@
 //! assert!(String::from_utf8_lossy(&out).contains("separate"));
 //! ```
 
-mod clean;
-mod density;
+mod asking;
+mod console;
 mod failure;
 mod files;
-mod fit;
 mod fitting;
+mod flags;
 mod interrupt;
-mod online;
 mod output;
-mod predict;
-mod report;
-mod sample;
-mod score;
-mod separate;
-mod show;
-mod summary;
-mod training;
-mod transform;
+mod showing;
 
 use std::ffi::OsString;
 use std::io::Write;
 
 use clap::{Parser, Subcommand};
 
+use crate::console::Console;
 use crate::failure::Failure;
 pub use crate::interrupt::interrupt;
 
@@ -49,47 +41,34 @@ enum Command {
     #[command(
         after_help = "Example: treewise separate ecg.csv --ignore time --groups 4 -o model.json"
     )]
-    Separate(separate::Separate),
+    Separate(fitting::Separate),
     /// Write the components of each row of a table
     #[command(after_help = "Example: treewise transform model.json ecg.csv -o components.csv")]
-    Transform(transform::Transform),
+    Transform(asking::Transform),
     /// Write a recording without some of its components
     #[command(after_help = "Example: treewise clean model.json eeg.edf --drop 0,3 -o cleaned.edf")]
-    Clean(clean::Clean),
+    Clean(asking::Clean),
     /// Fit a mixture of experts that predicts some columns from the others
     #[command(after_help = "Example: treewise fit homes.csv --target price -o model.json")]
-    Fit(fit::Fit),
+    Fit(fitting::Fit),
     /// Fit a density to the rows of a table
     #[command(after_help = "Example: treewise density returns.csv --model mixture -o model.json")]
-    Density(density::Density),
+    Density(fitting::Density),
     /// Write each row's prediction and log density
     #[command(after_help = "Example: treewise predict model.json new.csv --quantiles 0.05,0.95")]
-    Predict(predict::Predict),
+    Predict(asking::Predict),
     /// Print the mean log density of a table's rows, and the RMSE or the accuracy
     #[command(after_help = "Example: treewise score model.json test.csv")]
-    Score(score::Score),
+    Score(asking::Score),
     /// Draw rows from a model
     #[command(after_help = "Example: treewise sample model.json new.csv -n 100")]
-    Sample(sample::Sample),
+    Sample(asking::Sample),
     /// Print a saved model's summary again, or its estimates
     #[command(after_help = "Example: treewise show model.json --coefficients")]
-    Show(show::Show),
+    Show(showing::Show),
     /// Draw a model against some data, in one HTML file
     #[command(after_help = "Example: treewise report model.json eeg.edf -o report.html")]
-    Report(report::Report),
-}
-
-/// Where results and messages go.
-struct Console<'a> {
-    out: &'a mut dyn Write,
-    err: &'a mut dyn Write,
-}
-
-impl Console<'_> {
-    fn warn(&mut self, warnings: &[impl std::fmt::Display]) {
-        // With nowhere to say it, a warning is still in the summary and the model file.
-        warnings.iter().for_each(|warning| drop(writeln!(self.err, "warning: {warning}")));
-    }
+    Report(showing::Report),
 }
 
 /// Runs a command line, whose first word is the program's name. Results go to `out` and messages

@@ -1,21 +1,22 @@
-//! The tables that commands write.
+//! The files that commands write.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use treewise_io::{Column, Loaded, Table, TableFormat};
+use treewise_io::{Loaded, Table, TableFormat};
 
-use crate::Console;
+use crate::console::Console;
 use crate::failure::Failure;
 use crate::interrupt::save;
 
-/// The named columns of a table to write.
-pub(crate) type Columns = Vec<(String, Column)>;
+pub(crate) fn write_text(path: &Path, text: &str) -> Result<(), Failure> {
+    save(path, |out| Ok(out.write_all(text.as_bytes())?)).map_err(Failure::at(path))
+}
 
-/// Writes `table`, made from any `source`, to `output` in the format of its extension. Without one,
-/// prints it as CSV.
-pub(crate) fn write_derived(
+/// Writes `table`, made from any `recording`, to `output` in the format of its extension. Without an
+/// output, prints the table as CSV.
+pub(crate) fn write_table(
     table: &Table,
-    source: Option<&Loaded>,
+    recording: Option<&Loaded>,
     output: Option<&Path>,
     console: &mut Console<'_>,
 ) -> Result<(), Failure> {
@@ -23,37 +24,25 @@ pub(crate) fn write_derived(
         return Ok(TableFormat::Csv.write(table, console.out).map(drop)?);
     };
     let format = TableFormat::of(path)?;
-    let notes = save(path, |out| match source {
-        Some(source) => format.write_like(table, source, out),
+    let notes = save(path, |out| match recording {
+        Some(recording) => format.write_like(table, recording, out),
         None => format.write(table, out),
     });
-    console.warn(&notes.map_err(Failure::at(path))?);
+    console.note(notes.map_err(Failure::at(path))?);
     Ok(())
 }
 
-/// The same for `columns` that are no recording.
-pub(crate) fn write_table(
-    columns: Columns,
-    output: Option<&Path>,
-    console: &mut Console<'_>,
-) -> Result<(), Failure> {
-    let format = output.map(TableFormat::of).transpose()?;
-    if matches!(format, Some(TableFormat::Wav | TableFormat::Edf | TableFormat::Bdf)) {
-        return Err(Failure::Usage(
-            "these rows are no recording; give -o a .csv, .tsv or .npy file".into(),
-        ));
-    }
-    write_derived(&Table::from_columns(columns)?, None, output, console)
-}
-
 /// Refuses, before any work is done, an output that is an input or has nowhere to go.
-pub(crate) fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<(), Failure> {
+pub(crate) fn check_output<'a>(
+    output: Option<&Path>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
     let Some(output) = output else { return Ok(()) };
     let fault = |fault: &str| {
         Err(Failure::Usage(format!("{} {fault}; give -o another file", output.display())))
     };
     if let Ok(target) = output.canonicalize()
-        && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
+        && inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
     {
         return fault("is an input");
     }
@@ -61,14 +50,5 @@ pub(crate) fn check_output(output: Option<&Path>, inputs: &[&Path]) -> Result<()
         _ if output.is_dir() => fault("is a folder"),
         Some(folder) if !folder.is_dir() => fault("is in no existing folder"),
         _ => Ok(()),
-    }
-}
-
-/// The column of the `classes` that have these numbers.
-pub(crate) fn labelled(classes: &[String], numbers: impl IntoIterator<Item = usize>) -> Column {
-    let numbers = numbers.into_iter();
-    match classes.iter().map(|class| class.parse()).collect::<Result<Vec<f64>, _>>() {
-        Ok(values) => Column::Numbers(numbers.map(|k| values[k]).collect()),
-        Err(_) => Column::Text(numbers.map(|k| classes[k].clone()).collect()),
     }
 }

@@ -13,6 +13,8 @@ const RANDOM_WALK_BOUND: f64 = 14.0;
 
 /// What a user should hear about their columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Note {
     /// These columns hold text, and were left out.

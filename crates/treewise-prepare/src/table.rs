@@ -30,6 +30,8 @@ pub enum Column {
 
 /// Where a row is, in the user's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Place {
     /// A line of a text file, from 1.
@@ -234,6 +236,13 @@ impl Table {
     pub fn starting_at_row(self, first: usize) -> Self {
         let places = (0..self.rows).map(|row| Place::Row(first + row)).collect();
         self.with_places(places)
+    }
+
+    /// Records that it holds these `rows` of a larger array.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn at_rows(self, rows: &[usize]) -> Self {
+        self.with_places(rows.iter().copied().map(Place::Row).collect())
     }
 
     fn with_places(mut self, places: Vec<Place>) -> Self {

@@ -1,0 +1,242 @@
+//! The commands that put a question to a model: `transform`, `clean`, `predict`, `score` and `sample`.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use treewise::internal::{describe_removal, scores_as_json, scores_in_words};
+use treewise::{Answer, ModelFile, Output, Question, Source, ask, draw};
+use treewise_io::{Loaded, TableFormat};
+
+use crate::console::Console;
+use crate::failure::Failure;
+use crate::files::{Reading, read_model};
+use crate::output::{check_output, write_table};
+
+/// A model, and the table that it is asked about.
+struct Inquiry {
+    file: ModelFile,
+    loaded: Loaded,
+    name: String,
+    drop_missing: bool,
+}
+
+impl Inquiry {
+    fn open(
+        model: &PathBuf,
+        data: &[PathBuf],
+        reading: &Reading,
+        output: Option<&Path>,
+    ) -> Result<Self, Failure> {
+        output.map(TableFormat::of).transpose()?;
+        check_output(output, data.iter().chain([model]))?;
+        let file = read_model(model)?;
+        let (loaded, name) = (reading.read_for(data, &file)?, data[0].display().to_string());
+        Ok(Self { file, loaded, name, drop_missing: reading.drop_missing })
+    }
+
+    fn ask(&self, question: Question, console: &mut Console<'_>) -> Result<Answer<'_>, Failure> {
+        let source = Source::from(&self.loaded.table).named(&self.name);
+        let source = source.notes(self.loaded.notes.clone());
+        let answer = ask(&self.file, &question.drop_missing(self.drop_missing), source)?;
+        console.warn(answer.warnings());
+        Ok(answer)
+    }
+}
+
+/// A file for rows that are no recording.
+fn table_path(word: &str) -> Result<PathBuf, &'static str> {
+    match TableFormat::of(Path::new(word)) {
+        Ok(TableFormat::Csv | TableFormat::Tsv | TableFormat::Npy) => Ok(word.into()),
+        _ => Err("these rows are no recording; give a .csv, .tsv or .npy file"),
+    }
+}
+
+/// What `transform` and `clean` share.
+#[derive(Args)]
+struct Signals {
+    /// A model that `separate` saved
+    model: PathBuf,
+    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf. Or several mono .wav files
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// Write to this .csv, .tsv, .npy, .wav, .edf or .bdf file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Args)]
+pub(crate) struct Transform {
+    /// Write only these components, counted from 0
+    #[arg(long, value_name = "COMPONENTS", value_delimiter = ',')]
+    keep: Option<Vec<usize>>,
+    #[command(flatten)]
+    signals: Signals,
+}
+
+impl Transform {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let Signals { model, data, output, reading } = &self.signals;
+        let inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
+        let mut answer = inquiry.ask(Question::transform(self.keep.as_deref()), console)?;
+        if output.as_deref().map(TableFormat::of).transpose()? == Some(TableFormat::Wav) {
+            // At unit variance a player would clip the components.
+            answer = answer.within_full_scale();
+        }
+        write_table(&answer.table()?, Some(&inquiry.loaded), output.as_deref(), console)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Clean {
+    /// The components to remove, counted from 0
+    #[arg(long, value_name = "COMPONENTS", value_delimiter = ',')]
+    drop: Vec<usize>,
+    /// Remove all the components of these groups
+    #[arg(long, value_name = "GROUPS", value_delimiter = ',')]
+    drop_group: Vec<usize>,
+    #[command(flatten)]
+    signals: Signals,
+}
+
+impl Clean {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let Signals { model, data, output, reading } = &self.signals;
+        let inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
+        let answer = inquiry.ask(Question::clean(&self.drop, &self.drop_group), console)?;
+        write_table(&answer.table()?, Some(&inquiry.loaded), output.as_deref(), console)?;
+        let text = match answer.removed() {
+            Some((components @ [_, ..], changes)) => {
+                describe_removal(&inquiry.file, components, changes)
+            }
+            _ => "Removed nothing. To choose components, give --drop or --drop-group.\n".into(),
+        };
+        let out = if output.is_some() { &mut *console.out } else { &mut *console.err };
+        Ok(out.write_all(text.as_bytes())?)
+    }
+}
+
+/// A number between 0 and 1.
+fn fraction(word: &str) -> Result<f64, &'static str> {
+    word.parse().ok().filter(|&x| x > 0.0 && x < 1.0).ok_or("give a number between 0 and 1")
+}
+
+#[derive(Args)]
+pub(crate) struct Predict {
+    /// A model that `fit` or `density` saved
+    model: PathBuf,
+    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
+    data: PathBuf,
+    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", value_parser = table_path)]
+    output: Option<PathBuf>,
+    /// Add the quantiles at these levels, such as 0.05,0.95
+    #[arg(long, value_name = "LEVELS", value_delimiter = ',', value_parser = fraction)]
+    quantiles: Option<Vec<f64>>,
+    /// Add the ends of the central interval with this coverage, calibrated if the fit was
+    #[arg(long, value_name = "COVERAGE", value_parser = fraction)]
+    interval: Option<f64>,
+    /// Add the variance
+    #[arg(long)]
+    variance: bool,
+    /// Add the probability of a target no larger than the one observed
+    #[arg(long)]
+    cdf: bool,
+    /// Add each node's probability, before the row's target is seen
+    #[arg(long)]
+    priors: bool,
+    /// Add each node's or Gaussian's probability, given the whole row
+    #[arg(long)]
+    posteriors: bool,
+    /// Add each node's probability in a Markov tree, given the whole sequence
+    #[arg(long)]
+    smoothed: bool,
+    /// Add the expert on a Markov tree's likeliest path
+    #[arg(long)]
+    path: bool,
+    /// Add a Gaussian mixture's columns, with each gap filled by its conditional mean
+    #[arg(long)]
+    impute: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Predict {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let outputs = [
+            self.variance.then_some(Output::Variance),
+            self.quantiles.map(Output::Quantiles),
+            self.interval.map(Output::Interval),
+            self.priors.then_some(Output::Priors),
+            self.impute.then_some(Output::Imputed),
+            self.cdf.then_some(Output::Cdf),
+            self.posteriors.then_some(Output::Posteriors),
+            self.smoothed.then_some(Output::Smoothed),
+            self.path.then_some(Output::Path),
+        ];
+        let output = self.output.as_deref();
+        let inquiry = Inquiry::open(&self.model, &[self.data], &self.reading, output)?;
+        let answer = inquiry.ask(Question::predict(outputs.into_iter().flatten()), console)?;
+        write_table(&answer.table()?, None, output, console)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Score {
+    /// A model that `fit` or `density` saved
+    model: PathBuf,
+    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
+    data: PathBuf,
+    /// Print the scores as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Score {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let inquiry = Inquiry::open(&self.model, &[self.data], &self.reading, None)?;
+        let answer = inquiry.ask(Question::score(), console)?;
+        let scores = answer.scores().expect("scores were asked for");
+        Ok(match self.json {
+            true => writeln!(console.out, "{}", scores_as_json(scores)),
+            false => writeln!(console.out, "{}", scores_in_words(&inquiry.file, scores)),
+        }?)
+    }
+}
+
+#[derive(Args)]
+#[command(mut_group("Reading", |group| group.requires("data")))]
+pub(crate) struct Sample {
+    /// A model that `fit` or `density` saved
+    model: PathBuf,
+    /// The inputs to draw targets for, if the model has any
+    data: Option<PathBuf>,
+    /// The number of draws [default: 1 for each row of DATA, or else 1000]
+    #[arg(short, value_name = "N")]
+    n: Option<usize>,
+    /// The seed of the draws
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", value_parser = table_path)]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Sample {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let output = self.output.as_deref();
+        let table = if let Some(data) = self.data {
+            let inquiry = Inquiry::open(&self.model, &[data], &self.reading, output)?;
+            inquiry.ask(Question::sample(self.n.unwrap_or(1), self.seed), console)?.table()?
+        } else {
+            check_output(output, [&self.model])?;
+            draw(&read_model(&self.model)?, self.n.unwrap_or(1000), self.seed)?.table()?
+        };
+        write_table(&table, None, output, console)
+    }
+}

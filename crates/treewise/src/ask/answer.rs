@@ -1,0 +1,158 @@
+//! What a model says of a table.
+
+use std::borrow::Cow;
+
+use treewise_linalg::Matrix;
+use treewise_prepare::{Column, PrepareError, Table};
+
+use crate::error::Error;
+use crate::model::{Removal, Scores};
+use crate::warning::Warning;
+
+/// Some columns of an answer.
+#[derive(Clone, Debug)]
+pub(super) struct Block {
+    pub(super) names: Vec<String>,
+    pub(super) values: Matrix,
+    /// The classes that the values number, if they are classes.
+    classes: Vec<String>,
+}
+
+impl Block {
+    pub(super) fn new(names: Vec<String>, values: Matrix) -> Self {
+        Self { names, values, classes: Vec::new() }
+    }
+
+    pub(super) fn column(name: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        let values: Vec<f64> = values.into_iter().collect();
+        let rows = values.len();
+        Self::new(vec![name.into()], Matrix::from_vec(values, rows, 1).expect("one value a row"))
+    }
+
+    /// Columns that are named `prefix_0`, `prefix_1` and so on.
+    pub(super) fn numbered(prefix: &str, values: Matrix) -> Self {
+        Self::new((0..values.columns()).map(|k| format!("{prefix}_{k}")).collect(), values)
+    }
+
+    /// Takes the values as the numbers of these `classes`, if there are any.
+    pub(super) fn of_classes(self, classes: &[String]) -> Self {
+        Self { classes: classes.into(), ..self }
+    }
+
+    fn cells(&self, j: usize) -> Column {
+        let values = self.values.samples().column(j);
+        if self.classes.is_empty() {
+            return Column::Numbers(values.collect());
+        }
+        let as_number =
+            |class: &String| class.parse().ok().filter(|x: &f64| x.to_string() == *class);
+        match self.classes.iter().map(as_number).collect::<Option<Vec<f64>>>() {
+            Some(numbers) => Column::Numbers(values.map(|k| numbers[k as usize]).collect()),
+            None => Column::Text(values.map(|k| self.classes[k as usize].clone()).collect()),
+        }
+    }
+}
+
+/// What an answer holds, apart from the table that it is about.
+#[derive(Clone, Debug)]
+pub(super) enum Content {
+    /// A row for each of these rows of the table, whose `carried` columns stand first.
+    Rows {
+        rows: Vec<usize>,
+        carried: Vec<usize>,
+        blocks: Vec<Block>,
+    },
+    /// The table, less these components.
+    Cleaned {
+        removal: Removal,
+        components: Vec<usize>,
+    },
+    /// Columns whose rows are none of the table's.
+    Free(Vec<Block>),
+    Scores(Scores),
+}
+
+/// What a model says of a table.
+#[derive(Clone, Debug)]
+pub struct Answer<'a> {
+    pub(super) source: Cow<'a, Table>,
+    pub(super) content: Content,
+    pub(super) warnings: Vec<Warning>,
+}
+
+fn columns_of(blocks: &[Block]) -> impl Iterator<Item = (String, Column)> {
+    blocks.iter().flat_map(|block| {
+        block.names.iter().enumerate().map(|(j, name)| (name.clone(), block.cells(j)))
+    })
+}
+
+impl Answer<'_> {
+    /// The answer's columns. Where its rows follow the table's, the table's spare text, such as
+    /// names and dates, comes first. Scores have no columns.
+    pub fn table(&self) -> Result<Table, Error> {
+        let source = &*self.source;
+        Ok(match &self.content {
+            Content::Rows { rows, carried, blocks } => {
+                let cells =
+                    |&j: &usize| Some((source.names()[j].clone(), source.cells_in(j, rows)?));
+                let columns = carried.iter().filter_map(cells).chain(columns_of(blocks));
+                source.derive(rows, columns.collect())?
+            }
+            Content::Cleaned { removal, .. } => removal.within(source)?,
+            Content::Free(blocks) => Table::from_columns(columns_of(blocks).collect())?,
+            Content::Scores(_) => return Err(PrepareError::Empty("column").into()),
+        })
+    }
+
+    /// The model's own columns of [`Self::table`], without any that are carried over. A class is
+    /// its number among the design's classes.
+    pub fn into_numbers(self) -> Matrix {
+        let mut blocks = match self.content {
+            Content::Rows { blocks, .. } | Content::Free(blocks) => blocks,
+            Content::Cleaned { removal, .. } => return removal.values,
+            Content::Scores(_) => return Matrix::default(),
+        };
+        if blocks.len() == 1 {
+            return blocks.remove(0).values;
+        }
+        let rows = blocks.first().map_or(0, |block| block.values.rows());
+        let width = blocks.iter().map(|block| block.names.len()).sum();
+        let row = |i| blocks.iter().flat_map(move |block| block.values.row(i)).copied();
+        Matrix::from_vec((0..rows).flat_map(row).collect(), rows, width).expect("blocks are alike")
+    }
+
+    /// Scales each of the model's columns that exceeds 1 in size down to a peak of 1, as for audio.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn within_full_scale(mut self) -> Self {
+        if let Content::Rows { blocks, .. } = &mut self.content {
+            for Block { values, .. } in blocks {
+                let peak =
+                    |j| values.samples().column(j).fold(1.0, |peak, x: f64| x.abs().max(peak));
+                let peaks: Vec<f64> = (0..values.columns()).map(peak).collect();
+                let cells = values.as_mut_slice().iter_mut();
+                cells.zip(peaks.iter().cycle()).for_each(|(value, peak)| *value /= peak);
+            }
+        }
+        self
+    }
+
+    /// The scores, if those were asked for.
+    pub fn scores(&self) -> Option<&Scores> {
+        if let Content::Scores(scores) = &self.content { Some(scores) } else { None }
+    }
+
+    /// After cleaning: the components that were removed, and for each of the model's columns the
+    /// root mean square of its change, over its deviation.
+    pub fn removed(&self) -> Option<(&[usize], &[f64])> {
+        match &self.content {
+            Content::Cleaned { removal, components } => Some((components, &removal.changes)),
+            _ => None,
+        }
+    }
+
+    /// What was left out, and what to know before trusting the answer.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}

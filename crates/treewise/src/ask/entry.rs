@@ -1,0 +1,79 @@
+//! The one road from a model and a table to an answer.
+
+use std::borrow::Cow;
+
+use treewise_prepare::{Part, Table};
+
+use super::answer::{Answer, Content};
+use super::question::{Question, Topic};
+use super::{components, predict, sample};
+use crate::error::Error;
+use crate::model::{Model, ModelFile};
+use crate::source::Source;
+use crate::warning::Warning;
+
+/// Answers a `question` about the rows of a table, whose columns are matched by name. The table is
+/// prepared as the model's own was. The work runs on the current rayon pool.
+///
+/// The crate's front page has an example.
+pub fn ask<'a>(
+    file: &ModelFile,
+    question: &Question,
+    table: impl Into<Source<'a>>,
+) -> Result<Answer<'a>, Error> {
+    let needs_density = matches!(
+        question.topic,
+        Topic::Predict(_) | Topic::Only(_) | Topic::Score | Topic::Sample { .. }
+    );
+    if needs_density && matches!(file.model(), Model::Separation(_)) {
+        return Err(Error::NoDensity);
+    }
+    let mut source: Source<'a> = table.into();
+    if !matches!(question.topic, Topic::Invert | Topic::Clean { .. }) {
+        source.take_changes(file.difference(), file.model().is_markov())?;
+    }
+    let blame = source.blame();
+    let Source { table, mut warnings, .. } = source;
+    let content = content(file, question, &table, &mut warnings).map_err(blame)?;
+    Ok(Answer { source: table, content, warnings })
+}
+
+fn content(
+    file: &ModelFile,
+    question: &Question,
+    table: &Table,
+    warnings: &mut Vec<Warning>,
+) -> Result<Content, Error> {
+    let drops = question.drop_missing;
+    match &question.topic {
+        Topic::Predict(more) => predict::usual(file, more, table, drops, warnings),
+        Topic::Only(output) => predict::only(file, output, table, drops, warnings),
+        Topic::Score => {
+            let rows =
+                file.design().encode(table, Part::Weights, file.model().gaps_unless(drops))?;
+            warnings.extend(rows.notes().iter().map(Warning::from));
+            file.model().score(&rows).map(Content::Scores).map_err(Error::placed(table, &rows))
+        }
+        Topic::Sample { count, seed } => {
+            let rows = sample::inputs(file, table, drops)?;
+            warnings.extend(rows.notes().iter().map(Warning::from));
+            sample::given(file, table, &rows, *count, *seed)
+        }
+        Topic::Transform(keep) => {
+            components::transform(file, keep.as_deref(), table, drops, warnings)
+        }
+        Topic::Invert => components::invert(file, table),
+        Topic::Clean { components, groups } => {
+            let components = components::members(file, components, groups)?;
+            components::clean(file, components, table, drops, warnings)
+        }
+        Topic::Likeness(references) => components::likeness(file, references, table, drops),
+    }
+}
+
+/// Draws so many rows from a model that has no inputs. A Markov tree draws one sequence, and adds
+/// the column `expert`.
+pub fn draw(file: &ModelFile, count: usize, seed: u64) -> Result<Answer<'static>, Error> {
+    let content = sample::free(file, count, seed)?;
+    Ok(Answer { source: Cow::Owned(Table::from_columns(Vec::new())?), content, warnings: vec![] })
+}

@@ -1,0 +1,260 @@
+//! Each row's distribution, and what follows once its targets are seen.
+
+use treewise_hme::{HmeError, Predictive};
+use treewise_linalg::Matrix;
+use treewise_prepare::{Design, Encoded, Part, PrepareError, Table};
+
+use super::answer::{Block, Content};
+use super::question::Output;
+use crate::error::{Error, require_room};
+use crate::model::{Model, ModelFile, observations_of};
+use crate::warning::{Warning, WarningKind};
+
+impl Output {
+    /// Whether the output needs the targets, and not the inputs alone.
+    fn needs_targets(&self) -> bool {
+        match self {
+            Self::Prediction | Self::Variance | Self::Quantiles(_) | Self::Interval(_) => false,
+            Self::Priors | Self::Draw(_) => false,
+            Self::Imputed | Self::LogDensity | Self::Cdf | Self::Posteriors => true,
+            Self::Smoothed | Self::Path => true,
+        }
+    }
+
+    /// Refuses an output that `model` does not have.
+    fn check(&self, model: &Model) -> Result<(), Error> {
+        let (is_tree, is_mixture) = (model.tree().is_some(), matches!(model, Model::Mixture(_)));
+        let (is_given, refusal) = match self {
+            Self::LogDensity => return Ok(()),
+            Self::Smoothed | Self::Path => {
+                (model.is_markov(), "smoothing and the likeliest path need a Markov tree")
+            }
+            Self::Imputed => (is_mixture, "only a Gaussian mixture imputes gaps"),
+            Self::Posteriors => (is_tree || is_mixture, "this density has no posteriors"),
+            _ => (is_tree, "a density gives only its log, its posteriors and imputed gaps"),
+        };
+        if is_given { Ok(()) } else { Err(Error::Unsupported(refusal)) }
+    }
+}
+
+/// Each of `names` for each target in turn. With several targets, the targets' names are added.
+fn for_targets(design: &Design, names: &[impl AsRef<str>]) -> Vec<String> {
+    let targets = design.targets();
+    let suffix =
+        |target: &String| if targets.len() > 1 { format!("_{target}") } else { String::new() };
+    let each = |suffix: String| names.iter().map(move |name| format!("{}{suffix}", name.as_ref()));
+    targets.iter().map(suffix).flat_map(each).collect()
+}
+
+/// An output that follows from the inputs alone.
+fn expected(
+    output: &Output,
+    design: &Design,
+    predictive: &Predictive<'_>,
+) -> Result<Vec<Block>, HmeError> {
+    let block = |names: &[&str], values| Block::new(for_targets(design, names), values);
+    let classes = design.classes();
+    Ok(vec![match output {
+        Output::Prediction if !classes.is_empty() => {
+            let probabilities = predictive.mean();
+            let likeliest = (0..probabilities.rows()).map(|i| {
+                let row = probabilities.row(i);
+                (1..row.len()).fold(0, |best, k| if row[k] > row[best] { k } else { best }) as f64
+            });
+            let names = classes.iter().map(|class| format!("p_{class}")).collect();
+            let likeliest = Block::column("prediction", likeliest).of_classes(classes);
+            return Ok(vec![likeliest, Block::new(names, probabilities)]);
+        }
+        Output::Variance => block(&["variance"], predictive.variance()?),
+        Output::Quantiles(levels) => {
+            let names: Vec<_> = levels.iter().map(|level| format!("q{level}")).collect();
+            Block::new(for_targets(design, &names), predictive.quantiles(levels)?)
+        }
+        Output::Interval(coverage) => block(&["lower", "upper"], predictive.intervals(*coverage)?),
+        Output::Priors => Block::numbered("prior", predictive.priors()),
+        Output::Draw(seed) => block(&["draw"], predictive.sample(*seed)).of_classes(classes),
+        _ => block(&["prediction"], predictive.mean()),
+    }])
+}
+
+/// An output that needs the targets too.
+fn observed(
+    output: &Output,
+    design: &Design,
+    model: &Model,
+    rows: &Encoded,
+) -> Result<Block, HmeError> {
+    let data = observations_of(rows);
+    Ok(match (output, model) {
+        (Output::Imputed, Model::Mixture(mixture)) => {
+            Block::new(design.targets(), mixture.impute(rows.targets())?)
+        }
+        (Output::Cdf, _) => {
+            Block::new(for_targets(design, &["cdf"]), model.predict(rows)?.cdf(rows.targets())?)
+        }
+        (Output::Posteriors, Model::Experts { model, .. }) => {
+            Block::numbered("posterior", model.posteriors(data)?)
+        }
+        (Output::Posteriors, Model::Markov { model, .. }) => {
+            Block::numbered("posterior", model.filter(data, &rows.lengths())?.posteriors)
+        }
+        (Output::Posteriors, Model::Mixture(mixture)) => {
+            Block::numbered("posterior", mixture.posteriors(rows.targets())?)
+        }
+        (Output::Smoothed, Model::Markov { model, .. }) => {
+            Block::numbered("smoothed", model.smooth(data, &rows.lengths())?)
+        }
+        (Output::Path, Model::Markov { model, .. }) => {
+            let path = model.likeliest_path(data, &rows.lengths())?;
+            Block::column("expert", path.into_iter().map(|node| node as f64))
+        }
+        _ => {
+            let logs = model.log_density(rows)?.into_iter().enumerate();
+            let logs = logs.map(|(row, log)| if rows.is_blank(row) { f64::NAN } else { log });
+            Block::column("log_density", logs)
+        }
+    })
+}
+
+/// Stretches a block for the rows of `some` over those of `all`, with gaps in the others.
+fn stretched(block: Block, some: &Encoded, all: &Encoded) -> Block {
+    if some.table_rows() == all.table_rows() {
+        return block;
+    }
+    let values = Matrix::from_fn(all.table_rows().len(), block.names.len(), |i, j| {
+        let found = some.table_rows().binary_search(&all.table_rows()[i]);
+        found.map_or(f64::NAN, |at| block.values[(at, j)])
+    });
+    Block::new(block.names, values)
+}
+
+/// How much some outputs need the targets.
+#[derive(Clone, Copy, PartialEq)]
+enum Targets {
+    Unused,
+    IfPresent,
+    Required,
+}
+
+/// The rows of a table, as far as some outputs need them.
+struct Rows {
+    /// Every row that gets an answer.
+    all: Encoded,
+    /// The rows that have their targets, where those are wanted and `all` does not serve.
+    known: Option<Encoded>,
+    has_targets: bool,
+}
+
+impl Rows {
+    fn new(
+        file: &ModelFile,
+        table: &Table,
+        drop_missing: bool,
+        targets: Targets,
+    ) -> Result<Self, PrepareError> {
+        let (design, model) = (file.design(), file.model());
+        let gaps = model.gaps_unless(drop_missing);
+        let whole = |all| Self { all, known: None, has_targets: true };
+        let inputs = || design.encode(table, Part::Inputs, gaps);
+        if model.tree().is_none() {
+            return design.encode(table, Part::Targets, gaps).map(whole);
+        }
+        if targets == Targets::Unused && !model.is_markov() {
+            return Ok(Self { all: inputs()?, known: None, has_targets: false });
+        }
+        // A row without its target is still worth a prediction.
+        let lenient = if model.is_markov() { gaps } else { gaps.dropping(true) };
+        match design.encode(table, Part::Targets, lenient) {
+            Err(PrepareError::Unknown { .. } | PrepareError::Empty(_))
+                if targets != Targets::Required =>
+            {
+                Ok(Self { all: inputs()?, known: None, has_targets: false })
+            }
+            Ok(known) if known.table_rows().len() < table.rows() && !model.is_markov() => {
+                Ok(Self { all: inputs()?, known: Some(known), has_targets: true })
+            }
+            known => known.map(whole),
+        }
+    }
+}
+
+/// The `outputs` in their order, less any that need targets which the table lacks.
+fn answer(
+    file: &ModelFile,
+    outputs: &[&Output],
+    table: &Table,
+    rows: &Rows,
+    warnings: &mut Vec<Warning>,
+) -> Result<Content, Error> {
+    let (design, model) = (file.design(), file.model());
+    let is_by_node = |output: &&Output| matches!(output, Output::Priors | Output::Posteriors);
+    if let Some((_, tree)) = model.tree()
+        && (model.is_markov() || outputs.iter().any(is_by_node))
+    {
+        require_room(tree.nodes().len() * table.rows(), "probabilities of nodes")?;
+    }
+    warnings.extend(rows.all.notes().iter().map(Warning::from));
+
+    let (mut predictive, mut blocks) = (None, Vec::new());
+    let (all, known) = (&rows.all, rows.known.as_ref().unwrap_or(&rows.all));
+    for &output in outputs.iter().filter(|output| rows.has_targets || !output.needs_targets()) {
+        if output.needs_targets() {
+            let block = observed(output, &design, model, known);
+            blocks.push(stretched(block.map_err(Error::placed(table, known))?, known, all));
+            continue;
+        }
+        let distribution = match predictive.take() {
+            Some(distribution) => distribution,
+            None => model.predict(all).map_err(Error::placed(table, all))?,
+        };
+        let more = expected(output, &design, predictive.insert(distribution))?;
+        if matches!(output, Output::Interval(_)) && more[0].values.row(0)[1].is_infinite() {
+            let message = "the calibration cannot vouch for so wide an interval, so it is infinite; ask for less coverage, or calibrate on more rows";
+            warnings.push(Warning::new(WarningKind::InfiniteInterval, message));
+        }
+        blocks.extend(more);
+    }
+
+    // Names and dates are carried through, to tell the rows apart.
+    let mut taken = [design.input_columns(), design.targets()].concat();
+    taken.extend(blocks.iter().flat_map(|block| block.names.iter().cloned()));
+    let is_spare = |&j: &usize| table.text(j).is_some() && !taken.contains(&table.names()[j]);
+    let carried = (0..table.names().len()).filter(is_spare).collect();
+    Ok(Content::Rows { rows: all.table_rows().to_vec(), carried, blocks })
+}
+
+/// A tree's prediction and any log density, with `more` outputs before and after that density.
+pub(super) fn usual(
+    file: &ModelFile,
+    more: &[Output],
+    table: &Table,
+    drop_missing: bool,
+    warnings: &mut Vec<Warning>,
+) -> Result<Content, Error> {
+    more.iter().try_for_each(|output| output.check(file.model()))?;
+    if drop_missing && more.contains(&Output::Imputed) {
+        return Err(Error::Unsupported(
+            "dropped rows have no gaps to impute; choose one of the two",
+        ));
+    }
+    let is_extra = |output: &&Output| !matches!(output, Output::Prediction | Output::LogDensity);
+    let is_early = |output: &&Output| !output.needs_targets() || **output == Output::Imputed;
+    let (early, late): (Vec<_>, Vec<_>) = more.iter().filter(is_extra).partition(is_early);
+    let prediction = Vec::from_iter(file.model().tree().map(|_| &Output::Prediction));
+    let outputs = [prediction, early, vec![&Output::LogDensity], late].concat();
+    let is_required = more.iter().any(Output::needs_targets);
+    let targets = if is_required { Targets::Required } else { Targets::IfPresent };
+    answer(file, &outputs, table, &Rows::new(file, table, drop_missing, targets)?, warnings)
+}
+
+pub(super) fn only(
+    file: &ModelFile,
+    output: &Output,
+    table: &Table,
+    drop_missing: bool,
+    warnings: &mut Vec<Warning>,
+) -> Result<Content, Error> {
+    output.check(file.model())?;
+    let targets = if output.needs_targets() { Targets::Required } else { Targets::Unused };
+    answer(file, &[output], table, &Rows::new(file, table, drop_missing, targets)?, warnings)
+}

@@ -1,0 +1,118 @@
+//! What can be asked of a model.
+
+use serde::Deserialize;
+
+/// Columns that [`Question::predict`] can give for each row.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Output {
+    /// `prediction`: the mean of each target, or the likeliest class with each class's probability.
+    Prediction,
+    /// `variance`.
+    Variance,
+    /// `q0.05` and so on: the quantiles at these levels.
+    Quantiles(Vec<f64>),
+    /// `lower` and `upper`: the central interval with this coverage, calibrated if the fit was.
+    Interval(f64),
+    /// `prior_NODE`: each node's probability, before the row's target is seen.
+    Priors,
+    /// `draw`: one draw from each row's own distribution, with this seed.
+    Draw(u64),
+    /// A Gaussian mixture's columns, with each gap filled by its conditional mean.
+    Imputed,
+    /// `log_density` of the row's targets. It is missing where they all are.
+    LogDensity,
+    /// `cdf`: the probability of a target no larger than the one observed.
+    Cdf,
+    /// `posterior_NODE`: each node's or Gaussian's probability, given the whole row.
+    Posteriors,
+    /// `smoothed_NODE`: each node's probability in a Markov tree, given the whole sequence.
+    Smoothed,
+    /// `expert`: the node on a Markov tree's likeliest path.
+    Path,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Topic {
+    /// The usual columns, and these.
+    Predict(Vec<Output>),
+    Only(Output),
+    Score,
+    Sample {
+        count: usize,
+        seed: u64,
+    },
+    Transform(Option<Vec<usize>>),
+    Invert,
+    Clean {
+        components: Vec<usize>,
+        groups: Vec<usize>,
+    },
+    Likeness(Vec<String>),
+}
+
+/// What to [`ask`](crate::ask()) of a model about the rows of a table.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Question {
+    #[serde(flatten)]
+    pub(super) topic: Topic,
+    #[serde(default)]
+    pub(super) drop_missing: bool,
+}
+
+impl Question {
+    fn about(topic: Topic) -> Self {
+        Self { topic, drop_missing: false }
+    }
+
+    /// Each row's prediction, its log density where the table has the targets, and any `more`
+    /// columns. A Markov tree's prediction of a row uses its inputs and the earlier rows only.
+    pub fn predict(more: impl IntoIterator<Item = Output>) -> Self {
+        Self::about(Topic::Predict(more.into_iter().collect()))
+    }
+
+    /// One of those outputs alone.
+    pub fn only(output: Output) -> Self {
+        Self::about(Topic::Only(output))
+    }
+
+    /// The mean log density of the rows, and the RMSE or the accuracy, as the answer's
+    /// [`scores`](crate::Answer::scores).
+    pub fn score() -> Self {
+        Self::about(Topic::Score)
+    }
+
+    /// So many draws of the targets for each row of inputs. A Markov tree draws whole sequences.
+    /// For a model without inputs, see [`draw`](crate::draw()).
+    pub fn sample(count: usize, seed: u64) -> Self {
+        Self::about(Topic::Sample { count, seed })
+    }
+
+    /// The components of each row: all of them, or those to `keep`.
+    pub fn transform(keep: Option<&[usize]>) -> Self {
+        Self::about(Topic::Transform(keep.map(<[_]>::to_vec)))
+    }
+
+    /// The data that each row of components makes. The table's numbers are the components, in order.
+    pub fn invert() -> Self {
+        Self::about(Topic::Invert)
+    }
+
+    /// The table without these `components`, and without those of these `groups`.
+    pub fn clean(components: &[usize], groups: &[usize]) -> Self {
+        Self::about(Topic::Clean { components: components.into(), groups: groups.into() })
+    }
+
+    /// A row for each component, with its `likeness` to the columns of these names, from 0 to 1.
+    pub fn likeness(references: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::about(Topic::Likeness(references.into_iter().map(Into::into).collect()))
+    }
+
+    /// Drops the rows that have a missing value, instead of using or refusing them.
+    #[must_use]
+    pub fn drop_missing(self, drop_missing: bool) -> Self {
+        Self { drop_missing, ..self }
+    }
+}

@@ -1,0 +1,86 @@
+//! Draws from a model.
+
+use treewise_core::Samples;
+use treewise_hme::Inputs;
+use treewise_linalg::Matrix;
+use treewise_prepare::{Design, Encoded, Part, Table};
+
+use super::answer::{Block, Content};
+use crate::error::{Error, require_room};
+use crate::model::{Model, ModelFile, inputs_of};
+
+fn targets(design: &Design, draws: Matrix) -> Block {
+    Block::new(design.targets(), draws).of_classes(design.classes())
+}
+
+/// The targets that a model draws for some `inputs`, and a Markov tree's experts.
+fn blocks(
+    file: &ModelFile,
+    inputs: Inputs<'_>,
+    lengths: &[usize],
+    seed: u64,
+) -> Result<Vec<Block>, Error> {
+    let count = lengths.iter().sum();
+    let draws = match file.model() {
+        Model::Markov { design, model } => {
+            let (draws, path) = model.sample(inputs, lengths, seed)?;
+            let experts = Block::column("expert", path.into_iter().map(|node| node as f64));
+            return Ok(vec![targets(design, draws), experts]);
+        }
+        Model::Experts { model, .. } => model.predict(inputs)?.sample(seed),
+        Model::Mixture(mixture) => mixture.sample(count, seed)?,
+        Model::Density(density) => density.sample(count, seed)?,
+        Model::Separation(_) => return Err(Error::NoDensity),
+    };
+    Ok(vec![targets(&file.design(), draws)])
+}
+
+fn require_some(count: usize) -> Result<(), Error> {
+    if count == 0 { Err(Error::Unsupported("ask for one draw or more")) } else { Ok(()) }
+}
+
+pub(super) fn free(file: &ModelFile, count: usize, seed: u64) -> Result<Content, Error> {
+    if file.model().tree().is_some_and(|(_, tree)| tree.inputs() > 0 || tree.has_offsets()) {
+        return Err(Error::Unsupported("the model has inputs; give a table of them"));
+    }
+    require_some(count)?;
+    require_room(count.saturating_mul(file.design().targets().len() + 1), "draws")?;
+    let nothing = Samples::row_major(&[], count, 0).expect("empty rows need no values");
+    blocks(file, nothing.into(), &[count], seed).map(Content::Free)
+}
+
+/// The rows of `table` to draw targets for.
+pub(super) fn inputs(
+    file: &ModelFile,
+    table: &Table,
+    drop_missing: bool,
+) -> Result<Encoded, Error> {
+    let (design, _) =
+        file.model().tree().ok_or(Error::Unsupported("a density has no inputs; give no table"))?;
+    Ok(design.encode(table, Part::Inputs, file.model().gaps_unless(drop_missing))?)
+}
+
+/// The inputs of each of `rows`, `count` times over, with the targets that are drawn for them.
+pub(super) fn given(
+    file: &ModelFile,
+    table: &Table,
+    rows: &Encoded,
+    count: usize,
+    seed: u64,
+) -> Result<Content, Error> {
+    let (design, length) = (file.design(), rows.table_rows().len());
+    let width = rows.inputs().columns() + rows.targets().columns() + 1;
+    require_some(count)?;
+    require_room(count.saturating_mul(length * width), "draws")?;
+    // A Markov tree draws the whole of each sequence before it draws that sequence again.
+    let is_markov = file.model().is_markov();
+    let origin = |draw| if is_markov { draw % length } else { draw / count };
+    let rows = rows.select((0..length * count).map(origin));
+    let extras = design.offset().into_iter().chain(design.sequence()).map(String::from);
+    let carried = design.input_columns().into_iter().chain(extras).map(|name| table.find(&name));
+    Ok(Content::Rows {
+        carried: carried.collect::<Result<_, _>>()?,
+        blocks: blocks(file, inputs_of(&rows), &rows.lengths(), seed)?,
+        rows: rows.table_rows().to_vec(),
+    })
+}

@@ -1,0 +1,165 @@
+//! The models that EM fits: trees of experts, Markov trees and Gaussian mixtures.
+
+use treewise_core::Control;
+use treewise_hme::{self as hme, Family, HmeConfig, HmeError, MixtureConfig, Shape, Size};
+use treewise_prepare::Design;
+
+use super::options::{set, with_effort};
+use super::training::{Training, file_of, inputs_from};
+use crate::error::Error;
+use crate::model::{Model, ModelFile, observations_of};
+use crate::spec::{Choice, Counts, Covariance, DensityKind, EarlyStopping, Gates, Spec, Task};
+use crate::warning::Warning;
+
+/// The config that a specification asks for.
+pub(super) enum Config {
+    Tree(HmeConfig),
+    Mixture(MixtureConfig),
+}
+
+fn covariance(spec: &Spec) -> hme::Covariance {
+    let (factors, first) = (spec.factors.unwrap_or(0), spec.first_set.unwrap_or(0));
+    match spec.covariance.unwrap_or(Covariance::Full) {
+        Covariance::Full => hme::Covariance::Full,
+        Covariance::Diagonal => hme::Covariance::Diagonal,
+        Covariance::Tied => hme::Covariance::Tied,
+        Covariance::Spherical => hme::Covariance::Spherical,
+        Covariance::Principal => hme::Covariance::Principal { factors },
+        Covariance::Canonical => hme::Covariance::Canonical { first, factors },
+    }
+}
+
+fn size(spec: &Spec) -> Size {
+    let balanced = |&depth: &usize| Shape::balanced(depth, spec.branching.unwrap_or(2));
+    match (&spec.depth, &spec.experts) {
+        (Some(Counts(depths)), _) => Size::Among(depths.iter().map(balanced).collect()),
+        (_, Some(Counts(counts))) => {
+            Size::Among(counts.iter().copied().map(Shape::experts).collect())
+        }
+        _ if spec.grow => Size::Grown,
+        _ if spec.cart => Size::Cart,
+        _ => Size::Automatic,
+    }
+}
+
+fn tree_config(spec: &Spec, design: &Design, control: &Control) -> Result<HmeConfig, Error> {
+    let usual_family = match design.classes().len() {
+        0 => Family::Gaussian,
+        2 => Family::Binomial,
+        _ => Family::Multinomial,
+    };
+    let bayes = (spec.gates == Some(Gates::Bayes)).then_some(hme::Gates::Bayes);
+    let early_stopping = spec.early_stopping.map(|rule| match rule {
+        EarlyStopping::Folds(folds) => hme::EarlyStopping::Folds(folds),
+        EarlyStopping::HeldOut(share) => hme::EarlyStopping::HeldOut(share),
+    });
+    let config = HmeConfig::default().family(spec.family.unwrap_or(usual_family)).size(size(spec));
+    let config = config.covariance(covariance(spec)).prune(spec.prune).missing_values(true);
+    Ok(set!(
+        with_effort!(config, spec, control),
+        gates = spec.gate_units.map(hme::Gates::Network).or(bayes),
+        experts = spec.expert_units.map(hme::Experts::Network),
+        ridge = spec.ridge,
+        early_stopping = early_stopping,
+        calibration_share = spec.calibrate,
+        standard_errors = spec.standard_errors.or((spec.task == Task::Density).then_some(false)),
+        gate_inputs = inputs_from(design, &spec.gate_inputs)?,
+        expert_inputs = inputs_from(design, &spec.expert_inputs)?,
+    ))
+}
+
+impl Config {
+    pub(super) fn new(spec: &Spec, design: &Design, control: &Control) -> Result<Self, Error> {
+        if spec.task == Task::Prediction || spec.depth.is_some() {
+            return tree_config(spec, design, control).map(Self::Tree);
+        }
+        let config = MixtureConfig::default().covariance(covariance(spec)).missing_values(true);
+        let config = with_effort!(config, spec, control);
+        Ok(Self::Mixture(match spec.model {
+            Some(DensityKind::Gaussian) => config.components(1),
+            _ => set!(
+                config,
+                components_among = spec.gaussians.as_ref().and_then(Counts::as_range),
+                shrinkage = spec.shrinkage,
+            ),
+        }))
+    }
+}
+
+/// Says so if the target that never varies is one of classes.
+pub(super) fn in_classes(design: &Design) -> impl Fn(Error) -> Error {
+    move |error| match error {
+        Error::Experts(HmeError::ConstantTarget { .. }) if !design.classes().is_empty() => {
+            Error::OneClass
+        }
+        _ => error,
+    }
+}
+
+/// How many rows a model saw, and in how many sequences.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    pub(super) rows: usize,
+    pub(super) sequences: usize,
+}
+
+fn description(spec: &Spec, model: &Model, Extent { rows, sequences }: Extent) -> String {
+    let form = spec.covariance.unwrap_or(Covariance::Full).name();
+    let name = match model.tree() {
+        Some((design, tree)) if spec.task == Task::Prediction => {
+            let kind = if spec.markov { "Markov tree" } else { "Mixture" };
+            format!("{kind} of {} experts for {}", tree.family(), design.targets().join(", "))
+        }
+        Some(_) => format!("Tree of Gaussians with {form} covariance"),
+        None if spec.model == Some(DensityKind::Gaussian) => {
+            format!("Gaussian with {form} covariance")
+        }
+        None => format!("Gaussian mixture with {form} covariance"),
+    };
+    match sequences {
+        2.. if spec.markov => format!("{name}, on {rows} rows in {sequences} sequences"),
+        _ => format!("{name}, on {rows} rows"),
+    }
+}
+
+/// The file of a fitted `model`, with its own warnings after the `warnings` on its rows.
+pub(super) fn described(
+    spec: &Spec,
+    design: &Design,
+    model: Model,
+    extent: Extent,
+    mut warnings: Vec<Warning>,
+) -> Result<ModelFile, Error> {
+    let (found, names) = match (&model, model.tree()) {
+        (Model::Mixture(mixture), _) => (&mixture.report().warnings[..], design.targets()),
+        (_, Some((_, tree))) => (&tree.report().warnings[..], design.input_names()),
+        _ => (&[][..], Vec::new()),
+    };
+    warnings.extend(found.iter().map(|warning| Warning::of_experts(warning, &names)));
+    let description = description(spec, &model, extent);
+    Ok(file_of(design, model)?.described(description, warnings))
+}
+
+/// Fits all the rows at once.
+pub(super) fn fit(
+    spec: &Spec,
+    training: &Training<'_>,
+    control: &Control,
+) -> Result<ModelFile, Error> {
+    let (design, rows) = (training.design.clone(), &training.rows);
+    let (data, lengths) = (observations_of(rows), rows.lengths());
+    let model = match Config::new(spec, &design, control)? {
+        Config::Tree(config) if spec.markov => {
+            config.fit_markov(data, &lengths).map(|model| Model::Markov { design, model })
+        }
+        Config::Tree(config) => config.fit(data).map(|model| Model::Experts { design, model }),
+        Config::Mixture(config) => match rows.weights() {
+            Some(weights) => config.fit_weighted(rows.targets(), weights).map(Model::Mixture),
+            None => config.fit(rows.targets()).map(Model::Mixture),
+        },
+    };
+    let design = &training.design;
+    let model = model.map_err(Error::placed(&training.table, rows)).map_err(in_classes(design))?;
+    let extent = Extent { rows: rows.table_rows().len(), sequences: lengths.len() };
+    training.complete(described(spec, design, model, extent, training.warnings.clone())?)
+}

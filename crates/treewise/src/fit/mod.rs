@@ -1,0 +1,20 @@
+//! From a specification and a table to a model file.
+
+mod data;
+mod density;
+mod em;
+mod entry;
+mod online;
+mod options;
+mod partitions;
+mod recording;
+mod separation;
+mod separator;
+mod subsample;
+mod tally;
+mod training;
+
+pub use self::data::Data;
+pub use self::entry::{fit, fit_with};
+pub use self::online::OnlineFit;
+pub use self::partitions::{Partitions, Reply, Request};

@@ -1,0 +1,239 @@
+//! Several tables as the segments of one recording.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use treewise_core::Samples;
+use treewise_prepare::{HighPass, Note, PrepareError, Prepared, Table};
+
+use super::options::{listed, repeats};
+use crate::error::Error;
+use crate::source::Source;
+use crate::spec::{Setting, Spec};
+use crate::warning::Warning;
+
+/// One table of a recording. Its cells may have been freed.
+struct Part<'a> {
+    name: String,
+    table: Cow<'a, Table>,
+    /// The row of the table that each of its rows in the recording is.
+    rows: Vec<usize>,
+}
+
+/// Rows of numbers, end to end.
+#[derive(Default)]
+struct Rows {
+    values: Vec<f64>,
+    width: usize,
+}
+
+impl Rows {
+    fn view(&self, rows: Range<usize>) -> Samples<'_> {
+        let values = &self.values[rows.start * self.width..rows.end * self.width];
+        Samples::row_major(values, rows.len(), self.width).expect("the slice holds whole rows")
+    }
+
+    fn append(&mut self, values: Vec<f64>, width: usize) {
+        self.width = width;
+        if self.values.is_empty() { self.values = values } else { self.values.extend(values) }
+    }
+
+    fn filter(&mut self, filter: HighPass, lengths: &[usize]) -> Result<(), PrepareError> {
+        if self.width > 0 {
+            let values = std::mem::take(&mut self.values);
+            self.values = filter.apply_to_rows(values, self.width, lengths)?;
+        }
+        Ok(())
+    }
+
+    fn select(&mut self, rows: &[usize]) {
+        let row = |&i: &usize| &self.values[i * self.width..][..self.width];
+        self.values = rows.iter().flat_map(row).copied().collect();
+    }
+
+    fn is_constant(&self, column: usize) -> bool {
+        self.values[column..].iter().step_by(self.width).all(|&x| x == self.values[column])
+    }
+}
+
+/// The chosen rows and columns of each table. It holds their numbers once.
+#[derive(Default)]
+pub(super) struct Recording<'a> {
+    pub(super) names: Vec<String>,
+    parts: Vec<Part<'a>>,
+    /// The signals, after any filter. There are none if one table serves as it is.
+    signals: Rows,
+    /// The reference channels, in the same rows and under the same filter.
+    references: Rows,
+    /// The weight of each row, if the rows have weights.
+    weights: Vec<f64>,
+    pub(super) rate: Option<f64>,
+    /// The rows of each unbroken segment.
+    lengths: Vec<usize>,
+    pub(super) warnings: Vec<Warning>,
+}
+
+impl<'a> Recording<'a> {
+    /// If the recording `is_series`, weights may skip its rows but not repeat them.
+    pub(super) fn new(
+        spec: &Spec,
+        segments: Vec<Source<'a>>,
+        is_series: bool,
+    ) -> Result<Self, Error> {
+        let rate = segments.iter().find_map(|segment| segment.table.rate());
+        let filter = |cutoff| HighPass::new(cutoff, rate.ok_or(PrepareError::NoRate)?);
+        let filter = spec.high_pass.map(filter).transpose()?;
+        let (mut recording, is_alone) = (Self { rate, ..Self::default() }, segments.len() == 1);
+        for segment in segments {
+            let blame = segment.blame();
+            recording.add(spec, segment, is_alone).map_err(blame)?;
+        }
+        let references = listed(&spec.reference);
+        if let Some(j) = (0..references.len()).find(|&j| recording.references.is_constant(j)) {
+            return Err(Error::ConstantReference(references[j].clone()));
+        }
+
+        let repeated = spec.weights.as_ref().map(|_| {
+            let place = |row| {
+                let (part, row) = recording.origin(row);
+                part.table.place(row)
+            };
+            repeats(&recording.weights, recording.names.len(), is_series, place)
+        });
+        let repeated = repeated.transpose()?;
+        // A row without weight is a gap, across which no filter reaches. Repeats come after that.
+        let mut counted = repeated.clone().unwrap_or_default();
+        counted.dedup();
+        if repeated.is_some() {
+            recording.select(&counted);
+        }
+        if let Some(filter) = filter {
+            recording.signals.filter(filter, &recording.lengths)?;
+            recording.references.filter(filter, &recording.lengths)?;
+        }
+        if let Some(repeated) = repeated.filter(|rows| rows.len() > counted.len()) {
+            let among_counted = |row| counted.partition_point(|&other| other < row);
+            recording.select(&Vec::from_iter(repeated.into_iter().map(among_counted)));
+        }
+        Ok(recording)
+    }
+
+    /// The chosen numbers of a table, in the order of the first table's columns.
+    fn chosen<'t>(&mut self, spec: &Spec, table: &'t Table) -> Result<Prepared<'t>, Error> {
+        let others = spec.sequence.iter().chain(&spec.weights);
+        let selection = spec.selection(others).drop_padding(true);
+        let prepared = selection.apply(table)?;
+        if self.parts.is_empty() {
+            self.names = prepared.names().to_vec();
+        }
+        if prepared.names() == self.names {
+            return Ok(prepared);
+        }
+        match prepared.names().iter().find(|name| !self.names.contains(name)) {
+            Some(extra) => Err(Error::ExtraColumn(extra.clone())),
+            None => Ok(selection.columns(&self.names).apply(table)?),
+        }
+    }
+
+    fn add(&mut self, spec: &Spec, segment: Source<'a>, is_alone: bool) -> Result<(), Error> {
+        let name = segment.name.unwrap_or_else(|| format!("table {}", self.parts.len()));
+        let mut table = segment.table;
+        let prepared = self.chosen(spec, &table)?;
+        self.lengths.extend(prepared.segments(&table, spec.sequence.as_deref())?);
+
+        let mut trends = prepared.trends();
+        trends.retain(|note| spec.high_pass.is_none() || !matches!(note, Note::Wander(_)));
+        let notes = prepared.notes().iter().chain(&trends).map(Warning::from);
+        let named = |warning: Warning| if is_alone { warning } else { warning.of_source(&name) };
+        self.warnings.extend(segment.warnings.into_iter().chain(notes).map(named));
+
+        let beside = |names: &[String]| {
+            prepared.beside(&table, names).map_err(|error| match error {
+                PrepareError::Missing { .. } => Error::from(error)
+                    .during("a reference or a weight cannot be used", Setting::Exclude),
+                _ => error.into(),
+            })
+        };
+        let references = listed(&spec.reference);
+        self.references.append(beside(references)?, references.len());
+        self.weights.extend(beside(spec.weights.as_slice())?);
+
+        let rows = prepared.table_rows();
+        let is_changed = spec.high_pass.or(spec.holdout).is_some() || spec.weights.is_some();
+        if !is_alone || !prepared.is_whole() || is_changed {
+            self.signals.append(prepared.into_rows(), self.names.len());
+            if let Cow::Owned(owned) = table {
+                table = Cow::Owned(owned.without_columns());
+            }
+        }
+        self.parts.push(Part { name, table, rows });
+        Ok(())
+    }
+
+    /// The part that a row of the recording came from, and its row in that part's table.
+    fn origin(&self, mut row: usize) -> (&Part<'a>, usize) {
+        let mut parts = self.parts.iter();
+        loop {
+            let part = parts.next().expect("the row is in the recording");
+            match part.rows.get(row) {
+                Some(&table_row) => return (part, table_row),
+                None => row -= part.rows.len(),
+            }
+        }
+    }
+
+    /// Keeps these `rows`, which never fall and may repeat.
+    fn select(&mut self, rows: &[usize]) {
+        self.lengths = self.lengths_among(rows);
+        self.signals.select(rows);
+        self.references.select(rows);
+        let mut first = 0;
+        for part in &mut self.parts {
+            let span = first..first + part.rows.len();
+            let inside = rows.iter().filter(|row| span.contains(row));
+            part.rows = inside.map(|row| part.rows[row - first]).collect();
+            first = span.end;
+        }
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.lengths.iter().sum()
+    }
+
+    /// These `rows`, which are all of them unless some are held out.
+    pub(super) fn samples(&self, rows: Range<usize>) -> Samples<'_> {
+        match self.signals.width {
+            0 => self.parts[0].table.block().expect("the table was selected from"),
+            _ => self.signals.view(rows),
+        }
+    }
+
+    /// These `rows` of the references, if there are any.
+    pub(super) fn references(&self, rows: Range<usize>) -> Option<Samples<'_>> {
+        (self.references.width > 0).then(|| self.references.view(rows))
+    }
+
+    /// The lengths of the segments that some of the recording's `rows` make.
+    pub(super) fn lengths_among(&self, rows: &[usize]) -> Vec<usize> {
+        let running_end = |end: &mut usize, length: &usize| {
+            *end += length;
+            Some(*end)
+        };
+        let ends: Vec<usize> = self.lengths.iter().scan(0, running_end).collect();
+        let follows = |a: &usize, b: &usize| a + 1 == *b && ends.binary_search(b).is_err();
+        rows.chunk_by(follows).map(<[_]>::len).collect()
+    }
+
+    /// The warnings on spikes in these `rows`, as each table counts them.
+    pub(super) fn spikes(&self, rows: &[usize]) -> Vec<Warning> {
+        let origins: Vec<_> = rows.iter().map(|&row| self.origin(row)).collect();
+        let of_part = |part: &Part<'a>| {
+            let inside = origins.iter().filter(|(origin, _)| std::ptr::eq(*origin, part));
+            let mut rows: Vec<usize> = inside.map(|&(_, row)| row).collect();
+            rows.dedup();
+            let source = (self.parts.len() > 1).then_some(&part.name[..]);
+            (!rows.is_empty()).then(|| Warning::of_spikes(&part.table, &rows, source))
+        };
+        self.parts.iter().filter_map(of_part).collect()
+    }
+}

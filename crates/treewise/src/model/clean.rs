@@ -1,0 +1,125 @@
+//! Removing components from a table.
+
+use treewise_linalg::Matrix;
+use treewise_prepare::internal::padding;
+use treewise_prepare::{Column, Note, PrepareError, Table};
+use treewise_tca::{Samples, TcaError};
+
+use super::file::ModelFile;
+
+/// Why a table cannot be cleaned.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CleanError {
+    /// The table lacks what the model takes.
+    #[error(transparent)]
+    Prepare(#[from] PrepareError),
+    /// The model has no such component.
+    #[error(transparent)]
+    Separation(#[from] TcaError),
+    /// The model is of another family.
+    #[error("the model has no components; fit a separation")]
+    NoComponents,
+    /// The model's components are those of changes from row to row.
+    #[error(
+        "the model was fitted to differences, so its components are no part of these rows; fit it with a high-pass filter instead"
+    )]
+    Differences,
+}
+
+/// A table less some components.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Cleaned {
+    /// All the columns, in their own order. Only the model's have changed.
+    pub table: Table,
+    /// For each of the model's columns: the root mean square of its change, over its deviation.
+    pub changes: Vec<f64>,
+    /// What was left out, or left alone.
+    pub notes: Vec<Note>,
+}
+
+/// For each column: the root mean square of its change, over its deviation `before`.
+fn changes(before: Samples<'_>, after: &Matrix) -> Vec<f64> {
+    let mut row = vec![0.0; before.columns()];
+    let [mut means, mut spreads, mut moves] = [(); 3].map(|()| row.clone());
+    for i in 0..before.rows() {
+        before.copy_rows(i, &mut row);
+        means.iter_mut().zip(&row).for_each(|(mean, value)| *mean += value / before.rows() as f64);
+    }
+    for i in 0..before.rows() {
+        before.copy_rows(i, &mut row);
+        for (j, (value, cleaned)) in row.iter().zip(after.row(i)).enumerate() {
+            spreads[j] += (value - means[j]).powi(2);
+            moves[j] += (value - cleaned).powi(2);
+        }
+    }
+    let share = |(moved, spread): (f64, f64)| if moved == 0.0 { 0.0 } else { moved / spread };
+    moves.into_iter().zip(spreads).map(share).map(f64::sqrt).collect()
+}
+
+/// The model's columns of a table, less some components.
+#[derive(Clone, Debug)]
+pub(crate) struct Removal {
+    /// The table's names for those columns.
+    pub(crate) names: Vec<String>,
+    /// The row of the table that each row of `values` came from.
+    pub(crate) rows: Vec<usize>,
+    pub(crate) values: Matrix,
+    pub(crate) changes: Vec<f64>,
+    pub(crate) notes: Vec<Note>,
+}
+
+impl Removal {
+    /// The `source` table, with these values in place of its own.
+    pub(crate) fn within(&self, source: &Table) -> Result<Table, PrepareError> {
+        let column = |(at, name): (usize, &String)| {
+            let cells = match self.names.iter().position(|cleaned| cleaned == name) {
+                Some(j) => Column::Numbers(self.values.samples().column(j).collect()),
+                None => source.cells_in(at, &self.rows)?,
+            };
+            Some((name.clone(), cells))
+        };
+        source.derive(&self.rows, source.names().iter().enumerate().filter_map(column).collect())
+    }
+}
+
+impl ModelFile {
+    pub(crate) fn remove(
+        &self,
+        table: &Table,
+        components: &[usize],
+        drop_missing: bool,
+    ) -> Result<Removal, CleanError> {
+        let model = self.model().separation().ok_or(CleanError::NoComponents)?;
+        if self.difference().is_some() {
+            return Err(CleanError::Differences);
+        }
+        let prepared = self.prepare(table, drop_missing)?;
+        let (x, mut notes) = (prepared.samples(), prepared.notes().to_vec());
+        let (mut values, padding) = (model.remove(x, components)?, padding(x));
+        for row in padding.iter().cloned().flatten() {
+            x.copy_rows(row, values.row_mut(row));
+        }
+        let padded = padding.iter().map(|span| span.len()).sum();
+        notes.extend((padded > 0).then_some(Note::Padding(padded)));
+        let (names, rows) = (prepared.names().to_vec(), prepared.table_rows());
+        Ok(Removal { names, rows, changes: changes(x, &values), values, notes })
+    }
+
+    /// Removes `components` from `table`, unfiltered. Padding stays as it is, and so does all that
+    /// lies outside those components. Rows with gaps are dropped if `drop_missing`, or else refused.
+    pub fn clean(
+        &self,
+        table: &Table,
+        components: &[usize],
+        drop_missing: bool,
+    ) -> Result<Cleaned, CleanError> {
+        let removal = self.remove(table, components, drop_missing)?;
+        Ok(Cleaned {
+            table: removal.within(table)?,
+            changes: removal.changes,
+            notes: removal.notes,
+        })
+    }
+}

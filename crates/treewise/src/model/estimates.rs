@@ -1,0 +1,118 @@
+//! A model's parameters as a table.
+
+use treewise_hme::{Coefficient, Hme, Mixture, Term, TreeNode};
+use treewise_prepare::{Column, Design, Table};
+use treewise_tca::Separation;
+
+use super::file::ModelFile;
+use super::kinds::Model;
+
+type Columns = Vec<(String, Column)>;
+
+/// What a tree's coefficients refer to, in the user's words.
+pub(crate) struct Names<'a> {
+    inputs: Vec<String>,
+    targets: Vec<String>,
+    classes: &'a [String],
+    nodes: Vec<TreeNode>,
+}
+
+impl<'a> Names<'a> {
+    pub(crate) fn new(design: &'a Design, model: &Hme) -> Self {
+        let (inputs, targets) = (design.input_names(), design.targets());
+        Self { inputs, targets, classes: design.classes(), nodes: model.nodes() }
+    }
+
+    pub(crate) fn output(
+        &self,
+        &Coefficient { node, output, previous, .. }: &Coefficient,
+    ) -> String {
+        match (&self.nodes[node].children[..], self.classes) {
+            ([], []) => self.targets[output].clone(),
+            ([], classes) => format!("{} over {}", classes[output], classes[0]),
+            (children, _) => {
+                let after = previous.map_or(String::new(), |j| format!(" after {}", children[j]));
+                format!("node {} over {}{after}", children[output], children[0])
+            }
+        }
+    }
+
+    pub(crate) fn term(&self, coefficient: &Coefficient) -> String {
+        match coefficient.term {
+            Term::Input(j) => self.inputs[j].clone(),
+            Term::Correlation(target) => format!("(correlation with {})", self.targets[target]),
+            Term::InputMean(j) => format!("(mean of {})", self.inputs[j]),
+            Term::InputDeviation(j) => format!("(deviation of {})", self.inputs[j]),
+            term => format!("({term:?})").to_lowercase(),
+        }
+    }
+}
+
+fn numbers(name: impl Into<String>, values: impl IntoIterator<Item = f64>) -> (String, Column) {
+    (name.into(), Column::Numbers(values.into_iter().collect()))
+}
+
+fn text(name: &str, cells: impl IntoIterator<Item = impl ToString>) -> (String, Column) {
+    (name.into(), Column::Text(cells.into_iter().map(|cell| cell.to_string()).collect()))
+}
+
+fn of_separation(names: &[String], model: &Separation) -> Columns {
+    let mut columns = vec![text("column", names), numbers("mean", model.mean().to_vec())];
+    for (name, weights) in [("unmixing", model.unmixing()), ("mixing", &model.mixing().transpose())]
+    {
+        let column = |u| numbers(format!("{name}_{u}"), weights.row(u).to_vec());
+        columns.extend((0..model.components()).map(column));
+    }
+    columns
+}
+
+fn of_mixture(names: &[String], mixture: &Mixture) -> Columns {
+    let (weights, covariances) = (mixture.weights(), mixture.covariances());
+    let rows = || (0..weights.len()).flat_map(|k| (0..names.len()).map(move |j| (k, j)));
+    let mut columns = vec![
+        text("gaussian", rows().map(|(k, _)| k)),
+        numbers("weight", rows().map(|(k, _)| weights[k])),
+        text("column", rows().map(|(_, j)| &names[j])),
+        numbers("mean", mixture.means().into_vec()),
+    ];
+    columns.extend(names.iter().enumerate().map(|(other, name)| {
+        numbers(format!("covariance_{name}"), rows().map(|(k, j)| covariances[k][(j, other)]))
+    }));
+    let loadings = mixture.loadings();
+    columns.extend((0..loadings.first().map_or(0, |first| first.columns())).map(|factor| {
+        numbers(format!("loading_{factor}"), rows().map(|(k, j)| loadings[k][(j, factor)]))
+    }));
+    columns
+}
+
+fn of_experts(design: &Design, model: &Hme) -> Columns {
+    let (names, all) = (Names::new(design, model), model.coefficients());
+    let kind =
+        |c: &Coefficient| if names.nodes[c.node].children.is_empty() { "expert" } else { "gate" };
+    vec![
+        text("node", all.iter().map(|c| c.node)),
+        text("kind", all.iter().map(kind)),
+        text("output", all.iter().map(|c| names.output(c))),
+        text("term", all.iter().map(|c| names.term(c))),
+        numbers("estimate", all.iter().map(|c| c.estimate)),
+        numbers("standard_error", all.iter().map(|c| c.standard_error.unwrap_or(f64::NAN))),
+    ]
+}
+
+impl ModelFile {
+    /// The model's parameters, in the user's names and units.
+    ///
+    /// A separation has a row for each column. A mixture has one for each Gaussian and column. A tree
+    /// has one for each of its coefficients, in their order, with the columns `node`, `kind`,
+    /// `output`, `term`, `estimate` and `standard_error`.
+    pub fn estimates(&self) -> Table {
+        let columns = match self.model() {
+            Model::Separation(model) => of_separation(self.columns(), model),
+            Model::Density(density) => of_separation(self.columns(), density.separation()),
+            Model::Mixture(mixture) => of_mixture(self.columns(), mixture),
+            Model::Experts { design, model } => of_experts(design, model),
+            Model::Markov { design, model } => of_experts(design, model.tree()),
+        };
+        Table::from_columns(columns).expect("the columns are alike in length, and not in name")
+    }
+}

@@ -1,0 +1,247 @@
+//! A model with the names of its columns, and with all else that its file holds.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use treewise_hme::Hme;
+use treewise_prepare::{Design, Difference, HighPass, PrepareError, Prepared, Selection, Table};
+use treewise_tca::Likeness;
+
+use super::error::ModelFileError;
+use super::kinds::Model;
+use super::scores::Scores;
+use crate::spec::{DensityKind, Spec};
+use crate::warning::{Warning, WarningKind};
+
+/// The version of the format that this release writes.
+pub(super) const VERSION: u64 = 2;
+
+/// A model, the names of its columns, and what a person should read with it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelFile {
+    /// An older file keeps its version, so that saving it again changes nothing.
+    pub(super) version: u64,
+    pub(crate) specification: Option<Spec>,
+    pub(super) columns: Vec<String>,
+    pub(super) description: String,
+    pub(super) warnings: Vec<String>,
+    /// One for each of `warnings`, or none if those came as plain text.
+    pub(super) warning_kinds: Vec<WarningKind>,
+    pub(super) held_out: Option<Scores>,
+    pub(crate) difference: Option<Difference>,
+    pub(crate) sequence: Option<String>,
+    pub(super) sampling: Option<Sampling>,
+    pub(super) reference: Option<Reference>,
+    /// The densities that this one was chosen from, the best first.
+    pub(crate) comparison: Vec<Candidate>,
+    pub(super) model: Model,
+}
+
+/// In hertz.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Sampling {
+    pub(super) rate: f64,
+    pub(super) high_pass: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Reference {
+    pub(super) columns: Vec<String>,
+    pub(super) likeness: Likeness,
+}
+
+/// One line of a comparison of densities.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Candidate {
+    pub(crate) model: DensityKind,
+    pub(crate) parameters: usize,
+    pub(crate) log_likelihood: f64,
+    pub(crate) bic: f64,
+    pub(crate) holdout_log_density: Option<f64>,
+}
+
+fn tree_width(columns: &[String], design: &Design, model: &Hme) -> Result<usize, ModelFileError> {
+    let given = (design.input_names().len(), design.targets().len(), design.classes().len());
+    let is_matched = given == (model.inputs(), model.targets(), model.classes())
+        && design.offset().is_some() == model.has_offsets()
+        && design.input_columns() == columns;
+    is_matched.then_some(columns.len()).ok_or(ModelFileError::Design)
+}
+
+impl ModelFile {
+    /// Wraps a model that was fitted to the named `columns`. Those of a mixture of experts are its
+    /// design's input columns.
+    pub fn new(columns: Vec<String>, model: Model) -> Result<Self, ModelFileError> {
+        let width = match &model {
+            Model::Separation(separation) => separation.mean().len(),
+            Model::Density(density) => density.separation().mean().len(),
+            Model::Mixture(mixture) => mixture.columns(),
+            Model::Experts { design, model } => tree_width(&columns, design, model)?,
+            Model::Markov { design, model } => tree_width(&columns, design, model.tree())?,
+        };
+        if columns.len() != width || columns.iter().collect::<HashSet<_>>().len() != width {
+            return Err(ModelFileError::Columns(width));
+        }
+        Ok(Self {
+            version: VERSION,
+            specification: None,
+            warning_kinds: Vec::new(),
+            comparison: Vec::new(),
+            columns,
+            description: String::new(),
+            warnings: Vec::new(),
+            held_out: None,
+            difference: None,
+            sequence: None,
+            sampling: None,
+            reference: None,
+            model,
+        })
+    }
+
+    /// Adds the scores of rows that the fit did not see. Any that overflowed are held at the
+    /// largest number, since JSON has no infinity.
+    #[must_use]
+    pub fn with_held_out(self, mut scores: Scores) -> Self {
+        scores.log_density = scores.log_density.max(f64::MIN);
+        scores.rmse.iter_mut().for_each(|rmse| *rmse = rmse.min(f64::MAX));
+        Self { held_out: Some(scores), ..self }
+    }
+
+    /// The scores of rows that the fit did not see.
+    pub fn held_out(&self) -> Option<&Scores> {
+        self.held_out.as_ref()
+    }
+
+    /// Records that the model was fitted to changes from row to row.
+    #[must_use]
+    pub fn with_difference(self, difference: Difference) -> Self {
+        Self { difference: Some(difference), ..self }
+    }
+
+    /// What to apply to a new table before anything else, if the model was fitted to changes.
+    pub fn difference(&self) -> Option<&Difference> {
+        self.difference.as_ref()
+    }
+
+    /// Records the column that told a separation's trials apart. A tree's is in its design.
+    #[must_use]
+    pub fn with_sequence(self, column: impl Into<String>) -> Self {
+        Self { sequence: Some(column.into()), ..self }
+    }
+
+    /// The column that told the fit's trials or sequences apart.
+    pub fn sequence(&self) -> Option<&str> {
+        self.model.tree().map_or(self.sequence.as_deref(), |(design, _)| design.sequence())
+    }
+
+    /// Records the samples a second of the fitted data, and the cutoff of any `high_pass` filter
+    /// that shaped the fit.
+    pub fn with_sampling(self, rate: f64, high_pass: Option<f64>) -> Result<Self, PrepareError> {
+        Table::from_columns(Vec::new())?.with_rate(rate)?;
+        high_pass.map(|cutoff| HighPass::new(cutoff, rate)).transpose()?;
+        Ok(Self { sampling: Some(Sampling { rate, high_pass }), ..self })
+    }
+
+    /// The samples a second of the fitted data, if they were known.
+    pub fn rate(&self) -> Option<f64> {
+        Some(self.sampling?.rate)
+    }
+
+    /// The cutoff of the filter that shaped the fit, in hertz. New data needs no filter.
+    pub fn high_pass(&self) -> Option<f64> {
+        self.sampling?.high_pass
+    }
+
+    /// Records how much the components resemble the reference channels in these `columns`.
+    pub fn with_reference(
+        self,
+        columns: Vec<String>,
+        likeness: Likeness,
+    ) -> Result<Self, ModelFileError> {
+        let sizes =
+            self.model.separation().map(|model| (model.components(), model.members().len()));
+        let is_sound = sizes == Some((likeness.components.len(), likeness.groups.len()))
+            && likeness.components.iter().chain(&likeness.groups).all(|x| (0.0..=1.0).contains(x));
+        let reference = Some(Reference { columns, likeness });
+        is_sound.then_some(Self { reference, ..self }).ok_or(ModelFileError::Reference)
+    }
+
+    /// The reference channels, and how much the components resemble them.
+    pub fn reference(&self) -> Option<(&[String], &Likeness)> {
+        self.reference.as_ref().map(|reference| (&reference.columns[..], &reference.likeness))
+    }
+
+    /// How the model's inputs and targets come from a table. All of a density's columns are targets.
+    pub fn design(&self) -> Design {
+        match self.model.tree() {
+            Some((design, _)) => design.clone(),
+            _ => Design::of_numbers(&[], &self.columns).expect("the names are all different"),
+        }
+    }
+
+    /// Adds a line on how the model was fitted, and the warnings as the user saw them.
+    #[must_use]
+    pub fn annotated(self, description: String, warnings: Vec<String>) -> Self {
+        Self { description, warnings, warning_kinds: Vec::new(), ..self }
+    }
+
+    /// As [`Self::annotated`], with typed warnings.
+    pub(crate) fn described(self, description: String, warnings: Vec<Warning>) -> Self {
+        let (warnings, warning_kinds) =
+            warnings.into_iter().map(|warning| (warning.message, warning.kind)).unzip();
+        Self { description, warnings, warning_kinds, ..self }
+    }
+
+    /// The same model, for tables that already hold the changes that it was fitted to.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn without_difference(self) -> Self {
+        Self { difference: None, ..self }
+    }
+
+    /// The specification that [`fit`](crate::fit()) made the model from. A file of version 1, or
+    /// from [`Self::new`], has none.
+    pub fn specification(&self) -> Option<&Spec> {
+        self.specification.as_ref()
+    }
+
+    /// The same warnings as [`Self::warnings`], as values to match on.
+    pub fn typed_warnings(&self) -> Vec<Warning> {
+        let kinds = self.warning_kinds.iter().cloned().chain(std::iter::repeat(WarningKind::Other));
+        kinds
+            .zip(self.warnings.iter().cloned())
+            .map(|(kind, text)| Warning::new(kind, text))
+            .collect()
+    }
+
+    /// The names of the model's columns.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// How the model was fitted.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The warnings as the user saw them.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The model.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The model's columns of `table`, matched by name, to which any [`Self::difference`] has been
+    /// applied. Rows with missing values are dropped if `drop_missing`, and refused otherwise.
+    pub fn prepare<'a>(
+        &self,
+        table: &'a Table,
+        drop_missing: bool,
+    ) -> Result<Prepared<'a>, PrepareError> {
+        Selection::default().columns(&self.columns).drop_missing(drop_missing).apply(table)
+    }
+}

@@ -1,0 +1,20 @@
+//! A fitted model of any family, and the JSON file that holds it.
+
+mod clean;
+mod error;
+mod estimates;
+mod evaluate;
+mod file;
+mod json;
+mod kinds;
+mod scores;
+
+pub(crate) use self::clean::Removal;
+pub use self::clean::{CleanError, Cleaned};
+pub use self::error::ModelFileError;
+pub(crate) use self::estimates::Names;
+pub use self::evaluate::{inputs_of, observations_of};
+pub(crate) use self::file::Candidate;
+pub use self::file::ModelFile;
+pub use self::kinds::Model;
+pub use self::scores::Scores;

@@ -1,0 +1,25 @@
+//! How well a model predicts rows.
+
+use serde::{Deserialize, Serialize};
+use treewise_tca::{Samples, Separation, TcaError};
+
+/// How well a model predicts rows. The means are weighted if the rows are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Scores {
+    /// The number of rows.
+    pub rows: usize,
+    /// The mean log density, or log probability.
+    pub log_density: f64,
+    /// The root mean square error of each target that is predicted as a number.
+    pub rmse: Vec<f64>,
+    /// The share of rows whose likeliest class is right.
+    pub accuracy: Option<f64>,
+}
+
+impl Scores {
+    /// Those of a separation, by [`Separation::score`].
+    pub fn of_separation(model: &Separation, x: Samples<'_>) -> Result<Self, TcaError> {
+        Ok(Self { rows: x.rows(), log_density: model.score(x)?, rmse: Vec::new(), accuracy: None })
+    }
+}

@@ -1,0 +1,255 @@
+//! The one check of options: each takes effect or is refused, alone or beside any other.
+
+use self::Condition::{Covariance as Form, Set};
+use super::choices::{Contrast, Covariance, DensityKind, Gates, Method, Structure, Task};
+use super::error::SpecError;
+use super::settings::Setting::{self, *};
+use super::settings::Spec;
+use super::values::{Stated, Value};
+use super::wording::Mention;
+
+/// Something that holds of a specification, once its defaults are filled in.
+#[derive(Clone, Copy)]
+enum Condition {
+    Set(Setting),
+    On(Setting),
+    Method(Method),
+    Structure(Structure),
+    Contrast(Contrast),
+    Model(DensityKind),
+    Covariance(Covariance),
+    Gates(Gates),
+    SeveralStarts,
+}
+
+impl Condition {
+    fn holds(self, spec: &Spec) -> bool {
+        let is_tca = spec.task == Task::Separation && spec.chosen_method() == Method::Tca;
+        match self {
+            Self::Set(setting) => spec.stated(setting).is_some(),
+            Self::On(setting) => spec.stated(setting) == Some(Stated::Switch(true)),
+            Self::Method(method) => spec.task == Task::Separation && spec.chosen_method() == method,
+            Self::Structure(structure) => is_tca && spec.chosen_structure() == structure,
+            Self::Contrast(contrast) => is_tca && spec.chosen_contrast() == contrast,
+            Self::Model(kind) => spec.task == Task::Density && spec.chosen_model() == Some(kind),
+            Self::Covariance(form) => spec.covariance == Some(form),
+            Self::Gates(gates) => spec.gates == Some(gates),
+            Self::SeveralStarts => spec.starts.is_some_and(|starts| starts > 1),
+        }
+    }
+
+    fn mention(self) -> Mention {
+        let (setting, value) = match self {
+            Self::Set(setting) => (setting, Stated::Any),
+            Self::On(setting) => (setting, Stated::Switch(true)),
+            Self::Method(method) => (Method, method.stated()),
+            Self::Structure(structure) => (Structure, structure.stated()),
+            Self::Contrast(contrast) => (Contrast, contrast.stated()),
+            Self::Model(kind) => (Model, kind.stated()),
+            Self::Covariance(form) => (Covariance, form.stated()),
+            Self::Gates(gates) => (Gates, gates.stated()),
+            Self::SeveralStarts => (Starts, Stated::Any),
+        };
+        Mention { setting, value }
+    }
+}
+
+const TCA: Condition = Condition::Method(Method::Tca);
+const SOBI: Condition = Condition::Method(Method::Sobi);
+const TDSEP: Condition = Condition::Method(Method::Tdsep);
+const PHAM: Condition = Condition::Method(Method::Pham);
+const SPECTRAL: Condition = Condition::Contrast(Contrast::Spectral);
+const GAUSSIAN: Condition = Condition::Model(DensityKind::Gaussian);
+const MIXTURE: Condition = Condition::Model(DensityKind::Mixture);
+const SIZES: [Condition; 4] = [Set(Experts), Set(Depth), Set(Grow), Set(Cart)];
+
+/// Where an option takes effect.
+enum Scope {
+    Never,
+    Always,
+    /// Where any of these holds.
+    With(&'static [Condition]),
+}
+
+/// The match is exhaustive, so that a new option must say where it applies.
+fn scope(setting: Setting, task: Task) -> Scope {
+    use Scope::{Always, Never, With};
+    let [in_separation, in_density, in_prediction] = match setting {
+        Columns | Ignore | Weights | DropMissing | Exclude | Rate | Difference | Holdout
+        | Starts | MaxIterations | Tolerance | Seed => [Always, Always, Always],
+
+        Method | Components | Reference | HighPass | Groups | Stability => [Always, Never, Never],
+        Structure | Contrast | Search | Start | StartUnmixing | EdgePenalty => {
+            [With(&[TCA]), Never, Never]
+        }
+        // Not refining is what every other method does anyway. `CONFLICTS` has the rest.
+        Refine => [Always, Never, Never],
+        Bandwidth => [With(&[Condition::Contrast(Contrast::Kde)]), Never, Never],
+        CovarianceConstraint => [With(&[Condition::Structure(Structure::Tree)]), Never, Never],
+        Width => [With(&[SPECTRAL, PHAM]), Never, Never],
+        Lags => [With(&[SOBI, TDSEP]), Never, Never],
+        Sequence => [Always, Never, With(&[Set(Markov)])],
+
+        Model | Compare => [Never, Always, Never],
+        Gaussians | Shrinkage => [Never, With(&[MIXTURE, Set(Compare)]), Never],
+        Covariance => [Never, With(&[GAUSSIAN, MIXTURE, Set(Compare)]), Never],
+        Factors => {
+            [Never, With(&[Form(Covariance::Principal), Form(Covariance::Canonical)]), Never]
+        }
+        FirstSet => [Never, With(&[Form(Covariance::Canonical)]), Never],
+        Depth => [Never, With(&[MIXTURE]), Always],
+        Online | Subsample => [Never, With(&[GAUSSIAN, MIXTURE]), Always],
+        Passes | Memory => [Never, With(&[Set(Online)]), With(&[Set(Online)])],
+
+        Target | Offset | Categorical | GateInputs | ExpertInputs | Family | Experts | Grow
+        | Cart | Ridge | Gates | GateUnits | ExpertUnits | Markov | Calibrate | StandardErrors => {
+            [Never, Never, Always]
+        }
+        Branching => [Never, Never, With(&[Set(Depth)])],
+        EarlyStopping => [Never, Never, With(&SIZES)],
+        // A fit from a subsample grows one tree unless it is given a size.
+        Prune => {
+            [Never, Never, With(&[Set(Experts), Set(Depth), Set(Grow), Set(Cart), Set(Subsample)])]
+        }
+    };
+    match task {
+        Task::Separation => in_separation,
+        Task::Density => in_density,
+        Task::Prediction => in_prediction,
+    }
+}
+
+/// Nothing in the first list goes with anything else in the second, for the reason given.
+type Conflict = (&'static [Condition], &'static [Condition], &'static str);
+
+const CONFLICTS: &[Conflict] = &[
+    (&[Set(Start)], &[Set(StartUnmixing)], "a search has one start"),
+    (
+        &[Condition::SeveralStarts],
+        &[Condition::Method(Method::Jade), SOBI, TDSEP, PHAM],
+        "that method has no random start, so it takes only one",
+    ),
+    (
+        &[Condition::On(Refine)],
+        &[
+            SPECTRAL,
+            SOBI,
+            TDSEP,
+            PHAM,
+            Condition::Method(Method::FastIca),
+            Condition::Method(Method::Jade),
+            Condition::Method(Method::Picard),
+            Set(CovarianceConstraint),
+        ],
+        "only TCA of independent samples, without a constraint, can be refined",
+    ),
+    (&[Set(Compare)], &[Set(Model)], "a comparison fits every kind of density"),
+    (
+        &[Set(Starts), Set(MaxIterations), Set(Tolerance)],
+        &[Condition::Model(DensityKind::ChowLiu), Condition::Model(DensityKind::Independent)],
+        "that density has no search",
+    ),
+    (&SIZES, &SIZES, "each sets the tree's size"),
+    (&[Set(Gates)], &[Set(GateUnits)], "each sets the kind of gate"),
+    (
+        &[Set(Grow), Set(Cart), Set(Prune), Set(EarlyStopping)],
+        &[Set(Markov), Condition::Gates(Gates::Bayes), Set(GateUnits), Set(ExpertUnits)],
+        "growing, pruning, CART and early stopping apply to plain linear trees",
+    ),
+    (&[Set(EarlyStopping)], &[Set(Grow), Set(Prune)], "growing and pruning compare converged fits"),
+    (
+        &[Set(Markov)],
+        &[Set(Weights), Set(Calibrate), Set(Online), Set(Subsample)],
+        "a Markov tree's rows depend on each other, so it takes all of them, in order, once each",
+    ),
+    (
+        &[Set(Online), Set(Subsample)],
+        &[
+            Set(Holdout),
+            Set(Exclude),
+            Set(Difference),
+            Set(Calibrate),
+            Set(EarlyStopping),
+            Condition::On(StandardErrors),
+        ],
+        "a fit to pieces or partitions never holds all the rows at once",
+    ),
+    (&[Set(Online)], &[Set(Subsample)], "on-line EM starts from the first rows"),
+    (&[Set(Online)], &[Set(Prune)], "on-line EM keeps the tree that it starts with"),
+    (&[Set(Online)], &[Set(GateUnits), Set(ExpertUnits)], "on-line EM takes no networks"),
+];
+
+/// The same, of densities alone.
+const DENSITY_CONFLICTS: &[Conflict] = &[(
+    &[Set(Depth)],
+    &[Set(Gaussians), Set(Shrinkage), Set(Online), Set(Subsample)],
+    "a tree of Gaussians is grown on all the rows, with a size and a prior of its own",
+)];
+
+impl Spec {
+    pub(crate) fn chosen_method(&self) -> Method {
+        self.method.unwrap_or(Method::Tca)
+    }
+
+    pub(crate) fn chosen_structure(&self) -> Structure {
+        self.structure.unwrap_or(Structure::Clusters)
+    }
+
+    pub(crate) fn chosen_contrast(&self) -> Contrast {
+        self.contrast.unwrap_or(Contrast::Kde)
+    }
+
+    /// The kind of density, unless a comparison is to choose it.
+    pub(crate) fn chosen_model(&self) -> Option<DensityKind> {
+        self.model.or((!self.compare).then_some(DensityKind::Tca))
+    }
+
+    fn check_scopes(&self) -> Result<(), SpecError> {
+        for setting in self.mentions().map(|mention| mention.setting) {
+            let option = Mention::from(setting);
+            match scope(setting, self.task) {
+                Scope::Never => return Err(SpecError::OtherTask { option, task: self.task }),
+                Scope::With(needs) if !needs.iter().any(|need| need.holds(self)) => {
+                    let needs = needs.iter().map(|need| need.mention()).collect();
+                    return Err(SpecError::Idle { option, needs });
+                }
+                Scope::Always | Scope::With(_) => {}
+            }
+        }
+        let completions = [
+            (Form(Covariance::Principal), Factors),
+            (Form(Covariance::Canonical), Factors),
+            (Form(Covariance::Canonical), FirstSet),
+        ];
+        match completions.iter().find(|(form, needs)| form.holds(self) && !Set(*needs).holds(self))
+        {
+            Some(&(form, needs)) => Err(SpecError::Missing { option: form.mention(), needs }),
+            None => Ok(()),
+        }
+    }
+
+    fn check_conflicts(&self) -> Result<(), SpecError> {
+        let holding = |conditions: &'static [Condition]| {
+            conditions.iter().filter(|condition| condition.holds(self)).map(|held| held.mention())
+        };
+        let in_density = DENSITY_CONFLICTS.iter().filter(|_| self.task == Task::Density);
+        for &(firsts, seconds, reason) in CONFLICTS.iter().chain(in_density) {
+            for first in holding(firsts) {
+                if let Some(second) = holding(seconds).find(|second| *second != first) {
+                    return Err(SpecError::Conflict { options: [first, second], reason });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a value that is out of range, and an option that could not take effect beside the
+    /// others. Every fit begins with this check.
+    ///
+    /// An option that asks for what the fit does anyway, such as one start, is accepted.
+    pub fn check(&self) -> Result<(), SpecError> {
+        self.check_ranges()?;
+        self.check_scopes()?;
+        self.check_conflicts()
+    }
+}

@@ -1,0 +1,12 @@
+//! A model's summary, for a person or as data.
+
+mod answers;
+mod density;
+mod format;
+mod likelihood;
+mod markov;
+mod separation;
+mod whole;
+
+pub use self::answers::{describe_removal, scores_as_json, scores_in_words};
+pub use self::whole::Summary;
