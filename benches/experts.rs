@@ -40,8 +40,9 @@ fn rows() -> (&'static str, Matrix) {
 fn main() {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
     let (name, table) = rows();
-    let [x, y] = [0..8, 8..9]
-        .map(|own| Matrix::from_fn(table.rows(), own.len(), |i, j| table[(i, own.start + j)]));
+    let [x, y] = [0..8, 8..9].map(|columns| {
+        Matrix::from_fn(table.rows(), columns.len(), |i, j| table[(i, columns.start + j)])
+    });
     let data = Observations::new(x.samples(), y.samples());
     for (kind, shape) in [("binary", Shape::balanced(4, 2)), ("flat", Shape::experts(16))] {
         criterion.bench_function(&format!("em step/{name}/16 experts/{kind}"), |b| {

@@ -9,25 +9,25 @@ use treewise_linalg::internal::{
     add_weighted_gram, dispatch,
 };
 
-/// Independent sums, which are enough to hide the wait for each, and the terms of each.
+/// Independent sums, which are enough to hide the latency of an addition, and the terms in a sum.
 const CHAINS: usize = 12;
 const TERMS: usize = 10_000;
 const CHANNELS: usize = 64;
-/// A mixture of 16 columns has these strips, with that of ones.
+/// A mixture of 16 columns has this many strips, counting the strip of ones.
 const STRIPS: usize = 17;
 
-/// A job's billions of operations a second, over all of `threads` that each `make` their own. The
-/// job returns how many it did. Other programs only slow it, so the best of some trials counts.
+/// A job's billions of operations a second, summed over `threads` that each `make` one job. A
+/// job returns its count of operations. Other programs only slow a job, so the best trial counts.
 fn rate<J: FnMut() -> usize>(threads: usize, make: impl Fn() -> J + Sync) -> f64 {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().expect("threads start");
-    let own = || {
+    let one_thread = || {
         let (mut job, mut done, start) = (make(), 0, Instant::now());
         while start.elapsed() < Duration::from_millis(200) {
             done += job();
         }
         done as f64 / start.elapsed().as_secs_f64() / 1e9
     };
-    (0..7).map(|_| pool.broadcast(|_| own()).iter().sum()).fold(0.0, f64::max)
+    (0..7).map(|_| pool.broadcast(|_| one_thread()).iter().sum()).fold(0.0, f64::max)
 }
 
 fn on_one_and_two<J: FnMut() -> usize>(make: impl Fn() -> J + Sync) -> [f64; 2] {

@@ -43,7 +43,7 @@ def run(task: Task) -> None:
                 times[name].append(last[name][0])
     print(f"\n### {task.name}: {task.title}\n")
     print(f"| Tool | Seconds | Over the first | Peak MB | {task.measure} |\n" + "| --- " * 5 + "|")
-    medians = [statistics.median(own) for own in times.values()]
+    medians = [statistics.median(trials) for trials in times.values()]
     for seconds, (name, (_, peak, result)) in zip(medians, last.items(), strict=True):
         figures = f"{seconds:.3g} | {seconds / medians[0]:.3g} | {peak / 1e6:.0f}"
         print(f"| {name} | {figures} | {task.quality(result, data):.5g} |", flush=True)

@@ -146,7 +146,7 @@ def boosting(family: str) -> Outcome:
     from sklearn.model_selection import train_test_split
 
     class Stopped(lightgbm.LGBMRegressor):
-        """It counts its rounds on a held-out fifth, and then fits all the rows."""
+        """Chooses the number of rounds on a held-out fifth, and then fits all the rows."""
 
         def fit(self, x: Any, y: Any) -> Any:
             most_x, held_x, most_y, held_y = train_test_split(x, y, test_size=0.2, random_state=1)
@@ -184,7 +184,7 @@ def student() -> Outcome:
 
     x, test_x = load("x", "test_x")
     candidates = (fitted(x, freedom) for freedom in np.geomspace(2, 20, 15))
-    seconds, best = timed(max, candidates, key=lambda own: own.logpdf(x).sum())
+    seconds, best = timed(max, candidates, key=lambda model: model.logpdf(x).sum())
     return seconds, best.logpdf(test_x)
 
 

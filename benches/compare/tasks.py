@@ -182,7 +182,7 @@ def public(folder: Path) -> Iterator[Task]:
     for name in [*TABLES, *FAMILIES]:
         tools = {"treewise": "experts", "MLPRegressor": "perceptron", "LightGBM": "boosting"}
         family = FAMILIES.get(name, "gaussian")
-        contenders = {tool: python(own, family=family) for tool, own in tools.items()}
+        contenders = {tool: python(job, family=family) for tool, job in tools.items()}
         yield Task(f"table-{name}", family, partial(table, tables, name), *held_out, contenders)
     paths = [str(tables / f"kin8nm-{part}.csv") for part in ("train", "test")]
     for experts, steps in [(4, 200), (16, 80)]:
@@ -199,7 +199,7 @@ def public(folder: Path) -> Iterator[Task]:
         )
     for name, is_wide in [("stocks-20", True), ("stocks-10", False)]:
         models = ["tca", "ica", "chow-liu", "independent"]
-        contenders = {f"treewise, {own}": python("density", model=own) for own in models}
+        contenders = {f"treewise, {kind}": python("density", model=kind) for kind in models}
         contenders["treewise, mixture"] = python("density")
         data = partial(returns, folder / "signals/stock_prices.csv", is_wide=is_wide)
         contenders["Student t"] = python("student")

@@ -28,8 +28,8 @@ fn error(config: &HmeConfig, train: &ArmProblem, test: &ArmProblem) -> Outcome<f
 fn cart(train: &ArmProblem, test: &ArmProblem) -> f64 {
     let (x, y) = (train.inputs().samples(), train.accelerations());
     let joint = |j: usize| {
-        let own = Matrix::from_fn(y.rows(), 1, |i, _| y[(i, j)]);
-        Cart::fit((x, &own), &vec![1.0; y.rows()], |i| i % 5 == 0, (5.0, usize::MAX))
+        let target = Matrix::from_fn(y.rows(), 1, |i, _| y[(i, j)]);
+        Cart::fit((x, &target), &vec![1.0; y.rows()], |i| i % 5 == 0, (5.0, usize::MAX))
             .predict(test.inputs().samples())
     };
     let joints: Vec<Matrix> = (0..y.columns()).map(joint).collect();

@@ -7,7 +7,7 @@ use crate::python::{Environment, root, run};
 
 fn install_flexmix() -> Outcome {
     let found = Command::new("Rscript").args(["-e", "library(flexmix)"]).output();
-    if found.is_ok_and(|own| own.status.success()) {
+    if found.is_ok_and(|output| output.status.success()) {
         return Ok(());
     }
     let install = ["install", "--yes", "--no-install-recommends", "r-cran-flexmix"];

@@ -44,5 +44,5 @@ pub(crate) fn table(rows: usize, replications: u64, plots: &Path) -> Outcome {
         })
     });
     let rows = rows.collect::<Outcome<Vec<_>>>()?;
-    print((2, plots), "Sources, treewidth", [("nats a row below the truth", &MODELS)], 2, &rows)
+    print(2, plots, "Sources, treewidth", [("nats a row below the truth", &MODELS)], 2, &rows)
 }

@@ -70,10 +70,11 @@ fn returns(rng: &mut Rng) -> String {
 /// A minute of EEG: bursty rhythms under the electrodes, blinks, and drift.
 fn eeg(rng: &mut Rng) -> Outcome<Table> {
     let (mut names, mut places) = (Vec::new(), Vec::new());
-    for (row, own) in (0..).zip(ELECTRODES) {
-        let middle = own.matches(' ').count() as f64 / 2.0;
-        names.extend(own.split(' ').map(String::from));
-        places.extend((0..=own.matches(' ').count()).map(|k| [k as f64 - middle, f64::from(row)]));
+    for (row, labels) in (0..).zip(ELECTRODES) {
+        let middle = labels.matches(' ').count() as f64 / 2.0;
+        names.extend(labels.split(' ').map(String::from));
+        places
+            .extend((0..=labels.matches(' ').count()).map(|k| [k as f64 - middle, f64::from(row)]));
     }
     let mut x = Matrix::zeros(SAMPLES, names.len());
     let mut add = |i: usize, [right, back]: [f64; 2], fading: f64, value: f64| {

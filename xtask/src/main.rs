@@ -5,6 +5,7 @@ mod compare;
 mod densities;
 mod examples;
 mod network;
+mod outcome;
 mod paper;
 mod plots;
 mod python;
@@ -17,7 +18,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
+use crate::outcome::Outcome;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Table {

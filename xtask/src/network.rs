@@ -1,4 +1,4 @@
-//! The rival of the arm experiment: one layer of tanh units, with gradients by backpropagation.
+//! The baseline of the arm experiment: one layer of tanh units, with gradients by backpropagation.
 
 use rand::RngExt;
 use treewise::Matrix;
@@ -16,7 +16,7 @@ const MOMENTUM: f64 = 0.95;
 pub(crate) enum Training {
     /// Gradient descent with momentum, as in the paper.
     Momentum,
-    /// It converges further.
+    /// L-BFGS, which converges further than descent does.
     Lbfgs,
 }
 

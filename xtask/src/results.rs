@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::Outcome;
 use crate::plots::against_paper;
 
-/// One row of a table of `M` measures. Each has a figure for each of its methods.
+/// One row of a table of `M` measures. Each measure has a figure for each method.
 pub(crate) struct Row<const M: usize> {
     label: String,
     replications: Vec<[Vec<f64>; M]>,
@@ -44,7 +44,8 @@ impl<const M: usize> Row<M> {
 
 /// A table and a plot for each measure, which comes with its methods.
 pub(crate) fn print<const M: usize>(
-    (table, plots): (usize, &Path),
+    table: usize,
+    plots: &Path,
     heading: &str,
     measures: [(&str, &[&str]); M],
     digits: usize,

@@ -26,12 +26,12 @@ pub(crate) fn print() -> Outcome {
     println!("| Sources | Samples | Seconds | e_W | e_T or e_C |\n|{}", " --- |".repeat(5));
     for (sources, samples) in [(8, 1000), (16, 1000), (32, 2000), (64, 100_000)] {
         let problem = TreeProblem::generate(sources, samples, 0);
-        let errors = |own: &Separation| problem.errors(own.unmixing(), own.forest());
+        let errors = |model: &Separation| problem.errors(model.unmixing(), model.forest());
         row(&format!("A tree of {sources}"), problem.data(), Structure::Tree, errors)?;
     }
     for (pairs, samples) in [(32, 100_000), (128, 50_000)] {
         let problem = ClusterProblem::generate(&vec![2; pairs], samples, 0);
-        let errors = |own: &Separation| problem.errors(own.unmixing(), own.forest());
+        let errors = |model: &Separation| problem.errors(model.unmixing(), model.forest());
         row(&format!("{pairs} pairs"), problem.data(), Structure::Clusters, errors)?;
     }
     Ok(())

@@ -25,7 +25,8 @@ fn fit_all(x: &Matrix, structure: Structure) -> Outcome<Vec<Separation>> {
     let ica = [Ica::FastIca, Ica::Jade]
         .map(|algorithm| IcaConfig::default().algorithm(algorithm).fit(x.samples()));
     let config = TcaConfig::default().structure(structure);
-    let tca = contrasts().map(|own| config.clone().contrast(own).refine(false).fit(x.samples()));
+    let tca = contrasts()
+        .map(|contrast| config.clone().contrast(contrast).refine(false).fit(x.samples()));
     Ok(ica.into_iter().chain(tca).chain([config.fit(x.samples())]).collect::<Result<_, _>>()?)
 }
 
@@ -46,14 +47,14 @@ pub(crate) fn trees(rows: usize, replications: u64, plots: &Path) -> Outcome {
             // Plain ICA is scored without a tree, as in the paper.
             let edgeless = treewise::tca::Forest::empty(*sources);
             let [plain, _] =
-                by_measure(&models[..2], |own| problem.errors(own.unmixing(), &edgeless));
+                by_measure(&models[..2], |model| problem.errors(model.unmixing(), &edgeless));
             let [unmixing, structure] =
-                by_measure(&models[2..], |own| problem.errors(own.unmixing(), own.forest()));
+                by_measure(&models[2..], |model| problem.errors(model.unmixing(), model.forest()));
             Ok([[plain, unmixing].concat(), structure])
         })
     });
     let measures = [("e_W", &METHODS[..]), ("e_T", &METHODS[2..])];
-    print((1, plots), "Sources", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?)
+    print(1, plots, "Sources", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?)
 }
 
 pub(crate) fn clusters(rows: usize, replications: u64, plots: &Path) -> Outcome {
@@ -61,11 +62,11 @@ pub(crate) fn clusters(rows: usize, replications: u64, plots: &Path) -> Outcome 
         Row::new(label(sizes), replications, [unmixing, structure], |seed| {
             let problem = ClusterProblem::generate(sizes, SAMPLES, seed);
             let models = fit_all(problem.data(), Structure::Clusters)?;
-            Ok(by_measure(&models, |own| problem.errors(own.unmixing(), own.forest())))
+            Ok(by_measure(&models, |model| problem.errors(model.unmixing(), model.forest())))
         })
     });
     let measures = [("e_W", &METHODS[..]), ("e_C", &METHODS[..])];
-    print((3, plots), "Clusters", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?)
+    print(3, plots, "Clusters", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?)
 }
 
 pub(crate) fn series(rows: usize, replications: u64, plots: &Path) -> Outcome {
@@ -77,10 +78,10 @@ pub(crate) fn series(rows: usize, replications: u64, plots: &Path) -> Outcome {
                 .map(|method| SecondOrderConfig::default().method(method).fit(x));
             let models = plain.into_iter().chain([SpectralConfig::default().fit(x)]);
             let models = models.collect::<Result<Vec<_>, _>>()?;
-            Ok(by_measure(&models, |own| problem.errors(own.unmixing(), own.forest())))
+            Ok(by_measure(&models, |model| problem.errors(model.unmixing(), model.forest())))
         })
     });
     let methods = &["Pham", "SOBI", "TDSEP", "TCA spectral"][..];
     let measures = [("e_W", methods), ("e_C", methods)];
-    print((4, plots), "Clusters", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?)
+    print(4, plots, "Clusters", measures, 1, &rows.collect::<Outcome<Vec<_>>>()?)
 }

@@ -6,9 +6,10 @@ use treewise::prepare::{Design, Encoded};
 
 use crate::html::{GREY, Page, captioned, colour, percent, row, table};
 use crate::plot::{Plot, Point};
-use crate::predictions::MOST_TARGETS;
-use crate::scatter;
+use crate::subsample::golden_fraction;
 
+/// The most targets that get plots of their predictions and their calibration.
+pub(crate) const MOST_TARGETS: usize = 12;
 const COVERAGES: [f64; 4] = [0.5, 0.8, 0.9, 0.95];
 const BINS: usize = 10;
 const CAUTION: &str = "Judge by new rows, since the training rows flatter a model.";
@@ -27,22 +28,26 @@ fn against_diagonal(points: &[Point], labels: [&str; 2]) -> String {
 
 pub(crate) fn of_numbers(
     page: &mut Page,
-    (design, tree): (&Design, &Hme),
+    design: &Design,
+    tree: &Hme,
     rows: &Encoded,
     predictive: &Predictive<'_>,
 ) -> Result<(), HmeError> {
     let (y, mut places) = (rows.targets(), predictive.cdf(rows.targets())?);
-    if tree.family() == Family::Poisson {
-        // A count covers a step of the CDF, so its place is spread over that step.
+    let has_counts = tree.family() == Family::Poisson;
+    if has_counts {
+        // A count covers a step of the CDF, so its quantile is spread over that step.
         let below = Matrix::from_fn(y.rows(), 1, |i, _| (y.get(i, 0) - 1.0).max(0.0));
         let floors = predictive.cdf(below.samples())?;
         for i in 0..y.rows() {
             let floor = if y.get(i, 0) > 0.0 { floors[(i, 0)] } else { 0.0 };
-            places[(i, 0)] -= scatter(i) * (places[(i, 0)] - floor);
+            places[(i, 0)] -= golden_fraction(i) * (places[(i, 0)] - floor);
         }
     }
-    let ends =
-        COVERAGES.iter().map(|&own| predictive.intervals(own)).collect::<Result<Vec<_>, _>>()?;
+    let ends = COVERAGES
+        .iter()
+        .map(|&coverage| predictive.intervals(coverage))
+        .collect::<Result<Vec<_>, _>>()?;
     let figures = design.targets().into_iter().enumerate().take(MOST_TARGETS).map(|(j, target)| {
         let known = || (0..y.rows()).filter(move |&i| !y.get(i, j).is_nan());
         let total: f64 = known().map(|i| weight(rows, i)).sum();
@@ -66,7 +71,7 @@ pub(crate) fn of_numbers(
             ]),
         )
     });
-    let remark = if tree.family() == Family::Poisson {
+    let remark = if has_counts {
         " Intervals of counts hold more than their share, since they end on whole numbers."
     } else {
         ""
@@ -94,10 +99,9 @@ pub(crate) fn of_classes(page: &mut Page, rows: &Encoded, predictive: &Predictiv
     let curve: Vec<Point> = filled.clone().map(|bin| [bin[1] / bin[0], bin[2] / bin[0]]).collect();
     let mut lines = vec![["predicted", "observed", "cases"].map(String::from).into()];
     lines.extend(
-        curve
-            .iter()
-            .zip(filled)
-            .map(|(own, bin)| vec![percent(own[0]), percent(own[1]), format!("{:.0}", bin[0])]),
+        curve.iter().zip(filled).map(|(point, bin)| {
+            vec![percent(point[0]), percent(point[1]), format!("{:.0}", bin[0])]
+        }),
     );
     let plot = against_diagonal(
         &curve,

@@ -20,7 +20,7 @@ pub(crate) struct Components<'a> {
     file: &'a ModelFile,
     model: &'a Separation,
     pub(crate) values: Matrix,
-    /// Of each row: in seconds if there is a rate, or else in rows.
+    /// The time of each row: in seconds if there is a rate, or else in rows.
     times: Vec<f64>,
     rate: Option<f64>,
     lengths: Vec<usize>,
@@ -31,7 +31,8 @@ impl<'a> Components<'a> {
     /// The components as the fit saw them: under its filter, and without padding.
     pub(crate) fn new(
         page: &mut Page,
-        (file, model): (&'a ModelFile, &'a Separation),
+        file: &'a ModelFile,
+        model: &'a Separation,
         table: &Table,
         drop_missing: bool,
     ) -> Result<Self, ReportError> {
@@ -61,7 +62,7 @@ impl<'a> Components<'a> {
         Ok(Self { file, model, values, times, rate, lengths, scalp: Scalp::new(file.columns()) })
     }
 
-    /// A close view of the first rows, over a small one of them all.
+    /// A close view of the first rows, above a small view of all the rows.
     fn trace(&self, values: &[f64], colour: &str) -> String {
         let points: Vec<Point> =
             self.times.iter().zip(values).map(|(&time, &y)| [time, y]).collect();
@@ -114,7 +115,8 @@ impl<'a> Components<'a> {
             weights.truncate(MOST_BARS);
         }
         let (zero, height) = (136.0, 14.0 * weights.len() as f64 + 4.0);
-        let widest = weights.iter().fold(f64::MIN_POSITIVE, |most, own| own.1.abs().max(most));
+        let widest =
+            weights.iter().fold(f64::MIN_POSITIVE, |most, (_, weight)| weight.abs().max(most));
         let bar = |(k, &(j, weight)): (usize, &(usize, f64))| {
             let top = 3.0 + 14.0 * k as f64;
             text([80.0, top + 5.0], "end", "", &short(&self.file.columns()[j], 12))
@@ -124,14 +126,18 @@ impl<'a> Components<'a> {
         svg([190.0, height], &(bars + &stroked(&format!("M{zero} 0v{height}"), GREY, 1.0)))
     }
 
-    fn one(&self, u: usize, colour: &str) -> String {
+    fn panel(&self, u: usize, colour: &str) -> String {
         let values: Vec<f64> = self.values.samples().column(u).collect();
         let mut facts = vec![format!("{} of variance", percent(self.model.variance_shares()[u]))];
         facts.extend(
-            self.file.reference().map(|own| format!("likeness {:.2}", own.1.components[u])),
+            self.file
+                .reference()
+                .map(|(_, likeness)| format!("likeness {:.2}", likeness.components[u])),
         );
         facts.extend(
-            self.model.stability().map(|own| format!("stability {:.2}", own.components[u])),
+            self.model
+                .stability()
+                .map(|stability| format!("stability {:.2}", stability.components[u])),
         );
         let facts: String = facts.iter().map(|fact| format!("<small>{fact}</small>")).collect();
         let weights = match &self.scalp {
@@ -150,14 +156,15 @@ impl<'a> Components<'a> {
     pub(crate) fn draw(&self, page: &mut Page) {
         let (colours, count) = (forest::colours(self.model), self.model.components());
         let ink = |u: usize| if colours[u] == GREY { "#465162" } else { colours[u] };
-        let rows = map_indices(count.min(MOST_COMPONENTS), 1, |u| self.one(u, ink(u)));
+        let rows = map_indices(count.min(MOST_COMPONENTS), 1, |u| self.panel(u, ink(u)));
         let mut html = String::new();
         for (group, members) in
-            self.model.members().iter().enumerate().filter(|own| own.1[0] < rows.len())
+            self.model.members().iter().enumerate().filter(|(_, members)| members[0] < rows.len())
         {
             let likeness = self.file.reference().filter(|_| members.len() > 1);
-            let likeness = likeness
-                .map_or(String::new(), |own| format!(", likeness {:.2}", own.1.groups[group]));
+            let likeness = likeness.map_or(String::new(), |(_, likeness)| {
+                format!(", likeness {:.2}", likeness.groups[group])
+            });
             html += &format!("<h3>{}Group {group}{likeness}</h3>", key(colours[members[0]]));
             html.extend(members.iter().filter_map(|&u| rows.get(u)).map(String::as_str));
         }

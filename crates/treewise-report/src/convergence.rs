@@ -5,12 +5,7 @@ use treewise::{FitReport, Model};
 use crate::html::{Page, colour};
 use crate::plot::{Plot, Point, outline, span};
 
-fn of_report<W>(
-    page: &mut Page,
-    report: &FitReport<W>,
-    [step, objective]: [&str; 2],
-    remark: &str,
-) {
+fn of_report<W>(page: &mut Page, report: &FitReport<W>, axis_labels: [&str; 2], remark: &str) {
     let plural = if report.iterations == 1 { "" } else { "s" };
     let mut words =
         format!("Stop: {}, after {} iteration{plural}.", report.stop, report.iterations);
@@ -28,7 +23,7 @@ fn of_report<W>(
     let plot = Plot::new(
         [(60.0 + 60.0 * points.len() as f64).min(560.0), 230.0],
         ranges,
-        [Some(step), Some(objective)],
+        axis_labels.map(Some),
     );
     page.section(
         "Convergence",
@@ -50,9 +45,9 @@ pub(crate) fn draw(page: &mut Page, model: &Model) {
             );
         }
         (_, Some((_, tree)), _) => of_report(page, tree.report(), EM, ""),
-        (.., Some(own)) => {
+        (.., Some(separation)) => {
             let remark = " Lower is better. On long data the search runs on a subsample, so the curve steps where it takes in all the rows.";
-            of_report(page, own.report(), ["round", "contrast"], remark);
+            of_report(page, separation.report(), ["round", "contrast"], remark);
         }
         _ => {}
     }

@@ -2,10 +2,11 @@
 
 use crate::plot::{Point, stroked, svg};
 
-/// Draws the tree under `root`. Each leaf gets one `cell`'s width, and each layer its height.
+/// Draws the tree under `root`. Each leaf gets one `cell`'s width, and each layer one `cell`'s height.
 /// `edge` and `node` draw at the places that they are given.
 pub(crate) fn layered(
-    (root, children): (usize, &[Vec<usize>]),
+    root: usize,
+    children: &[Vec<usize>],
     cell: [f64; 2],
     edge: impl Fn([usize; 2], Point) -> (f64, String),
     node: impl Fn(usize, Point) -> String,

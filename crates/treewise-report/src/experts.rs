@@ -11,7 +11,7 @@ const MOST_COEFFICIENTS: usize = 2000;
 /// The widest layer that is drawn.
 const MOST_ACROSS: usize = 16;
 
-/// The experts among `nodes`. Each has the colour of its place in this list.
+/// The experts among `nodes`. Each expert has the colour of its place in this list.
 pub(crate) fn leaves(nodes: &[TreeNode]) -> Vec<usize> {
     (0..nodes.len()).filter(|&at| nodes[at].children.is_empty()).collect()
 }
@@ -61,12 +61,7 @@ fn tree(page: &mut Page, model: &Hme) {
     page.section(
         "Tree",
         &words,
-        &layered(
-            (root, &children),
-            [if experts.len() > 8 { 70.0 } else { 100.0 }, 80.0],
-            edge,
-            node,
-        ),
+        &layered(root, &children, [if experts.len() > 8 { 70.0 } else { 100.0 }, 80.0], edge, node),
     );
 }
 
@@ -86,19 +81,21 @@ fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
     let heads = ["node", "output", "term", "estimate", "standard error", "95% interval"];
     let width = if model.why_no_errors().is_none() { heads.len() } else { 4 };
     let mut rows = vec![heads[..width].iter().map(ToString::to_string).collect()];
-    for (k, own) in all.iter().enumerate().take(MOST_COEFFICIENTS) {
-        let is_first = k == 0 || all[k - 1].node != own.node;
-        let node = if is_first { format!("{} {}", kinds[k], own.node) } else { String::new() };
-        let mut row = vec![node, outputs[k].clone(), terms[k].clone(), figure(own.estimate)];
-        if let Some(error) = own.standard_error {
-            let [low, high] = [-1.96, 1.96].map(|z| figure(own.estimate + z * error));
+    for (k, coefficient) in all.iter().enumerate().take(MOST_COEFFICIENTS) {
+        let is_first = k == 0 || all[k - 1].node != coefficient.node;
+        let node =
+            if is_first { format!("{} {}", kinds[k], coefficient.node) } else { String::new() };
+        let mut row =
+            vec![node, outputs[k].clone(), terms[k].clone(), figure(coefficient.estimate)];
+        if let Some(error) = coefficient.standard_error {
+            let [low, high] = [-1.96, 1.96].map(|z| figure(coefficient.estimate + z * error));
             row.extend([figure(error), format!("{low} to {high}")]);
         }
         rows.push(row);
     }
     let reason = model
         .why_no_errors()
-        .map_or(String::new(), |own| format!(" There are no standard errors: {own}."));
+        .map_or(String::new(), |reason| format!(" There are no standard errors: {reason}."));
     let words = format!(
         "In the columns' own units. A gate's are log odds.{reason}{}",
         only(MOST_COEFFICIENTS, all.len(), "coefficients")

@@ -6,22 +6,22 @@ use treewise::tca::Separation;
 use crate::diagram::layered;
 use crate::html::{GREY, Page, captioned, colour, only, row};
 use crate::plot::{Plot, filled, rectangle, span, stroked, svg, text};
-use crate::spread;
+use crate::subsample::subsample;
 
 const MOST_EDGES: usize = 128;
 const MOST_DOTS: usize = 1200;
 const SHADES: usize = 12;
 
-/// Each component's colour: that of its group, or grey if it is alone there.
+/// Each component's colour: the colour of its group, or grey for a group of one.
 pub(crate) fn colours(model: &Separation) -> Vec<&'static str> {
     let mut colours = vec![GREY; model.components()];
-    for (k, members) in model.members().iter().filter(|own| own.len() > 1).enumerate() {
+    for (k, members) in model.members().iter().filter(|members| members.len() > 1).enumerate() {
         members.iter().for_each(|&u| colours[u] = colour(k));
     }
     colours
 }
 
-/// The middle node of each tree, from which it is shallowest: the last to go as leaves are stripped.
+/// The root that makes each tree shallowest: the last node left as leaves are stripped.
 fn centres(model: &Separation) -> Vec<usize> {
     let (forest, trees) = (model.forest(), model.forest().groups());
     let mut degrees: Vec<usize> = (0..trees.len()).map(|u| forest.neighbours(u).count()).collect();
@@ -63,7 +63,8 @@ pub(crate) fn draw(page: &mut Page, model: &Separation) {
     let lone: Vec<usize> = roots.extract_if(.., |root| children[*root].is_empty()).collect();
     let trees = row(roots.iter().map(|&root| {
         layered(
-            (root, &children),
+            root,
+            &children,
             [if model.components() > 24 { 40.0 } else { 60.0 }, 72.0],
             edge,
             node,
@@ -108,10 +109,10 @@ pub(crate) fn dependence(page: &mut Page, model: &Separation) {
         }
     }
     let (mut first, end) = (0, place(size));
-    for own in &members {
+    for group in &members {
         marks +=
-            &stroked(&rectangle([place(first); 2], [own.len() as f64 * cell; 2]), "#d55e00", 1.2);
-        first += own.len();
+            &stroked(&rectangle([place(first); 2], [group.len() as f64 * cell; 2]), "#d55e00", 1.2);
+        first += group.len();
     }
     for (level, steps) in levels.iter_mut().enumerate() {
         let top = margin + 10.0 * (SHADES - level) as f64;
@@ -139,16 +140,17 @@ pub(crate) fn edges(page: &mut Page, model: &Separation, values: &Matrix) {
         return;
     }
     edges.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
-    let (rows, colours) = (spread(values.rows(), MOST_DOTS), colours(model));
+    let (rows, colours) = (subsample(values.rows(), MOST_DOTS), colours(model));
     let plots = edges.iter().take(MOST_EDGES).map(|&(at, (&(u, v), strength))| {
-        let ranges = [u, v].map(|own| span(rows.clone().map(|i| values[(i, own)]), 0.002));
-        let labels = [u, v].map(|own| format!("component {own}"));
+        let ranges =
+            [u, v].map(|component| span(rows.clone().map(|i| values[(i, component)]), 0.002));
+        let labels = [u, v].map(|component| format!("component {component}"));
         let plot = Plot::new([205.0, 195.0], ranges, [Some(&labels[0]), Some(&labels[1])]);
         let plot =
             plot.dots(rows.clone().map(|i| [values[(i, u)], values[(i, v)]]), colours[u], 1.8);
         let stable = model
             .stability()
-            .map_or(String::new(), |own| format!(", stability {:.2}", own.edges[at]));
+            .map_or(String::new(), |stability| format!(", stability {:.2}", stability.edges[at]));
         captioned(&format!("{strength:.2} nats{stable}"), &plot.finish())
     });
     let words = format!(

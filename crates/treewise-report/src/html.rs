@@ -38,7 +38,7 @@ pub(crate) fn short(name: &str, most: usize) -> String {
     }
 }
 
-/// A table whose first row is its head. Its first `words` columns are set left.
+/// A table with its head in the first row. The first `words` columns are aligned left.
 pub(crate) fn table(rows: &[Vec<String>], words: usize) -> String {
     let mut html = String::from("<div class=scroll><table>");
     for (i, row) in rows.iter().enumerate() {
@@ -82,7 +82,7 @@ pub(crate) fn only(shown: usize, all: usize, things: &str) -> String {
 
 #[derive(Default)]
 pub(crate) struct Page {
-    /// On the rows that are drawn.
+    /// Notes on the rows that are drawn.
     pub(crate) notes: Vec<String>,
     facts: String,
     links: String,
@@ -94,7 +94,7 @@ impl Page {
         self.facts += &format!("<div><dt>{name}</dt><dd>{}</dd></div>", escape(&value.to_string()));
     }
 
-    /// Adds `html` under a heading and some words on how to read it.
+    /// Adds `html` under a heading and some words on how to read the figure.
     pub(crate) fn section(&mut self, heading: &'static str, words: &str, html: &str) {
         let id = heading.to_lowercase().replace(' ', "-");
         self.links += &format!("<a href=\"#{id}\">{heading}</a> ");
@@ -108,8 +108,8 @@ impl Page {
         let item = |source, note: &String| format!("<li><b>{source}:</b> {}", escape(note));
         let items = warnings
             .iter()
-            .map(|own| item("The fit", own))
-            .chain(notes.iter().filter(is_new).map(|own| item("These rows", own)));
+            .map(|warning| item("The fit", warning))
+            .chain(notes.iter().filter(is_new).map(|note| item("These rows", note)));
         let warnings = match items.collect::<String>() {
             items if items.is_empty() => "<p>No warnings.</p>".into(),
             items => format!("<ul class=warnings aria-label=Warnings>{items}</ul>"),

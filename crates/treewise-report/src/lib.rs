@@ -20,6 +20,7 @@ mod calibration;
 mod components;
 mod convergence;
 mod diagram;
+mod error;
 mod experts;
 mod forest;
 mod html;
@@ -29,32 +30,18 @@ mod plot;
 mod predictions;
 mod scalp;
 mod states;
+mod subsample;
 
-use treewise::hme::HmeError;
-use treewise::prepare::{Gaps, Part, PrepareError, Table};
-use treewise::tca::TcaError;
+use treewise::prepare::{Gaps, Part, Table};
 use treewise::{Model, ModelFile};
 
 use crate::components::Components;
+pub use crate::error::ReportError;
 use crate::html::{Page, figure};
+use crate::subsample::subsample;
 
-/// The most rows that a model of independent ones is drawn against.
+/// The most rows that a model of independent rows is drawn against.
 const MOST_ROWS: usize = 5000;
-
-/// Why a report cannot be made.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ReportError {
-    /// The table lacks what the model takes.
-    #[error(transparent)]
-    Prepare(#[from] PrepareError),
-    /// A separation cannot take the rows.
-    #[error(transparent)]
-    Separation(#[from] TcaError),
-    /// A tree or a mixture cannot take the rows.
-    #[error(transparent)]
-    Experts(#[from] HmeError),
-}
 
 /// Settings for a report.
 #[derive(Clone, Debug, Default)]
@@ -62,21 +49,6 @@ pub struct Report {
     title: Option<String>,
     notes: Vec<String>,
     drop_missing: bool,
-}
-
-/// At most `most` of the numbers under `count`, spread over them all. The steps are uneven, so that
-/// they fall in with no period of the data.
-fn spread(count: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
-    let kept = count.min(most);
-    (0..kept).map(move |k| {
-        let [first, end] = [k, k + 1].map(|k| k * count / kept);
-        first + (scatter(k) * (end - first) as f64) as usize
-    })
-}
-
-/// A sequence that fills the span from 0 to 1 evenly.
-fn scatter(k: usize) -> f64 {
-    ((k as f64 + 1.0) * 0.618_033_988_749_895).fract()
 }
 
 impl Report {
@@ -98,7 +70,12 @@ impl Report {
         Self { drop_missing, ..self }
     }
 
-    fn of_rows(&self, page: &mut Page, file: &ModelFile, table: &Table) -> Result<(), ReportError> {
+    fn draw_density(
+        &self,
+        page: &mut Page,
+        file: &ModelFile,
+        table: &Table,
+    ) -> Result<(), ReportError> {
         let (model, design) = (file.model(), file.design());
         let gaps = if self.drop_missing { Gaps::default().dropping(true) } else { model.gaps() };
         let all = design.encode(table, Part::Weights, gaps)?;
@@ -110,11 +87,12 @@ impl Report {
             page.fact("RMSE", figure(rmse));
         }
         scores.accuracy.inspect(|&share| page.fact("Accuracy", html::percent(share)));
-        file.held_out().inspect(|own| page.fact("Held-out log density", figure(own.log_density)));
+        file.held_out()
+            .inspect(|scores| page.fact("Held-out log density", figure(scores.log_density)));
 
         match model {
             Model::Markov { model: chains, .. } => {
-                states::draw(page, (chains, &design), &all)?;
+                states::draw(page, chains, &design, &all)?;
                 experts::draw(page, file, chains.tree());
                 states::transitions(page, chains);
                 predictions::draw(page, model, &all.select(0..20 * MOST_ROWS))?;
@@ -122,7 +100,7 @@ impl Report {
             Model::Experts { model: tree, .. }
                 if tree.inputs() > 0 || tree.family().has_classes() =>
             {
-                let some = all.select(spread(all.table_rows().len(), MOST_ROWS));
+                let some = all.select(subsample(all.table_rows().len(), MOST_ROWS));
                 predictions::draw(page, model, &some)?;
                 experts::draw(page, file, tree);
             }
@@ -132,7 +110,7 @@ impl Report {
             }
             _ => {
                 marginals::draw(page, file, &all)?;
-                model.separation().inspect(|own| forest::draw(page, own));
+                model.separation().inspect(|separation| forest::draw(page, separation));
                 if let Model::Mixture(mixture) = model {
                     marginals::gaussians(page, file, mixture);
                 }
@@ -144,19 +122,18 @@ impl Report {
     /// The page for the model in `file`, on the rows of `table`. Any difference that the model takes
     /// is taken here.
     pub fn html(&self, file: &ModelFile, table: &Table) -> Result<String, ReportError> {
-        let changes = file.difference().map(|own| own.apply(table)).transpose()?;
+        let changes = file.difference().map(|difference| difference.apply(table)).transpose()?;
         let (table, mut page) = (changes.as_ref().unwrap_or(table), Page::default());
         page.notes.extend(self.notes.iter().cloned());
         match file.model() {
             Model::Separation(model) => {
-                let components =
-                    Components::new(&mut page, (file, model), table, self.drop_missing)?;
+                let components = Components::new(&mut page, file, model, table, self.drop_missing)?;
                 forest::draw(&mut page, model);
                 components.draw(&mut page);
                 forest::dependence(&mut page, model);
                 forest::edges(&mut page, model, &components.values);
             }
-            _ => self.of_rows(&mut page, file, table)?,
+            _ => self.draw_density(&mut page, file, table)?,
         }
         Ok(self.finish(page, file))
     }

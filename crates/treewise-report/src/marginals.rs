@@ -4,18 +4,19 @@ use treewise::hme::Mixture;
 use treewise::prepare::Encoded;
 use treewise::{Matrix, Model, ModelFile, inputs_of};
 
+use crate::ReportError;
 use crate::html::{Page, captioned, colour, figure, legend, only, percent, row, short, table};
 use crate::plot::{Plot, span};
-use crate::{ReportError, spread};
+use crate::subsample::subsample;
 
 const MOST_COLUMNS: usize = 200;
-/// The most draws, and the most numbers in them all.
-const DRAWS: [usize; 2] = [200_000, 10_000_000];
+const MOST_DRAWS: usize = 200_000;
+const MOST_DRAWN_VALUES: usize = 10_000_000;
 const BINS: usize = 40;
 const BARS: &str = "#c5cbd4";
 
 fn draws(model: &Model, rows: &Encoded) -> Result<Matrix, ReportError> {
-    let count = DRAWS[0].min(DRAWS[1] / rows.targets().columns());
+    let count = MOST_DRAWS.min(MOST_DRAWN_VALUES / rows.targets().columns());
     Ok(match model {
         Model::Mixture(mixture) => mixture.sample(count, 0)?,
         Model::Density(density) => density.sample(count, 0)?,
@@ -34,7 +35,7 @@ fn histogram(
     bins: usize,
 ) -> Vec<f64> {
     let (mut sums, mut total, width) = (vec![0.0; bins], 0.0, (high - low) / bins as f64);
-    for (value, weight) in values.filter(|own| !own.0.is_nan()) {
+    for (value, weight) in values.filter(|(value, _)| !value.is_nan()) {
         total += weight;
         if (low..high).contains(&value) {
             sums[(((value - low) / width) as usize).min(bins - 1)] += weight;
@@ -48,7 +49,7 @@ pub(crate) fn draw(page: &mut Page, file: &ModelFile, rows: &Encoded) -> Result<
     let plots = names.iter().enumerate().take(MOST_COLUMNS).map(|(j, name)| {
         let (mut range, mut bins) = (span(y.column(j), 0.003), BINS.min(10 + y.rows() / 10));
         let is_whole =
-            spread(y.rows(), 1000).all(|i| y.get(i, j).is_nan() || y.get(i, j).fract() == 0.0);
+            subsample(y.rows(), 1000).all(|i| y.get(i, j).is_nan() || y.get(i, j).fract() == 0.0);
         if is_whole {
             // Bins that held unequal numbers of whole values would look like a comb.
             let (low, length) = (range[0].round() - 0.5, range[1].round() - range[0].round() + 1.0);

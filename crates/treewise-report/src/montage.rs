@@ -30,7 +30,7 @@ pub(crate) fn electrode(label: &str) -> &str {
     }
 }
 
-/// Its place seen from above, with x to the right and y to the nose. Distance is the angle from the
+/// The electrode's place seen from above, with x to the right and y to the nose. Distance is the angle from the
 /// vertex, and 1 at the nasion and the ears.
 pub(crate) fn position(label: &str) -> Option<Point> {
     let name = electrode(label).to_uppercase();
@@ -57,8 +57,8 @@ pub(crate) fn position(label: &str) -> Option<Point> {
     let number = number
         .parse::<u8>()
         .ok()
-        .filter(|&own| (1..=10).contains(&own) && (letters != "T" || own > 6))?;
-    // Odd numbers lie to the left. 7 and 8 are on the ring through Fpz and Oz, and 9 and 10 under it.
+        .filter(|&number| (1..=10).contains(&number) && (letters != "T" || number > 6))?;
+    // Odd numbers lie to the left. 7 and 8 are on the ring through Fpz and Oz, and 9 and 10 below the ring.
     let (side, step) = (if number % 2 == 1 { -1.0 } else { 1.0 }, f64::from(number.div_ceil(2)));
     let (across, forward) = ((5.0 - f64::clamp(row, -4.0, 4.0)) * 18f64.to_radians()).sin_cos();
     let on_ring = |radius: f64| [side * radius * across, radius * forward];

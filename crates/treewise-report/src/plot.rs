@@ -23,7 +23,7 @@ pub(crate) fn text([x, y]: Point, anchor: &str, class: &str, words: &str) -> Str
 
 /// A path's steps that cover a rectangle.
 pub(crate) fn rectangle([x, y]: Point, [width, height]: [f64; 2]) -> String {
-    let [x, y, width, height] = [x, y, width, height].map(|own| (own * 10.0).round() / 10.0);
+    let [x, y, width, height] = [x, y, width, height].map(|length| (length * 10.0).round() / 10.0);
     format!("M{x} {y}h{width}v{height}H{x}z")
 }
 
@@ -37,7 +37,7 @@ pub(crate) fn stroked(steps: &str, colour: &str, width: f64) -> String {
     )
 }
 
-/// The span of the finite `values` but for a `tail` share at each end, with a little room around it.
+/// The span of the finite `values` but for a `tail` share at each end, with a small margin.
 pub(crate) fn span(values: impl IntoIterator<Item = f64>, tail: f64) -> [f64; 2] {
     let mut values: Vec<f64> = values.into_iter().filter(|value| value.abs() < 1e300).collect();
     let (last, cut) = (values.len().saturating_sub(1), (tail * values.len() as f64) as usize);
@@ -58,8 +58,8 @@ pub(crate) fn span(values: impl IntoIterator<Item = f64>, tail: f64) -> [f64; 2]
 fn ticks([low, high]: [f64; 2], count: f64) -> Vec<(f64, String)> {
     let rough = (high - low) / count.max(2.0);
     let power = 10f64.powf(rough.log10().floor());
-    let step =
-        power * [1.0, 2.0, 5.0].into_iter().find(|own| own * power * 1.3 >= rough).unwrap_or(10.0);
+    let step = power
+        * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power * 1.3 >= rough).unwrap_or(10.0);
     let (last_digit, widest) = ((step * 1.01).log10().floor(), low.abs().max(high.abs()));
     let label = |value: f64| match value {
         0.0 => "0".into(),
@@ -78,7 +78,7 @@ fn ticks([low, high]: [f64; 2], count: f64) -> Vec<(f64, String)> {
 /// Axes on which to draw. What lies outside their ranges is cut off.
 pub(crate) struct Plot {
     size: [f64; 2],
-    /// The top left corner of the inside, and its size.
+    /// The top left corner of the plotting area, and the size of that area.
     corner: Point,
     inside: [f64; 2],
     ranges: [[f64; 2]; 2],
@@ -92,7 +92,7 @@ impl Plot {
         let marks = [(0, 62.0), (1, 42.0)].map(|(k, room)| ticks(ranges[k], size[k] / room));
         let longest = marks[1].iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0);
         let room = |k: usize, marks: f64| {
-            labels[k].map_or(14.0, |own| marks + if own.is_empty() { 0.0 } else { 17.0 })
+            labels[k].map_or(14.0, |label| marks + if label.is_empty() { 0.0 } else { 17.0 })
         };
         let corner = [room(1, 6.5 * longest.max(4) as f64 + 8.0), 6.0];
         let inside = [size[0] - corner[0] - 14.0, size[1] - corner[1] - room(0, 18.0)];
@@ -125,12 +125,12 @@ impl Plot {
         plot
     }
 
-    /// Where a point lies, from the corner.
+    /// Where a point lies, measured from the top left corner of the plotting area.
     fn at(&self, point: Point) -> Point {
         let [x, y] = [0, 1]
             .map(|k| (point[k] - self.ranges[k][0]) / (self.ranges[k][1] - self.ranges[k][0]));
         [x * self.inside[0], (1.0 - y) * self.inside[1]]
-            .map(|own| (own.clamp(-1e4, 1e4) * 10.0).round() / 10.0)
+            .map(|coordinate| (coordinate.clamp(-1e4, 1e4) * 10.0).round() / 10.0)
     }
 
     /// A path through `points`, which breaks at any that is not a number.
@@ -160,7 +160,7 @@ impl Plot {
     /// Fills between a low and a high value at each place.
     pub(crate) fn band(mut self, edges: &[(f64, [f64; 2])], colour: &str, opacity: f64) -> Self {
         let edge = |k: usize| {
-            edges.iter().map(move |(x, ends)| [*x, ends[k]]).filter(|own| !own[1].is_nan())
+            edges.iter().map(move |(x, ends)| [*x, ends[k]]).filter(|point| !point[1].is_nan())
         };
         let steps = self.steps(edge(0).chain(edge(1).rev()));
         self.body += &format!("<g opacity={opacity}>{}</g>", filled(&steps, colour));
@@ -200,13 +200,13 @@ impl Plot {
 
 /// A line through many `points` that keeps only the least and the most of each of so many stretches.
 pub(crate) fn outline(points: &[Point], stretches: usize) -> Vec<Point> {
-    let extremes = |own: &[Point]| {
-        let known = own.iter().copied().filter(|point| !point[1].is_nan());
+    let extremes = |stretch: &[Point]| {
+        let known = stretch.iter().copied().filter(|point| !point[1].is_nan());
         let mut ends = [
             known.clone().min_by(|a, b| a[1].total_cmp(&b[1])),
             known.max_by(|a, b| a[1].total_cmp(&b[1])),
         ]
-        .map(|end| end.unwrap_or(own[0]));
+        .map(|end| end.unwrap_or(stretch[0]));
         ends.sort_by(|a, b| a[0].total_cmp(&b[0]));
         ends
     };

@@ -4,19 +4,20 @@ use treewise::Model;
 use treewise::hme::{HmeError, Predictive};
 use treewise::prepare::{Design, Encoded};
 
+use crate::calibration::{self, MOST_TARGETS};
 use crate::html::{INK, Page, colour, legend, only, row, table};
 use crate::plot::{Plot, span};
-use crate::{calibration, spread};
+use crate::subsample::subsample;
 
 const MOST_POINTS: usize = 500;
-pub(crate) const MOST_TARGETS: usize = 12;
 const COVERAGE: f64 = 0.9;
 const MOST_CLASSES: usize = 30;
 
 fn of_numbers(
     page: &mut Page,
     design: &Design,
-    (rows, is_ordered): (&Encoded, bool),
+    rows: &Encoded,
+    is_ordered: bool,
     predictive: &Predictive<'_>,
 ) -> Result<(), HmeError> {
     let (means, ends) = (predictive.mean(), predictive.intervals(COVERAGE)?);
@@ -27,7 +28,7 @@ fn of_numbers(
     let plots = targets.iter().enumerate().take(MOST_TARGETS).map(|(j, target)| {
         let mut order: Vec<usize> = match is_ordered {
             true => (0..y.rows().min(MOST_POINTS)).collect(),
-            false => spread(y.rows(), MOST_POINTS).collect(),
+            false => subsample(y.rows(), MOST_POINTS).collect(),
         };
         let (label, places): (&str, Vec<f64>) = if is_ordered {
             ("row", order.iter().map(|&i| rows.table_rows()[i] as f64).collect())
@@ -42,7 +43,8 @@ fn of_numbers(
         let each = || order.iter().copied().zip(places.iter().copied());
         let band: Vec<_> =
             each().map(|(i, at)| (at, [ends[(i, 2 * j)], ends[(i, 2 * j + 1)]])).collect();
-        let heights = band.iter().flat_map(|own| own.1).chain(order.iter().map(|&i| y.get(i, j)));
+        let heights =
+            band.iter().flat_map(|&(_, ends)| ends).chain(order.iter().map(|&i| y.get(i, j)));
         let ranges = [span(places.iter().copied(), 0.0), span(heights, 0.0)];
         Plot::new(
             if targets.len() > 1 { [540.0, 280.0] } else { [1100.0, 360.0] },
@@ -56,7 +58,7 @@ fn of_numbers(
     });
     let keys = legend(
         [(INK, "observed"), (colour(0), "mean"), ("#c7e0ee", "90% interval")]
-            .map(|(own, name)| (own, name.into())),
+            .map(|(fill, name)| (fill, name.into())),
     );
     let basis = if is_ordered { "its inputs and the earlier rows" } else { "its inputs" };
     let words = format!(
@@ -76,14 +78,14 @@ fn of_classes(
     let (shown, mut counts) =
         (classes.len().min(MOST_CLASSES), vec![vec![0; classes.len()]; classes.len()]);
     for (i, likeliest) in
-        predictive.likeliest_classes()?.into_iter().enumerate().filter(|own| !rows.is_blank(own.0))
+        predictive.likeliest_classes()?.into_iter().enumerate().filter(|&(i, _)| !rows.is_blank(i))
     {
         counts[rows.targets().get(i, 0) as usize][likeliest] += 1;
     }
     let line = |head: String, cells: Vec<String>| [vec![head], cells].concat();
     let mut lines = vec![line(
         "observed".into(),
-        classes[..shown].iter().map(|own| format!("as {own}")).collect(),
+        classes[..shown].iter().map(|class| format!("as {class}")).collect(),
     )];
     lines.extend((0..shown).map(|k| {
         line(classes[k].clone(), counts[k][..shown].iter().map(i32::to_string).collect())
@@ -106,6 +108,6 @@ pub(crate) fn draw(page: &mut Page, model: &Model, rows: &Encoded) -> Result<(),
         calibration::of_classes(page, rows, &predictive);
         return Ok(());
     }
-    of_numbers(page, design, (rows, matches!(model, Model::Markov { .. })), &predictive)?;
-    calibration::of_numbers(page, (design, tree), rows, &predictive)
+    of_numbers(page, design, rows, matches!(model, Model::Markov { .. }), &predictive)?;
+    calibration::of_numbers(page, design, tree, rows, &predictive)
 }

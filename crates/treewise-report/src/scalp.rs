@@ -18,10 +18,15 @@ const LEAST_ELECTRODES: usize = 8;
 /// The strongest electrodes that are named.
 const NAMED: usize = 3;
 
+struct Electrode {
+    column: usize,
+    name: String,
+    place: Point,
+}
+
 pub(crate) struct Scalp {
-    /// The column, the name and the place of each electrode.
-    electrodes: Vec<(usize, String, Point)>,
-    /// From the electrodes' values to those of the cells, row by row.
+    electrodes: Vec<Electrode>,
+    /// The linear map from the electrodes' values to the cells' values, row by row.
     spline: Matrix,
 }
 
@@ -36,12 +41,14 @@ fn on_page([x, y]: Point) -> Point {
 }
 
 impl Scalp {
-    /// It is `None` unless most of the `columns` are electrodes, and they cover the head.
+    /// There is no map unless most of the `columns` are electrodes, and the electrodes cover the head.
     pub(crate) fn new(columns: &[String]) -> Option<Self> {
-        let placed =
-            |(j, name): (usize, &String)| Some((j, electrode(name).to_owned(), position(name)?));
+        let placed = |(column, label): (usize, &String)| {
+            Some(Electrode { column, name: electrode(label).into(), place: position(label)? })
+        };
         let electrodes: Vec<_> = columns.iter().enumerate().filter_map(placed).collect();
-        let (count, places) = (electrodes.len(), || electrodes.iter().map(|own| own.2));
+        let (count, places) =
+            (electrodes.len(), || electrodes.iter().map(|electrode| electrode.place));
         let is_covered = places().any(|[_, y]| y > 0.15) && places().any(|[_, y]| y < -0.15);
         if !(LEAST_ELECTRODES..=512).contains(&count)
             || 5 * count < 3 * columns.len()
@@ -50,7 +57,7 @@ impl Scalp {
             return None;
         }
         let basis = |[x, y]: Point, k: usize| match electrodes.get(k) {
-            Some(&(_, _, [u, v])) => {
+            Some(&Electrode { place: [u, v], .. }) => {
                 let square = (x - u).powi(2) + (y - v).powi(2);
                 square * square.max(1e-12).ln()
             }
@@ -58,7 +65,7 @@ impl Scalp {
         };
         // A little smoothing lets two names share one place.
         let system = Matrix::from_fn(count + 3, count + 3, |i, j| match i.min(j) < count {
-            true => basis(electrodes[i.min(j)].2, i.max(j)) + 1e-3 * f64::from(i == j),
+            true => basis(electrodes[i.min(j)].place, i.max(j)) + 1e-3 * f64::from(i == j),
             false => 0.0,
         });
         let along = |k: usize| REACH * ((2 * k + 1) as f64 / CELLS as f64 - 1.0);
@@ -71,7 +78,8 @@ impl Scalp {
 
     /// The map of these `weights`, one for each column.
     pub(crate) fn map(&self, weights: &[f64]) -> String {
-        let values: Vec<f64> = self.electrodes.iter().map(|own| weights[own.0]).collect();
+        let values: Vec<f64> =
+            self.electrodes.iter().map(|electrode| weights[electrode.column]).collect();
         let widest = values.iter().fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
         let level = |cell: usize| {
             let value = dot(&self.spline.row(cell)[..values.len()], &values) / widest;
@@ -89,7 +97,7 @@ impl Scalp {
                 left += width;
             }
         }
-        let colours = paths.iter().zip(-LEVELS..).filter(|own| !own.0.is_empty());
+        let colours = paths.iter().zip(-LEVELS..).filter(|(steps, _)| !steps.is_empty());
         let colours: String = colours.map(|(steps, level)| filled(steps, &shade(level))).collect();
         let mut body = format!(
             "<g shape-rendering=crispEdges style=\"clip-path:circle(50%) fill-box\">{colours}</g>\
@@ -98,7 +106,7 @@ impl Scalp {
         let dots: String = self
             .electrodes
             .iter()
-            .map(|own| on_page(own.2))
+            .map(|electrode| on_page(electrode.place))
             .map(|[x, y]| format!("M{x} {y}h1"))
             .collect();
         body += &stroked(&format!("M{} {}l8 -9l8 9{dots}", x - 8.0, y - RADIUS + 0.5), INK, 1.2);
@@ -106,7 +114,8 @@ impl Scalp {
         let (mut order, mut named): (Vec<usize>, Vec<Point>) =
             ((0..values.len()).collect(), Vec::new());
         order.sort_by(|&a, &b| values[b].abs().total_cmp(&values[a].abs()));
-        for (_, name, place) in order.iter().take(NAMED).map(|&k| &self.electrodes[k]) {
+        for Electrode { name, place, .. } in order.iter().take(NAMED).map(|&k| &self.electrodes[k])
+        {
             let [x, y] = on_page(*place);
             if named.iter().all(|other| (other[0] - x).abs() > 24.0 || (other[1] - y).abs() > 12.0)
             {

@@ -7,7 +7,7 @@ use treewise::prepare::{Design, Encoded};
 use crate::experts::leaves;
 use crate::html::{INK, Page, colour, legend, only, percent, row, table};
 use crate::plot::{Plot, span};
-use crate::spread;
+use crate::subsample::subsample;
 
 /// The most probabilities that are smoothed, and the most steps and dots that are drawn.
 const MOST_CELLS: usize = 1 << 24;
@@ -17,7 +17,8 @@ const MOST_TARGETS: usize = 4;
 
 pub(crate) fn draw(
     page: &mut Page,
-    (model, design): (&MarkovTree, &Design),
+    model: &MarkovTree,
+    design: &Design,
     all: &Encoded,
 ) -> Result<(), HmeError> {
     let nodes = model.tree().nodes();
@@ -41,9 +42,9 @@ pub(crate) fn draw(
         let range = span(y.column(j), 0.0);
         let mut plot = Plot::new([1100.0, 240.0], [times, range], [Some(""), Some(target)]);
         for (k, &expert) in experts.iter().enumerate() {
-            let own = spread(count, MOST_DOTS).filter(|&i| path[i] == expert);
+            let expert_rows = subsample(count, MOST_DOTS).filter(|&i| path[i] == expert);
             plot = plot.dots(
-                own.map(|i| [time(i), y.get(i, j)]),
+                expert_rows.map(|i| [time(i), y.get(i, j)]),
                 colour(k),
                 if count > 1500 { 2.2 } else { 4.0 },
             );
@@ -58,12 +59,14 @@ pub(crate) fn draw(
     let mut floors = vec![0.0; stretches.len()];
     for (k, &expert) in experts.iter().enumerate() {
         let mut band = Vec::new();
-        for (own, floor) in stretches.iter().zip(&mut floors) {
+        for (stretch, floor) in stretches.iter().zip(&mut floors) {
             let ends = [
                 *floor,
-                *floor + own.clone().map(|i| smoothed[(i, expert)]).sum::<f64>() / own.len() as f64,
+                *floor
+                    + stretch.clone().map(|i| smoothed[(i, expert)]).sum::<f64>()
+                        / stretch.len() as f64,
             ];
-            band.extend([(time(own.start) - 0.5, ends), (time(own.end - 1) + 0.5, ends)]);
+            band.extend([(time(stretch.start) - 0.5, ends), (time(stretch.end - 1) + 0.5, ends)]);
             *floor = ends[1];
         }
         plot = plot.band(&band, colour(k), 0.85);
@@ -87,7 +90,7 @@ pub(crate) fn transitions(page: &mut Page, model: &MarkovTree) {
         .iter()
         .zip(model.transitions())
         .enumerate()
-        .filter(|own| !own.1.0.children.is_empty());
+        .filter(|(_, (node, _))| !node.children.is_empty());
     let tables = gates.map(|(gate, (node, chances))| {
         let line = |head: String, cell: &dyn Fn(usize, usize) -> String| {
             [head]
