@@ -1,6 +1,10 @@
 //! Why a file cannot be read or written.
 
 use treewise_prepare::PrepareError;
+use treewise_prepare::internal::{printable, quoted};
+
+/// The most columns that a table may have.
+pub(crate) const MOST_COLUMNS: usize = 1 << 20;
 
 /// Why a file cannot be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -13,7 +17,7 @@ pub enum IoError {
     #[error(transparent)]
     Table(#[from] PrepareError),
     /// One of several files is at fault.
-    #[error("{0}: {1}")]
+    #[error("{path}: {1}", path = printable(.0))]
     InFile(String, Box<IoError>),
     /// No encoding has this name.
     #[error("there is no encoding {0:?}; try utf-8, utf-16le or windows-1252")]
@@ -39,7 +43,7 @@ pub enum IoError {
     Ragged {
         /// The line, from 1.
         line: usize,
-        /// Its cells.
+        /// The cells on that line.
         cells: usize,
         /// The cells of the other lines.
         expected: usize,
@@ -49,11 +53,11 @@ pub enum IoError {
         "the row on line {0} opens a quotation that never closes; close it, or delete the mark"
     )]
     OpenQuote(usize),
-    /// A comma could be a decimal mark or could group thousands.
-    #[error("the comma in {0:?} could mark decimals or thousands; name the decimal mark")]
+    /// A comma or a point could be a decimal mark, or could group thousands.
+    #[error("the {mark} in {0:?} could mark decimals or thousands; name the decimal mark", mark = if .0.contains(',') { "comma" } else { "point" })]
     AmbiguousComma(String),
     /// The file is no `.npy` array that makes a table.
-    #[error("cannot read the .npy array: {0}")]
+    #[error("cannot read the .npy array: {}", printable(.0))]
     Npy(String),
     /// The file is no sound EDF or BDF recording.
     #[error("cannot read the recording: {0}; copy or export it again")]
@@ -62,10 +66,10 @@ pub enum IoError {
     #[error("cannot read the audio: {0}; save it again as PCM WAV")]
     Wav(String),
     /// The file is no sound workbook.
-    #[error("cannot read the file as an .xlsx workbook: {0}; save it again, or as CSV")]
+    #[error("cannot read the file as an .xlsx workbook: {}; save it again, or as CSV", printable(.0))]
     Workbook(String),
     /// A workbook has no sheet of this name.
-    #[error("there is no sheet {name:?}; the sheets are {known:?}")]
+    #[error("there is no sheet {name:?}; the sheets are {}", quoted(.known))]
     Sheet {
         /// The name asked for.
         name: String,
@@ -78,6 +82,28 @@ pub enum IoError {
     /// Files that belong together differ in their rate.
     #[error("the files are sampled at {0} Hz and at {1} Hz; resample them to one rate")]
     MixedRates(f64, f64),
+    /// The columns that were named are not sampled at one rate.
+    #[error("the columns differ in their sampling rate: {0}; use those of one rate")]
+    MixedColumns(String),
+    /// The file is of a known format that is not read.
+    #[error("the file is {format}, which treewise does not read; {cure}")]
+    #[non_exhaustive]
+    Foreign {
+        /// The format's name.
+        format: &'static str,
+        /// How to bring the data in.
+        cure: &'static str,
+    },
+    /// A pipe, a device or a folder was to be read in pieces.
+    #[error(
+        "a pipe cannot be read in pieces, since that takes several passes; save the data to a regular file first"
+    )]
+    NotAFile,
+    /// The table has this many columns, which is past the limit.
+    #[error(
+        "the table has {0} columns, past the limit of {MOST_COLUMNS}; if it is transposed, save it with a row for each sample"
+    )]
+    TooWide(usize),
     /// A recording cannot be written without its rate.
     #[error("this format needs the sampling rate; give it, or write a table")]
     NoRate,

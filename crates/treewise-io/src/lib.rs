@@ -13,7 +13,12 @@
 
 mod edf;
 mod error;
+mod formula;
+mod kind;
+mod loaded;
 mod npy;
+mod options;
+mod output;
 mod pieces;
 mod read;
 mod text;
@@ -22,7 +27,9 @@ mod write;
 mod xlsx;
 
 pub use error::IoError;
+pub use loaded::Loaded;
+pub use options::{DecimalMark, ReadOptions};
+pub use output::{check_writable, write_file};
 pub use pieces::Pieces;
-pub use read::{DecimalMark, Loaded, ReadOptions};
 pub use treewise_prepare::{Column, Span, Table};
-pub use write::{TableFormat, write_file};
+pub use write::TableFormat;

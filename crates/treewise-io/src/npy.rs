@@ -4,7 +4,9 @@ use std::io::{BufRead, Seek, SeekFrom, Write};
 use std::ops::Range;
 
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
+use treewise_prepare::internal::Channel;
 
+use crate::error::MOST_COLUMNS;
 use crate::{IoError, Table};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -36,7 +38,7 @@ fn header_size(start: &[u8]) -> Result<usize, IoError> {
     Ok(first + header.len())
 }
 
-/// The header of an array of one or two dimensions, which the file is long enough for.
+/// The header of an array of one or two dimensions, whose values the file is long enough to hold.
 pub(crate) struct Array {
     header: NpyHeader,
     kind: TypeStr,
@@ -68,6 +70,9 @@ impl Array {
                 "it is cut short: {held} bytes cannot hold {rows} by {columns} values"
             ));
         }
+        if columns > MOST_COLUMNS {
+            return Err(IoError::TooWide(columns));
+        }
         Ok(Self { header, kind, start, rows, columns })
     }
 
@@ -77,7 +82,7 @@ impl Array {
         rows: Range<usize>,
     ) -> Result<Table, IoError> {
         let (kind, width, order) = (&self.kind, self.kind.size_field(), self.header.order());
-        // Each unbroken run of the values that are wanted: its first, and its length.
+        // Each unbroken run of the values that are wanted: the index of its first value, and its length.
         let runs: Vec<(usize, usize)> = match order {
             _ if rows.is_empty() => Vec::new(),
             Order::C => vec![(rows.start * self.columns, rows.len() * self.columns)],
@@ -130,7 +135,9 @@ impl Array {
             _ => return refuse(format!("its type is {kind}; convert it to float64")),
         };
         let table = if order == Order::C { Table::row_major } else { Table::column_major };
-        Ok(table(values, rows.len(), self.columns)?)
+        let resolution = f64::from(kind.type_char() != TypeChar::Float);
+        let channels = std::iter::repeat(Channel { resolution, ..Channel::default() });
+        Ok(table(values, rows.len(), self.columns)?.with_channels(channels))
     }
 }
 
@@ -140,12 +147,15 @@ pub(crate) fn read(mut reader: impl BufRead + Seek, size: u64) -> Result<Table, 
     array.read(reader, 0..array.rows)
 }
 
-/// Writes the table's numbers as `float64`, column by column.
+/// Writes the table's numbers as `float64`, column by column. A blank row is NaN.
 pub(crate) fn write(table: &Table, out: &mut dyn Write) -> std::io::Result<()> {
     let columns: Vec<_> = (0..table.names().len()).filter_map(|j| table.numbers(j)).collect();
     let options = npyz::WriteOptions::<f64>::new().default_dtype().order(Order::Fortran);
-    let mut writer =
-        options.shape(&[table.rows() as u64, columns.len() as u64]).writer(out).begin_nd()?;
-    writer.extend(columns.into_iter().flatten())?;
+    let rows = table.rows() + table.blank_rows().len();
+    let mut writer = options.shape(&[rows as u64, columns.len() as u64]).writer(out).begin_nd()?;
+    for mut column in columns {
+        let values = table.rows_in_file().map(|row| row.and_then(|_| column.next()));
+        writer.extend(values.map(|value| value.unwrap_or(f64::NAN)))?;
+    }
     writer.finish()
 }

@@ -1,18 +1,20 @@
 //! WAV audio, in units of full scale.
 //!
-//! hound writes it. It does not read it here, because it refuses 64-bit floats, which is what
-//! SciPy saves, and loses its place after a chunk of odd length.
+//! hound is not used. It refuses 64-bit floats, which SciPy saves, loses its place after a chunk of
+//! odd length, and gives each channel that it writes a loudspeaker.
 
-use std::io::{Cursor, Write};
+use std::io::{BufWriter, Write};
 
-use hound::{SampleFormat, WavSpec, WavWriter};
+use treewise_prepare::internal::Channel;
 
 use crate::{IoError, Table};
 
 const INTEGERS: usize = 1;
 const FLOATS: usize = 3;
-/// The true format then comes later in the chunk.
+/// In an extensible file, the true format is the start of a GUID later in the chunk.
 const EXTENSIBLE: usize = 0xfffe;
+/// The rest of that GUID.
+const GUID_TAIL: &[u8] = b"\0\0\0\0\x10\0\x80\0\0\xaa\0\x38\x9b\x71";
 
 fn refuse<T>(reason: impl Into<String>) -> Result<T, IoError> {
     Err(IoError::Wav(reason.into()))
@@ -58,38 +60,75 @@ pub(crate) fn read(file: &[u8]) -> Result<Table, IoError> {
     };
     let rows = data.len() / (channels * width);
     let values = data.chunks_exact(width).take(rows * channels).map(decode).collect();
-    Ok(Table::row_major(values, rows, channels)?.with_rate(field(4, 4) as f64)?)
+    // An extensible file may use only the leading bits of each sample.
+    let valid_bits = field(if field(0, 2) == EXTENSIBLE { 18 } else { 14 }, 2);
+    let bits = if (1..8 * width).contains(&valid_bits) { valid_bits } else { 8 * width };
+    let resolution = if kind == INTEGERS { 0.5f64.powi(bits as i32 - 1) } else { 0.0 };
+    let table = Table::row_major(values, rows, channels)?.with_rate(field(4, 4) as f64)?;
+    Ok(table.with_channels(std::iter::repeat(Channel { resolution, ..Channel::default() })))
+}
+
+/// All that comes before the samples, in a file of 32-bit floats that holds under 4 GB.
+///
+/// Mono and stereo take the plain format, which players place as usual. More channels need the
+/// extensible format, where a channel mask of zero assigns no loudspeakers.
+fn header(channels: usize, rate: usize, frames: usize) -> Vec<u8> {
+    let bytes = |fields: &[(usize, usize)]| -> Vec<u8> {
+        let field = |&(value, size): &(usize, usize)| value.to_le_bytes().into_iter().take(size);
+        fields.iter().flat_map(field).collect()
+    };
+    let (is_plain, frame) = (channels <= 2, 4 * channels);
+    let tag = if is_plain { FLOATS } else { EXTENSIBLE };
+    let mut format =
+        bytes(&[(tag, 2), (channels, 2), (rate, 4), (rate * frame, 4), (frame, 2), (32, 2)]);
+    if is_plain {
+        format.extend([0, 0]);
+    } else {
+        let (extension_size, valid_bits, channel_mask) = (22, 32, 0);
+        format.extend(bytes(&[
+            (extension_size, 2),
+            (valid_bits, 2),
+            (channel_mask, 4),
+            (FLOATS, 2),
+        ]));
+        format.extend(GUID_TAIL);
+    }
+    let size = |size: usize| bytes(&[(size, 4)]);
+    let chunks: [&[u8]; 8] = [
+        b"WAVEfmt ",
+        &size(format.len()),
+        &format,
+        b"fact",
+        &size(4),
+        &size(frames),
+        b"data",
+        &size(frames * frame),
+    ];
+    let chunks = chunks.concat();
+    [b"RIFF", &size(chunks.len() + frames * frame)[..], &chunks].concat()
 }
 
 /// Writes the table's numbers as 32-bit floats, which never clip. Returns notes on what changed.
 pub(crate) fn write(table: &Table, out: &mut dyn Write) -> Result<Vec<String>, IoError> {
-    let mut columns: Vec<_> = (0..table.names().len()).filter_map(|j| table.numbers(j)).collect();
-    let rate = table.rate().ok_or(IoError::NoRate)?;
-    let frames = table.rows().max(rate as usize).saturating_mul(columns.len());
-    if rate.fract() != 0.0 || !(1..16_000).contains(&columns.len()) || frames > 1_000_000_000 {
+    let (block, rate) = (table.block()?, table.rate().ok_or(IoError::NoRate)?);
+    let samples = table.rows().max(rate as usize).saturating_mul(block.columns());
+    if rate.fract() != 0.0 || !(1..16_000).contains(&block.columns()) || samples > 1_000_000_000 {
         let limits = "WAV takes a whole number of samples a second, and under 4 GB; write .npy";
         return Err(IoError::Unwritable(limits.into()));
     }
-    let (channels, sample_rate) = (columns.len() as u16, rate as u32);
-    let spec =
-        WavSpec { channels, sample_rate, bits_per_sample: 32, sample_format: SampleFormat::Float };
-    let (mut bytes, mut peak) = (Cursor::new(Vec::new()), 0f32);
-    let failed = |error: hound::Error| IoError::Unwritable(error.to_string());
-    let mut writer = WavWriter::new(&mut bytes, spec).map_err(failed)?;
-    for row in 0..table.rows() {
-        for sample in columns.iter_mut().filter_map(Iterator::next).map(|value| value as f32) {
-            if !sample.is_finite() {
-                let place = table.place(row);
-                return Err(IoError::Unwritable(format!(
-                    "{place}: a value is missing or too large; write .csv"
-                )));
-            }
-            peak = peak.max(sample.abs());
-            writer.write_sample(sample).map_err(failed)?;
-        }
+    let frame = |row: usize| (0..block.columns()).map(move |column| block.get(row, column) as f32);
+    if let Some(row) = (0..table.rows()).find(|&row| !frame(row).all(f32::is_finite)) {
+        let place = table.place(row);
+        let fault = format!("{place}: a value is missing or too large; write .csv");
+        return Err(IoError::Unwritable(fault));
     }
-    writer.finalize().map_err(failed)?;
-    out.write_all(bytes.get_ref())?;
+    let (mut out, mut peak) = (BufWriter::new(out), 0f32);
+    out.write_all(&header(block.columns(), rate as usize, table.rows()))?;
+    for sample in (0..table.rows()).flat_map(frame) {
+        peak = peak.max(sample.abs());
+        out.write_all(&sample.to_le_bytes())?;
+    }
+    out.flush()?;
     let note =
         format!("the file keeps its peak of {peak:.2} times full scale, but a player will clip it");
     Ok((peak > 1.0).then_some(note).into_iter().collect())

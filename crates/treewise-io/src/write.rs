@@ -1,11 +1,13 @@
-//! Writing tables, and files that are whole or absent.
+//! Writing tables.
 
-use std::borrow::Cow;
-use std::fmt::Write as _;
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use std::path::Path;
 
-use crate::edf::{Depth, Original};
+use treewise_prepare::internal::{is_event_name, quoted};
+
+use crate::edf::header::Depth;
+use crate::edf::original::Original;
+use crate::formula::{guarded, is_active_formula, is_formula};
 use crate::{IoError, Loaded, Table, edf, npy, wav};
 
 /// A format that a table can be written in.
@@ -41,21 +43,29 @@ impl TableFormat {
         }
     }
 
-    /// Writes `table`, and returns notes on anything that the format changed. In text, numbers read
-    /// back exactly, and missing ones are empty cells.
+    /// Writes `table`, and returns notes on anything that the format changed. In text, numbers keep
+    /// the spelling that they were read in. Others read back exactly, and missing ones are empty cells.
     pub fn write(self, table: &Table, out: &mut dyn Write) -> Result<Vec<String>, IoError> {
         self.write_with(table, None, out)
     }
 
-    /// As [`Self::write`], for a table that was made from `source`. If that was EDF or BDF and this is
-    /// too, its header, its annotations and its other signals are kept.
+    /// As [`Self::write`], for a table that was made from `source`. If the source and this format
+    /// are both EDF or BDF, the source's header, annotations and other signals are kept.
     pub fn write_like(
         self,
         table: &Table,
         source: &Loaded,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, IoError> {
-        self.write_with(table, source.original.as_deref(), out)
+        let mut notes = self.write_with(table, source.original.as_deref(), out)?;
+        let is_new_recording = matches!(self, Self::Edf | Self::Bdf) && source.original.is_none();
+        if is_new_recording && lacks_units(table, &source.table) {
+            notes.push(
+                "the signals have no unit, so MNE will take them for volts; state their unit"
+                    .into(),
+            );
+        }
+        Ok(notes)
     }
 
     fn write_with(
@@ -74,64 +84,45 @@ impl TableFormat {
             }
             Self::Npy => npy::write(table, out).map(|()| Vec::new())?,
             Self::Wav => wav::write(table, out)?,
-            Self::Edf => edf::write((table, original), Depth::Edf, out)?,
-            Self::Bdf => edf::write((table, original), Depth::Bdf, out)?,
+            Self::Edf => edf::write::write(table, original, Depth::Edf, out)?,
+            Self::Bdf => edf::write::write(table, original, Depth::Bdf, out)?,
         };
         let names = table.names().iter().enumerate();
-        let text: Vec<_> =
-            names.filter(|&(j, _)| table.numbers(j).is_none()).map(|own| own.1).collect();
-        notes.extend(
-            (!text.is_empty())
-                .then(|| format!("the format holds only numbers, so it lacks {text:?}")),
-        );
+        let text = names.filter(|&(column, _)| table.numbers(column).is_none());
+        let text: Vec<_> = text.map(|(_, name)| name.clone()).collect();
+        if !text.is_empty() {
+            notes.push(format!("the format holds only numbers, so it lacks {}", quoted(&text)));
+        }
+        if let (count @ 1.., false) = (table.blank_rows().len(), self == Self::Npy) {
+            notes.push(format!("a recording has no gaps, so it lacks {count} rows of empty cells"));
+        }
         Ok(notes)
     }
 }
 
-/// Text that a spreadsheet will not run as a formula. The reader takes the apostrophe off again.
-fn inert(text: &str) -> Cow<'_, str> {
-    if is_formula(text) { format!("'{text}").into() } else { text.into() }
-}
-
-pub(crate) fn is_formula(text: &str) -> bool {
-    text.starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err()
+/// Whether `table` has columns of `source` that were measured in no known unit.
+fn lacks_units(table: &Table, source: &Table) -> bool {
+    table.names().iter().enumerate().any(|(column, name)| {
+        let is_signal = table.numbers(column).is_some() && !is_event_name(name);
+        is_signal && table.unit(column).is_empty() && source.find(name).is_ok()
+    })
 }
 
 fn write_text(table: &Table, separator: u8, out: &mut dyn Write) -> csv::Result<()> {
     let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(out);
-    writer.write_record(table.names().iter().map(|name| inert(name).into_owned()))?;
-    let mut numbers: Vec<_> = (0..table.names().len()).map(|j| table.numbers(j)).collect();
+    writer.write_record(table.names().iter().map(|name| guarded(name, is_formula).into_owned()))?;
+    let is_text: Vec<bool> = (0..table.names().len()).map(|j| table.numbers(j).is_none()).collect();
     let mut cell = String::new();
-    for row in 0..table.rows() {
-        for (j, numbers) in numbers.iter_mut().enumerate() {
+    for row in table.rows_in_file() {
+        for (column, &is_text) in is_text.iter().enumerate() {
             cell.clear();
-            match numbers.as_mut().and_then(Iterator::next) {
-                Some(value) if value.is_nan() => {}
-                Some(value) => write!(cell, "{value:?}").expect("a string takes any text"),
-                None => cell.push_str(&inert(table.text(j).map_or("", |cells| &cells[row]))),
+            row.inspect(|&row| table.write_cell(row, column, &mut cell));
+            match is_text {
+                true => writer.write_field(&*guarded(&cell, is_active_formula))?,
+                false => writer.write_field(&cell)?,
             }
-            writer.write_field(&cell)?;
         }
         writer.write_record(None::<&[u8]>)?;
     }
     Ok(writer.flush()?)
-}
-
-/// Has `fill` write a file beside `path`, which then takes its place. On failure nothing changes.
-pub fn write_file<T, E: From<io::Error>>(
-    path: &Path,
-    fill: impl FnOnce(&mut dyn Write) -> Result<T, E>,
-) -> Result<T, E> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-        // Renaming would replace a device or a pipe, instead of writing to it.
-        return fill(&mut std::fs::OpenOptions::new().write(true).open(path)?);
-    }
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    let mut writer = BufWriter::new(file);
-    let result = fill(&mut writer)?;
-    writer.into_inner().map_err(io::Error::from)?.persist(path).map_err(io::Error::from)?;
-    Ok(result)
 }

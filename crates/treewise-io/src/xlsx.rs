@@ -4,105 +4,166 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Cursor};
 
-use calamine::{DataRef, Reader, Xlsx, XlsxError};
+use calamine::{DataRef, ExcelDateTime, Reader, Xlsx, XlsxError};
+use treewise_prepare::internal::quoted;
 use zip::ZipArchive;
-use zip::result::ZipResult;
+use zip::result::ZipError;
 
-use crate::{IoError, Loaded, ReadOptions, text};
+use crate::text::cell::decimal_mark;
+use crate::{DecimalMark, IoError, Loaded, ReadOptions, text};
 
 pub(crate) const MAGIC: &[u8] = b"PK\x03\x04";
 /// Excel's own limit.
 const MOST_ROWS: u32 = 1 << 20;
 /// The most empty cells that a sheet's stray entries may add to its table.
 const MOST_EMPTY: usize = 1 << 24;
+/// The most bytes that a workbook may unpack to.
+const MOST_BYTES: u128 = 1 << 32;
+const DAY_IN_MILLISECONDS: f64 = 86_400_000.0;
+
+enum Cell {
+    Number(String),
+    Text(String),
+}
 
 /// The cells that hold something, by row and column.
-type Cells = BTreeMap<(u32, u32), String>;
+type Cells = BTreeMap<(u32, u32), Cell>;
 
-fn spelled(value: &DataRef<'_>) -> String {
-    let quoted =
-        |text: &str| format!("\"{}\"", text.replace(char::is_control, " ").replace('"', "\"\""));
-    match value {
-        DataRef::Int(value) => value.to_string(),
-        DataRef::Float(value) => value.to_string(),
-        DataRef::Bool(value) => value.to_string().to_uppercase(),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            quoted(text)
-        }
-        DataRef::SharedString(text) => quoted(text),
-        DataRef::DateTime(time) if (0.0..3e6).contains(&time.as_f64()) => {
-            let (year, month, day, hour, minute, second, _) = time.to_ymd_hms_milli();
-            let clock = format!("{hour:02}:{minute:02}:{second:02}");
-            match time.as_f64() {
-                ..1.0 => clock,
-                days if days.fract() == 0.0 => format!("{year}-{month:02}-{day:02}"),
-                _ => format!("{year}-{month:02}-{day:02} {clock}"),
+/// Hours, minutes, seconds and any milliseconds. The hours may pass 24.
+fn clock(milliseconds: u64) -> String {
+    let (seconds, rest) = (milliseconds / 1000, milliseconds % 1000);
+    let fraction = if rest > 0 { format!(".{rest:03}") } else { String::new() };
+    format!("{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+/// A date, a time or a duration, to the millisecond.
+fn of_time(time: &ExcelDateTime) -> Cell {
+    let days = time.as_f64();
+    let milliseconds = (days.abs() * DAY_IN_MILLISECONDS).round() as u64;
+    Cell::Text(match days {
+        -3e6..0.0 if time.is_duration() => format!("-{}", clock(milliseconds)),
+        0.0..3e6 if time.is_duration() || days < 1.0 => clock(milliseconds),
+        0.0..3e6 => {
+            let (year, month, day, hour, minute, second, rest) = time.to_ymd_hms_milli();
+            let seconds = 3600 * u64::from(hour) + 60 * u64::from(minute) + u64::from(second);
+            match 1000 * seconds + u64::from(rest) {
+                0 => format!("{year}-{month:02}-{day:02}"),
+                of_day => format!("{year}-{month:02}-{day:02} {}", clock(of_day)),
             }
         }
-        DataRef::DateTime(time) => time.as_f64().to_string(),
-        DataRef::Error(error) => error.to_string(),
-        DataRef::Empty => String::new(),
+        _ => return Cell::Number(days.to_string()),
+    })
+}
+
+fn cell_of(value: &DataRef<'_>) -> Option<Cell> {
+    let text =
+        |text: &str| (!text.is_empty()).then(|| Cell::Text(text.replace(char::is_control, " ")));
+    match value {
+        DataRef::Int(value) => Some(Cell::Number(value.to_string())),
+        DataRef::Float(value) => Some(Cell::Number(value.to_string())),
+        DataRef::Bool(value) => text(if *value { "TRUE" } else { "FALSE" }),
+        DataRef::String(cell) | DataRef::DateTimeIso(cell) | DataRef::DurationIso(cell) => {
+            text(cell)
+        }
+        DataRef::SharedString(cell) => text(cell),
+        DataRef::DateTime(time) => Some(of_time(time)),
+        DataRef::Error(error) => text(&error.to_string()),
+        DataRef::Empty => None,
     }
 }
 
 fn cells(book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> Result<Cells, XlsxError> {
     let (mut reader, mut cells) = (book.worksheet_cells_reader(sheet)?, Cells::new());
     while let Some(cell) = reader.next_cell()? {
-        let text = spelled(cell.get_value());
-        if !["", "\"\""].contains(&text.as_str()) {
-            cells.insert(cell.get_position(), text);
-        }
+        cells.extend(cell_of(cell.get_value()).map(|content| (cell.get_position(), content)));
     }
     Ok(cells)
 }
 
-fn as_text(cells: &Cells) -> Result<String, IoError> {
+/// Tab-separated text, in which typed numbers have the decimal `mark` that the text cells use.
+fn as_text(cells: &Cells, mark: DecimalMark) -> Result<String, IoError> {
     let (rows, columns): (BTreeSet<u32>, BTreeSet<u32>) = cells.keys().copied().unzip();
-    if rows.len() * columns.len() > cells.len() + MOST_EMPTY || rows.last() >= Some(&MOST_ROWS) {
+    let fits = |rows: usize| rows.saturating_mul(columns.len()) <= cells.len() + MOST_EMPTY;
+    let end = rows.last().map_or(0, |last| last.saturating_add(1));
+    if !fits(rows.len()) || end > MOST_ROWS {
         return Err(IoError::Workbook("its cells lie too far apart to be one table".into()));
     }
-    let (mut text, mut line) = (String::new(), 0);
-    for row in rows {
-        text.extend((line..row).map(|_| '\n'));
-        let each = columns.iter().map(|&column| cells.get(&(row, column)).map_or("", |cell| cell));
-        text += &each.collect::<Vec<_>>().join("\t");
-        line = row;
+    let blank_row = "\t".repeat(if fits(end as usize) { columns.len() - 1 } else { 0 });
+    let spelled = |row: u32, column: u32| match cells.get(&(row, column)) {
+        Some(Cell::Number(number)) if mark == DecimalMark::Comma => number.replace('.', ","),
+        Some(Cell::Number(number)) => number.clone(),
+        Some(Cell::Text(text)) => format!("\"{}\"", text.replace('"', "\"\"")),
+        None => String::new(),
+    };
+    let mut text = String::new();
+    for row in 0..end {
+        if rows.contains(&row) {
+            text +=
+                &columns.iter().map(|&column| spelled(row, column)).collect::<Vec<_>>().join("\t");
+        } else if rows.first().is_some_and(|&first| first < row) {
+            text += &blank_row;
+        }
+        text.push('\n');
     }
     Ok(text)
 }
 
-/// Reads each part to its checksum. The sheet's reader stops short of that, and would take damaged
-/// digits for sound ones.
-fn verify(file: &[u8]) -> ZipResult<()> {
-    let mut archive = ZipArchive::new(Cursor::new(file))?;
+/// Refuses an archive that is no workbook or is too large, and reads each part to its checksum. The
+/// sheet's reader stops short of the checksum, and would take damaged digits for sound ones.
+fn verify(file: &[u8]) -> Result<(), IoError> {
+    let damaged = |error: ZipError| IoError::Workbook(error.to_string());
+    let mut archive = ZipArchive::new(Cursor::new(file)).map_err(damaged)?;
+    let has_part = |ending: &str| archive.file_names().flatten().any(|name| name.ends_with(ending));
+    let foreign = |format, cure| Err(IoError::Foreign { format, cure });
+    if has_part("workbook.bin") {
+        return foreign("an .xlsb workbook", "save it as .xlsx or as CSV");
+    } else if has_part(".npy") {
+        return foreign("a NumPy .npz archive", "save one array of it with `numpy.save`");
+    } else if !has_part(".rels") {
+        return foreign("a zip archive", "unpack it first");
+    } else if archive.decompressed_size().is_some_and(|size| size > MOST_BYTES) {
+        return Err(IoError::Workbook("it unpacks to more than 4 GB".into()));
+    }
     for part in 0..archive.len() {
-        io::copy(&mut archive.by_index(part)?, &mut io::sink())?;
+        let copied = io::copy(&mut archive.by_index(part).map_err(damaged)?, &mut io::sink());
+        copied.map_err(|error| damaged(error.into()))?;
     }
     Ok(())
 }
 
+fn table_of(cells: &Cells, options: &ReadOptions) -> Result<Loaded, IoError> {
+    let text_cells = cells.values().filter_map(|cell| match cell {
+        Cell::Text(text) => Some(text.trim()),
+        Cell::Number(_) => None,
+    });
+    let stated = options.decimal_mark.map(Some);
+    let mark = stated.map_or_else(|| decimal_mark(text_cells), Ok)?.unwrap_or(DecimalMark::Point);
+    let options = options.clone().separator('\t').decimal_mark(mark);
+    text::read(Cursor::new(as_text(cells, mark)?), &options)
+}
+
 /// Reads the sheet that `options` name, or else the first that holds anything.
 pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Loaded, IoError> {
+    verify(file)?;
     let damaged = |error: XlsxError| IoError::Workbook(error.to_string());
     let mut book = Xlsx::new(Cursor::new(file)).map_err(damaged)?;
-    verify(file).map_err(|error| IoError::Workbook(error.to_string()))?;
     let sheets = book.sheet_names();
     if let Some(name) = options.sheet.as_ref().filter(|name| !sheets.contains(name)) {
         return Err(IoError::Sheet { name: name.clone(), known: sheets });
     }
-    for sheet in sheets.iter().filter(|&own| options.sheet.as_ref().is_none_or(|name| name == own))
-    {
+    let is_wanted = |sheet: &&String| options.sheet.as_ref().is_none_or(|name| name == *sheet);
+    for sheet in sheets.iter().filter(is_wanted) {
         let cells = match cells(&mut book, sheet) {
             Err(XlsxError::NotAWorksheet(_)) => continue,
             cells => cells.map_err(damaged)?,
         };
         if !cells.is_empty() {
-            let mut loaded =
-                text::read(Cursor::new(as_text(&cells)?), &options.clone().separator('\t'))?;
+            let mut loaded = table_of(&cells, options)?;
             if options.sheet.is_none() && sheets.len() > 1 {
-                loaded.notes.push(format!(
-                    "read sheet {sheet:?} of {sheets:?}; name a sheet to read another"
-                ));
+                let all = quoted(&sheets);
+                loaded
+                    .notes
+                    .push(format!("read sheet {sheet:?} of {all}; name a sheet to read another"));
             }
             return Ok(loaded);
         }

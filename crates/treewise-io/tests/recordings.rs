@@ -100,7 +100,7 @@ fn an_unchanged_recording_is_written_back_byte_for_byte() {
 fn writing_never_clips_at_any_scale() {
     let source = read(&recording(2)).unwrap();
     for (scale, shift) in [(1e-15, 0.0), (1.0, 0.0), (123_456.7, 0.0), (1e12, 0.0), (0.3, 4000.0)] {
-        let values = [0.0, -1.234_567, 0.3, 7.654_321, 2.0, 1.0].map(|own| own * scale + shift);
+        let values = [0.0, -1.234_567, 0.3, 7.654_321, 2.0, 1.0].map(|value| value * scale + shift);
         let columns = vec![("O2".into(), Column::Numbers(values.into()))];
         let table = source.table.derive(&[0, 1, 2, 3, 4, 5], columns).unwrap();
         for (format, bound) in
@@ -252,7 +252,7 @@ proptest! {
                 let mut out = Vec::new();
                 if format.write_like(&loaded.table, &loaded, &mut out).is_ok() {
                     let header = 256 * (1 + loaded.table.names().len());
-prop_assert!(out.len() <= header + 6 * bytes.len());
+                    prop_assert!(out.len() <= header + 6 * bytes.len());
                 }
             }
         }

@@ -20,7 +20,8 @@ fn fields(cell: &str) -> Vec<u64> {
 
 fn runs_backwards(cells: &[String]) -> bool {
     let dates: Vec<Vec<u64>> = cells.iter().take(MOST_ROWS).map(|cell| fields(cell)).collect();
-    let dates: Vec<&[u64]> = dates.iter().map(Vec::as_slice).filter(|own| own.len() >= 3).collect();
+    let dates: Vec<&[u64]> =
+        dates.iter().map(Vec::as_slice).filter(|date| date.len() >= 3).collect();
     ORDERS.iter().any(|order| {
         let key = |k: usize| (order.map(|at| dates[k][at]), &dates[k][3..]);
         let falls = (1..dates.len()).filter(|&k| key(k) < key(k - 1)).count();

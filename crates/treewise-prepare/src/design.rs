@@ -1,27 +1,20 @@
 //! How a model's inputs and targets come from a table.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::levels::{label, labels};
-use crate::note::quoted;
+use crate::levels::labels;
+use crate::names::Names;
 use crate::selection::{complete_rows, require_some};
-use crate::table::Cells;
-use crate::{Encoded, Gaps, Note, PrepareError, Table};
+use crate::spelling::Spelling;
+use crate::variable::{Unusable, Variable};
+use crate::{Column, Encoded, Gaps, Note, PrepareError, Table};
 
-/// A column of numbers, or of categories with these levels.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Variable {
-    pub(crate) name: String,
-    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
-    pub(crate) levels: Option<Vec<String>>,
-}
-
-/// How a model's inputs and targets come from a table. [`Roles`](crate::Roles) makes it.
+/// How a model's inputs and targets come from a table. [`Roles`](crate::Roles) makes a design.
 ///
 /// An input of categories becomes an indicator for each level but the first. A class becomes its
-/// number. Levels are in order: numbers by size, and then words.
+/// number. Levels are in order: numbers by size, and then words. They keep their spelling, so
+/// `1.1` is not `1.10`, but `1.0` in new data finds the level `1`, and `TRUE` finds `True`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Design {
@@ -45,37 +38,11 @@ pub enum Part {
     Weights,
 }
 
-impl Variable {
-    fn width(&self) -> usize {
-        self.levels.as_ref().map_or(1, |levels| levels.len().saturating_sub(1))
-    }
-
-    /// The value, or the number of the level, in each of `rows`.
-    fn values(&self, table: &Table, rows: &[usize]) -> Result<Vec<f64>, PrepareError> {
-        let column = table.find(&self.name)?;
-        let Some(levels) = &self.levels else {
-            let (block, j) = (table.block()?, table.place_in_block(column)?);
-            return Ok(rows.iter().map(|&row| block.get(row, j)).collect());
-        };
-        let numbers: HashMap<&str, usize> = levels.iter().map(AsRef::as_ref).zip(0..).collect();
-        let labels = labels(table, column)?;
-        let number = |&row: &usize| {
-            let Some(label) = labels[row].as_deref() else { return Ok(f64::NAN) };
-            numbers.get(label).map(|&k| k as f64).ok_or_else(|| PrepareError::Unseen {
-                place: table.place(row),
-                column: self.name.clone(),
-                value: label.into(),
-                known: quoted(levels),
-            })
-        };
-        rows.iter().map(number).collect()
-    }
-}
-
 impl Design {
     /// The design of these columns of numbers.
     pub fn of_numbers(inputs: &[String], targets: &[String]) -> Result<Self, PrepareError> {
-        let plain = |names: &[String]| names.iter().map(|name| numbers(name)).collect();
+        let plain =
+            |names: &[String]| names.iter().map(|name| Variable::of_numbers(name)).collect();
         let design = Self {
             inputs: plain(inputs),
             targets: plain(targets),
@@ -90,9 +57,8 @@ impl Design {
     #[must_use]
     #[doc(hidden)]
     pub fn with_classes(mut self, classes: &[String]) -> Self {
-        let level = |class: &String| label(class).map_or_else(|| class.clone(), Into::into);
         if let Some(target) = self.targets.first_mut() {
-            target.levels = Some(classes.iter().map(level).collect());
+            *target = Variable::of_levels(&target.name, classes.into());
         }
         self
     }
@@ -104,7 +70,7 @@ impl Design {
 
     /// A name for each input of the model, such as `colour=red` for an indicator.
     pub fn input_names(&self) -> Vec<String> {
-        let names = |Variable { name, levels }: &Variable| match levels {
+        let names = |Variable { name, levels, .. }: &Variable| match levels {
             Some(levels) => levels.iter().skip(1).map(|level| format!("{name}={level}")).collect(),
             None => vec![name.clone()],
         };
@@ -113,8 +79,8 @@ impl Design {
 
     /// The inputs of the model that come from the column `name`.
     pub fn inputs_from(&self, name: &str) -> Result<Range<usize>, PrepareError> {
-        let at = crate::table::find(&self.input_columns(), name);
-        let at = at.map_err(|_| PrepareError::NoInput(name.into()))?;
+        let at = Names::new(self.input_columns())?.position(name);
+        let at = at.ok_or_else(|| PrepareError::NoInput(name.into()))?;
         let first = self.inputs[..at].iter().map(Variable::width).sum();
         Ok(first..first + self.inputs[at].width())
     }
@@ -124,7 +90,7 @@ impl Design {
         self.targets.iter().map(|target| target.name.clone()).collect()
     }
 
-    /// The target's classes. There are none if it holds numbers.
+    /// The target's classes. There are none if the target holds numbers.
     pub fn classes(&self) -> &[String] {
         self.targets.first().and_then(|target| target.levels.as_deref()).unwrap_or_default()
     }
@@ -139,21 +105,43 @@ impl Design {
         self.sequence.as_deref()
     }
 
+    /// A column of the classes that have these `numbers`, each spelt as in the fit. It is a column of
+    /// numbers if all the classes are numbers. A number that is no class's gives a gap.
+    #[doc(hidden)]
+    pub fn class_column(&self, numbers: impl IntoIterator<Item = usize>) -> Column {
+        let (classes, numbers) = (self.classes(), numbers.into_iter());
+        let value = |class: &String| class.parse().ok().filter(|value: &f64| value.is_finite());
+        let Some(values) = classes.iter().map(value).collect::<Option<Vec<_>>>() else {
+            return Column::Categories(numbers.map(|k| classes.get(k).cloned()).collect());
+        };
+        let (mut column, mut spelling) = (Vec::new(), Spelling::default());
+        for (row, k) in numbers.enumerate() {
+            column.push(values.get(k).copied().unwrap_or(f64::NAN));
+            spelling.add_exception(row, classes.get(k).map_or("", String::as_str));
+        }
+        Column::Spelled(column, Box::new(spelling))
+    }
+
+    fn all_columns(&self) -> impl Iterator<Item = &String> {
+        let variables = self.inputs.iter().chain(&self.targets).map(|variable| &variable.name);
+        variables.chain(&self.weights).chain(&self.offset).chain(&self.sequence)
+    }
+
     /// Fails if a column has two parts.
     pub(crate) fn check(&self) -> Result<(), PrepareError> {
-        let variables = self.inputs.iter().chain(&self.targets).map(|variable| &variable.name);
-        let mut seen = HashSet::new();
-        let twice = variables
-            .chain(&self.weights)
-            .chain(&self.offset)
-            .chain(&self.sequence)
-            .find(|&n| !seen.insert(n));
-        twice.map_or(Ok(()), |name| Err(PrepareError::Duplicate(name.clone())))
+        Names::new(self.all_columns().cloned().collect()).map(drop)
+    }
+
+    /// For each column of `table`, whether the design has exactly its name.
+    fn claimed(&self, table: &Table) -> Vec<bool> {
+        let columns = self.all_columns().filter_map(|name| table.names.exactly(name));
+        table.mask(&columns.collect::<Vec<_>>())
     }
 
     fn weights_in(&self, table: &Table, part: Part) -> Option<Variable> {
-        let is_wanted = |name: &&str| part >= Part::Weights && table.find(name).is_ok();
-        self.weights.as_deref().filter(is_wanted).map(numbers)
+        let is_wanted =
+            |name: &&str| part >= Part::Weights && has_column(table, name, &self.claimed(table));
+        self.weights.as_deref().filter(is_wanted).map(Variable::of_numbers)
     }
 
     fn targets_of(&self, part: Part) -> &[Variable] {
@@ -168,24 +156,25 @@ impl Design {
         part: Part,
         gaps: Gaps,
     ) -> Result<(Vec<usize>, Vec<Note>), PrepareError> {
-        let extras = [self.weights_in(table, part), self.offset().map(numbers)];
+        let extras = [self.weights_in(table, part), self.offset().map(Variable::of_numbers)];
         let inputs = self.inputs.iter().map(|input| (input, gaps.keeps_inputs));
         let targets = self.targets_of(part).iter().map(|target| (target, gaps.keeps_targets));
-        let (mut refused, mut kept) = (Vec::new(), Vec::new());
-        for (Variable { name, levels }, keeps) in
-            inputs.chain(targets).chain(extras.iter().flatten().map(|own| (own, false)))
-        {
-            let column = table.find(name)?;
-            let (absent, infinite): (Vec<_>, Vec<_>) =
-                if levels.is_none() || matches!(table.cells[column], Cells::Block(_)) {
-                    let (block, j) = (table.block()?, table.place_in_block(column)?);
-                    table.gaps(j)?.into_iter().partition(|&row| keeps && block.get(row, j).is_nan())
-                } else {
-                    let labels = labels(table, column)?;
-                    (0..table.rows()).filter(|&row| labels[row].is_none()).partition(|_| keeps)
-                };
-            kept.extend((!absent.is_empty()).then(|| (name.clone(), absent.len())));
-            refused.push((name.clone(), infinite));
+        let extras = extras.iter().flatten().map(|extra| (extra, false));
+        let (claimed, mut refused, mut kept) = (self.claimed(table), Vec::new(), Vec::new());
+        for (variable, keeps_gaps) in inputs.chain(targets).chain(extras) {
+            let name = &variable.name;
+            if !has_column(table, name, &claimed) {
+                return Err(table.names.unknown(name));
+            }
+            let Unusable { missing, infinite: mut rows } = variable.unusable_rows(table)?;
+            if keeps_gaps {
+                let count = missing.iter().filter(|&&row| !table.blanks.is_shown(row)).count();
+                kept.extend((count > 0).then(|| (name.clone(), count)));
+            } else {
+                rows.extend(missing);
+                rows.sort_unstable();
+            }
+            refused.push((name.clone(), rows));
         }
         kept.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let (rows, dropped) = complete_rows(table, refused, gaps.drops)?;
@@ -195,7 +184,7 @@ impl Design {
         ))
     }
 
-    /// Whether each of `rows` begins a sequence, and a note if one comes back after another.
+    /// Whether each of `rows` begins a sequence, and a note if a sequence comes back after another.
     fn starts(
         &self,
         table: &Table,
@@ -204,7 +193,9 @@ impl Design {
         let lengths = table.runs(rows, self.sequence())?;
         let starts = lengths.iter().flat_map(|&length| (0..length).map(|k| k == 0)).collect();
         let Some(name) = &self.sequence else { return Ok((starts, None)) };
-        let mut names = labels(table, table.find(name)?)?;
+        let mut names = labels(table, table.find(name)?, &[]);
+        let mut is_blank = (0..table.rows()).map(|row| table.blanks.is_shown(row));
+        names.retain(|_| is_blank.next() == Some(false));
         names.dedup();
         let is_scattered = names.iter().collect::<HashSet<_>>().len() < names.len();
         Ok((starts, is_scattered.then(|| Note::Scattered(name.clone()))))
@@ -219,14 +210,14 @@ impl Design {
         let values = |variable: &Variable| variable.values(table, &rows);
         let (mut inputs, mut targets) = (Vec::new(), Vec::new());
         for input in &self.inputs {
-            let own = values(input)?;
+            let column = values(input)?;
             match &input.levels {
                 Some(levels) => (1..levels.len()).for_each(|k| {
-                    inputs.extend(
-                        own.iter().map(|&v| if v.is_nan() { v } else { f64::from(v == k as f64) }),
-                    )
+                    inputs.extend(column.iter().map(|&level| {
+                        if level.is_nan() { level } else { f64::from(level == k as f64) }
+                    }))
                 }),
-                None => inputs.extend(own),
+                None => inputs.extend(column),
             }
         }
         for target in self.targets_of(part) {
@@ -241,17 +232,23 @@ impl Design {
         targets.resize(self.targets.len() * rows.len(), f64::NAN);
         Ok(Encoded {
             starts,
-            widths: (inputs.len() / rows.len(), targets.len() / rows.len()),
+            input_count: inputs.len() / rows.len(),
+            target_count: targets.len() / rows.len(),
             inputs,
             targets,
             weights: self.weights_in(table, part).as_ref().map(values).transpose()?,
-            offsets: self.offset().map(numbers).as_ref().map(values).transpose()?,
+            offsets: self.offset().map(Variable::of_numbers).as_ref().map(values).transpose()?,
             notes,
             rows,
         })
     }
 }
 
-fn numbers(name: &str) -> Variable {
-    Variable { name: name.into(), levels: None }
+/// Whether `table` has a column for `name`. The input `x` never stands in for a missing target `X`,
+/// so a column that is `claimed` answers only to its exact name.
+fn has_column(table: &Table, name: &str, claimed: &[bool]) -> bool {
+    table
+        .names
+        .position(name)
+        .is_some_and(|column| !claimed[column] || table.names()[column] == name)
 }

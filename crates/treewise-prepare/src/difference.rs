@@ -16,8 +16,8 @@ pub enum Change {
 
 /// Replaces some columns of a table by their changes.
 ///
-/// The first row goes, as does the first after each break, and the others keep their places in messages. A change is missing where
-/// either of its values is.
+/// The first row goes, as does the first after each break, and the others keep their places in
+/// messages. A change is missing where either of its values is.
 ///
 /// ```
 /// use treewise_prepare::{Change, Difference, Table};
@@ -84,19 +84,28 @@ impl Difference {
             return Err(PrepareError::Empty("change from one row to the next"));
         }
         let chosen: Vec<usize> =
-            self.columns.iter().filter_map(|name| table.find(name).ok()).collect();
+            self.columns.iter().filter_map(|name| table.names.position(name)).collect();
+        let is_chosen = table.mask(&chosen);
         let column = |(j, name): (usize, &String)| {
-            let cells = match table.cells_in(j, &rows).expect("the rows and the column exist") {
-                _ if chosen.contains(&j) && table.text(j).is_none() => {
-                    self.changes(table, j, &rows)?
-                }
-                cells => cells,
+            let cells = match is_chosen[j] && table.text(j).is_none() {
+                true => self.changes(table, j, &rows)?,
+                false => table.cells_in(j, &rows).expect("the rows and the column exist"),
             };
             Ok((name.clone(), cells))
         };
         let columns =
             table.names().iter().enumerate().map(column).collect::<Result<_, PrepareError>>()?;
-        table.derive(&rows, columns)
+        let mut changes = table.derive(&rows, columns)?.with_faults_of(table);
+        for column in chosen {
+            let (before, channel) = (&table.channels[column], &mut changes.channels[column]);
+            channel.digital_zero = 0.0;
+            match self.change {
+                // A change holds the rounding errors of two values.
+                Change::Plain => channel.resolution = before.resolution * std::f64::consts::SQRT_2,
+                Change::Log => (channel.unit, channel.resolution) = (String::new(), 0.0),
+            }
+        }
+        Ok(changes)
     }
 }
 
@@ -109,7 +118,7 @@ mod tests {
     fn no_change_reaches_across_trials_and_rows_keep_their_lines() {
         let columns = [("price", [1.0, 2.0, 50.0, 200.0]), ("trial", [0.0, 0.0, 1.0, 1.0])];
         let table = Table::from_columns(
-            columns.map(|(name, own)| (name.into(), Column::Numbers(own.into()))).into(),
+            columns.map(|(name, values)| (name.into(), Column::Numbers(values.into()))).into(),
         );
         let table = table.unwrap().with_lines(vec![2, 3, 5, 6]);
         let changes =

@@ -10,8 +10,9 @@ pub struct Encoded {
     pub(crate) rows: Vec<usize>,
     /// Whether each row begins a sequence.
     pub(crate) starts: Vec<bool>,
-    /// Of the inputs and of the targets, which lie column by column.
-    pub(crate) widths: (usize, usize),
+    pub(crate) input_count: usize,
+    pub(crate) target_count: usize,
+    /// The inputs, and then the targets, lie column by column.
     pub(crate) inputs: Vec<f64>,
     pub(crate) targets: Vec<f64>,
     pub(crate) weights: Option<Vec<f64>>,
@@ -26,12 +27,12 @@ impl Encoded {
 
     /// The inputs.
     pub fn inputs(&self) -> Samples<'_> {
-        self.view(&self.inputs, self.widths.0)
+        self.view(&self.inputs, self.input_count)
     }
 
     /// The targets. They are all NaN unless they were asked for.
     pub fn targets(&self) -> Samples<'_> {
-        self.view(&self.targets, self.widths.1)
+        self.view(&self.targets, self.target_count)
     }
 
     /// The weights.
@@ -49,7 +50,7 @@ impl Encoded {
         &self.rows
     }
 
-    /// The rows of each sequence. One ends at a dropped row, and where the design's column changes.
+    /// The rows of each sequence. A sequence ends at a dropped row, and where the design's column changes.
     pub fn lengths(&self) -> Vec<usize> {
         self.starts.chunk_by(|_, &starts| !starts).map(<[_]>::len).collect()
     }
@@ -57,7 +58,7 @@ impl Encoded {
     /// Whether all the targets of `row` are missing.
     #[doc(hidden)]
     pub fn is_blank(&self, row: usize) -> bool {
-        (0..self.widths.1).all(|j| self.targets().get(row, j).is_nan())
+        (0..self.target_count).all(|j| self.targets().get(row, j).is_nan())
     }
 
     /// What was left out.
@@ -65,7 +66,7 @@ impl Encoded {
         &self.notes
     }
 
-    /// These of its rows, in this order. Numbers past the last row are skipped.
+    /// Only these `rows`, in this order. Numbers past the last row are skipped.
     #[must_use]
     pub fn select(&self, rows: impl IntoIterator<Item = usize>) -> Self {
         let rows: Vec<usize> = rows.into_iter().filter(|&row| row < self.rows.len()).collect();
@@ -76,7 +77,8 @@ impl Encoded {
         Self {
             rows: rows.iter().map(|&row| self.rows[row]).collect(),
             starts: rows.iter().map(|&row| self.starts[row]).collect(),
-            widths: self.widths,
+            input_count: self.input_count,
+            target_count: self.target_count,
             inputs: pick(&self.inputs),
             targets: pick(&self.targets),
             weights: self.weights.as_ref().map(pick),

@@ -33,11 +33,11 @@ pub enum PrepareError {
         "{place}, column {column:?}: {cell:?} is not a number; correct it, or leave the column out"
     )]
     BadCell {
-        /// Where it is.
+        /// The cell's row.
         place: Place,
         /// The column's name.
         column: String,
-        /// What it holds.
+        /// What the cell holds.
         cell: String,
     },
     /// A value is missing or infinite.
@@ -45,7 +45,7 @@ pub enum PrepareError {
         "{place}, column {column:?}: the value is missing or infinite; fill it in, or drop such rows"
     )]
     Missing {
-        /// Where it is.
+        /// The cell's row.
         place: Place,
         /// The column's name.
         column: String,
@@ -55,11 +55,11 @@ pub enum PrepareError {
         "{place}, column {column:?}: {value} has no logarithm; take plain differences, or leave the column out"
     )]
     Logarithm {
-        /// Where it is.
+        /// The cell's row.
         place: Place,
         /// The column's name.
         column: String,
-        /// What it holds.
+        /// What the cell holds.
         value: f64,
     },
     /// A target is none of the classes.
@@ -67,9 +67,9 @@ pub enum PrepareError {
         "{place}: the target is {value:?}, but this {family} model's classes are {known}; correct it, or fit a multinomial model that has it"
     )]
     Class {
-        /// Where it is.
+        /// The cell's row.
         place: Place,
-        /// What it holds.
+        /// What the cell holds.
         value: String,
         /// The first few classes.
         known: String,
@@ -81,11 +81,11 @@ pub enum PrepareError {
         "{place}, column {column:?}: {value:?} is not among the fit's categories, which are {known}; correct it, or fit a model that takes it"
     )]
     Unseen {
-        /// Where it is.
+        /// The cell's row.
         place: Place,
         /// The column's name.
         column: String,
-        /// What it holds.
+        /// What the cell holds.
         value: String,
         /// The first few levels that there are.
         known: String,
@@ -97,7 +97,7 @@ pub enum PrepareError {
     Levels {
         /// The column's name.
         column: String,
-        /// How many it has.
+        /// How many categories the column has.
         found: usize,
         /// The limit.
         most: usize,
@@ -123,6 +123,18 @@ pub enum PrepareError {
         cutoff: f64,
         /// The samples a second.
         rate: f64,
+    },
+    /// A column's unit is of another dimension than the unit wanted.
+    #[error(
+        "column {column:?} is in {found:?}, which cannot be converted to {wanted:?}; use data of the same kind"
+    )]
+    Unit {
+        /// The column's name.
+        column: String,
+        /// The unit that the column has.
+        found: String,
+        /// The unit that was wanted.
+        wanted: String,
     },
     /// No column of numbers, or no complete row, is left.
     #[error("no {0} is left; select other rows or columns")]

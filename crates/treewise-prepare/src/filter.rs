@@ -14,11 +14,11 @@ const SETTLING: f64 = 3.0;
 /// in time. It halves the amplitude at the cutoff.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct HighPass {
-    /// In cycles a sample.
+    /// The cutoff, in cycles a sample.
     cutoff: f64,
 }
 
-/// One of its two sections, with a state for each column.
+/// One of the filter's two sections, with a state for each column.
 struct Section {
     gain: f64,
     feedback: [f64; 2],
@@ -26,7 +26,7 @@ struct Section {
 }
 
 impl Section {
-    /// At rest on an input that has always been `level`.
+    /// A section at rest on an input that has always been `level`.
     fn new(cutoff: f64, damping: f64, level: &[f64]) -> Self {
         let k = (PI * cutoff).tan();
         let gain = 1.0 / (1.0 + damping * k + k * k);
@@ -90,7 +90,7 @@ impl HighPass {
         width: usize,
         lengths: &[usize],
     ) -> Result<Vec<f64>, PrepareError> {
-        let rows = lengths.iter().fold(0, |sum: usize, &own| sum.saturating_add(own));
+        let rows = lengths.iter().fold(0, |sum: usize, &length| sum.saturating_add(length));
         Samples::row_major(&values, rows, width)?.check_finite()?;
         // Taking the first row off leaves a constant column exactly zero.
         let (origin, mut shift) = (values[..width].to_vec(), vec![0.0; width]);

@@ -14,37 +14,57 @@
 //! # Ok::<(), treewise_prepare::PrepareError>(())
 //! ```
 
+mod column;
 mod dates;
 mod design;
 mod difference;
 mod encoded;
 mod error;
+mod events;
 mod filter;
 mod gaps;
 mod levels;
+mod names;
 mod note;
+mod numeral;
+mod place;
 mod roles;
+mod rows;
 mod selection;
 mod spans;
+mod spelling;
 mod table;
 mod timing;
+mod trends;
+mod units;
+mod variable;
+mod wild;
+mod words;
 
+pub use column::Column;
 pub use design::{Design, Part};
 pub use difference::{Change, Difference};
 pub use encoded::Encoded;
 pub use error::PrepareError;
 pub use filter::HighPass;
 pub use gaps::Gaps;
-pub use note::Note;
+pub use note::{Note, WildCell};
+pub use place::Place;
 pub use roles::{Classes, Roles};
 pub use selection::{Prepared, Selection};
 pub use spans::Span;
-pub use table::{Column, Place, Table};
+pub use table::Table;
 
 /// Plumbing for the other treewise crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::column::Channel;
+    pub use crate::events::is_event_name;
     pub use crate::levels::is_absent;
-    pub use crate::note::trends;
+    pub use crate::numeral::Numeral;
     pub use crate::spans::padding;
+    pub use crate::spelling::{Spelling, Style};
+    pub use crate::trends::trends;
+    pub use crate::units::{is_unit, unit_factor};
+    pub use crate::words::{printable, quoted};
 }

@@ -2,14 +2,8 @@
 
 use std::fmt;
 
-use treewise_core::Samples;
-
-use crate::Table;
-
-/// Under this many rows, an order or a drift may be chance.
-const LEAST_ROWS: usize = 50;
-/// A random walk's N (1 - lag-one autocorrelation) is under this 19 times in 20.
-const RANDOM_WALK_BOUND: f64 = 14.0;
+use crate::Place;
+use crate::words::{printable, quoted, some_of};
 
 /// What a user should hear about their columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,18 +34,54 @@ pub enum Note {
     Padding(usize),
     /// The dates in this column fall from row to row.
     Backwards(String),
+    /// These channels hold triggers, events or nothing, and were left out.
+    Events(Vec<String>),
+    /// Some cells lie far beyond the rest of their columns, as a code for a missing value does.
+    #[non_exhaustive]
+    Wild {
+        /// The first few in each column.
+        cells: Vec<WildCell>,
+        /// How many there are in all.
+        count: usize,
+    },
+    /// Columns were converted to another unit.
+    #[non_exhaustive]
+    Converted {
+        /// Their names.
+        columns: Vec<String>,
+        /// The unit that they had.
+        from: String,
+        /// The unit that they have now.
+        to: String,
+    },
+    /// Columns have another unit than the one wanted, and no conversion is known.
+    #[non_exhaustive]
+    Units {
+        /// Their names.
+        columns: Vec<String>,
+        /// The unit that they have.
+        found: String,
+        /// The unit that was wanted.
+        wanted: String,
+    },
 }
 
-/// The first few of `items`.
-pub(crate) fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {
-    const SHOWN: usize = 12;
-    let more = items.len().saturating_sub(SHOWN);
-    let shown = items.take(SHOWN).collect::<Vec<_>>().join(", ");
-    if more == 0 { shown } else { format!("{shown} and {more} more") }
+/// A cell that lies far beyond the rest of its column.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WildCell {
+    /// Where its row is.
+    pub place: Place,
+    /// The name of its column.
+    pub column: String,
+    /// Its value, as the file spells it.
+    pub value: String,
 }
 
-pub(crate) fn quoted(names: &[String]) -> String {
-    some_of(names.iter().map(|name| format!("{name:?}")))
+impl fmt::Display for WildCell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}, column {:?})", printable(&self.value), self.place, self.column)
+    }
 }
 
 fn counted(columns: &[(String, usize)]) -> String {
@@ -93,6 +123,23 @@ impl fmt::Display for Note {
                 f,
                 "the dates in column {name:?} run backwards, but the rows are taken in the order of time; sort them oldest first"
             ),
+            Self::Events(names) => {
+                write!(f, "left out channels that hold events or no signal: {}", quoted(names))
+            }
+            Self::Wild { cells, count } => write!(
+                f,
+                "{} far beyond all other values: {}; if that is a code for a missing value, empty the cell",
+                if *count == 1 { "a cell lies".into() } else { format!("{count} cells lie") },
+                some_of(cells.iter().map(ToString::to_string))
+            ),
+            Self::Converted { columns, from, to } => {
+                write!(f, "converted {} from {from:?} to {to:?}", quoted(columns))
+            }
+            Self::Units { columns, found, wanted } => write!(
+                f,
+                "the unit of {} is {found:?} where {wanted:?} is expected, and no conversion is known; if they differ, convert the data",
+                quoted(columns)
+            ),
             Self::Wander(names) => write!(
                 f,
                 "these columns wander or drift, as prices do, which fakes dependence: {}; take differences or high-pass them first",
@@ -100,49 +147,4 @@ impl fmt::Display for Note {
             ),
         }
     }
-}
-
-/// Whether the column named `name` rises by one in every row, as a row number does.
-pub(crate) fn is_row_number(table: &Table, name: &str) -> bool {
-    let Some(mut values) = table.find(name).ok().and_then(|j| table.numbers(j)) else {
-        return false;
-    };
-    let first = values.next().unwrap_or(f64::NAN);
-    table.rows() >= LEAST_ROWS && values.zip(1u32..).all(|(value, k)| value == first + f64::from(k))
-}
-
-/// The variance of `values`, and whether their steps are as small beside it as a random walk's.
-fn as_walk(values: &[f64]) -> (f64, bool) {
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
-    let jumps: f64 = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
-    (variance, 0.5 * jumps < RANDOM_WALK_BOUND * variance)
-}
-
-/// Whether the means of stretches of `values` wander, and hold most of their `variance`.
-fn drifts_under_noise(values: &[f64], variance: f64) -> bool {
-    let length = (values.len() / 128).max(1);
-    let means = values.chunks_exact(length).map(|own| own.iter().sum::<f64>() / length as f64);
-    let (slow, is_walk) = as_walk(&means.collect::<Vec<_>>());
-    is_walk && slow > 0.5 * variance
-}
-
-/// Notes on the columns of `x` that count up or wander.
-pub fn trends(x: Samples<'_>, names: &[String]) -> Vec<Note> {
-    // Long tables are judged on evenly spaced rows: a walk is a walk at any spacing.
-    let step = (x.rows() / 2048).max(1);
-    let (mut notes, mut wandering) = (Vec::new(), Vec::new());
-    for (j, name) in names.iter().enumerate().filter(|_| x.rows() >= LEAST_ROWS) {
-        let values: Vec<f64> =
-            (0..x.rows()).step_by(step).map(|i| x.get(i, j) - x.get(0, j)).collect();
-        let (variance, is_walk) = as_walk(&values);
-        if values.is_sorted() && variance > 0.0 {
-            notes.push(Note::Counts(name.clone()));
-        } else if is_walk || drifts_under_noise(&values, variance) {
-            wandering.push(name.clone());
-        }
-    }
-    notes.extend((!wandering.is_empty()).then_some(Note::Wander(wandering)));
-    notes
 }

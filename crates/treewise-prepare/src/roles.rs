@@ -1,9 +1,10 @@
 //! Giving the columns of a table their parts in a model.
 
-use crate::design::Variable;
-use crate::levels::{alike, by_frequency, labels, sort};
-use crate::note::is_row_number;
+use crate::column::Cells;
+use crate::levels::{alike, by_frequency, labels, simplify_codes, sort};
 use crate::selection::require_some;
+use crate::trends::is_row_number;
+use crate::variable::Variable;
 use crate::{Design, Gaps, Note, Part, PrepareError, Selection, Table};
 
 /// More categories than this are seldom meant, and each is an input.
@@ -29,16 +30,27 @@ pub struct Roles {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Classes {
-    /// None: it must hold numbers.
+    /// None: the target must hold numbers.
     None,
-    /// Its two commonest values. Any other is an error.
+    /// The target's two commonest values. Any other is an error.
     Two,
-    /// All its values.
+    /// All the target's values.
     Any,
 }
 
 fn strings(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
     names.into_iter().map(Into::into).collect()
+}
+
+/// Whether column number `column` is text that differs in most of its first `rows`, as names do.
+fn seldom_repeats(table: &Table, column: usize, rows: usize) -> bool {
+    if !matches!(table.cells[column], Cells::Text(_)) {
+        return false;
+    }
+    let labels = labels(table, column, &[]);
+    let present = labels[..rows].iter().flatten();
+    let distinct = by_frequency(present.clone().map(AsRef::as_ref)).len();
+    distinct > 5 && 2 * distinct > present.count()
 }
 
 impl Roles {
@@ -97,44 +109,58 @@ impl Roles {
         Self { rows: Some(rows), ..self }
     }
 
+    /// The columns that have no named part and are not left out, and notes on those that are.
+    fn other_columns(
+        &self,
+        table: &Table,
+        is_categorical: &[bool],
+        rows: usize,
+    ) -> Result<(Vec<usize>, Vec<Note>), PrepareError> {
+        let named =
+            self.targets.iter().chain(&self.weights).chain(&self.offset).chain(&self.sequence);
+        let is_named = table.mask(&table.find_all(named)?);
+        let mut others = self.selection.wanted(table)?;
+        others.retain(|&column| !is_named[column]);
+        if let Some(inputs) = &self.inputs {
+            let is_input = table.mask(&table.find_all(inputs)?);
+            others.retain(|&column| is_input[column]);
+        }
+        let is_other = table.mask(&others);
+        if let Some(column) = (0..is_other.len()).find(|&j| is_categorical[j] && !is_other[j]) {
+            return Err(PrepareError::NoInput(table.names()[column].clone()));
+        }
+        let mut notes = Vec::new();
+        if self.names_inputs() {
+            return Ok((others, notes));
+        }
+        let mut leave_out = |is_left_out: &dyn Fn(usize) -> bool, note: fn(_) -> Note| {
+            let left_out = others.extract_if(.., |&mut j| !is_categorical[j] && is_left_out(j));
+            let names: Vec<_> = left_out.map(|column| table.names()[column].clone()).collect();
+            notes.extend((!names.is_empty()).then(|| note(names)));
+        };
+        match self.targets.is_empty() {
+            true => leave_out(&|column| table.text(column).is_some(), Note::Text),
+            false => leave_out(&|column| seldom_repeats(table, column, rows), Note::Labels),
+        }
+        leave_out(&|column| table.channels[column].is_auxiliary, Note::Events);
+        Ok((others, notes))
+    }
+
+    fn names_inputs(&self) -> bool {
+        self.selection.names_columns() || self.inputs.is_some()
+    }
+
     /// The design that `table` gives, and notes on the columns that it leaves out or doubts.
     pub fn learn(&self, table: &Table) -> Result<(Design, Vec<Note>), PrepareError> {
-        let named = table.find_all(
-            self.targets.iter().chain(&self.weights).chain(&self.offset).chain(&self.sequence),
-        )?;
-        let (targets, categorical) =
-            (table.find_all(&self.targets)?, table.find_all(&self.categorical)?);
-        let mut others = self.selection.wanted(table)?;
-        others.retain(|column| !named.contains(column));
-        let inputs = self.inputs.as_ref().map(|names| table.find_all(names)).transpose()?;
-        others.retain(|column| inputs.as_ref().is_none_or(|inputs| inputs.contains(column)));
-        let name = |column: usize| table.names()[column].clone();
-        if let Some(&column) = categorical.iter().find(|column| !others.contains(column)) {
-            return Err(PrepareError::NoInput(name(column)));
-        }
-
+        let targets = table.find_all(&self.targets)?;
+        let is_categorical = table.mask(&table.find_all(&self.categorical)?);
         let rows = self.rows.unwrap_or(usize::MAX).min(table.rows());
-        let is_text = |column: usize| table.text(column).is_some();
-        let mut left_out = Vec::new();
-        for &column in others.iter().filter(|&&j| is_text(j) && !categorical.contains(&j)) {
-            let is_label = || -> Result<bool, PrepareError> {
-                let labels = labels(table, column)?;
-                let present = labels[..rows].iter().flatten();
-                let count = by_frequency(present.clone().map(AsRef::as_ref)).len();
-                Ok(count > 5 && 2 * count > present.count())
-            };
-            if !self.selection.names_columns()
-                && inputs.is_none()
-                && (targets.is_empty() || is_label()?)
-            {
-                left_out.push(column);
-            }
-        }
-        others.retain(|column| !left_out.contains(column));
+        let (others, mut notes) = self.other_columns(table, &is_categorical, rows)?;
 
-        let variable = |column: usize, has_levels: bool| Variable {
-            name: name(column),
-            levels: has_levels.then(Vec::new),
+        let is_text = |column: usize| table.text(column).is_some();
+        let variable = |column: usize, has_levels: bool| match has_levels {
+            true => Variable::of_levels(&table.names()[column], Vec::new()),
+            false => Variable::of_numbers(&table.names()[column]),
         };
         let (inputs, targets) = if targets.is_empty() {
             (Vec::new(), others.iter().map(|&j| variable(j, false)).collect())
@@ -144,42 +170,38 @@ impl Roles {
                 None => is_text(j) && targets.len() == 1,
             };
             (
-                others
-                    .iter()
-                    .map(|&j| variable(j, is_text(j) || categorical.contains(&j)))
-                    .collect(),
+                others.iter().map(|&j| variable(j, is_text(j) || is_categorical[j])).collect(),
                 targets.iter().map(|&j| variable(j, has_classes(j))).collect(),
             )
         };
-        let found = |column: &Option<String>| column.as_ref().map(|c| table.find(c).map(name));
-        let (weights, offset) =
-            (found(&self.weights).transpose()?, found(&self.offset).transpose()?);
-        let mut design = Design {
-            inputs,
-            targets,
-            weights,
-            offset,
-            sequence: found(&self.sequence).transpose()?,
+        let found = |name: &Option<String>| {
+            let column = name.as_ref().map(|name| table.find(name)).transpose();
+            column.map(|column| column.map(|column| table.names()[column].clone()))
         };
+        let (weights, offset) = (found(&self.weights)?, found(&self.offset)?);
+        let mut design =
+            Design { inputs, targets, weights, offset, sequence: found(&self.sequence)? };
         if design.targets.is_empty() {
             return Err(PrepareError::Empty("column of numbers"));
         }
         self.fill_levels(&mut design, table, rows)?;
         design.check()?;
 
-        let left_out: Vec<String> = left_out.into_iter().map(name).collect();
-        let note = if self.targets.is_empty() { Note::Text } else { Note::Labels };
-        let mut notes = Vec::from_iter((!left_out.is_empty()).then(|| note(left_out)));
-        for Variable { name, levels } in design.inputs.iter().chain(&design.targets) {
-            notes.extend(
-                levels.as_deref().and_then(alike).map(|own| Note::Alike(name.clone(), own)),
-            );
+        let mut numeric = Vec::new();
+        for Variable { name, levels, .. } in design.inputs.iter().chain(&design.targets) {
+            match levels {
+                Some(levels) => {
+                    notes.extend(alike(levels).map(|pair| Note::Alike(name.clone(), pair)))
+                }
+                None => numeric.push(table.find(name)?),
+            }
         }
-        if !self.selection.names_columns() && self.inputs.is_none() {
+        if !self.names_inputs() {
             let counting =
                 design.input_columns().into_iter().filter(|name| is_row_number(table, name));
             notes.extend(counting.map(Note::Counts));
         }
+        notes.extend(table.wild_cells(&numeric, rows));
         Ok((design, notes))
     }
 
@@ -198,9 +220,12 @@ impl Roles {
         let (mut complete, _) = design.taken_rows(table, Part::Weights, gaps)?;
         complete.retain(|&row| row < rows);
         let inputs = design.inputs.iter_mut().map(|input| (input, false));
-        for (variable, is_target) in inputs.chain(design.targets.iter_mut().map(|t| (t, true))) {
+        for (variable, is_target) in
+            inputs.chain(design.targets.iter_mut().map(|target| (target, true)))
+        {
             let Some(levels) = &mut variable.levels else { continue };
-            let labels = labels(table, table.find(&variable.name)?)?;
+            let column = table.find(&variable.name)?;
+            let labels = labels(table, column, &[]);
             *levels = by_frequency(complete.iter().filter_map(|&row| labels[row].as_deref()));
             if is_target && self.classes == Some(Classes::Two) {
                 levels.truncate(2);
@@ -208,6 +233,9 @@ impl Roles {
             if levels.len() > MOST_LEVELS {
                 let (column, found) = (variable.name.clone(), levels.len());
                 return Err(PrepareError::Levels { column, found, most: MOST_LEVELS });
+            }
+            if table.cells[column].are_numbers() {
+                simplify_codes(levels);
             }
             sort(levels);
         }

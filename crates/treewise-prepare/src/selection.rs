@@ -1,13 +1,17 @@
 //! Choosing columns and rows.
 
+use std::ops::Range;
+
 use treewise_core::{DataError, Samples};
 
-use crate::note::trends;
-use crate::spans::{padding, rows_outside};
+use crate::column::Channel;
+use crate::spans::{padding_where, rows_outside};
 use crate::table::by_rows;
+use crate::trends::trends;
 use crate::{Note, PrepareError, Table};
 
-/// Which columns and rows of a table a model gets. The default is all the numbers.
+/// Which columns and rows of a table a model gets. The default is all the numbers, but for
+/// channels of triggers and events.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
     columns: Option<Vec<String>>,
@@ -20,13 +24,21 @@ pub struct Selection {
 #[derive(Clone, Debug)]
 pub struct Prepared<'a> {
     names: Vec<String>,
-    /// The table's own numbers, which serve unless some are left out or reordered.
+    channels: Vec<&'a Channel>,
+    /// The table's block of numbers, which serves unless some are left out or reordered.
     whole: Samples<'a>,
-    /// The place in them of each chosen column.
+    /// The place of each chosen column in that block.
     columns: Vec<usize>,
-    /// Otherwise, the table's rows that were kept, and their values row by row.
-    part: Option<(Vec<usize>, Vec<f64>)>,
+    copy: Option<Copied>,
     notes: Vec<Note>,
+}
+
+/// The chosen columns of some of a table's rows.
+#[derive(Clone, Debug)]
+struct Copied {
+    rows: Vec<usize>,
+    /// The values, row by row.
+    values: Vec<f64>,
 }
 
 impl Selection {
@@ -49,6 +61,7 @@ impl Selection {
     }
 
     /// Drops padding: eight or more equal rows that are zero in every column, or lie at either end.
+    /// In a recording, the value of a stored zero counts as zero.
     #[must_use]
     pub fn drop_padding(self, drop_padding: bool) -> Self {
         Self { drop_padding, ..self }
@@ -58,7 +71,7 @@ impl Selection {
     pub fn apply<'a>(&self, table: &'a Table) -> Result<Prepared<'a>, PrepareError> {
         let mut prepared = self.complete(table)?;
         let x = prepared.samples();
-        let padding = if self.drop_padding { padding(x) } else { Vec::new() };
+        let padding = if self.drop_padding { prepared.padding() } else { Vec::new() };
         if padding.is_empty() {
             return Ok(prepared);
         }
@@ -74,12 +87,17 @@ impl Selection {
 
     fn complete<'a>(&self, table: &'a Table) -> Result<Prepared<'a>, PrepareError> {
         let mut notes = Vec::new();
-        let (names, columns): (Vec<_>, Vec<_>) =
-            self.choose(table, &mut notes)?.into_iter().unzip();
+        let chosen = self.choose(table, &mut notes)?;
+        let names: Vec<_> = chosen.iter().map(|&column| table.names()[column].clone()).collect();
+        let channels = chosen.iter().map(|&column| &table.channels[column]).collect();
+        let columns = chosen.iter().map(|&column| table.place_in_block(column));
+        let columns = columns.collect::<Result<Vec<_>, _>>()?;
         let whole = table.block()?;
         if columns.iter().copied().eq(0..whole.columns()) {
             match whole.check_finite() {
-                Ok(()) => return Ok(Prepared { names, whole, columns, part: None, notes }),
+                Ok(()) => {
+                    return Ok(Prepared { names, channels, whole, columns, copy: None, notes });
+                }
                 Err(DataError::NonFinite { .. }) => {}
                 Err(error) => return Err(error.into()),
             }
@@ -89,14 +107,17 @@ impl Selection {
         let (rows, note) = complete_rows(table, gaps, self.drop_missing)?;
         require_some(&rows)?;
         notes.extend(note);
-        let mut prepared = Prepared { names, whole, columns, part: None, notes };
+        let mut prepared = Prepared { names, channels, whole, columns, copy: None, notes };
         prepared.keep(rows);
         Ok(prepared)
     }
 
-    /// The names of the columns that are asked for and not ignored.
+    /// The names of the columns that are asked for and not ignored. A recording's channels of events
+    /// must be asked for by name.
     pub fn names(&self, table: &Table) -> Result<Vec<String>, PrepareError> {
-        Ok(self.wanted(table)?.into_iter().map(|j| table.names()[j].clone()).collect())
+        let mut wanted = self.wanted(table)?;
+        wanted.retain(|&column| self.names_columns() || !table.channels[column].is_auxiliary);
+        Ok(wanted.into_iter().map(|column| table.names()[column].clone()).collect())
     }
 
     pub(crate) fn names_columns(&self) -> bool {
@@ -113,29 +134,26 @@ impl Selection {
             Some(names) => table.find_all(names)?,
             None => (0..table.names().len()).collect(),
         };
-        let (ignored, mut taken) =
-            (table.find_all(&self.ignore)?, vec![false; table.names().len()]);
-        wanted.retain(|column| !ignored.contains(column));
+        let (is_ignored, mut taken) = (table.mask(&table.find_all(&self.ignore)?), table.mask(&[]));
+        wanted.retain(|&column| !is_ignored[column]);
         match wanted.iter().find(|&&column| std::mem::replace(&mut taken[column], true)) {
             Some(&column) => Err(PrepareError::Duplicate(table.names()[column].clone())),
             None => Ok(wanted),
         }
     }
 
-    /// The name of each chosen column, and its place in the table's block of numbers.
-    fn choose(
-        &self,
-        table: &Table,
-        notes: &mut Vec<Note>,
-    ) -> Result<Vec<(String, usize)>, PrepareError> {
-        let (mut chosen, mut text) = (Vec::new(), Vec::new());
-        for column in self.wanted(table)? {
-            match table.place_in_block(column) {
-                Err(PrepareError::Text(name)) if self.columns.is_none() => text.push(name),
-                place => chosen.push((table.names()[column].clone(), place?)),
-            }
+    /// The numbers of the chosen columns. Text and events are left out unless they are named.
+    fn choose(&self, table: &Table, notes: &mut Vec<Note>) -> Result<Vec<usize>, PrepareError> {
+        let mut chosen = self.wanted(table)?;
+        if !self.names_columns() {
+            let mut leave_out = |is_left_out: &dyn Fn(usize) -> bool, note: fn(_) -> Note| {
+                let left_out = chosen.extract_if(.., |column| is_left_out(*column));
+                let names: Vec<_> = left_out.map(|column| table.names()[column].clone()).collect();
+                notes.extend((!names.is_empty()).then(|| note(names)));
+            };
+            leave_out(&|column| table.text(column).is_some(), Note::Text);
+            leave_out(&|column| table.holds_events(column), Note::Events);
         }
-        notes.extend((!text.is_empty()).then_some(Note::Text(text)));
         if chosen.is_empty() { Err(PrepareError::Empty("column of numbers")) } else { Ok(chosen) }
     }
 }
@@ -143,20 +161,27 @@ impl Selection {
 /// The rows that are in none of the named columns' `gaps`, and a note on any others.
 pub(crate) fn complete_rows(
     table: &Table,
-    gaps: Vec<(String, Vec<usize>)>,
+    mut gaps: Vec<(String, Vec<usize>)>,
     drop_missing: bool,
 ) -> Result<(Vec<usize>, Option<Note>), PrepareError> {
+    let mut is_complete = vec![true; table.rows()];
+    // A blank row is passed over in silence.
+    let mut blank_rows = 0;
+    for (_, rows) in &mut gaps {
+        for row in rows.extract_if(.., |row| table.blanks.is_shown(*row)) {
+            blank_rows += usize::from(std::mem::replace(&mut is_complete[row], false));
+        }
+    }
     let firsts = gaps.iter().filter_map(|(name, rows)| Some((*rows.first()?, name)));
-    if let Some((row, name)) = firsts.min_by_key(|first| first.0).filter(|_| !drop_missing) {
+    if let Some((row, name)) = firsts.min_by_key(|&(row, _)| row).filter(|_| !drop_missing) {
         return Err(PrepareError::Missing { place: table.place(row), column: name.clone() });
     }
-    let mut is_complete = vec![true; table.rows()];
     gaps.iter().flat_map(|(_, rows)| rows).for_each(|&row| is_complete[row] = false);
     let rows: Vec<usize> = (0..table.rows()).filter(|&row| is_complete[row]).collect();
     let counts = gaps.into_iter().map(|(name, rows)| (name, rows.len()));
     let mut columns: Vec<_> = counts.filter(|&(_, count)| count > 0).collect();
     columns.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let dropped = table.rows() - rows.len();
+    let dropped = table.rows() - rows.len() - blank_rows;
     Ok((rows, (dropped > 0).then_some(Note::Dropped { rows: dropped, columns })))
 }
 
@@ -167,23 +192,23 @@ pub(crate) fn require_some(complete_rows: &[usize]) -> Result<(), PrepareError> 
 impl Prepared<'_> {
     /// Copies these `rows` of the table, after freeing any earlier copy.
     fn keep(&mut self, rows: Vec<usize>) {
-        self.part = None;
+        self.copy = None;
         let mut values = Vec::with_capacity(rows.len() * self.columns.len());
         rows.iter()
             .for_each(|&i| values.extend(self.columns.iter().map(|&j| self.whole.get(i, j))));
-        self.part = Some((rows, values));
+        self.copy = Some(Copied { rows, values });
     }
 
     /// Whether the numbers are all of the table's, and no copy.
     #[doc(hidden)]
     pub fn is_whole(&self) -> bool {
-        self.part.is_none()
+        self.copy.is_none()
     }
 
     /// The numbers, row by row.
     #[doc(hidden)]
     pub fn into_rows(self) -> Vec<f64> {
-        self.part.map_or_else(|| by_rows(self.whole), |(_, values)| values)
+        self.copy.map_or_else(|| by_rows(self.whole), |copy| copy.values)
     }
 
     /// The names of the columns.
@@ -193,7 +218,7 @@ impl Prepared<'_> {
 
     /// The numbers.
     pub fn samples(&self) -> Samples<'_> {
-        self.part.as_ref().map_or(self.whole, |(rows, values)| {
+        self.copy.as_ref().map_or(self.whole, |Copied { rows, values }| {
             Samples::row_major(values, rows.len(), self.names.len())
                 .expect("a value for each row and name")
         })
@@ -202,15 +227,15 @@ impl Prepared<'_> {
     /// The row of the table that `row` came from.
     #[doc(hidden)]
     pub fn table_row(&self, row: usize) -> usize {
-        self.part.as_ref().map_or(row, |(rows, _)| rows[row])
+        self.copy.as_ref().map_or(row, |copy| copy.rows[row])
     }
 
-    /// The same for all the rows.
+    /// The row of the table that each row came from.
     pub fn table_rows(&self) -> Vec<usize> {
         (0..self.samples().rows()).map(|row| self.table_row(row)).collect()
     }
 
-    /// The length of each run of rows that follow each other in `table`, which they came from. A run
+    /// The length of each run of rows that follow each other in `table`, the source of these numbers. A run
     /// also ends wherever the column named `trials` changes.
     pub fn segments(
         &self,
@@ -220,18 +245,34 @@ impl Prepared<'_> {
         table.runs(&self.table_rows(), trials)
     }
 
-    /// The columns of `table`, which they came from, that have these `names`, in the same rows. They
-    /// come row by row, and may have no gaps.
+    /// The values of other columns of the source `table`, which have these `names`, in the same rows.
+    /// The values come row by row, and a gap is an error.
     #[doc(hidden)]
     pub fn beside(&self, table: &Table, names: &[String]) -> Result<Vec<f64>, PrepareError> {
         let places = table.find_all(names)?.into_iter().map(|column| table.place_in_block(column));
         let (places, block) = (places.collect::<Result<Vec<_>, _>>()?, table.block()?);
         let rows = self.table_rows().into_iter();
-        let value = |row: usize, (&j, name): (&usize, &String)| match row < block.rows() {
+        let value = |row: usize, j: usize, name: &String| match row < block.rows() {
             true if block.get(row, j).is_finite() => Ok(block.get(row, j)),
             _ => Err(PrepareError::Missing { place: table.place(row), column: name.clone() }),
         };
-        rows.flat_map(|row| places.iter().zip(names).map(move |own| value(row, own))).collect()
+        rows.flat_map(|row| places.iter().zip(names).map(move |(&j, name)| value(row, j, name)))
+            .collect()
+    }
+
+    /// The [resolution](Table::resolution) of each column.
+    pub fn resolutions(&self) -> Vec<f64> {
+        self.channels.iter().map(|channel| channel.resolution).collect()
+    }
+
+    /// The stretches of rows that [`Selection::drop_padding`] drops.
+    #[doc(hidden)]
+    pub fn padding(&self) -> Vec<Range<usize>> {
+        padding_where(self.samples(), |column, value| {
+            let Channel { resolution, digital_zero, .. } = *self.channels[column];
+            // The usual digital range has no middle, so its zero is half a step off.
+            value == digital_zero || value.abs() <= 0.75 * resolution
+        })
     }
 
     /// What was left out.

@@ -11,7 +11,7 @@ use crate::{PrepareError, Table};
 /// Fewer equal rows than this may be chance.
 const LEAST_PADDING: usize = 8;
 
-/// A stretch of a recording: rows that count from 0, or seconds from its start. Both ends are in it.
+/// A stretch of a recording: rows that count from 0, or seconds from its start. Both ends are included.
 ///
 /// It parses from `12`, `100..200`, `1.5s..3s`, or `90s..` for all the rest. A dash or a colon may
 /// stand for the dots.
@@ -52,7 +52,7 @@ impl FromStr for Span {
 }
 
 impl fmt::Display for Span {
-    /// The text that parses back into it.
+    /// Writes text that parses back into the same span.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ([first, last], unit) = (self.ends, if self.in_seconds { "s" } else { "" });
         write!(f, "{first}{unit}..")?;
@@ -85,15 +85,18 @@ impl Span {
     pub fn after(self, table: &Table) -> Result<Self, PrepareError> {
         let length = match self.in_seconds {
             true => table.position(table.rows()) / table.rate().ok_or(PrepareError::NoRate)?,
-            false => table.rows() as f64,
+            false => table.blanks.row_in_file(table.rows()) as f64,
         };
         Ok(Self { ends: self.ends.map(|end| end - length), ..self })
     }
 
-    /// The rows of `table` that are in it. There may be none.
+    /// The rows of `table` that are in the span. There may be none.
     pub fn rows(self, table: &Table) -> Result<Range<usize>, PrepareError> {
         let rate = if self.in_seconds { table.rate().ok_or(PrepareError::NoRate)? } else { 1.0 };
-        let place = |row: usize| if self.in_seconds { table.position(row) } else { row as f64 };
+        let place = |row: usize| match self.in_seconds {
+            true => table.position(row),
+            false => table.blanks.row_in_file(row) as f64,
+        };
         let rows_before = |end: f64| {
             let mut unknown = 0..table.rows();
             while !unknown.is_empty() {
@@ -112,16 +115,24 @@ impl Span {
     }
 }
 
-/// The stretches of `x` that [`Selection::drop_padding`](crate::Selection::drop_padding) drops.
+/// The stretches of eight or more equal rows of `x` that are zero, or lie at either end.
 pub fn padding(x: Samples<'_>) -> Vec<Range<usize>> {
+    padding_where(x, |_, value| value == 0.0)
+}
+
+/// As [`padding`], where `is_zero` tells whether a column's value is its zero.
+pub(crate) fn padding_where(
+    x: Samples<'_>,
+    is_zero: impl Fn(usize, f64) -> bool,
+) -> Vec<Range<usize>> {
     let (mut found, mut first) = (Vec::new(), 0);
     for end in 1..=x.rows() {
         if end < x.rows() && (0..x.columns()).all(|j| x.get(end, j) == x.get(first, j)) {
             continue;
         }
-        let is_zero = || (0..x.columns()).all(|j| x.get(first, j) == 0.0);
+        let is_dropout = || (0..x.columns()).all(|j| is_zero(j, x.get(first, j)));
         if (LEAST_PADDING..x.rows()).contains(&(end - first))
-            && (first == 0 || end == x.rows() || is_zero())
+            && (first == 0 || end == x.rows() || is_dropout())
         {
             found.push(first..end);
         }

@@ -1,61 +1,69 @@
 //! When a table's rows were taken, and which of them follow each other.
 
-use crate::{PrepareError, Table};
-
-/// The first row of a stretch, and the samples from the start of the recording to it.
-type Cut = (usize, f64);
+/// Where a recording resumes after a break.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Break {
+    pub(crate) row: usize,
+    /// The samples from the start of the recording to that row.
+    pub(crate) position: f64,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Timing {
-    rate: Option<f64>,
+    /// The samples a second.
+    pub(crate) rate: Option<f64>,
     /// In rising order of rows.
-    cuts: Vec<Cut>,
+    pub(crate) breaks: Vec<Break>,
 }
 
 impl Timing {
-    fn position(&self, row: usize) -> f64 {
-        let before = &self.cuts[..self.cuts.partition_point(|cut| cut.0 <= row)];
-        before.last().map_or(row as f64, |&(first, position)| position + (row - first) as f64)
+    pub(crate) fn position(&self, row: usize) -> f64 {
+        let earlier = &self.breaks[..self.breaks.partition_point(|resumed| resumed.row <= row)];
+        earlier.last().map_or(row as f64, |last| last.position + (row - last.row) as f64)
     }
 
     /// Whether `row` comes right after the row before it.
     pub(crate) fn follows(&self, row: usize) -> bool {
-        row > 0 && self.cuts.binary_search_by_key(&row, |cut| cut.0).is_err()
+        row > 0 && self.breaks.binary_search_by_key(&row, |resumed| resumed.row).is_err()
     }
 
+    /// The timing of a table of these `rows`.
     pub(crate) fn of_rows(&self, rows: &[usize]) -> Self {
-        let is_cut = |&k: &usize| k == 0 || rows[k - 1] + 1 != rows[k] || !self.follows(rows[k]);
-        let cuts = (0..rows.len()).filter(is_cut).map(|k| (k, self.position(rows[k]))).collect();
-        Self { rate: self.rate, cuts }
+        let resumes = |&k: &usize| k == 0 || rows[k - 1] + 1 != rows[k] || !self.follows(rows[k]);
+        let resumed = |row: usize| Break { row, position: self.position(rows[row]) };
+        Self { rate: self.rate, breaks: (0..rows.len()).filter(resumes).map(resumed).collect() }
     }
 }
 
-impl Table {
-    /// Records the samples a second.
-    pub fn with_rate(mut self, rate: f64) -> Result<Self, PrepareError> {
-        if !(1e-12..=1e12).contains(&rate) {
-            return Err(PrepareError::Rate(rate));
+/// The rows of a file whose cells are all empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct BlankRows {
+    /// For each blank row that is no row of the table, the row that comes after it. Ascending.
+    pub(crate) hidden: Vec<usize>,
+    /// The blank rows that are rows of the table, with a gap in every column. Ascending.
+    pub(crate) shown: Vec<usize>,
+}
+
+impl BlankRows {
+    pub(crate) fn is_shown(&self, row: usize) -> bool {
+        self.shown.binary_search(&row).is_ok()
+    }
+
+    /// The number of `row` where hidden rows are counted too.
+    pub(crate) fn row_in_file(&self, row: usize) -> usize {
+        row + self.hidden.partition_point(|&next| next <= row)
+    }
+
+    /// The blank rows of a table of these `rows`. There are none if `rows` are out of order.
+    pub(crate) fn of_rows(&self, rows: &[usize]) -> Self {
+        if *self == Self::default() || !rows.is_sorted_by(|a, b| a < b) {
+            return Self::default();
         }
-        self.timing.rate = Some(rate);
-        Ok(self)
-    }
-
-    /// The samples a second, if they are known.
-    pub fn rate(&self) -> Option<f64> {
-        self.timing.rate
-    }
-
-    /// Records the rows at which the recording resumes after a break, each with its
-    /// [`position`](Self::position). No segment, sequence or difference reaches across one.
-    #[must_use]
-    pub fn with_breaks(mut self, mut breaks: Vec<(usize, f64)>) -> Self {
-        breaks.sort_by_key(|cut| cut.0);
-        self.timing.cuts = breaks;
-        self
-    }
-
-    /// The samples from the start of the recording to `row`, counting those that it lacks.
-    pub fn position(&self, row: usize) -> f64 {
-        self.timing.position(row)
+        let next = |&row: &usize| rows.partition_point(|&kept| kept < row);
+        let (kept, dropped): (Vec<usize>, Vec<usize>) =
+            self.shown.iter().partition(|row| rows.binary_search(row).is_ok());
+        let mut hidden: Vec<usize> = self.hidden.iter().chain(&dropped).map(next).collect();
+        hidden.sort_unstable();
+        Self { hidden, shown: kept.iter().map(next).collect() }
     }
 }

@@ -1,8 +1,8 @@
 //! The header of an EDF or BDF file: fields of padded ASCII.
 
 use encoding_rs::WINDOWS_1252;
+use treewise_prepare::internal::unit_factor;
 
-use super::refuse;
 use crate::IoError;
 
 /// The bytes of the fixed part, and of each signal's.
@@ -14,6 +14,15 @@ const LABEL: usize = 0;
 const UNIT: usize = 2;
 const RANGES: usize = 3;
 const SAMPLES: usize = 8;
+const RESERVED: usize = 9;
+/// What comes before a resolution in a signal's reserved field.
+const RESOLUTION: &str = "resolution ";
+/// A count of records that is more than so many times what the file holds is damaged, not stale.
+const MOST_LOSS: usize = 10_000;
+
+pub(super) fn refuse<T>(reason: impl Into<String>) -> Result<T, IoError> {
+    Err(IoError::Edf(reason.into()))
+}
 
 /// EDF has 16-bit samples, and BDF 24-bit ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,11 +44,17 @@ impl Depth {
     /// its lines.
     pub(crate) fn of(start: &[u8]) -> Option<Self> {
         let is_text = start.iter().take(PART).any(|byte| b"\n\r".contains(byte));
-        [Self::Edf, Self::Bdf].into_iter().find(|own| start.starts_with(own.magic()) && !is_text)
+        [Self::Edf, Self::Bdf]
+            .into_iter()
+            .find(|depth| start.starts_with(depth.magic()) && !is_text)
     }
 
     pub(super) fn largest(self) -> i32 {
         (1 << (8 * self as i32 - 1)) - 1
+    }
+
+    fn can_store(self, value: f64) -> bool {
+        (value + 0.5).abs() <= f64::from(self.largest()) + 0.5
     }
 
     pub(super) fn samples(self, bytes: &[u8]) -> impl Iterator<Item = i32> {
@@ -87,7 +102,7 @@ fn fill(field: &mut [u8], text: &str) {
 #[derive(Clone, Debug)]
 pub(super) struct Signal {
     fields: [Vec<u8>; 10],
-    /// In each record.
+    /// The samples in each record.
     pub(super) samples: usize,
 }
 
@@ -109,11 +124,17 @@ impl Scale {
         if value.abs() < 1e-6 * self.step().abs() { 0.0 } else { value }
     }
 
-    /// Whether `value` is exactly one that a stored integer in its range stands for.
-    pub(super) fn holds(self, value: f64) -> bool {
+    /// The scale of a signal of events or a spacer: the stored integers, if it has no other.
+    pub(super) fn of_codes(signal: &Signal) -> Self {
+        let identity = Self { physical: [0.0, 1.0], digital: [0.0, 1.0] };
+        signal.scale().ok().filter(|_| !signal.is_spacer()).unwrap_or(identity)
+    }
+
+    /// Whether an integer of this `depth` stands for `value`, but for a conversion's last bits.
+    pub(super) fn holds(self, value: f64, depth: Depth) -> bool {
         let stored = self.digital(value).round();
-        (self.digital[0]..=self.digital[1]).contains(&stored)
-            && self.physical(stored as i32) == value
+        depth.can_store(stored)
+            && (self.physical(stored as i32) - value).abs() <= 1e-14 * value.abs()
     }
 
     pub(super) fn digital(self, value: f64) -> f64 {
@@ -125,7 +146,7 @@ impl Signal {
     pub(super) fn new(label: &str, unit: &str, samples: usize) -> Self {
         let mut signal = Self { fields: WIDTHS.map(|width| vec![b' '; width]), samples };
         signal.set_label(label);
-        fill(&mut signal.fields[UNIT], unit);
+        signal.set_unit(unit);
         signal
     }
 
@@ -138,17 +159,51 @@ impl Signal {
     }
 
     pub(super) fn unit(&self) -> String {
-        text(&self.fields[UNIT])
+        // Recorders write the µ of UTF-8 and of Shift JIS too.
+        ["Âµ", "Î¼", "ƒÊ"]
+            .iter()
+            .fold(text(&self.fields[UNIT]), |unit, micro| unit.replace(micro, "µ"))
     }
 
     pub(super) fn holds_annotations(&self) -> bool {
         ["EDF Annotations", "BDF Annotations"].contains(&self.label().as_str())
     }
 
-    /// Whether it is a measurement, and no list of events.
-    pub(super) fn is_measured(&self) -> bool {
-        let is_status = ["status", "trigger"].contains(&self.label().to_lowercase().as_str());
-        self.samples > 0 && !is_status && !self.holds_annotations()
+    /// Whether the signal holds samples, as opposed to annotations or nothing.
+    pub(super) fn has_values(&self) -> bool {
+        self.samples > 0 && !self.holds_annotations()
+    }
+
+    /// Whether the signal is the recorder's status word, which is a column only on request.
+    pub(super) fn is_status(&self) -> bool {
+        ["status", "trigger"].contains(&self.label().to_lowercase().as_str())
+    }
+
+    /// Whether a range is blank or empty, as in the signals that some recorders put between groups.
+    pub(super) fn is_spacer(&self) -> bool {
+        self.fields[RANGES..RANGES + 4].chunks(2).any(|range| {
+            let [low, high] = [0, 1].map(|end| number(&range[end], "").ok());
+            range.iter().all(|end| text(end).is_empty()) || (low.is_some() && low == high)
+        })
+    }
+
+    pub(super) fn set_unit(&mut self, unit: &str) {
+        // These are the spellings that MNE converts.
+        let usual =
+            ["uV", "mV", "V"].into_iter().find(|usual| unit_factor(unit, usual) == Some(1.0));
+        fill(&mut self.fields[UNIT], usual.unwrap_or(unit));
+    }
+
+    /// The resolution in the reserved field, or 0. See [`Self::state_resolution`].
+    pub(super) fn stated_resolution(&self) -> f64 {
+        let stated = text(&self.fields[RESERVED]).strip_prefix(RESOLUTION).map(str::parse);
+        stated.and_then(Result::ok).filter(|step| (0.0..1e150).contains(step)).unwrap_or(0.0)
+    }
+
+    /// Records in the reserved field that the values are coarser than their ranges show, since they
+    /// were made from values that had been rounded before.
+    pub(super) fn state_resolution(&mut self, resolution: f64) {
+        fill(&mut self.fields[RESERVED], &format!("{RESOLUTION}{resolution:.6e}"));
     }
 
     pub(super) fn scale(&self) -> Result<Scale, IoError> {
@@ -160,13 +215,12 @@ impl Signal {
         }
     }
 
-    /// Whether its digital range lies within what `depth` can store.
+    /// Whether the digital range lies within what `depth` can store.
     pub(super) fn fits(&self, depth: Depth) -> bool {
-        let is_held = |end: f64| (end + 0.5).abs() <= f64::from(depth.largest()) + 0.5;
-        self.scale().is_ok_and(|scale| scale.digital.into_iter().all(is_held))
+        self.scale().is_ok_and(|scale| scale.digital.into_iter().all(|end| depth.can_store(end)))
     }
 
-    /// Sets the least and the most physical value, and then the same of the stored ones.
+    /// Sets the least and the most physical value, and then the least and the most stored value.
     pub(super) fn set_ranges(&mut self, ends: [String; 4]) {
         self.fields[RANGES..].iter_mut().zip(ends).for_each(|(field, end)| fill(field, &end));
     }
@@ -178,7 +232,7 @@ pub(super) struct Header {
     fixed: Vec<u8>,
     pub(super) depth: Depth,
     pub(super) records: usize,
-    /// Of one record, in seconds.
+    /// The duration of one record, in seconds.
     pub(super) duration: f64,
     pub(super) signals: Vec<Signal>,
 }
@@ -202,13 +256,13 @@ impl Header {
         self.signals.iter().map(|signal| signal.samples * self.depth as usize).sum()
     }
 
-    /// Whether its records may have gaps between them.
+    /// Whether the records may have gaps between them.
     pub(super) fn is_discontinuous(&self) -> bool {
         &self.fixed[195..197] == b"+D"
     }
 
-    /// The header of a whole `file`, which is long enough for all that it claims.
-    pub(super) fn parse(file: &[u8], depth: Depth) -> Result<Self, IoError> {
+    /// The header of a whole `file`, and a note if its count of records is not what the file holds.
+    pub(super) fn parse(file: &[u8], depth: Depth) -> Result<(Self, Option<String>), IoError> {
         let cut_short = || refuse("its header is cut short");
         let Some((fixed, mut rest)) = file.split_at_checked(PART) else { return cut_short() };
         let signals = count(&fixed[252..], "number of signals")?;
@@ -228,16 +282,26 @@ impl Header {
         let duration = number(&fixed[244..252], "duration of a record")?;
         let mut header = Self { fixed: fixed.into(), depth, records: 0, duration, signals };
         let held = rest.len().checked_div(header.record_size()).unwrap_or(0);
-        // A recorder that was cut off leaves the count unknown.
-        header.records = match text(&fixed[236..244]).as_str() {
-            "-1" => held,
-            _ => count(&fixed[236..244], "number of records")?,
+        // A recorder that was cut off leaves the count at -1, at an old value or at the planned one.
+        let claimed = match text(&fixed[236..244]).as_str() {
+            "-1" | "" => None,
+            _ => Some(count(&fixed[236..244], "number of records")?),
         };
-        if header.records > held {
-            let claimed = header.records;
+        if let Some(claimed) = claimed.filter(|&claimed| claimed > held.saturating_mul(MOST_LOSS)) {
             return refuse(format!("it is cut short: it holds {held} of its {claimed} records"));
         }
-        Ok(header)
+        header.records = held;
+        let note = match (claimed, rest.len() - held * header.record_size()) {
+            (Some(claimed), 0) if claimed == held => None,
+            (Some(claimed), 0) => Some(format!(
+                "the header counts {claimed} records, but the file holds {held}; read them all"
+            )),
+            (None, 0) => Some(format!("the header has no count of records; read all {held}")),
+            (_, spare) => Some(format!(
+                "the last record is cut short; read {held} whole records, and not the {spare} bytes after them"
+            )),
+        };
+        Ok((header, note))
     }
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
@@ -251,7 +315,9 @@ impl Header {
         }
         fill(&mut bytes[236..244], &self.records.to_string());
         fill(&mut bytes[252..], &signals.len().to_string());
-        signals.iter_mut().for_each(|own| fill(&mut own.fields[SAMPLES], &own.samples.to_string()));
+        signals
+            .iter_mut()
+            .for_each(|signal| fill(&mut signal.fields[SAMPLES], &signal.samples.to_string()));
         for k in 0..WIDTHS.len() {
             bytes.extend(signals.iter().flat_map(|signal| &signal.fields[k]));
         }

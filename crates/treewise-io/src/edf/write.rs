@@ -1,10 +1,13 @@
 //! Writing EDF and BDF.
 
+use std::collections::HashSet;
 use std::io::Write;
 
-use super::Original;
-use super::header::{Depth, Header, Signal, as_field};
-use crate::read::is_same_rate;
+use treewise_prepare::internal::is_event_name;
+
+use super::header::{Depth, Header, Scale, Signal, as_field};
+use super::original::Original;
+use crate::options::is_same_rate;
 use crate::{IoError, Table};
 
 /// The most that the header's fields can count.
@@ -23,28 +26,58 @@ fn bound(value: f64, outward: f64) -> String {
     let plain = (0..7).map(|digits| format!("{:.digits$}", rounded(0.1f64.powi(digits as i32))));
     let powers = (0..4)
         .map(|digits| format!("{:.digits$e}", rounded(10f64.powi(magnitude - digits as i32))));
-    let distance = |text: &String| text.parse().map_or(f64::MAX, |own: f64| (own - value).abs());
+    let distance =
+        |text: &String| text.parse().map_or(f64::MAX, |parsed: f64| (parsed - value).abs());
     let fitting = plain.chain(powers).filter(|text| text.len() <= 8);
     fitting.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or_default()
 }
 
-/// The stored form of `values`. The signal keeps its ranges if they hold each value exactly, and
-/// else gets the tightest that clip none.
-fn encode(signal: &mut Signal, values: &[f64], depth: Depth) -> Result<Vec<u8>, IoError> {
-    let largest = depth.largest();
-    let is_exact = signal.scale().is_ok_and(|scale| values.iter().all(|&value| scale.holds(value)));
-    if !is_exact || !signal.fits(depth) {
-        let (low, high) =
-            values.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (x.min(low), x.max(high)));
-        let [low, high] = if low * high <= 0.0 || low == high {
-            // A symmetric range keeps zero exact.
-            let widest = Some(low.abs().max(high.abs())).filter(|&own| own > 0.0).unwrap_or(1.0);
-            let low = bound(-widest, -1.0);
-            [low.clone(), low.replacen('-', "", 1)]
-        } else {
-            [bound(low, -1.0), bound(high, 1.0)]
-        };
-        signal.set_ranges([low, high, (-largest).to_string(), largest.to_string()]);
+/// Ranges that store whole `values` exactly, as the codes of events must be, if `depth` has room.
+fn ranges_of_codes(values: &[f64], depth: Depth) -> Option<[String; 4]> {
+    let largest = f64::from(depth.largest());
+    let (low, high) = extremes(values);
+    let shift = if low >= -largest && high <= largest { 0.0 } else { low + largest + 1.0 };
+    let ranges = [shift - largest - 1.0, shift + largest, -largest - 1.0, largest];
+    let is_exact = high <= ranges[1] && values.iter().all(|value| value.fract() == 0.0);
+    Some(ranges.map(|end| end.to_string()))
+        .filter(|ends| is_exact && ends.iter().all(|end| end.len() <= 8))
+}
+
+/// The tightest ranges that clip none of the `values`.
+fn ranges_of_signal(values: &[f64], depth: Depth) -> [String; 4] {
+    let (low, high) = extremes(values);
+    let [low, high] = if low * high <= 0.0 || low == high {
+        // A symmetric range keeps zero exact.
+        let widest = Some(low.abs().max(high.abs())).filter(|&size| size > 0.0).unwrap_or(1.0);
+        let low = bound(-widest, -1.0);
+        [low.clone(), low.replacen('-', "", 1)]
+    } else {
+        [bound(low, -1.0), bound(high, 1.0)]
+    };
+    [low, high, (-depth.largest()).to_string(), depth.largest().to_string()]
+}
+
+fn extremes(values: &[f64]) -> (f64, f64) {
+    values.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (x.min(low), x.max(high)))
+}
+
+/// The stored form of `values`, which were once rounded to `resolution`. The signal keeps its ranges
+/// if they hold each value exactly, and else gets new ranges.
+fn encode(
+    signal: &mut Signal,
+    values: &[f64],
+    resolution: f64,
+    depth: Depth,
+) -> Result<Vec<u8>, IoError> {
+    let holds_all = |scale: Scale| values.iter().all(|&value| scale.holds(value, depth));
+    if !signal.scale().is_ok_and(holds_all) || !signal.fits(depth) {
+        let is_events = is_event_name(&signal.label());
+        let exact = if is_events { ranges_of_codes(values, depth) } else { None };
+        signal.set_ranges(exact.unwrap_or_else(|| ranges_of_signal(values, depth)));
+        if resolution > 0.0 && !is_events {
+            // The errors of the two roundings add as variances.
+            signal.state_resolution(resolution.hypot(signal.scale()?.step()));
+        }
     }
     let scale = signal.scale()?;
     Ok(to_bytes(values.iter().map(|&value| scale.digital(value).round() as i32), depth))
@@ -54,7 +87,7 @@ fn to_bytes(stored: impl Iterator<Item = i32>, depth: Depth) -> Vec<u8> {
     stored.flat_map(|value| value.to_le_bytes().into_iter().take(depth as usize)).collect()
 }
 
-/// The samples in a record, and its duration. Records of about a second are best, but ones that
+/// The samples in a record, and its duration. Records of about a second are best, but records that
 /// the rows fill exactly are better.
 fn record_shape(rows: usize, rate: f64) -> Result<(usize, f64), IoError> {
     let (second, duration) = ((rate.round() as usize).max(1), |samples| samples as f64 / rate);
@@ -68,9 +101,9 @@ fn record_shape(rows: usize, rate: f64) -> Result<(usize, f64), IoError> {
     }
 }
 
-/// A signal that is no channel, at another `depth`.
+/// A signal that is carried over as it was stored, at the `depth` of the new file.
 fn carried(original: &Original, at: usize, depth: Depth) -> Result<(Signal, Vec<u8>), IoError> {
-    let (mut signal, bytes) = (original.header.signals[at].clone(), &original.others[&at]);
+    let (mut signal, bytes) = (original.header.signals[at].clone(), &original.carried[&at]);
     let before = original.header.depth;
     if before == depth {
         return Ok((signal, bytes.clone()));
@@ -95,72 +128,106 @@ fn carried(original: &Original, at: usize, depth: Depth) -> Result<(Signal, Vec<
     }
 }
 
-/// Writes the table's numbers, with all else that its `original` held. Returns notes on what changed.
-pub(crate) fn write(
-    (table, original): (&Table, Option<&Original>),
-    depth: Depth,
-    out: &mut dyn Write,
-) -> Result<Vec<String>, IoError> {
-    let (rate, mut notes) = (table.rate().ok_or(IoError::NoRate)?, Vec::new());
-    let samples_of = |own: &Original| own.header.signals[own.channels[0].1].samples;
-    let kept = original.filter(|own| own.header.records * samples_of(own) == table.rows());
-    if kept.is_none() && original.is_some_and(|own| !own.others.is_empty()) {
-        notes.push(
-            "the rows are not the original's, so its annotations and other signals are left out"
-                .into(),
-        );
-    }
-    let (mut header, samples) = match kept {
-        Some(own) => (own.header.clone(), samples_of(own)),
-        None => {
-            let (samples, duration) = record_shape(table.rows(), rate)?;
-            (Header::new(depth, table.rows().div_ceil(samples), duration), samples)
-        }
-    };
-    let rows = header.records * samples;
-    if table.names().len() + kept.map_or(0, |own| own.others.len()) > MOST_SIGNALS
-        || header.records.max(samples) > MOST_RECORDS
-    {
-        return unwritable("the header cannot count so many signals or samples; write .npy");
-    }
-    if rows > table.rows() {
-        notes.push(format!("added {} rows of zeros to fill the last record", rows - table.rows()));
-    }
+/// A signal to write, with all its records end to end.
+struct Track {
+    /// The signal's number in the original, if it was there.
+    origin: Option<usize>,
+    signal: Signal,
+    bytes: Vec<u8>,
+}
 
-    // Each signal has its place in the original, or else comes first.
-    let mut all: Vec<(usize, Signal, Vec<u8>)> = Vec::new();
-    for (j, name) in table.names().iter().enumerate() {
-        let Some(mut values) = table.numbers(j).map(Vec::from_iter) else { continue };
+/// Whether `values` are those of signal number `at`, whose bytes the `original` carries.
+fn is_unchanged(original: &Original, at: usize, values: &[f64]) -> bool {
+    let scale = Scale::of_codes(&original.header.signals[at]);
+    original.carried.get(&at).is_some_and(|bytes| {
+        original.header.depth.samples(bytes).map(|x| scale.physical(x)).eq(values.iter().copied())
+    })
+}
+
+/// The tracks of the table's columns, filled with zeros to whole records of so many `samples`.
+fn tracks_of_columns(
+    table: &Table,
+    original: Option<&Original>,
+    samples: usize,
+    depth: Depth,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Track>, IoError> {
+    let mut tracks = Vec::new();
+    for (column, name) in table.names().iter().enumerate() {
+        let Some(mut values) = table.numbers(column).map(Vec::from_iter) else { continue };
         if let Some(row) = values.iter().position(|value| value.is_nan() || value.abs() > 1e90) {
             let place = table.place(row);
             return unwritable(format!(
                 "{place}, column {name:?}: the value is missing or too large; write .csv"
             ));
         }
-        values.resize(rows, 0.0);
-        let known = kept.and_then(|own| own.channels.iter().find(|channel| channel.0 == *name));
-        let mut signal = known.map_or_else(
-            || Signal::new(name, table.unit(j), samples),
-            |channel| header.signals[channel.1].clone(),
-        );
-        if known.is_none() && signal.label() != *name {
-            notes.push(format!(
-                "a label has 16 ASCII characters, so {name:?} became {:?}",
-                signal.label()
-            ));
+        values.resize(table.rows().next_multiple_of(samples), 0.0);
+        let (origin, unit) =
+            (original.and_then(|file| file.columns.get(name).copied()), table.unit(column));
+        let mut signal = match original.zip(origin) {
+            Some((original, at)) if is_unchanged(original, at, &values) => continue,
+            Some((original, at)) => original.header.signals[at].clone(),
+            None => Signal::new(name, unit, samples),
+        };
+        if origin.is_some() && !unit.is_empty() && signal.unit() != unit {
+            signal.set_unit(unit);
         }
-        let bytes = encode(&mut signal, &values, depth)?;
-        all.push((known.map_or(0, |channel| channel.1), signal, bytes));
+        if origin.is_none() && signal.label() != *name {
+            let label = signal.label();
+            notes.push(format!("a label has 16 ASCII characters, so {name:?} became {label:?}"));
+        }
+        let bytes = encode(&mut signal, &values, table.resolution(column), depth)?;
+        tracks.push(Track { origin, signal, bytes });
     }
-    for (own, &at) in kept.iter().flat_map(|own| own.others.keys().map(move |at| (own, at))) {
-        let (signal, bytes) = carried(own, at, depth)?;
-        all.push((at, signal, bytes));
+    Ok(tracks)
+}
+
+/// Writes the table's numbers, with all else that its `original` held. Returns notes on what changed.
+pub(crate) fn write(
+    table: &Table,
+    original: Option<&Original>,
+    depth: Depth,
+    out: &mut dyn Write,
+) -> Result<Vec<String>, IoError> {
+    let (rate, mut notes) = (table.rate().ok_or(IoError::NoRate)?, Vec::new());
+    let kept = original.filter(|file| file.header.records * file.samples == table.rows());
+    if kept.is_none() && original.is_some_and(|file| !file.carried.is_empty()) {
+        notes.push(
+            "the rows are not the original's, so its annotations and other signals are left out"
+                .into(),
+        );
     }
-    all.sort_by_key(|own| own.0);
-    (header.depth, header.signals) = (depth, all.iter().map(|own| own.1.clone()).collect());
+    let (mut header, samples) = match kept {
+        Some(original) => (original.header.clone(), original.samples),
+        None => {
+            let (samples, duration) = record_shape(table.rows(), rate)?;
+            (Header::new(depth, table.rows().div_ceil(samples), duration), samples)
+        }
+    };
+    if table.names().len() + kept.map_or(0, |original| original.carried.len()) > MOST_SIGNALS
+        || header.records.max(samples) > MOST_RECORDS
+    {
+        return unwritable("the header cannot count so many signals or samples; write .npy");
+    }
+    if let added @ 1.. = header.records * samples - table.rows() {
+        notes.push(format!("added {added} rows of zeros to fill the last record"));
+    }
+
+    let mut tracks = tracks_of_columns(table, kept, samples, depth, &mut notes)?;
+    if let Some(original) = kept {
+        let rewritten: HashSet<usize> = tracks.iter().filter_map(|track| track.origin).collect();
+        for &at in original.carried.keys().filter(|at| !rewritten.contains(at)) {
+            let (signal, bytes) = carried(original, at, depth)?;
+            tracks.push(Track { origin: Some(at), signal, bytes });
+        }
+    }
+    // New signals come first, and the others keep their order.
+    tracks.sort_by_key(|track| track.origin);
+    header.depth = depth;
+    header.signals = tracks.iter().map(|track| track.signal.clone()).collect();
     out.write_all(&header.to_bytes())?;
     for record in 0..header.records {
-        for (_, signal, bytes) in &all {
+        for Track { signal, bytes, .. } in &tracks {
             let size = signal.samples * depth as usize;
             out.write_all(&bytes[record * size..][..size])?;
         }

@@ -3,18 +3,32 @@
 use std::collections::HashSet;
 
 use super::cell::decimal_mark;
+use super::form::Form;
 use super::layout::{Layout, Opening};
 use super::rows::{Row, for_each_row};
 use super::stretches::Stretch;
-use super::tally::{Tallies, Tally};
+use super::tally::{Parsed, Tallies, Tally};
+use crate::error::MOST_COLUMNS;
+use crate::formula::{is_active_formula, unguarded};
+use crate::loaded::distinct_name;
 use crate::{DecimalMark, IoError, Loaded, ReadOptions};
+
+/// Where the decimal mark came from.
+#[derive(Clone, Copy, PartialEq)]
+enum MarkSource {
+    Stated,
+    Shown,
+    Assumed,
+}
 
 /// All that the opening of a file settles.
 pub(super) struct Dialect {
     pub(super) separator: u8,
     pub(super) width: usize,
+    pub(super) forms: Vec<Form>,
     layout: Layout,
     mark: DecimalMark,
+    mark_source: MarkSource,
 }
 
 impl Dialect {
@@ -24,23 +38,36 @@ impl Dialect {
             Some(separator) if separator.is_ascii() => Opening::new(text, separator as u8),
             Some(separator) => return Err(IoError::Separator(separator)),
         };
-        let (separator, width, layout) =
-            (opening.separator, opening.width, opening.layout(options.header)?);
-        let dialect = Self { separator, width, layout, mark: DecimalMark::Point };
-        let cells = opening.rows.iter().filter(|row| dialect.is_data(row, 0)).flat_map(Row::cells);
-        Ok(Self { mark: options.decimal_mark.map_or_else(|| decimal_mark(cells), Ok)?, ..dialect })
+        let (separator, width) = (opening.separator, opening.width);
+        if width > MOST_COLUMNS {
+            return Err(IoError::TooWide(width));
+        }
+        let layout = opening.layout(options.header)?;
+        let rows = || opening.rows.iter().filter(|row| layout.is_data(row, 0));
+        let (mark, mark_source) = match options.decimal_mark {
+            Some(mark) => (mark, MarkSource::Stated),
+            None => decimal_mark(rows().flat_map(Row::cells))?
+                .map_or((DecimalMark::Point, MarkSource::Assumed), |mark| {
+                    (mark, MarkSource::Shown)
+                }),
+        };
+        let mut columns = vec![Vec::new(); width];
+        for row in rows() {
+            columns.iter_mut().zip(row.cells()).for_each(|(column, cell)| column.push(cell));
+        }
+        let forms = columns.iter().map(|cells| Form::of(cells, mark)).collect();
+        Ok(Self { separator, width, forms, layout, mark, mark_source })
     }
 
-    fn is_data(&self, row: &Row, lines_before: usize) -> bool {
-        lines_before + row.line >= self.layout.first_line
-            && (row.width() == self.width || !row.is_comment())
-    }
-
-    pub(super) fn tally(&self, stretch: &Stretch) -> Result<Tallies, IoError> {
-        let (mut all, mut fault) = (Tallies::new(self.width, stretch.total), None);
+    pub(super) fn parse(&self, stretch: &Stretch) -> Result<Parsed, IoError> {
+        let (mut parsed, mut fault) = (Parsed::new(self.width, stretch.total), None);
         for_each_row(&stretch.text, self.separator, |row| {
-            if self.is_data(row, stretch.lines_before) {
-                let line = stretch.lines_before + row.line;
+            let line = stretch.lines_before + row.line;
+            if row.is_blank() {
+                if row.width() >= self.width && line > self.layout.last_heading_line {
+                    parsed.add_blank_row();
+                }
+            } else if self.layout.is_data(row, stretch.lines_before) {
                 if row.width() < self.width
                     || (row.width() > self.width
                         && row.cells().skip(self.width).any(|cell| !cell.is_empty()))
@@ -48,11 +75,11 @@ impl Dialect {
                     fault =
                         Some(IoError::Ragged { line, cells: row.width(), expected: self.width });
                 }
-                all.add(line, row.cells(), self.mark);
+                parsed.add(line, row.cells(), &self.forms, self.mark);
             }
             fault.is_none()
         });
-        fault.map_or(Ok(all), Err)
+        fault.map_or(Ok(parsed), Err)
     }
 
     /// The cells of the `columns` that need them. Text is rare, so the first pass keeps none.
@@ -60,10 +87,11 @@ impl Dialect {
         let mut all = vec![Vec::new(); self.width];
         if let Some(last) = columns.iter().rposition(Tally::needs_cells) {
             for_each_row(&stretch.text, self.separator, |row| {
-                if self.is_data(row, stretch.lines_before) {
+                if !row.is_blank() && self.layout.is_data(row, stretch.lines_before) {
                     let each = all[..=last].iter_mut().zip(columns).zip(row.cells());
-                    each.filter(|((_, tally), _)| tally.needs_cells())
-                        .for_each(|((own, _), cell)| own.push(cell.into()));
+                    for ((cells, _), cell) in each.filter(|((_, tally), _)| tally.needs_cells()) {
+                        cells.push(unguarded(cell, is_active_formula).into());
+                    }
                 }
                 true
             });
@@ -71,17 +99,38 @@ impl Dialect {
         all
     }
 
-    pub(super) fn table(&self, all: Tallies, cells: Vec<Vec<String>>) -> Result<Loaded, IoError> {
-        let layout = &self.layout;
-        let mut notes = Vec::new();
-        if let [first, .., last] | [first @ last] = layout.skipped[..] {
-            let lines = if first == last {
-                format!("line {first}")
-            } else {
-                format!("{} lines, from {first} to {last}", layout.skipped.len())
-            };
-            notes.push(format!("skipped what is neither header nor data: {lines}"));
+    /// Keeps only the blank rows that stand for a row of data.
+    fn settle_blank_rows(&self, all: &mut Tallies) {
+        // In one column of numbers, a row of empty cells is an empty line.
+        if self.width == 1 && !all.columns[0].needs_cells() {
+            let leading = all.blank_rows.iter().take_while(|&&next| next == 0).copied();
+            let gaps = all.lines.windows(2).zip(1..);
+            let gaps = gaps.flat_map(|(lines, next)| (lines[0] + 1..lines[1]).map(move |_| next));
+            all.blank_rows = leading.chain(gaps).collect();
         }
+        let rows = all.lines.len();
+        all.blank_rows.retain(|&next| next < rows);
+        let spaced = all.blank_rows.chunk_by(usize::eq).filter(|run| run[0] > 0).count();
+        let is_double_spaced = rows > 2 && spaced == rows - 1;
+        if is_double_spaced {
+            all.blank_rows.clear();
+        }
+    }
+
+    pub(super) fn table(
+        &self,
+        mut all: Tallies,
+        cells: Vec<Vec<String>>,
+    ) -> Result<Loaded, IoError> {
+        if self.mark == DecimalMark::Point
+            && self.mark_source != MarkSource::Stated
+            && let Some(cell) =
+                all.ambiguous_cell(self.mark_source == MarkSource::Shown, self.separator == b';')
+        {
+            return Err(IoError::AmbiguousComma(cell.into()));
+        }
+        let layout = &self.layout;
+        let mut notes = layout.notes.clone();
         // A separator at the end of each row makes no column.
         let is_trailing = layout.names.last().is_some_and(String::is_empty)
             && all.columns.last().is_some_and(Tally::is_blank);
@@ -89,27 +138,21 @@ impl Dialect {
             (layout.names.iter().take(self.width - usize::from(is_trailing)), HashSet::new());
         let name =
             |(j, name): (usize, &String)| distinct_name(name.clone(), j, &mut taken, &mut notes);
-        let names = wanted.enumerate().map(name).collect();
+        let names: Vec<String> = wanted.enumerate().map(name).collect();
+        for ((name, form), tally) in names.iter().zip(&self.forms).zip(&all.columns) {
+            if let Some([first, second]) = form.mixed_units.as_ref().filter(|_| tally.is_text()) {
+                notes.push(format!(
+                    "column {name:?} mixes {first:?} and {second:?}, so it is text; to use it as numbers, give it one unit"
+                ));
+            }
+        }
         notes.extend(all.total.map(|line| format!("skipped line {line}, which holds totals")));
-        Ok(Loaded { notes, ..all.table(names, cells)?.into() })
+        let unit = |(column, form): (usize, &Form)| match layout.units.get(column) {
+            Some(unit) if form.affix.is_empty() => unit.clone(),
+            _ => form.affix.clone(),
+        };
+        let units = self.forms.iter().enumerate().map(unit).collect();
+        self.settle_blank_rows(&mut all);
+        Ok(Loaded { notes, ..all.table(names, cells)?.with_units(units).into() })
     }
-}
-
-/// `name`, or the column's number if it has none, made different from the names `taken`.
-pub(crate) fn distinct_name(
-    name: String,
-    column: usize,
-    taken: &mut HashSet<String>,
-    notes: &mut Vec<String>,
-) -> String {
-    let wanted = if name.is_empty() { (column + 1).to_string() } else { name };
-    let mut name = wanted.clone();
-    while !taken.insert(name.clone()) {
-        name = format!("{name}_{}", column + 1);
-    }
-    notes.extend(
-        (name != wanted)
-            .then(|| format!("a second column is named {wanted:?}; it is now {name:?}")),
-    );
-    name
 }

@@ -2,12 +2,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::cell::{is_missing, is_number};
+use treewise_prepare::internal::is_unit;
+
+use super::cell::{Quantity, is_currency, is_missing, is_number};
+use super::numeric_header::{Verdict, judge};
 use super::rows::{Row, for_each_row};
 use crate::IoError;
-use crate::write::is_formula;
+use crate::formula::{is_formula, unguarded};
 
+/// The opening has so many rows. In a wide table it ends sooner, at so many bytes and rows.
 pub(super) const OPENING_ROWS: usize = 400;
+pub(super) const OPENING_BYTES: usize = 1 << 20;
+pub(super) const LEAST_OPENING_ROWS: usize = 16;
 /// On a tie the earlier wins.
 const SEPARATORS: [u8; 5] = *b"\t;,| ";
 
@@ -21,10 +27,13 @@ pub(super) struct Opening {
 
 impl Opening {
     pub(super) fn new(text: &str, separator: u8) -> Self {
-        let mut rows = Vec::new();
+        let (mut rows, mut bytes) = (Vec::new(), 0);
         for_each_row(text, separator, |row| {
-            rows.push(row.clone());
-            rows.len() < OPENING_ROWS
+            if !row.is_blank() {
+                bytes += row.size() + row.width();
+                rows.push(row.clone());
+            }
+            rows.len() < if bytes < OPENING_BYTES { OPENING_ROWS } else { LEAST_OPENING_ROWS }
         });
         let mut counts = BTreeMap::new();
         rows.iter()
@@ -54,7 +63,7 @@ impl Opening {
         let (mut numbers, mut cells, mut cut_badly) = (0, 0, 0);
         for cell in self.full_rows().flat_map(Row::cells) {
             cells += 1;
-            if is_number(cell) || is_missing(cell) {
+            if is_number(cell) || is_missing(cell) || Quantity::of(cell).is_some() {
                 numbers += 1;
             } else if cell
                 .split([',', ';', '\t', '|', ' '])
@@ -81,22 +90,29 @@ impl Opening {
 
     /// The index of the first row of data: the first that has numbers where the last rows do.
     fn first_data_row(&self) -> usize {
-        let mut votes = vec![0; self.width];
+        let (mut votes, mut has_quantities) = (vec![0; self.width], vec![false; self.width]);
         for row in self.full_rows().rev().take(self.rows.len().div_ceil(2)) {
-            for (votes, cell) in
-                votes.iter_mut().zip(row.cells()).filter(|(_, cell)| !is_missing(cell))
-            {
-                *votes += if is_number(cell) { 1 } else { -1 };
+            for (column, cell) in row.cells().enumerate().filter(|(_, cell)| !is_missing(cell)) {
+                let is_quantity = Quantity::of(cell).is_some();
+                has_quantities[column] |= is_quantity;
+                votes[column] += if is_quantity || is_number(cell) { 1 } else { -1 };
             }
         }
+        // `400nm` above plain numbers is a name, and `$5` is not.
+        let fits = |&(column, cell): &(usize, &str)| {
+            let belongs =
+                |quantity: Quantity<'_>| has_quantities[column] || is_currency(quantity.affix);
+            is_number(cell) || Quantity::of(cell).is_some_and(belongs)
+        };
         let is_data = |row: &Row| {
-            let cells =
-                row.cells().zip(&votes).filter(|&(cell, &votes)| votes > 0 && !is_missing(cell));
-            let (numbers, words): (Vec<_>, Vec<_>) = cells.partition(|(cell, _)| is_number(cell));
-            row.width() == self.width
-                && !row.is_comment()
-                && !numbers.is_empty()
-                && numbers.len() >= words.len()
+            // In a first column of text, `#1` is a value.
+            if row.width() != self.width || (row.is_comment() && votes[0] >= 0) {
+                return false;
+            }
+            let cells = row.cells().enumerate();
+            let cells = cells.filter(|&(column, cell)| votes[column] > 0 && !is_missing(cell));
+            let (numbers, words): (Vec<_>, Vec<_>) = cells.partition(fits);
+            !numbers.is_empty() && numbers.len() >= words.len()
         };
         self.rows.iter().position(is_data).unwrap_or(1)
     }
@@ -112,7 +128,7 @@ impl Opening {
             && below.iter().flat_map(Row::cells).any(|cell| cell.contains(['.', ',']))
     }
 
-    /// The names in a row above the data, if it has one for each column.
+    /// The names in a row above the data, if the row has a name for each column.
     fn names_in(&self, row: &Row) -> Option<Vec<String>> {
         let mut names: Vec<String> = row.cells().map(String::from).collect();
         if row.is_comment() && names[0].len() == 1 && names.len() == self.width + 1 {
@@ -155,10 +171,14 @@ impl Opening {
             found.sort_by_key(rank);
             found.into_iter().next()
         };
-        let mut found = above(first);
+        let (mut found, mut notes) = (above(first), Vec::new());
         if header == Some(false) {
             first = found.take().map_or(first, |(index, _)| index);
-        } else if found.is_none() && (header == Some(true) || self.numbers_the_columns(first)) {
+        } else if found.is_none()
+            && (header == Some(true)
+                || self.numbers_the_columns(first)
+                || self.is_numeric_header(first, &mut notes))
+        {
             found =
                 self.rows.get(first).map(|row| (first, row.cells().map(String::from).collect()));
             first += 1;
@@ -177,25 +197,70 @@ impl Opening {
                 expected: self.width,
             });
         }
+        let lines = match skipped[..] {
+            [] => None,
+            [only] => Some(format!("line {}", only.line)),
+            [top, .., last] => {
+                Some(format!("{} lines, from {} to {}", skipped.len(), top.line, last.line))
+            }
+        };
+        notes
+            .extend(lines.map(|lines| format!("skipped what is neither header nor data: {lines}")));
+        let under_header = header_row.filter(|k| k + 1 < first).map(|k| &self.rows[k + 1]);
         Ok(Layout {
-            names: names.into_iter().map(unguarded).collect(),
+            names: names.iter().map(|name| unguarded(name, is_formula).into()).collect(),
+            units: under_header.and_then(|row| self.units_in(row)).unwrap_or_default(),
             first_line,
-            skipped: skipped.iter().map(|row| row.line).collect(),
+            last_heading_line: header_row.map_or(first_line, |_| self.rows[first - 1].line),
+            notes,
         })
+    }
+
+    /// Whether row `index`, which holds numbers, names the columns. Any doubt goes into `notes`.
+    fn is_numeric_header(&self, index: usize, notes: &mut Vec<String>) -> bool {
+        let Some([row, below @ ..]) = self.rows.get(index..) else { return false };
+        if row.width() != self.width {
+            return false;
+        }
+        let below: Vec<&Row> = below.iter().filter(|row| row.width() == self.width).collect();
+        let (verdict, line) = (judge(row, &below), row.line);
+        notes.extend(match verdict {
+            Verdict::Data => None,
+            Verdict::Doubtful => Some(format!(
+                "took line {line} as data, though its numbers could name the columns; say whether there is a header"
+            )),
+            Verdict::Header => Some(format!(
+                "took the numbers on line {line} as the header; if they are data, say that there is no header"
+            )),
+        });
+        verdict == Verdict::Header
+    }
+
+    /// The unit of each column, if `row` holds nothing but units.
+    fn units_in(&self, row: &Row) -> Option<Vec<String>> {
+        let units = || row.cells().map(|cell| cell.trim_matches(['[', ']', '(', ')']));
+        let is_all_units = units().all(|unit| unit.is_empty() || is_unit(unit));
+        (row.width() == self.width && is_all_units).then(|| units().map(String::from).collect())
     }
 }
 
-/// A name without the apostrophe that keeps a spreadsheet from running it.
-fn unguarded(name: String) -> String {
-    name.strip_prefix('\'')
-        .filter(|rest| is_formula(rest))
-        .map_or_else(|| name.clone(), String::from)
-}
-
+/// Where a table's parts are.
 pub(super) struct Layout {
     /// A name for each column, which may be empty or repeat another.
     pub(super) names: Vec<String>,
-    pub(super) first_line: usize,
-    /// The lines above the data, other than the header.
-    pub(super) skipped: Vec<usize>,
+    /// A unit for each column, if a row under the header gives them.
+    pub(super) units: Vec<String>,
+    first_line: usize,
+    /// Blank rows up to this line are no part of the table.
+    pub(super) last_heading_line: usize,
+    /// Notes on the lines that were skipped or doubted.
+    pub(super) notes: Vec<String>,
+}
+
+impl Layout {
+    /// Whether a `row` that is not blank holds data, in a stretch with so many `lines_before` it.
+    pub(super) fn is_data(&self, row: &Row, lines_before: usize) -> bool {
+        lines_before + row.line >= self.first_line
+            && (row.width() == self.names.len() || !row.is_comment())
+    }
 }

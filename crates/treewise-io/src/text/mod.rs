@@ -1,8 +1,10 @@
 //! Delimited text. It is read a stretch at a time, and never held whole beside its numbers.
 
-mod cell;
+pub(crate) mod cell;
 mod dialect;
+mod form;
 mod layout;
+mod numeric_header;
 mod rows;
 mod stretches;
 mod tally;
@@ -14,7 +16,6 @@ use std::io::{Read, Seek};
 use rayon::prelude::*;
 
 use self::dialect::Dialect;
-pub(crate) use self::dialect::distinct_name;
 use self::stretches::{Stretch, Stretches};
 use self::tally::{Tallies, Tally};
 use crate::{IoError, Loaded, ReadOptions};
@@ -46,7 +47,8 @@ impl Text {
 
     pub(crate) fn next_piece(&mut self, reader: &mut impl Read) -> Result<Option<Loaded>, IoError> {
         while let Some(stretch) = self.stretches.next(reader, self.dialect.separator)? {
-            let tallies = self.dialect.tally(&stretch)?;
+            let mut tallies = Tallies::new(&self.dialect.forms);
+            tallies.append(self.dialect.parse(&stretch)?);
             if !tallies.lines.is_empty() {
                 let cells = self.dialect.cells(&stretch, &tallies.columns);
                 return self.dialect.table(tallies, cells).map(Some);
@@ -57,26 +59,32 @@ impl Text {
 
     fn whole(self, mut reader: impl Read + Seek + Send) -> Result<Loaded, IoError> {
         let (dialect, again) = (self.dialect, self.stretches.rewound());
-        let (mut all, mut cells) =
-            (Tallies::new(dialect.width, None), vec![Vec::new(); dialect.width]);
-        let source = (self.stretches, dialect.separator);
-        pass(source, &mut reader, |own| dialect.tally(own), |more| all.append(more))?;
+        let (mut all, mut cells) = (Tallies::new(&dialect.forms), vec![Vec::new(); dialect.width]);
+        pass(
+            self.stretches,
+            dialect.separator,
+            &mut reader,
+            |stretch| dialect.parse(stretch),
+            |parsed| all.append(parsed),
+        )?;
         if all.columns.iter().any(Tally::needs_cells) {
             reader.rewind()?;
             pass(
-                (again, dialect.separator),
+                again,
+                dialect.separator,
                 &mut reader,
-                |own| Ok(dialect.cells(own, &all.columns)),
-                |more| cells.iter_mut().zip(more).for_each(|(own, more)| own.extend(more)),
+                |stretch| Ok(dialect.cells(stretch, &all.columns)),
+                |later| cells.iter_mut().zip(later).for_each(|(column, more)| column.extend(more)),
             )?;
         }
         dialect.table(all, cells)
     }
 }
 
-/// Parses the `stretches` on all threads and merges them in order, while it reads the next ones.
+/// Parses the `stretches` on all threads and merges them in order, while the next ones are read.
 fn pass<T: Send>(
-    (mut stretches, separator): (Stretches, u8),
+    mut stretches: Stretches,
+    separator: u8,
     reader: &mut (impl Read + Send),
     parse: impl Fn(&Stretch) -> Result<T, IoError> + Sync,
     mut merge: impl FnMut(T) + Send,
@@ -86,16 +94,16 @@ fn pass<T: Send>(
     };
     let (mut batch, mut parsed) = (read()?, Vec::new());
     while !(batch.is_empty() && parsed.is_empty()) {
-        let (later, own) = rayon::join(
+        let (next_batch, newly_parsed) = rayon::join(
             || {
                 parsed
                     .into_iter()
-                    .try_for_each(|own: Result<T, _>| own.map(&mut merge))
+                    .try_for_each(|outcome: Result<T, _>| outcome.map(&mut merge))
                     .and_then(|()| read())
             },
             || batch.par_iter().with_max_len(1).map(&parse).collect(),
         );
-        (batch, parsed) = (later?, own);
+        (batch, parsed) = (next_batch?, newly_parsed);
     }
     Ok(())
 }

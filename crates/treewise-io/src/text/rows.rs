@@ -2,7 +2,7 @@
 
 use csv::StringRecord;
 
-/// A row that is not blank, with the line that it starts on.
+/// A row, with the line that it starts on.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Row {
     pub(super) line: usize,
@@ -18,6 +18,15 @@ impl Row {
         self.record.iter().map(str::trim)
     }
 
+    pub(super) fn is_blank(&self) -> bool {
+        self.cells().all(str::is_empty)
+    }
+
+    /// The bytes in the cells.
+    pub(super) fn size(&self) -> usize {
+        self.record.as_slice().len()
+    }
+
     pub(super) fn is_comment(&self) -> bool {
         const ERRORS: [&str; 7] =
             ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"];
@@ -27,15 +36,14 @@ impl Row {
     }
 }
 
-/// Calls `visit` on each row of `text`, whose lines end in `\n`, until it returns false.
+/// Calls `visit` on each row of `text`, whose lines end in `\n`, until `visit` returns false.
 pub(super) fn for_each_row(text: &str, separator: u8, mut visit: impl FnMut(&Row) -> bool) {
     let mut row = Row::default();
-    let mut offer = |row: &Row| row.cells().all(str::is_empty) || visit(row);
     if separator == b' ' {
         for (index, line) in text.lines().enumerate() {
             row.line = index + 1;
             split_on_blanks(line, &mut row.record);
-            if !offer(&row) {
+            if !visit(&row) {
                 return;
             }
         }
@@ -57,7 +65,7 @@ pub(super) fn for_each_row(text: &str, separator: u8, mut visit: impl FnMut(&Row
                 .count();
             row.line = position.line() as usize + empty;
         }
-        if !offer(&row) {
+        if !visit(&row) {
             return;
         }
     }

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use encoding_rs::{Decoder, Encoding, UTF_8};
 
-use super::layout::OPENING_ROWS;
+use super::layout::{LEAST_OPENING_ROWS, OPENING_BYTES, OPENING_ROWS};
 use crate::{IoError, ReadOptions};
 
 /// Whole rows, with every line end as `\n`.
@@ -19,7 +19,7 @@ pub(super) struct Stretches {
     encoding: &'static Encoding,
     /// The bytes to read at a time.
     size: usize,
-    /// It goes at the end of the file.
+    /// The decoder is dropped at the end of the file.
     decoder: Option<Decoder>,
     /// Whether the last bytes ended in what may be half of a line's end.
     is_after_return: bool,
@@ -36,7 +36,7 @@ fn is_total(line: &str) -> bool {
         && cells.find(|cell| !cell.is_empty()).is_some_and(|cell| {
             ["total", "totals", "grand total", "sum"]
                 .iter()
-                .any(|own| cell.eq_ignore_ascii_case(own))
+                .any(|word| cell.eq_ignore_ascii_case(word))
         })
 }
 
@@ -44,7 +44,7 @@ fn count_lines(text: &str) -> usize {
     memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
 
-/// Where the last row of `text` starts, and whether it ends inside quotes.
+/// Where the last row of `text` starts, and whether the text ends inside quotes.
 fn last_row(text: &str, separator: u8) -> (usize, bool) {
     if separator == b' ' || !text.contains('"') {
         return (text.rfind('\n').map_or(0, |at| at + 1), false);
@@ -81,7 +81,7 @@ impl Stretches {
         Self::at_start(self.encoding, self.size)
     }
 
-    /// Reads on. It at least doubles what is pending, so that a long row is scanned only a few times.
+    /// Reads on. Each call at least doubles the pending text, so that a long row is scanned only a few times.
     fn fill(&mut self, reader: &mut impl Read) -> Result<(), IoError> {
         let Some(decoder) = &mut self.decoder else { return Ok(()) };
         let size = self.size.max(self.pending.len());
@@ -118,8 +118,10 @@ impl Stretches {
     /// Enough of the first lines to settle the layout.
     pub(super) fn opening(&mut self, reader: &mut impl Read) -> Result<&str, IoError> {
         while self.decoder.is_some() {
-            if self.pending.lines().filter(|line| !line.is_empty()).nth(4 * OPENING_ROWS).is_some()
-            {
+            let is_large = self.pending.len() > 2 * OPENING_BYTES;
+            let wanted = if is_large { 2 * LEAST_OPENING_ROWS } else { 4 * OPENING_ROWS };
+            let is_blank = |line: &&str| line.bytes().all(|byte| b" \t,;|".contains(&byte));
+            if self.pending.lines().filter(|line| !is_blank(line)).nth(wanted).is_some() {
                 return Ok(&self.pending[..self.pending.rfind('\n').unwrap_or(0)]);
             }
             self.fill(reader)?;

@@ -1,0 +1,140 @@
+//! Telling the kind of a file from its first bytes.
+
+use crate::edf::header::Depth;
+use crate::{IoError, npy, wav, xlsx};
+
+/// A kind of file that can be read.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Text,
+    Workbook,
+    Array,
+    Audio,
+    Edf(Depth),
+}
+
+const AS_WAV: &str = "convert it to PCM WAV, as with `ffmpeg -i FILE out.wav`";
+const AS_PARTS: &str =
+    "cut it into PCM WAV files of under 4 GB, as with `ffmpeg -i FILE -t 3600 out.wav`";
+const AS_EDF: &str = "read it with MNE, and export it as EDF";
+const AS_CSV: &str = "save it as CSV, as with pandas' `to_csv`";
+const AS_NPY: &str = "save one array of it with `numpy.save`";
+const AS_XLSX: &str = "save it as .xlsx without a password, or as CSV";
+const UNPACKED: &str = "unpack it first";
+
+/// A format that is not read: where its signature starts, the signature, its name, and the way in.
+struct Foreign(usize, &'static [u8], &'static str, &'static str);
+
+const BINARY: [Foreign; 41] = [
+    Foreign(0, b"RF64", "RF64 audio", AS_PARTS),
+    Foreign(0, b"BW64", "BW64 audio", AS_PARTS),
+    Foreign(0, b"riff\x2e\x91", "Wave64 audio", AS_PARTS),
+    Foreign(0, b"RIFX", "big-endian WAV (RIFX) audio", AS_WAV),
+    Foreign(0, b"fLaC", "FLAC audio", AS_WAV),
+    Foreign(0, b"OggS", "Ogg audio", AS_WAV),
+    Foreign(0, b"ID3", "MP3 audio", AS_WAV),
+    Foreign(0, b"\xff\xfb", "MP3 audio", AS_WAV),
+    Foreign(0, b"\xff\xf3", "MP3 audio", AS_WAV),
+    Foreign(0, b"\xff\xf1", "AAC audio", AS_WAV),
+    Foreign(8, b"AIF", "AIFF audio", AS_WAV),
+    Foreign(4, b"ftyp", "MP4 or M4A media", AS_WAV),
+    Foreign(0, b"\x1a\x45\xdf\xa3", "Matroska or WebM media", AS_WAV),
+    Foreign(0, b"caff", "CAF audio", AS_WAV),
+    Foreign(0, b".snd", "AU audio", AS_WAV),
+    Foreign(0, b"\0\0\0\x64\0\0\0\x1f", "a FIF recording", AS_EDF),
+    Foreign(0, b"GDF ", "a GDF recording", AS_EDF),
+    Foreign(
+        0,
+        b"XDF:",
+        "an XDF recording",
+        "read it with pyxdf, and save a stream with `numpy.save`",
+    ),
+    Foreign(0, b"\x89HDF", "HDF5", AS_NPY),
+    Foreign(0, b"CDF", "NetCDF", AS_NPY),
+    Foreign(0, b"PAR1", "Parquet", AS_CSV),
+    Foreign(0, b"ARROW1", "Arrow or Feather", AS_CSV),
+    Foreign(0, b"FEA1", "Feather", AS_CSV),
+    Foreign(0, b"SQLite format", "an SQLite database", AS_CSV),
+    Foreign(0, b"\x80\x02", "a Python pickle", AS_CSV),
+    Foreign(0, b"\x80\x03", "a Python pickle", AS_CSV),
+    Foreign(0, b"\x80\x04", "a Python pickle", AS_CSV),
+    Foreign(0, b"\x80\x05", "a Python pickle", AS_CSV),
+    Foreign(0, b"$FL", "an SPSS file", AS_CSV),
+    Foreign(0, b"<stata_dta>", "a Stata file", AS_CSV),
+    Foreign(12, b"\xc2\xea\x81\x60", "a SAS file", AS_CSV),
+    Foreign(0, b"\xd0\xcf\x11\xe0", "an .xls or encrypted Excel workbook", AS_XLSX),
+    Foreign(30, b"mimetypeapplication/vnd.oasis", "an OpenDocument (.ods) file", AS_XLSX),
+    Foreign(0, b"\x1f\x8b", "compressed with gzip", UNPACKED),
+    Foreign(0, b"BZh", "compressed with bzip2", UNPACKED),
+    Foreign(0, b"\xfd7zXZ", "compressed with xz", UNPACKED),
+    Foreign(0, b"\x28\xb5\x2f\xfd", "compressed with zstd", UNPACKED),
+    Foreign(0, b"7z\xbc\xaf", "a 7z archive", UNPACKED),
+    Foreign(257, b"ustar", "a tar archive", UNPACKED),
+    Foreign(0, b"\x89PNG", "a PNG image", "give a table or a recording"),
+    Foreign(0, b"\xff\xd8\xff", "a JPEG image", "give a table or a recording"),
+];
+/// No table begins with one of these.
+const READABLE: [Foreign; 13] = [
+    Foreign(0, b"MATLAB 5.0 MAT", "a MATLAB or EEGLAB file", "save it as CSV, or as EDF with MNE"),
+    Foreign(0, b"MATLAB 7.3 MAT", "a MATLAB or EEGLAB file", "save it as CSV, or as EDF with MNE"),
+    Foreign(0, b"Brain Vision Data Exchange", "a BrainVision recording", AS_EDF),
+    Foreign(0, b"BrainVision Data Exchange", "a BrainVision recording", AS_EDF),
+    Foreign(0, b"%PDF-", "a PDF document", "copy its table into a CSV file"),
+    Foreign(0, b"<?xml", "XML", AS_CSV),
+    Foreign(0, b"<!DOCTYPE", "HTML", AS_CSV),
+    Foreign(0, b"<html", "HTML", AS_CSV),
+    Foreign(0, b"{\"", "JSON", AS_CSV),
+    Foreign(0, b"{\n", "JSON", AS_CSV),
+    Foreign(0, b"[{", "JSON", AS_CSV),
+    Foreign(0, b"[\n", "JSON", AS_CSV),
+    Foreign(
+        0,
+        b"version https://git-lfs",
+        "a Git LFS pointer",
+        "fetch the data with `git lfs pull`",
+    ),
+];
+
+/// The error for a file of a known format that is not read.
+fn foreign(start: &[u8]) -> Option<IoError> {
+    // A table's header may begin as a short signature does, but it is text.
+    let is_text = |byte: &u8| *byte >= b' ' || byte.is_ascii_whitespace();
+    let is_binary = !start.iter().take(512).all(is_text) || start.starts_with(b"BZh91AY&SY");
+    let mut known = BINARY.iter().filter(|_| is_binary).chain(&READABLE);
+    let &Foreign(_, _, format, cure) = known.find(|&&Foreign(at, signature, ..)| {
+        start.get(at..).is_some_and(|rest| rest.starts_with(signature))
+    })?;
+    Some(IoError::Foreign { format, cure })
+}
+
+/// The error for a format with no signature, which only its `extension` tells.
+pub(crate) fn foreign_by_extension(extension: &str) -> Option<IoError> {
+    let (format, cure) = match extension.to_lowercase().as_str() {
+        "eeg" => ("a BrainVision or Nihon Kohden recording", AS_EDF),
+        "fdt" => ("the data of an EEGLAB recording", AS_EDF),
+        "cnt" => ("a CNT recording", AS_EDF),
+        "mat" => ("a MATLAB file", AS_NPY),
+        "dta" => ("a Stata file", AS_CSV),
+        "mp3" => ("MP3 audio", AS_WAV),
+        "raw" | "pcm" | "bin" => {
+            ("raw binary data", "read it with `numpy.fromfile`, and save it as .npy")
+        }
+        _ => return None,
+    };
+    Some(IoError::Foreign { format, cure })
+}
+
+impl Kind {
+    pub(crate) fn of(start: &[u8]) -> Result<Self, IoError> {
+        Ok(match Depth::of(start) {
+            Some(depth) => Self::Edf(depth),
+            None if start.starts_with(npy::MAGIC) => Self::Array,
+            None if wav::is_wav(start) => Self::Audio,
+            None => match foreign(start) {
+                Some(error) => return Err(error),
+                None if start.starts_with(xlsx::MAGIC) => Self::Workbook,
+                None => Self::Text,
+            },
+        })
+    }
+}
