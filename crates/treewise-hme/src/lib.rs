@@ -19,59 +19,58 @@
 //! # Ok::<(), treewise_hme::HmeError>(())
 //! ```
 
-mod blocks;
-mod cart;
-mod coefficients;
-mod config;
-mod conformal;
-mod custom;
-mod em;
-mod error;
+// The layers, from the bottom up. Each uses only those before it in this list.
+//
+// base       blocks of rows, units, and other types that know nothing of trees
+// nodes      gates and experts
+// family     one description for each family of distributions
+// data       the user's rows, checked and standardised
+// engine     EM on one tree
+// sequences  the E-step of Markov trees
+// search     starts, growth, averaging, and the choice of a size
+// predict    fitted models: prediction and inference
+// fit        the ways to fit: in one batch, on-line, in partitions
+// record     the saved form of a model
+mod base;
+mod data;
+mod engine;
+mod family;
 mod fit;
-mod gaps;
-mod information;
-mod kinds;
-mod marginal;
-mod markov;
-mod mixture;
-mod model;
-mod node;
-mod normals;
-mod observations;
-mod online;
-mod partitions;
+mod nodes;
 mod predict;
-mod problem;
 #[cfg(feature = "serde")]
 mod record;
-mod scaling;
-mod split;
-mod summary;
-mod sweep;
-mod tree;
-mod warning;
+mod search;
+mod sequences;
 
-pub use coefficients::{Coefficient, NoErrors, Term};
-pub use config::{EarlyStopping, HmeConfig, Shape, Size};
-pub use custom::{CustomExpert, CustomHme};
-pub use error::HmeError;
-pub use kinds::{Experts, Gates};
-pub use markov::{Filter, Filtered, MarkovTree};
-pub use mixture::{Covariance, Mixture, MixtureConfig};
-pub use model::{Hme, TreeNode};
-pub use observations::{Family, Inputs, Observations};
-pub use online::Online;
-pub use partitions::Sums;
-pub use predict::Predictive;
-pub use summary::{Optimum, Score, Summary};
+pub use base::covariance::Covariance;
+pub use base::summary::{NoErrors, Optimum, Score, Summary};
+pub use base::term::Term;
+pub use data::error::HmeError;
+pub use data::observations::{Inputs, Observations};
+pub use data::warning::Warning;
+pub use family::Family;
+pub use fit::custom::CustomHme;
+pub use fit::mixture::MixtureConfig;
+pub use fit::online::Online;
+pub use fit::partitions::Sums;
+pub use nodes::custom::CustomExpert;
+pub use nodes::kinds::{Experts, Gates};
+pub use predict::coefficients::Coefficient;
+pub use predict::filter::{Filter, Filtered};
+pub use predict::markov_tree::MarkovTree;
+pub use predict::mixture::Mixture;
+pub use predict::model::{Hme, TreeNode};
+pub use predict::predictive::Predictive;
+pub use search::config::{EarlyStopping, HmeConfig};
+pub use search::shape::{Shape, Size};
 pub use treewise_core::{Cancel, Control, FitReport, Samples, Stop};
 pub use treewise_linalg::Matrix;
-pub use warning::Warning;
 
 /// Plumbing for the other treewise crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::cart::Cart;
-    pub use crate::fit::epochs;
-    pub use crate::marginal::log_sum;
+    pub use crate::base::probability::log_sum;
+    pub use crate::fit::experts::epochs;
+    pub use crate::search::cart::Cart;
 }

@@ -5,17 +5,21 @@ use std::sync::Arc;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use treewise_core::internal::{ReportRecord, Version};
+use treewise_linalg::Matrix;
 
-use crate::gaps::Filler;
-use crate::kinds::Kinds;
-use crate::model::Member;
-use crate::node::{MOST_CHILDREN, MOST_STATES, Nodes};
-use crate::scaling::{Axis, Scaling};
-use crate::tree::{LARGEST_PARAMETER, Tree, Vertex};
-use crate::{
-    Covariance, Experts, Family, Gates, Hme, MarkovTree, Matrix, Mixture, NoErrors, Optimum, Score,
-    Summary, Warning,
-};
+use crate::base::axis::Axis;
+use crate::base::covariance::Covariance;
+use crate::base::summary::{NoErrors, Optimum, Score, Summary};
+use crate::data::input_mixture::InputMixture;
+use crate::data::scaling::Scaling;
+use crate::data::warning::Warning;
+use crate::engine::node_set::{MOST_CHILDREN, MOST_STATES, Nodes};
+use crate::engine::tree::{LARGEST_PARAMETER, Tree, Vertex};
+use crate::family::Family;
+use crate::nodes::kinds::{Experts, Gates, Kinds};
+use crate::predict::markov_tree::MarkovTree;
+use crate::predict::mixture::Mixture;
+use crate::predict::model::{Hme, Member};
 
 /// Nodes are in the order of [`Hme::nodes`], and parameters act on standardised columns.
 #[derive(Serialize, Deserialize)]
@@ -39,10 +43,10 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-fn filler_of(
+fn input_mixture_of(
     parts: Vec<ComponentRecord>,
     scaling: &Scaling,
-) -> Result<Option<Filler>, &'static str> {
+) -> Result<Option<InputMixture>, &'static str> {
     const FAULT: &str = "the mixture of the inputs does not suit them";
     if parts.is_empty() {
         return Ok(None);
@@ -59,7 +63,7 @@ fn filler_of(
     let covariances = parts
         .into_iter()
         .map(|part| Matrix::from_vec(part.covariance, width, width).or(Err(FAULT)));
-    Ok(Some(Filler { weights, means, covariances: covariances.collect::<Result<_, _>>()? }))
+    Ok(Some(InputMixture { weights, means, covariances: covariances.collect::<Result<_, _>>()? }))
 }
 
 /// Experts, parameters, log-likelihood and rows.
@@ -172,7 +176,8 @@ impl Record {
             takes_gaps: self.takes_gaps,
         };
         check_scaling(&scaling)?;
-        let (nodes, filler) = (scaling.nodes(), filler_of(self.input_mixture, &scaling)?);
+        let (nodes, input_mixture) =
+            (scaling.nodes(), input_mixture_of(self.input_mixture, &scaling)?);
         let members = self
             .trees
             .into_iter()
@@ -209,18 +214,18 @@ impl Record {
         };
         let (errors, calibration, report) =
             (self.standard_errors, self.calibration, self.report.into());
-        Ok(Hme { scaling, filler, members, summary, errors, calibration, report })
+        Ok(Hme { scaling, input_mixture, members, summary, errors, calibration, report })
     }
 }
 
-fn components(filler: &Filler) -> impl Iterator<Item = ComponentRecord> {
-    filler.weights.iter().zip(&filler.covariances).enumerate().map(|(k, (&weight, covariance))| {
-        ComponentRecord {
+fn components(input_mixture: &InputMixture) -> impl Iterator<Item = ComponentRecord> {
+    input_mixture.weights.iter().zip(&input_mixture.covariances).enumerate().map(
+        |(k, (&weight, covariance))| ComponentRecord {
             weight,
-            mean: filler.means.row(k).to_vec(),
+            mean: input_mixture.means.row(k).to_vec(),
             covariance: covariance.as_slice().to_vec(),
-        }
-    })
+        },
+    )
 }
 
 /// A tree that predicts its targets, and is a Markov tree or not.
@@ -271,7 +276,7 @@ impl Serialize for Hme {
             experts: scaling.kinds.experts,
             is_markov: scaling.kinds.is_markov,
             takes_gaps: scaling.takes_gaps,
-            input_mixture: self.filler.iter().flat_map(components).collect(),
+            input_mixture: self.input_mixture.iter().flat_map(components).collect(),
             trees: self.members.iter().map(tree).collect(),
             score: score(&summary.score),
             effective_parameters: summary.effective_parameters,

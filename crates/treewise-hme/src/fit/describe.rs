@@ -1,49 +1,29 @@
 //! From the end of EM to a model with its summary and its warnings.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 use treewise_core::internal::new_report;
-use treewise_linalg::internal::{Semidefinite, Strip, add_weighted_gram};
+use treewise_core::{FitReport, Stop};
 
-use super::{Chosen, Task};
-use crate::em::Em;
-use crate::information::standard_errors;
-use crate::markov::MOST_EXACT_STATES;
-use crate::model::Member;
-use crate::node::factors::constraints;
-use crate::problem::Problem;
-use crate::tree::Tree;
-use crate::{FitReport, Hme, HmeError, Matrix, NoErrors, Score, Stop, Summary, Warning};
+use crate::base::summary::{NoErrors, Score, Summary};
+use crate::data::error::HmeError;
+use crate::data::warning::Warning;
+use crate::engine::em::Em;
+use crate::engine::problem::Problem;
+use crate::engine::tree::{Tree, Vertex};
+use crate::predict::information::standard_errors;
+use crate::predict::model::{Hme, Member};
+use crate::predict::rows::log_densities;
+use crate::search::select::Chosen;
+use crate::search::task::Task;
 
 impl Task<'_> {
-    /// A log-likelihood of all the standardised rows, in the user's units.
-    pub(crate) fn in_user_units(&self, total: f64) -> f64 {
-        total + self.log_jacobian
-    }
-
-    pub(crate) fn score(&self, em: &Em<'_>) -> Score {
-        let experts = em.tree.experts().count();
-        let (kind, size) = (self.scaling.modelled_covariance(), self.floors.len());
-        let shared = match self.nodes.is_tied {
-            true => (experts - 1) * size * (size + 1) / 2,
-            false => experts * constraints(kind, size),
-        };
-        Score {
-            experts,
-            parameters: em.tree.parameter_count() - shared,
-            log_likelihood: self.in_user_units(em.problem.conditional(&em.tree, &em.statistics)),
-            rows: self.weights.total,
-        }
-    }
-
     fn assemble(&self, members: Vec<Member>, score: Score, report: FitReport<Warning>) -> Hme {
         let summary =
             Summary { score, effective_parameters: None, sizes: Vec::new(), optima: Vec::new() };
         let (scaling, errors) = (self.scaling.clone(), Err(NoErrors::NotAsked));
         Hme {
             scaling,
-            filler: self.filler.clone(),
+            input_mixture: self.input_mixture.clone(),
             members,
             summary,
             errors,
@@ -60,7 +40,7 @@ impl Task<'_> {
             .filter(|value| value.is_finite())
             .map(|&value| self.in_user_units(value));
         let report = new_report(em.stop, em.iterations(), trace.collect());
-        self.assemble(vec![member(1.0, em.tree.clone(), em.weights())], self.score(em), report)
+        self.assemble(vec![Member::new(1.0, em.tree.clone(), em.weights())], self.score(em), report)
     }
 
     /// The model of one tree.
@@ -79,8 +59,8 @@ impl Task<'_> {
         (model.summary.sizes, model.summary.optima) = (chosen.sizes, chosen.optima);
         if !self.scaling.covariance.is_constrained() {
             let statistics = em.statistics.of_nodes(&self.nodes, &em.tree);
-            let each = em.tree.0.iter().zip(statistics).map(|(vertex, own)| {
-                vertex.node(&self.nodes).degrees_of_freedom(own, &vertex.prior, &vertex.parameters)
+            let each = em.tree.0.iter().zip(statistics).map(|(vertex, sums)| {
+                vertex.node(&self.nodes).degrees_of_freedom(sums, &vertex.prior, &vertex.parameters)
             });
             model.summary.effective_parameters =
                 Some(each.sum::<f64>()).filter(|sum| sum.is_finite());
@@ -104,11 +84,11 @@ impl Task<'_> {
         let finish = |(weight, tree): (f64, Tree)| {
             let tree = tree.ordered(&self.nodes, &weights(&tree));
             let weights = weights(&tree);
-            member(weight / total, tree, weights)
+            Member::new(weight / total, tree, weights)
         };
         let mut members: Vec<Member> = trees.into_par_iter().map(finish).collect();
         members.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        let each = crate::predict::log_densities(&self.nodes, &members, &self.data);
+        let each = log_densities(&self.nodes, &members, &self.data);
         let score = Score {
             experts: members.iter().map(|member| member.tree.experts().count()).sum(),
             parameters: members.iter().map(|member| member.tree.parameter_count()).sum(),
@@ -125,7 +105,7 @@ impl Task<'_> {
             .warnings
             .extend((report.stop == Stop::IterationLimit).then_some(Warning::IterationLimit));
         let model = self.assemble(members, score, report);
-        let is_at_floor = |vertex: &crate::tree::Vertex| {
+        let is_at_floor = |vertex: &Vertex| {
             vertex.is_expert() && self.nodes.expert.apply_floor(&mut vertex.parameters.clone())
         };
         let vertices = model
@@ -141,75 +121,4 @@ impl Task<'_> {
         model.report.warnings.extend(warning);
         Ok(model)
     }
-
-    fn data_warnings(&self) -> Vec<Warning> {
-        let axes =
-            self.scaling.inputs.iter().enumerate().chain(self.scaling.targets.iter().enumerate());
-        let constant = axes.filter(|(_, axis)| axis.scale == 0.0);
-        let mut warnings: Vec<_> =
-            constant.map(|(column, _)| Warning::ConstantColumn { column }).collect();
-        let (range, mut scratch) = (self.nodes.layout.expert.clone(), [Strip::ZERO; 3]);
-        let mut gram = Matrix::zeros(range.len(), range.len());
-        for block in 0..self.data.block_count() {
-            let (rows, out) = (self.data.block(block), (gram.as_mut_slice(), range.len()));
-            let weights = &self.weights.fitted(block)[..rows.length()];
-            add_weighted_gram(rows.isa, &rows.strips[range.clone()], weights, &mut scratch, out);
-        }
-        let (factor, columns) = (Semidefinite::new(gram), range.len() - 1);
-        let is_own = |&j: &usize| factor.lower()[(j, j)] > 1e-5 * factor.lower()[(0, 0)];
-        let rank = (1..=columns).filter(is_own).count();
-        warnings.extend((rank < columns).then_some(Warning::ReducedRank { rank, columns }));
-        warnings.extend(
-            (self.weights.total < 0.5 * self.rows() as f64).then_some(Warning::SmallWeights),
-        );
-        warnings
-    }
-
-    /// Whether it is a Markov tree that is too large for exact inference.
-    pub(crate) fn is_approximate(&self, tree: &Tree) -> bool {
-        let sizes = tree.gates().map(|at| tree.0[at].children.len());
-        self.sequences.is_some() && sizes.fold(1, usize::saturating_mul) > MOST_EXACT_STATES
-    }
-
-    /// Those on the rows, and on one tree.
-    pub(crate) fn warnings(&self, em: &Em<'_>) -> Vec<Warning> {
-        let mut warnings = self.data_warnings();
-        warnings.extend(em.collapsed().into_iter().map(|node| Warning::AtFloor { node }));
-        let (weights, width) = (em.weights(), self.nodes.layout.expert.len());
-        let starved = em.tree.experts().filter(|&at| weights[at] < width as f64);
-        warnings.extend(starved.map(|node| Warning::Starved { node }));
-        if self.scaling.kinds.is_plain() {
-            warnings.extend(self.separated(em).into_iter().map(|node| Warning::Separated { node }));
-        }
-        warnings.extend(self.is_approximate(&em.tree).then_some(Warning::MeanField));
-        warnings.extend((em.stop == Stop::IterationLimit).then_some(Warning::IterationLimit));
-        warnings
-    }
-
-    /// The gates that leave no row in doubt, and the classifiers that make no error or, without a
-    /// ridge, are certain of some row.
-    fn separated(&self, em: &Em<'_>) -> Vec<usize> {
-        let (statistics, tree) = (em.statistics.of_nodes(&self.nodes, &em.tree), &em.tree);
-        let members = self.nodes.family.has_classes().then(|| em.problem.members(tree, 0.5));
-        let is_separated = |&at: &usize| match (&tree.0[at], &members) {
-            (expert, Some(members)) if expert.is_expert() => {
-                let each = em.problem.log_densities(&Tree(vec![expert.clone()]));
-                let mut own = members[at].iter().map(|&(row, _)| each[row]);
-                own.clone().all(|log| log > -std::f64::consts::LN_2)
-                    || (self.is_unshrunk && own.any(|log| log > -1e-8))
-            }
-            (gate, _) => {
-                // The curvature of its first intercept is the sum of p (1 - p).
-                let doubt = || statistics[at][1 + gate.parameters.len()];
-                !gate.is_expert() && self.nodes.layout.gate.len() > 1 && doubt() < 1e-2
-            }
-        };
-        (0..tree.0.len()).filter(is_separated).collect()
-    }
-}
-
-/// A tree without its priors, which only a fit needs.
-pub(crate) fn member(weight: f64, mut tree: Tree, weights: Vec<f64>) -> Member {
-    tree.0.iter_mut().for_each(|vertex| vertex.prior = Arc::default());
-    Member { weight, tree, shares: weights.iter().map(|own| own / weights[0]).collect() }
 }

@@ -3,12 +3,16 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use treewise_linalg::Matrix;
 use treewise_linalg::internal::STRIP;
 
-use crate::blocks::{Blocks, Rows};
-use crate::gaps::{Filler, Plan, Precision};
-use crate::sweep::Sweep;
-use crate::{Hme, Inputs, Matrix, Samples};
+use crate::base::blocks::{Blocks, Rows};
+use crate::base::missing_pattern::Precision;
+use crate::data::input_mixture::InputMixture;
+use crate::data::observations::Query;
+use crate::data::plan::Plan;
+use crate::engine::sweep::Sweep;
+use crate::predict::model::Hme;
 
 /// The draws that stand for a row with missing inputs.
 const DRAWS: usize = 64;
@@ -35,19 +39,22 @@ impl Hme {
     }
 
     pub(crate) fn precisions(&self) -> Vec<Precision> {
-        self.filler.as_ref().map(Filler::precisions).unwrap_or_default()
+        self.input_mixture.as_ref().map(InputMixture::precisions).unwrap_or_default()
     }
 
-    /// See [`Filler::plan`].
+    /// See [`InputMixture::plan`].
     pub(crate) fn plan(
         &self,
         precisions: &[Precision],
-        data: (Inputs<'_>, Option<Samples<'_>>),
+        data: Query<'_>,
         rows: Range<usize>,
-        draws: (usize, Option<u64>),
+        draws: usize,
+        seed: Option<u64>,
     ) -> Plan {
-        match &self.filler {
-            Some(filler) => filler.plan((&self.scaling, precisions), data, rows, draws),
+        match &self.input_mixture {
+            Some(input_mixture) => {
+                input_mixture.plan(&self.scaling, precisions, data, rows, draws, seed)
+            }
             None => Plan::plain(rows),
         }
     }
@@ -55,15 +62,15 @@ impl Hme {
     /// Fills a table of `width` columns piece by piece. `fill` gets each piece's part of it.
     pub(super) fn map_pieces(
         &self,
-        data: (Inputs<'_>, Option<Samples<'_>>),
+        data: Query<'_>,
         width: usize,
         fill: impl Fn(&Piece, &mut Sweep, &mut [f64]) + Sync,
     ) -> Matrix {
-        let (rows, precisions) = (data.0.x.rows(), self.precisions());
+        let (rows, precisions) = (data.inputs.x.rows(), self.precisions());
         let mut out = Matrix::zeros(rows, width);
         out.as_mut_slice().par_chunks_mut(STRIP * width.max(1)).enumerate().for_each(|(k, out)| {
             let (first, count) = (k * STRIP, STRIP.min(rows - k * STRIP));
-            let plan = self.plan(&precisions, data, first..first + count, (DRAWS, None));
+            let plan = self.plan(&precisions, data, first..first + count, DRAWS, None);
             let owners = plan.origins.iter().map(|row| row - first).collect();
             let piece = Piece { first, count, data: self.scaling.blocks(data, &plan), owners };
             Sweep::with(|sweep| fill(&piece, sweep, out));

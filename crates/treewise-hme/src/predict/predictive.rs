@@ -1,19 +1,22 @@
 //! The predictive distribution of each row.
 
 use rand::RngExt;
+use treewise_core::Samples;
 use treewise_core::internal::random_stream;
+use treewise_linalg::Matrix;
 use treewise_linalg::internal::{STRIP, Strip};
 
-use super::pieces::Piece;
-use crate::blocks::Rows;
-use crate::error::require;
-use crate::marginal::Blend;
-use crate::model::Member;
-use crate::node::Nodes;
-use crate::scaling::Axis;
-use crate::sweep::Sweep;
-use crate::tree::Vertex;
-use crate::{Family, Hme, HmeError, Inputs, Matrix, Observations, Samples};
+use crate::base::axis::Axis;
+use crate::base::blocks::Rows;
+use crate::data::error::{HmeError, require};
+use crate::data::observations::{Inputs, Observations};
+use crate::engine::node_set::Nodes;
+use crate::engine::sweep::Sweep;
+use crate::engine::tree::Vertex;
+use crate::family::Family;
+use crate::nodes::marginal::MarginalMixture;
+use crate::predict::model::{Hme, Member};
+use crate::predict::pieces::Piece;
 
 /// An expert whose prior probability is under this takes no part in a row's distribution.
 const NEGLIGIBLE: f64 = 1e-12;
@@ -25,7 +28,7 @@ const NEGLIGIBLE: f64 = 1e-12;
 pub struct Predictive<'a> {
     pub(crate) model: &'a Hme,
     pub(crate) inputs: Inputs<'a>,
-    /// The probability of each node in each row, where the inputs alone do not settle it.
+    /// The probability of each node in each row, where the inputs alone do not run_em it.
     chances: Option<Matrix>,
 }
 
@@ -56,7 +59,9 @@ impl<'a> Predictive<'a> {
 
     fn for_each_node(
         &self,
-        (nodes, piece, sweep): (&Nodes, &Piece, &mut Sweep),
+        nodes: &Nodes,
+        piece: &Piece,
+        sweep: &mut Sweep,
         mut visit: impl FnMut(Visit<'_>),
     ) {
         let mut priors = Vec::new();
@@ -92,15 +97,17 @@ impl<'a> Predictive<'a> {
     /// Calls `visit` for each expert, with the means that it gives.
     fn for_each_expert(
         &self,
-        (nodes, piece, sweep): (&Nodes, &Piece, &mut Sweep),
+        nodes: &Nodes,
+        piece: &Piece,
+        sweep: &mut Sweep,
         mut visit: impl FnMut(Visit<'_>, &[Strip]),
     ) {
         let count = nodes.expert.mean_count();
         let mut means = vec![Strip::ZERO; count + 1];
-        self.for_each_node((nodes, piece, sweep), |own| {
-            if own.vertex.is_expert() && own.priors.iter().any(|&prior| prior > NEGLIGIBLE) {
-                nodes.expert.means(&own.vertex.parameters, own.rows, &mut means);
-                visit(own, &means[..count]);
+        self.for_each_node(nodes, piece, sweep, |node| {
+            if node.vertex.is_expert() && node.priors.iter().any(|&prior| prior > NEGLIGIBLE) {
+                nodes.expert.means(&node.vertex.parameters, node.rows, &mut means);
+                visit(node, &means[..count]);
             }
         });
     }
@@ -112,7 +119,7 @@ impl<'a> Predictive<'a> {
         fill: impl Fn(&Nodes, &Piece, &mut Sweep, &mut [f64]) + Sync,
     ) -> Matrix {
         let nodes = self.model.scaling.nodes();
-        self.model.map_pieces((self.inputs, None), width, |piece, sweep, out| {
+        self.model.map_pieces(self.inputs.into(), width, |piece, sweep, out| {
             fill(&nodes, piece, sweep, out);
             for (at, out) in out.iter_mut().enumerate() {
                 *out = self.axis(piece.first + at / width, at % width).restore(*out);
@@ -124,9 +131,10 @@ impl<'a> Predictive<'a> {
     pub fn mean(&self) -> Matrix {
         let width = self.model.classes().max(self.model.targets());
         self.map_targets(width, |nodes, piece, sweep, out| {
-            self.for_each_expert((nodes, piece, sweep), |own, means| {
+            self.for_each_expert(nodes, piece, sweep, |expert, means| {
                 for (target, means) in means.iter().enumerate() {
-                    for ((&i, &prior), mean) in own.owners.iter().zip(own.priors).zip(means.iter())
+                    for ((&i, &prior), mean) in
+                        expert.owners.iter().zip(expert.priors).zip(means.iter())
                     {
                         out[i * width + target] +=
                             if prior > NEGLIGIBLE { prior * mean } else { 0.0 };
@@ -147,34 +155,34 @@ impl<'a> Predictive<'a> {
 
     /// A table of `each` columns for each target. `fill` gets a row's number, a target, its axis
     /// and its standardised distribution.
-    pub(crate) fn map_blends(
+    pub(crate) fn map_marginals(
         &self,
         each: usize,
-        fill: impl Fn((usize, usize), Axis, &Blend, &mut [f64]) + Sync,
+        fill: impl Fn(usize, usize, Axis, &MarginalMixture, &mut [f64]) + Sync,
     ) -> Result<Matrix, HmeError> {
         require(
             !self.model.family().has_classes(),
             "classes have no order; ask for their probabilities",
         )?;
         let (nodes, targets) = (self.model.scaling.nodes(), self.model.targets());
-        Ok(self.model.map_pieces((self.inputs, None), targets * each, |piece, sweep, out| {
-            let mut blends = vec![Blend::default(); piece.count];
+        Ok(self.model.map_pieces(self.inputs.into(), targets * each, |piece, sweep, out| {
+            let mut mixtures = vec![MarginalMixture::default(); piece.count];
             for target in 0..targets {
-                blends.iter_mut().for_each(|blend| blend.0.clear());
-                self.for_each_expert((&nodes, piece, &mut *sweep), |own, means| {
-                    let marginal = nodes.expert.marginal(&own.vertex.parameters, target, 0.0);
+                mixtures.iter_mut().for_each(|mixture| mixture.0.clear());
+                self.for_each_expert(&nodes, piece, &mut *sweep, |expert, means| {
+                    let marginal = nodes.expert.marginal(&expert.vertex.parameters, target, 0.0);
                     for ((&i, &prior), &mean) in
-                        own.owners.iter().zip(own.priors).zip(means[target].iter())
+                        expert.owners.iter().zip(expert.priors).zip(means[target].iter())
                     {
-                        blends[i]
+                        mixtures[i]
                             .0
                             .extend((prior > NEGLIGIBLE).then_some((prior, marginal.about(mean))));
                     }
                 });
-                for (i, blend) in blends.iter().enumerate() {
+                for (i, mixture) in mixtures.iter().enumerate() {
                     let (row, out) =
                         (piece.first + i, &mut out[(i * targets + target) * each..][..each]);
-                    fill((row, target), self.axis(row, target), blend, out);
+                    fill(row, target, self.axis(row, target), mixture, out);
                 }
             }
         }))
@@ -182,7 +190,9 @@ impl<'a> Predictive<'a> {
 
     /// The variance of each target.
     pub fn variance(&self) -> Result<Matrix, HmeError> {
-        self.map_blends(1, |_, axis, blend, out| out[0] = blend.moments().1 * axis.scale.powi(2))
+        self.map_marginals(1, |_, _, axis, mixture, out| {
+            out[0] = mixture.moments().1 * axis.scale.powi(2)
+        })
     }
 
     /// The quantiles at `levels` of the first target, then those of the second, and so on.
@@ -191,8 +201,8 @@ impl<'a> Predictive<'a> {
             levels.iter().all(|&level| level > 0.0 && level < 1.0),
             "a quantile's level must be between 0 and 1",
         )?;
-        self.map_blends(levels.len(), |_, axis, blend, out| {
-            let quantile = blend.quantiles();
+        self.map_marginals(levels.len(), |_, _, axis, mixture, out| {
+            let quantile = mixture.quantiles();
             out.iter_mut()
                 .zip(levels)
                 .for_each(|(out, &level)| *out = axis.restore(quantile(level)));
@@ -202,21 +212,22 @@ impl<'a> Predictive<'a> {
     /// The probability that each target is at most its value in `targets`. A missing one gets NaN.
     pub fn cdf(&self, targets: Samples<'_>) -> Result<Matrix, HmeError> {
         self.model.check(Observations::new(self.inputs, targets))?;
-        self.map_blends(1, |(row, target), axis, blend, out| {
+        self.map_marginals(1, |row, target, axis, mixture, out| {
             let y = axis.standardise(targets.get(row, target));
-            out[0] = if y.is_nan() { y } else { blend.cdf(y) };
+            out[0] = if y.is_nan() { y } else { mixture.cdf(y) };
         })
     }
 
     /// The probability of each of [`Hme::nodes`], before the row's targets are seen.
     pub fn priors(&self) -> Matrix {
         let (nodes, width) = (self.model.scaling.nodes(), self.model.node_count());
-        self.model.map_pieces((self.inputs, None), width, |piece, sweep, out| {
-            self.for_each_node((&nodes, piece, sweep), |own| {
-                own.owners
+        self.model.map_pieces(self.inputs.into(), width, |piece, sweep, out| {
+            self.for_each_node(&nodes, piece, sweep, |visit| {
+                visit
+                    .owners
                     .iter()
-                    .zip(own.priors)
-                    .for_each(|(&i, p)| out[i * width + own.node] += p);
+                    .zip(visit.priors)
+                    .for_each(|(&i, p)| out[i * width + visit.node] += p);
             });
         })
     }
@@ -230,12 +241,12 @@ impl<'a> Predictive<'a> {
             // Each row's expert is the one in whose stretch of [0, 1) its uniform draw falls.
             let mut left: Vec<f64> =
                 (0..piece.count).map(|_| rng.random::<f64>() * (1.0 - 1e-8)).collect();
-            self.for_each_expert((nodes, piece, sweep), |own, means| {
-                for (k, (&i, &prior)) in own.owners.iter().zip(own.priors).enumerate() {
+            self.for_each_expert(nodes, piece, sweep, |expert, means| {
+                for (k, (&i, &prior)) in expert.owners.iter().zip(expert.priors).enumerate() {
                     if (0.0..prior).contains(&left[i]) {
                         values.clear();
                         values.extend(means.iter().map(|mean| mean[k]));
-                        nodes.expert.draw(&own.vertex.parameters, &mut values, rng);
+                        nodes.expert.draw(&expert.vertex.parameters, &mut values, rng);
                         modelled
                             .iter()
                             .zip(&values)

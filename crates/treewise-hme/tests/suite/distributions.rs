@@ -8,13 +8,14 @@ use crate::support::{FAMILIES, Rows, assert_near, mean, normal, one_tree};
 
 /// A node's linear predictor for one output, from the published coefficients.
 fn predictor(model: &Hme, node: usize, output: usize, x: &[f64]) -> f64 {
-    let own = model.coefficients().into_iter().filter(|c| (c.node, c.output) == (node, output));
-    own.map(|c| match c.term {
-        Term::Intercept => c.estimate,
-        Term::Input(j) => c.estimate * x[j],
-        _ => 0.0,
-    })
-    .sum()
+    let terms = model.coefficients().into_iter().filter(|c| (c.node, c.output) == (node, output));
+    terms
+        .map(|c| match c.term {
+            Term::Intercept => c.estimate,
+            Term::Input(j) => c.estimate * x[j],
+            _ => 0.0,
+        })
+        .sum()
 }
 
 #[test]
@@ -32,8 +33,8 @@ fn posteriors_are_sums_over_all_paths() {
         for (at, node) in nodes.iter().enumerate() {
             let odds: Vec<f64> =
                 (0..node.children.len()).map(|k| predictor(&model, at, k, x).exp()).collect();
-            for (&child, own) in node.children.iter().zip(&odds) {
-                prior[child] = prior[at] * own / odds.iter().sum::<f64>();
+            for (&child, child_odds) in node.children.iter().zip(&odds) {
+                prior[child] = prior[at] * child_odds / odds.iter().sum::<f64>();
             }
         }
         for spread in coefficients.iter().filter(|c| c.term == Term::Deviation) {

@@ -22,9 +22,9 @@ fn sequence(stays: &[f64], rows: usize) -> (Matrix, Vec<f64>) {
 /// The intercept of each node, or NaN for a gate.
 fn levels(model: &treewise_hme::MarkovTree) -> Vec<f64> {
     let mut levels = vec![f64::NAN; model.tree().nodes().len()];
-    for own in model.tree().coefficients() {
-        if own.term == Term::Intercept && own.previous.is_none() {
-            levels[own.node] = own.estimate;
+    for coefficient in model.tree().coefficients() {
+        if coefficient.term == Term::Intercept && coefficient.previous.is_none() {
+            levels[coefficient.node] = coefficient.estimate;
         }
     }
     levels

@@ -68,7 +68,7 @@ fn missing_inputs_leave_a_regression_unbiased_and_widen_its_predictions() {
     estimates
         .iter()
         .zip([0.0, 1.0, 2.0, 0.3])
-        .for_each(|(own, want)| assert_near(own.estimate, want, 0.03));
+        .for_each(|(coefficient, want)| assert_near(coefficient.estimate, want, 0.03));
 
     // Given a first input of 1, the target is normal about 2.6, with a variance of 1.44 + 0.09.
     let at = Matrix::from_fn(3, 2, |_, j| [1.0, f64::NAN][j]);

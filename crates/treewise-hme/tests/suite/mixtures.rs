@@ -31,17 +31,18 @@ fn distant_blobs_get_their_own_moments_in_each_form() {
     };
     let (shares, centre) =
         ([1.0 / 2.0, 1.0 / 3.0, 1.0 / 6.0], |k, j: usize| over(k, &|row| row[j]));
-    let own = |k, a: usize, b: usize| over(k, &|row| row[a] * row[b]) - centre(k, a) * centre(k, b);
+    let covariance =
+        |k, a: usize, b: usize| over(k, &|row| row[a] * row[b]) - centre(k, a) * centre(k, b);
     for (form, parameters) in FORMS.into_iter().zip([17, 14, 11, 11]) {
         let config = MixtureConfig::default().components(3).covariance(form).shrinkage(0.0);
         let mixture = config.fit(x.samples()).unwrap();
         assert_eq!(mixture.summary().score.parameters, parameters);
         for (k, a, b) in (0..12).map(|at| (at / 4, at / 2 % 2, at % 2)) {
             let want = match form {
-                Covariance::Full => own(k, a, b),
-                Covariance::Tied => (0..3).map(|k| shares[k] * own(k, a, b)).sum(),
-                Covariance::Diagonal => f64::from(a == b) * own(k, a, a),
-                _ => f64::from(a == b) * 0.5 * (own(k, 0, 0) + own(k, 1, 1)),
+                Covariance::Full => covariance(k, a, b),
+                Covariance::Tied => (0..3).map(|k| shares[k] * covariance(k, a, b)).sum(),
+                Covariance::Diagonal => f64::from(a == b) * covariance(k, a, a),
+                _ => f64::from(a == b) * 0.5 * (covariance(k, 0, 0) + covariance(k, 1, 1)),
             };
             assert_near(mixture.covariances()[k][(a, b)], want, 1e-6);
             assert_near(mixture.means()[(k, a)], centre(k, a), 1e-6);

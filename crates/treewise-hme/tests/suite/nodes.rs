@@ -56,9 +56,11 @@ fn bayes_gates_find_a_narrow_cloud_inside_a_wide_one() {
     let (rows, [rich, plain]) = (make(0), deficits(make, truth, [bayes.clone(), plain]));
     assert!(rich.abs() < 0.01 && plain > 0.2, "{rich} {plain}");
     let model = bayes.fit(rows.all()).unwrap();
-    let spreads =
-        model.coefficients().into_iter().filter(|own| own.term == Term::InputDeviation(1));
-    assert_near(spreads.map(|own| own.estimate).product(), 1.0, 0.07);
+    let spreads = model
+        .coefficients()
+        .into_iter()
+        .filter(|coefficient| coefficient.term == Term::InputDeviation(1));
+    assert_near(spreads.map(|coefficient| coefficient.estimate).product(), 1.0, 0.07);
     assert_near(
         model.summary().score.log_likelihood,
         model.log_density(rows.all()).unwrap().iter().sum(),
@@ -112,8 +114,8 @@ fn factor_rows(rows: usize, seed: u64, within: f64) -> Matrix {
         let shared = [(); 3].map(|()| normal(rng));
         let sign = |j: usize| if i % 2 * j % 2 == 1 { -1.0 } else { 1.0 };
         let column = |j: usize| {
-            let own = within * shared[1 + usize::from(j < 5)] * (j % 3) as f64;
-            20.0 * (i % 2) as f64 + sign(j) * shared[0] + own + 0.3 * normal(rng)
+            let disturbance = within * shared[1 + usize::from(j < 5)] * (j % 3) as f64;
+            20.0 * (i % 2) as f64 + sign(j) * shared[0] + disturbance + 0.3 * normal(rng)
         };
         (0..12).map(column).collect::<Vec<_>>()
     };

@@ -40,7 +40,7 @@ fn a_mixture_takes_weights_and_gaps_in_its_partitions() {
     let config = MixtureConfig::default().components(2).shrinkage(0.0).missing_values(true);
     let want = config.fit_weighted(x.samples(), &weights).unwrap();
     let found = config
-        .fit_partitioned(sample.samples(), None, |own| own.sums(x.samples(), Some(&weights)))
+        .fit_partitioned(sample.samples(), None, |model| model.sums(x.samples(), Some(&weights)))
         .unwrap();
     assert_near(found.summary().score.bic(), want.summary().score.bic(), 0.01);
     assert_near(found.means()[(1, 0)], want.means()[(1, 0)], 0.01);

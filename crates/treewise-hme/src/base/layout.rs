@@ -1,0 +1,18 @@
+//! The order of the columns that nodes read.
+
+use std::ops::Range;
+
+/// Where things are among the columns of a block.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    /// A column of ones and the experts' inputs. The targets come next. Outside the Gaussian
+    /// family they are followed by the offset, and by a term that only depends on the target.
+    pub(crate) expert: Range<usize>,
+    /// How many columns follow so.
+    pub(crate) targets: usize,
+    /// A column of ones and the gates' inputs.
+    pub(crate) gate: Range<usize>,
+    /// For a user's own expert, the inputs and the target as they were given.
+    pub(crate) raw: Range<usize>,
+    pub(crate) width: usize,
+}

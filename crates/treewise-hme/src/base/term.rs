@@ -1,0 +1,21 @@
+//! The names of a model's parameters.
+
+/// What a coefficient stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Term {
+    /// The linear predictor where all inputs are zero.
+    Intercept,
+    /// The slope in this column of the inputs.
+    Input(usize),
+    /// A Gaussian expert's standard deviation.
+    Deviation,
+    /// The correlation of a Gaussian expert's noise with that of this earlier target.
+    Correlation(usize),
+    /// A gamma expert's shape.
+    Shape,
+    /// Under Bayes' gates, the mean of this column of the inputs at an expert.
+    InputMean(usize),
+    /// Its standard deviation there.
+    InputDeviation(usize),
+}

@@ -1,0 +1,147 @@
+//! From observations to a fitted mixture of experts.
+
+use rand::seq::SliceRandom;
+use treewise_core::internal::Run;
+
+use crate::data::error::{HmeError, require};
+use crate::data::observations::{Expected, Observations};
+use crate::data::scaling::{ColumnOptions, Scaling};
+use crate::engine::em::{Em, Limits};
+use crate::fit::input_mixture::fit_input_mixture;
+use crate::predict::markov_tree::MarkovTree;
+use crate::predict::model::Hme;
+use crate::search::average::{Outcome, grow_average};
+use crate::search::config::HmeConfig;
+use crate::search::select::Chosen;
+use crate::search::shape::{Shape, Size};
+use crate::search::single::{first_start, with_chosen};
+use crate::search::task::Task;
+use crate::sequences::inference::Sequences;
+
+impl HmeConfig {
+    /// Fits the model.
+    pub fn fit(&self, data: Observations<'_>) -> Result<Hme, HmeError> {
+        if let Some(share) = self.calibration_share {
+            return self.fit_calibrated(data, share);
+        }
+        if self.size == Size::Automatic && self.kinds.is_plain() {
+            return self.with_task(data, |task| self.fit_average(task));
+        }
+        self.with_one_tree(data, None, |task, chosen| task.model(chosen, !self.skips_errors))
+    }
+
+    fn fit_average(&self, task: &mut Task<'_>) -> Result<Hme, HmeError> {
+        match grow_average(task, self.ridge)? {
+            Outcome::Trees(trees, report) => task.average(trees, report),
+            Outcome::SingleExpert(ridge) => {
+                let single = self.clone().size(Shape::experts(1)).ridge(ridge);
+                with_chosen(task, &single, |chosen| task.model(chosen, !self.skips_errors))
+            }
+        }
+    }
+
+    /// The same settings, but a tree is grown where trees would be averaged.
+    pub(crate) fn of_one_tree(&self) -> Self {
+        let is_average = self.size == Size::Automatic && self.kinds.is_plain();
+        self.clone().size(if is_average { Size::Grown } else { self.size.clone() })
+    }
+
+    /// Hands the one tree that the settings choose to `job`.
+    pub(crate) fn with_one_tree<T: Send>(
+        &self,
+        data: Observations<'_>,
+        sequences: Option<Sequences>,
+        job: impl FnOnce(&Task<'_>, Chosen<'_>) -> Result<T, HmeError> + Send,
+    ) -> Result<T, HmeError> {
+        self.with_task(data, |task| {
+            task.sequences = sequences;
+            with_chosen(task, self, |chosen| job(task, chosen))
+        })
+    }
+
+    fn with_task<T: Send>(
+        &self,
+        data: Observations<'_>,
+        job: impl FnOnce(&mut Task<'_>) -> Result<T, HmeError> + Send,
+    ) -> Result<T, HmeError> {
+        self.check()?;
+        Run::start(&self.effort.control, |run| {
+            let options = ColumnOptions {
+                family: self.family,
+                covariance: self.covariance,
+                gate_inputs: self.gate_inputs.as_deref(),
+                expert_inputs: self.expert_inputs.as_deref(),
+                kinds: self.kinds.clone(),
+                takes_gaps: self.takes_gaps,
+            };
+            let scaling = Scaling::measure(&data, options)?;
+            if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
+                return Err(HmeError::ConstantTarget { target });
+            }
+            let input_mixture = fit_input_mixture(run, &scaling, &data)?;
+            job(&mut Task::new(
+                run,
+                &self.effort,
+                scaling,
+                input_mixture,
+                &data,
+                self.ridge == Some(0.0),
+            )?)
+        })
+    }
+
+    fn fit_calibrated(&self, data: Observations<'_>, share: f64) -> Result<Hme, HmeError> {
+        self.check()?;
+        data.check(Expected::before_fit(&data, self.family, self.takes_gaps))?;
+        let mut rows: Vec<usize> = (0..data.rows()).filter(|&row| data.weight(row) > 0.0).collect();
+        let mut rng = Run::start(&self.effort.control, |run| Ok::<_, HmeError>(run.rng(u64::MAX)))?;
+        let count = (share * rows.len() as f64).ceil() as usize;
+        let held_out = &*rows.partial_shuffle(&mut rng, count).0;
+        let mut weights: Vec<f64> = (0..data.rows()).map(|row| data.given_weight(row)).collect();
+        held_out.iter().for_each(|&row| weights[row] = 0.0);
+        let model = Self { calibration_share: None, ..self.clone() }.fit(data.weights(&weights))?;
+        model.calibrated_on(data, held_out)
+    }
+
+    /// Fits a [`MarkovTree`] to sequences of these `lengths`, which lie end to end. With no size
+    /// given, it is one gate whose experts are counted by description length.
+    pub fn fit_markov(
+        &self,
+        data: Observations<'_>,
+        lengths: &[usize],
+    ) -> Result<MarkovTree, HmeError> {
+        require(
+            !data.has_weights() && self.calibration_share.is_none(),
+            "a Markov tree's rows depend on each other, so it takes no row weights and calibrates no intervals",
+        )?;
+        let mut config = self.clone().missing_values(true);
+        config.kinds.is_markov = true;
+        let sequences = Sequences::new(lengths, data.rows())?;
+        config
+            .with_one_tree(data, Some(sequences), |task, chosen| {
+                task.model(chosen, !self.skips_errors)
+            })
+            .map(MarkovTree)
+    }
+}
+
+/// Fits one tree of `shape` for `steps` steps of EM. `visit` sees each model in turn, with the
+/// passes over the rows so far, the start's included.
+pub fn epochs(
+    (config, shape): (&HmeConfig, &Shape),
+    data: Observations<'_>,
+    steps: usize,
+    mut visit: impl FnMut(f64, &dyn Fn() -> Hme) + Send,
+) -> Result<(), HmeError> {
+    config.with_task(data, |task| {
+        let (tree, passes) = first_start(task, config, shape)?;
+        Em::new(task.problem(), tree).run_while(
+            Limits { iterations: steps, tolerance: 0.0 },
+            |em| {
+                visit(passes + em.passes as f64, &|| task.bare_model(em));
+                true
+            },
+        );
+        Ok(())
+    })
+}

@@ -1,0 +1,352 @@
+//! On-line EM: each batch's statistics join a running sum that slowly forgets, and the M-step
+//! follows at once.
+
+use std::marker::PhantomData;
+
+use treewise_core::internal::{Run, new_report};
+use treewise_core::{Control, Samples, Stop};
+use treewise_linalg::internal::STRIP;
+
+use crate::base::summary::NoErrors;
+use crate::data::error::{HmeError, require};
+use crate::data::observations::{Expected, Inputs, Observations};
+use crate::data::warning::Warning;
+use crate::engine::em::maximised;
+use crate::engine::node_set::Nodes;
+use crate::engine::problem::{Problem, Statistics};
+use crate::engine::tree::Tree;
+use crate::fit::mixture::MixtureConfig;
+use crate::predict::mixture::Mixture;
+use crate::predict::model::{Hme, Member};
+use crate::search::config::HmeConfig;
+use crate::search::select::Chosen;
+use crate::search::task::Task;
+
+/// The least and the most rows that the start is fitted to.
+const LEAST_START_ROWS: usize = 4096;
+const MOST_START_ROWS: usize = 8192;
+const START_STEPS: usize = 25;
+/// Unless it is set, the memory is this share of the rows so far, but at least so many.
+const MEMORY_SHARE: f64 = 0.1;
+const LEAST_MEMORY: f64 = 1500.0;
+/// M-steps in one span of the memory, and the most rows between two.
+const STEPS: f64 = 12.0;
+const MOST_BATCH: usize = 64 * STRIP;
+/// Reviewed rows that fit this many nats worse than the latest did show a drift.
+const DRIFT: f64 = 0.3;
+/// The draws for a row that lacks inputs.
+const DRAWS: usize = 16;
+
+/// The log-likelihood of some rows, in the user's units, and their weight.
+#[derive(Clone, Copy, Debug, Default)]
+struct Total {
+    log_likelihood: f64,
+    rows: f64,
+}
+
+#[derive(Clone, Debug)]
+enum Starter {
+    Experts(HmeConfig),
+    Mixture(MixtureConfig),
+}
+
+/// The first rows, until there are enough for a start.
+#[derive(Clone, Debug, Default)]
+struct Waiting {
+    input_width: usize,
+    target_width: usize,
+    inputs: Vec<f64>,
+    targets: Vec<f64>,
+    weights: Vec<f64>,
+    offsets: Option<Vec<f64>>,
+}
+
+#[derive(Clone, Debug)]
+struct State {
+    /// The model of the start. All but its tree and its summary still hold.
+    first: Hme,
+    floors: Vec<f64>,
+    tree: Tree,
+    statistics: Statistics,
+    /// The rows that were learned, and those reviewed since.
+    learned: Total,
+    reviewed: Total,
+    steps: usize,
+}
+
+/// A tree or a Gaussian mixture that learns from one batch of rows after another, in constant memory.
+///
+/// The first 4,096 to 8,192 rows are fitted together. They fix the size, the classes, the units and
+/// the columns that vary, so they should be typical. Later rows are seen once each.
+///
+/// ```
+/// use treewise_hme::{HmeConfig, Matrix, Observations, Shape};
+///
+/// let mut online = HmeConfig::default().size(Shape::experts(2)).online();
+/// for batch in 0..40 {
+///     let x = Matrix::from_fn(500, 1, |i, _| 2.0 * ((500 * batch + i) as f64).sin());
+///     let y = Matrix::from_fn(500, 1, |i, _| x[(i, 0)].abs() + 0.1 * ((i * i) as f64).sin());
+///     online.partial_fit(Observations::new(x.samples(), y.samples()))?;
+/// }
+/// let at = Matrix::from_vec(vec![-1.5], 1, 1)?;
+/// assert!((online.model()?.mean(at.samples())?[(0, 0)] - 1.5).abs() < 0.05);
+/// # Ok::<(), treewise_hme::HmeError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Online<M> {
+    starter: Starter,
+    memory: Option<f64>,
+    waiting: Waiting,
+    state: Option<State>,
+    model: PhantomData<M>,
+}
+
+impl HmeConfig {
+    /// Begins an on-line fit of one tree. With no size given, the start grows it by description
+    /// length. The limits on starts and iterations apply to the start.
+    pub fn online(&self) -> Online<Hme> {
+        let mut config = self.of_one_tree().standard_errors(false);
+        config.effort.max_iterations.get_or_insert(START_STEPS);
+        Online::new(Starter::Experts(config))
+    }
+}
+
+impl MixtureConfig {
+    /// Begins an on-line fit. The limits on starts and iterations apply to its start.
+    pub fn online(&self) -> Online<Mixture> {
+        let mut config = self.clone();
+        config.effort.max_iterations.get_or_insert(4 * START_STEPS);
+        Online::new(Starter::Mixture(config))
+    }
+}
+
+impl Starter {
+    fn control(&self) -> &Control {
+        match self {
+            Self::Experts(config) => &config.effort.control,
+            Self::Mixture(config) => &config.effort.control,
+        }
+    }
+
+    fn check(&self, data: Observations<'_>) -> Result<(), HmeError> {
+        let (family, takes_gaps) = match self {
+            Self::Experts(config) => {
+                require(
+                    !config.kinds.has_network() && config.calibration_share.is_none(),
+                    "on-line EM takes no networks, and calibrates no intervals",
+                )?;
+                (config.family, config.takes_gaps)
+            }
+            Self::Mixture(config) => (crate::Family::Gaussian, config.takes_gaps),
+        };
+        data.check(Expected::before_fit(&data, family, takes_gaps))
+    }
+
+    fn start(&self, data: Observations<'_>) -> Result<State, HmeError> {
+        let begin = |task: &Task<'_>, chosen: Chosen<'_>| {
+            let (tree, statistics) = (chosen.em.tree.clone(), chosen.em.statistics.clone());
+            let first = task.model(chosen, false)?;
+            let learned = Total {
+                log_likelihood: first.summary.score.log_likelihood,
+                rows: task.weights.total,
+            };
+            let (floors, reviewed) = (task.floors.clone(), Total::default());
+            Ok(State { first, floors, tree, statistics, learned, reviewed, steps: 0 })
+        };
+        match self {
+            Self::Experts(config) => config.with_one_tree(data, None, begin),
+            Self::Mixture(config) => config.with_chosen(data, begin),
+        }
+    }
+}
+
+impl Waiting {
+    fn push(&mut self, data: Observations<'_>, rows: usize) -> Result<(), HmeError> {
+        let (x, y, offsets) = (data.inputs.x, data.targets, data.inputs.offsets);
+        if self.weights.is_empty() {
+            (self.input_width, self.target_width) = (x.columns(), y.columns());
+            self.offsets = offsets.map(|_| Vec::new());
+        }
+        require(
+            (self.input_width, self.target_width) == (x.columns(), y.columns())
+                && self.offsets.is_some() == offsets.is_some(),
+            "each batch must have the columns and any offsets of the first",
+        )?;
+        for row in 0..rows {
+            self.inputs.extend((0..x.columns()).map(|j| x.get(row, j)));
+            self.targets.extend((0..y.columns()).map(|j| y.get(row, j)));
+            self.weights.push(data.given_weight(row));
+            self.offsets.iter_mut().for_each(|offsets| offsets.push(data.inputs.offset(row)));
+        }
+        Ok(())
+    }
+
+    fn all(&self) -> Result<Observations<'_>, HmeError> {
+        let x = Samples::row_major(&self.inputs, self.weights.len(), self.input_width)?;
+        let y = Samples::row_major(&self.targets, self.weights.len(), self.target_width)?;
+        Ok(Observations::new(Inputs { x, offsets: self.offsets.as_deref() }, y)
+            .weights(&self.weights))
+    }
+}
+
+impl State {
+    fn memory(&self, fixed: Option<f64>) -> f64 {
+        fixed.unwrap_or((MEMORY_SHARE * self.learned.rows).max(LEAST_MEMORY))
+    }
+
+    /// Learns from the rows of `data` from `first` on.
+    fn learn(
+        &mut self,
+        run: Run<'_>,
+        data: Observations<'_>,
+        mut first: usize,
+        memory: Option<f64>,
+    ) -> Result<(), HmeError> {
+        self.first.check(data)?;
+        let scaling = &self.first.scaling;
+        scaling.check_trainable(&data)?;
+        let (nodes, precisions) = (Nodes::new(scaling, &self.floors), self.first.precisions());
+        while first < data.rows() {
+            let batch = ((self.memory(memory) / STEPS) as usize).next_multiple_of(STRIP / 2);
+            let rows = first..data.rows().min(first + batch.clamp(STRIP / 2, MOST_BATCH));
+            first = rows.end;
+
+            let plan =
+                self.first.plan(&precisions, data.into(), rows, DRAWS, Some(self.steps as u64));
+            let (weights, blocks) = (plan.weights(&data), scaling.blocks(data.into(), &plan));
+            let problem = Problem::new(&nodes, &blocks, &weights);
+            let fresh = problem.pass(&self.tree);
+            if !fresh.is_finite() {
+                return Err(HmeError::Overflow);
+            }
+            self.learned.log_likelihood +=
+                problem.conditional(&self.tree, &fresh) + weights.total * scaling.log_jacobian();
+            self.learned.rows += weights.total;
+            self.statistics.discount((-weights.total / self.memory(memory)).exp());
+            self.statistics.merge(fresh);
+            let next = maximised(&nodes, &self.tree, &self.statistics);
+            self.statistics.carry(&nodes, &self.tree, &next);
+            (self.tree, self.reviewed, self.steps) = (next, Total::default(), self.steps + 1);
+            run.tick("on-line EM", self.steps, self.learned.log_likelihood / self.learned.rows)?;
+        }
+        Ok(())
+    }
+
+    fn model(&self, memory: Option<f64>) -> Hme {
+        let (mut model, nodes) = (self.first.clone(), self.first.scaling.nodes());
+        let weights = self.statistics.weights(&nodes, &self.tree);
+        let (tree, order) = self.tree.ordered_with_places(&nodes, &weights);
+        model.members = vec![Member::new(1.0, tree, order.iter().map(|&at| weights[at]).collect())];
+        let Total { log_likelihood: total, rows } =
+            if self.reviewed.rows > 0.0 { self.reviewed } else { self.learned };
+        (model.summary.score.log_likelihood, model.summary.score.rows) = (total, rows);
+        (model.summary.effective_parameters, model.errors) = (None, Err(NoErrors::NotConverged));
+        (model.summary.sizes, model.summary.optima) = (Vec::new(), Vec::new());
+        model.report = new_report(Stop::EndOfData, self.steps, vec![total]);
+        let is_lasting = |warning: &&Warning| {
+            matches!(
+                warning,
+                Warning::ConstantColumn { .. }
+                    | Warning::ReducedRank { .. }
+                    | Warning::SmallWeights
+            )
+        };
+        model.report.warnings =
+            self.first.report.warnings.iter().filter(is_lasting).cloned().collect();
+        let latest = self.statistics.log_likelihood / weights[0] + model.scaling.log_jacobian();
+        let has_drifted =
+            memory.is_none() && self.reviewed.rows > 0.0 && latest - total / rows > DRIFT;
+        model.report.warnings.extend(has_drifted.then_some(Warning::Drift));
+        model
+    }
+}
+
+impl<M> Online<M> {
+    fn new(starter: Starter) -> Self {
+        Self { starter, memory: None, waiting: Waiting::default(), state: None, model: PhantomData }
+    }
+
+    /// Makes a row's weight fall by a factor e over so many later `rows`, so that the model follows
+    /// a drift. By default the memory grows as a tenth of the rows so far, so that it settles.
+    #[must_use]
+    pub fn memory(self, rows: f64) -> Self {
+        Self { memory: Some(rows), ..self }
+    }
+
+    fn learn(&mut self, data: Observations<'_>) -> Result<(), HmeError> {
+        let is_sound = |rows: f64| (10.0..1e100).contains(&rows);
+        require(self.memory.is_none_or(is_sound), "the memory must be 10 rows or more")?;
+        let mut first = 0;
+        if self.state.is_none() {
+            self.starter.check(data)?;
+            if self.waiting.weights.len() + data.rows() < LEAST_START_ROWS {
+                return self.waiting.push(data, data.rows());
+            }
+            first = data.rows().min(MOST_START_ROWS - self.waiting.weights.len());
+            // On a copy, so that a start that fails loses no earlier row.
+            let mut waiting = self.waiting.clone();
+            waiting.push(data, first)?;
+            self.state = Some(self.starter.start(waiting.all()?)?);
+            self.waiting = Waiting::default();
+        }
+        let Self { state: Some(state), starter, memory, .. } = self else { return Ok(()) };
+        Run::start(starter.control(), |run| state.learn(run, data, first, *memory))
+    }
+
+    fn score(&mut self, data: Observations<'_>) -> Result<(), HmeError> {
+        if self.state.is_none() {
+            self.state = Some(self.starter.start(self.waiting.all()?)?);
+        }
+        let Some(state) = &mut self.state else { return Ok(()) };
+        let model = state.model(self.memory);
+        let logs = Run::start(self.starter.control(), |_| model.log_density(data))?;
+        for (row, log) in logs.into_iter().enumerate().filter(|&(row, _)| data.weight(row) > 0.0) {
+            state.reviewed.log_likelihood += data.weight(row) * log;
+            state.reviewed.rows += data.weight(row);
+        }
+        Ok(())
+    }
+
+    fn current(&self) -> Result<Hme, HmeError> {
+        Ok(match &self.state {
+            Some(state) => state.model(self.memory),
+            None => self.starter.start(self.waiting.all()?)?.model(self.memory),
+        })
+    }
+}
+
+impl Online<Hme> {
+    /// Learns from one more batch.
+    pub fn partial_fit(&mut self, data: Observations<'_>) -> Result<(), HmeError> {
+        self.learn(data)
+    }
+
+    /// Scores a batch without learning from it. A last pass of this over the same rows gives the
+    /// model its true likelihood, and shows whether they drifted.
+    pub fn review(&mut self, data: Observations<'_>) -> Result<(), HmeError> {
+        self.score(data)
+    }
+
+    /// The model so far. Its summary scores the rows reviewed since the last one learned, or else
+    /// each row as it was predicted when it came.
+    pub fn model(&self) -> Result<Hme, HmeError> {
+        self.current()
+    }
+}
+
+impl Online<Mixture> {
+    /// Learns from one more batch, with any `weights` of its rows.
+    pub fn partial_fit(&mut self, x: Samples<'_>, weights: Option<&[f64]>) -> Result<(), HmeError> {
+        self.learn(Observations::of_mixture(x, weights))
+    }
+
+    /// As [`Online::<Hme>::review`].
+    pub fn review(&mut self, x: Samples<'_>, weights: Option<&[f64]>) -> Result<(), HmeError> {
+        self.score(Observations::of_mixture(x, weights))
+    }
+
+    /// As [`Online::<Hme>::model`].
+    pub fn model(&self) -> Result<Mixture, HmeError> {
+        self.current().map(Mixture::of_fit)
+    }
+}

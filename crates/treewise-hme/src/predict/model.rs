@@ -1,0 +1,162 @@
+//! A fitted mixture of experts.
+
+use std::sync::Arc;
+
+use treewise_core::FitReport;
+
+use crate::base::summary::{NoErrors, Summary};
+use crate::data::error::{HmeError, require};
+use crate::data::input_mixture::InputMixture;
+use crate::data::observations::{Expected, Inputs, Observations};
+use crate::data::scaling::Scaling;
+use crate::data::warning::Warning;
+use crate::engine::tree::Tree;
+use crate::family::Family;
+use crate::nodes::kinds::{Experts, Gates};
+
+/// One tree of a model.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Member {
+    pub(crate) weight: f64,
+    pub(crate) tree: Tree,
+    /// Each node's share of the training rows.
+    pub(crate) shares: Vec<f64>,
+}
+
+/// A fitted hierarchical mixture of experts: one tree, or a weighted average of several.
+///
+/// Its methods take rows as samples and give a row for each, in the user's units.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hme {
+    pub(crate) scaling: Scaling,
+    pub(crate) input_mixture: Option<InputMixture>,
+    pub(crate) members: Vec<Member>,
+    pub(crate) summary: Summary,
+    pub(crate) errors: Result<Vec<f64>, NoErrors>,
+    /// For each target, the rising tail probabilities of the rows that calibrated it.
+    pub(crate) calibration: Vec<Vec<f64>>,
+    pub(crate) report: FitReport<Warning>,
+}
+
+/// A gate or an expert.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TreeNode {
+    /// The gate above it, unless it is a root.
+    pub parent: Option<usize>,
+    /// The nodes below it. An expert has none.
+    pub children: Vec<usize>,
+    /// Its posterior share of the training rows, times its tree's weight in an average.
+    pub share: f64,
+}
+
+impl Hme {
+    pub(crate) fn check_inputs(&self, inputs: Inputs<'_>) -> Result<(), HmeError> {
+        inputs.check(self.inputs(), self.input_mixture.is_some())?;
+        require(
+            inputs.offsets.is_some() == self.has_offsets(),
+            "give offsets if the model was fitted with them, and only then",
+        )
+    }
+
+    pub(crate) fn check(&self, data: Observations<'_>) -> Result<(), HmeError> {
+        self.check_inputs(data.inputs)?;
+        data.check(Expected {
+            inputs: self.inputs(),
+            targets: self.targets(),
+            family: self.family(),
+            classes: self.classes(),
+            takes_missing_inputs: true,
+            takes_missing_targets: self.scaling.takes_gaps,
+        })
+    }
+
+    /// The experts' family.
+    pub fn family(&self) -> Family {
+        self.scaling.family
+    }
+
+    /// The kind of its gates.
+    pub fn gates(&self) -> Gates {
+        self.scaling.kinds.gates
+    }
+
+    /// The kind of its experts.
+    pub fn experts(&self) -> Experts {
+        self.scaling.kinds.experts
+    }
+
+    /// Whether an input may be NaN.
+    pub fn takes_missing_inputs(&self) -> bool {
+        self.input_mixture.is_some()
+    }
+
+    /// Whether a target may be NaN.
+    pub fn takes_missing_targets(&self) -> bool {
+        self.scaling.takes_gaps
+    }
+
+    /// The number of columns of inputs.
+    pub fn inputs(&self) -> usize {
+        self.scaling.inputs.len()
+    }
+
+    /// The number of targets.
+    pub fn targets(&self) -> usize {
+        self.scaling.targets.len()
+    }
+
+    /// The number of classes, which is 0 in a family without them.
+    pub fn classes(&self) -> usize {
+        self.scaling.classes
+    }
+
+    /// Whether it was fitted with offsets, and so needs them.
+    pub fn has_offsets(&self) -> bool {
+        self.scaling.has_offsets
+    }
+
+    /// The number of trees that it averages.
+    pub fn trees(&self) -> usize {
+        self.members.len()
+    }
+
+    /// All the nodes: tree by tree, level by level, and each gate's children by falling share.
+    pub fn nodes(&self) -> Vec<TreeNode> {
+        let mut all = Vec::new();
+        for Member { weight, tree, shares } in &self.members {
+            let first = all.len();
+            all.extend(tree.0.iter().zip(tree.parents()).zip(shares).map(
+                |((vertex, parent), share)| TreeNode {
+                    parent: parent.map(|parent| first + parent),
+                    children: vertex.children.clone().map(|child| first + child).collect(),
+                    share: weight * share,
+                },
+            ));
+        }
+        all
+    }
+
+    /// How well it fits, and what it was chosen from.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// How the fit went. One tree's trace is its log-likelihood plus its log prior at each step.
+    /// An average's is its mean log density of held-out rows at each depth.
+    pub fn report(&self) -> &FitReport<Warning> {
+        &self.report
+    }
+}
+
+impl Member {
+    /// A tree without its priors, which only a fit needs.
+    pub(crate) fn new(weight: f64, mut tree: Tree, weights: Vec<f64>) -> Self {
+        tree.0.iter_mut().for_each(|vertex| vertex.prior = Arc::default());
+        Self {
+            weight,
+            tree,
+            shares: weights.iter().map(|node_weight| node_weight / weights[0]).collect(),
+        }
+    }
+}

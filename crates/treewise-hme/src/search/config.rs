@@ -1,0 +1,201 @@
+//! The options of a mixture of experts.
+
+use crate::base::covariance::Covariance;
+use crate::data::error::{HmeError, require};
+use crate::engine::node_set::MOST_STATES;
+use crate::family::Family;
+use crate::nodes::kinds::{Experts, Gates, Kinds};
+use crate::search::effort::{Effort, effort_methods};
+use crate::search::shape::{Shape, Size};
+
+/// How to stop EM before it fits the noise.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum EarlyStopping {
+    /// Hold out this share of the rows at random, and keep the step that suits them best.
+    HeldOut(f64),
+    /// Choose the number of steps by cross-validation with this many folds, then fit all rows.
+    Folds(usize),
+}
+
+/// Settings for a hierarchical mixture of experts (Jordan 1994, sections 2 to 6).
+///
+/// The model is p(y | x) = Σ g(x) p(y | x, expert), where g is the product of the gates'
+/// probabilities on the path to an expert. EM maximises the log-likelihood plus a log prior.
+///
+/// ```
+/// use treewise_hme::{Family, HmeConfig, Matrix, Observations, Shape};
+///
+/// let x = Matrix::from_fn(200, 1, |i, _| (i % 2) as f64);
+/// let counts = Matrix::from_fn(200, 1, |i, _| [1.0, 6.0, 3.0, 10.0][i % 4]);
+/// let config = HmeConfig::default().family(Family::Poisson).size(Shape::experts(1)).ridge(0.0);
+/// let model = config.fit(Observations::new(x.samples(), counts.samples()))?;
+/// assert!((model.coefficients()[1].estimate - 4f64.ln()).abs() < 1e-8);
+/// # Ok::<(), treewise_hme::HmeError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct HmeConfig {
+    pub(crate) family: Family,
+    pub(crate) size: Size,
+    pub(crate) gate_inputs: Option<Vec<usize>>,
+    pub(crate) expert_inputs: Option<Vec<usize>>,
+    pub(crate) ridge: Option<f64>,
+    pub(crate) early_stopping: Option<EarlyStopping>,
+    pub(crate) calibration_share: Option<f64>,
+    pub(crate) prune: bool,
+    pub(crate) skips_errors: bool,
+    pub(crate) kinds: Kinds,
+    pub(crate) covariance: Covariance,
+    pub(crate) takes_gaps: bool,
+    pub(crate) effort: Effort,
+}
+
+impl HmeConfig {
+    /// Sets the experts' family. The default is Gaussian.
+    #[must_use]
+    pub fn family(self, family: Family) -> Self {
+        Self { family, ..self }
+    }
+
+    /// Sets the tree's shape, or how it is chosen.
+    #[must_use]
+    pub fn size(self, size: impl Into<Size>) -> Self {
+        Self { size: size.into(), ..self }
+    }
+
+    /// Sets the kind of gate. With no size given, any but linear ones make one gate whose experts
+    /// are counted by description length.
+    #[must_use]
+    pub fn gates(mut self, gates: Gates) -> Self {
+        self.kinds.gates = gates;
+        self
+    }
+
+    /// Sets the kind of expert, which bears on the size as [`Self::gates`] does.
+    #[must_use]
+    pub fn experts(mut self, experts: Experts) -> Self {
+        self.kinds.experts = experts;
+        self
+    }
+
+    /// Sets the form of the covariance of Gaussian experts' targets. The default is full.
+    #[must_use]
+    pub fn covariance(self, covariance: Covariance) -> Self {
+        Self { covariance, ..self }
+    }
+
+    /// Lets NaN stand for a missing input or target, in the fit and in the model's predictions.
+    ///
+    /// Values are taken as missing at random. Targets are integrated out exactly, and inputs by
+    /// weighted draws from a Gaussian mixture of them, which the model keeps. That takes up to 512
+    /// inputs, or 128 if the fit saw no gaps.
+    #[must_use]
+    pub fn missing_values(self, takes_gaps: bool) -> Self {
+        Self { takes_gaps, ..self }
+    }
+
+    /// Gives the gates only these columns of the inputs, counted from 0.
+    #[must_use]
+    pub fn gate_inputs(self, columns: impl IntoIterator<Item = usize>) -> Self {
+        Self { gate_inputs: Some(columns.into_iter().collect()), ..self }
+    }
+
+    /// Gives the experts only these columns of the inputs, counted from 0.
+    #[must_use]
+    pub fn expert_inputs(self, columns: impl IntoIterator<Item = usize>) -> Self {
+        Self { expert_inputs: Some(columns.into_iter().collect()), ..self }
+    }
+
+    /// Sets the precision of the Gaussian prior on each slope of standardised columns. One tree's
+    /// default is 0.1, and [`Size::Automatic`] chooses its own.
+    ///
+    /// Any ridge above 0 also shrinks the experts' variances towards a pooled one. 0 is plain
+    /// maximum likelihood.
+    #[must_use]
+    pub fn ridge(self, ridge: f64) -> Self {
+        Self { ridge: Some(ridge), ..self }
+    }
+
+    /// Stops one tree's EM when rows that it does not see stop gaining.
+    #[must_use]
+    pub fn early_stopping(self, rule: EarlyStopping) -> Self {
+        Self { early_stopping: Some(rule), ..self }
+    }
+
+    /// Leaves this share of the rows out of the fit, at random, and makes the model
+    /// [`calibrated`](crate::Hme::calibrated) on them.
+    #[must_use]
+    pub fn calibration_share(self, share: f64) -> Self {
+        Self { calibration_share: Some(share), ..self }
+    }
+
+    /// Removes experts from one tree while that shortens its description length.
+    #[must_use]
+    pub fn prune(self, prune: bool) -> Self {
+        Self { prune, ..self }
+    }
+
+    /// Sets whether one tree gets standard errors, which take two passes over the rows for each
+    /// parameter. By default it does.
+    #[must_use]
+    pub fn standard_errors(self, wanted: bool) -> Self {
+        Self { skips_errors: !wanted, ..self }
+    }
+
+    effort_methods!();
+
+    pub(crate) fn check(&self) -> Result<(), HmeError> {
+        self.effort.check(self.ridge)?;
+        let is_share = |share: f64| share > 0.0 && share < 1.0;
+        require(
+            self.calibration_share.is_none_or(is_share),
+            "the share to calibrate on must be between 0 and 1",
+        )?;
+        require(
+            self.calibration_share.is_none() || !self.family.has_classes(),
+            "classes have no intervals to calibrate",
+        )?;
+        let is_valid = |rule| match rule {
+            EarlyStopping::HeldOut(share) => is_share(share),
+            EarlyStopping::Folds(folds) => (2..=100).contains(&folds),
+        };
+        require(
+            self.early_stopping.is_none_or(is_valid),
+            "early stopping needs a share between 0 and 1, or from 2 to 100 folds",
+        )?;
+        require(
+            self.early_stopping.is_none() || !(self.prune || self.size == Size::Grown),
+            "growing and pruning compare converged fits; choose them or early stopping",
+        )?;
+        let is_searched = self.early_stopping.is_some()
+            || self.prune
+            || matches!(self.size, Size::Grown | Size::Cart);
+        require(
+            self.kinds.is_plain() || !is_searched,
+            "growing, pruning, CART and early stopping apply to plain linear trees; give a depth or a number of experts",
+        )?;
+        require(
+            self.family == Family::Gaussian || self.covariance == Covariance::Full,
+            "only Gaussian experts have a covariance to choose",
+        )?;
+        match &self.size {
+            Size::Among(shapes)
+                if self.kinds.is_markov
+                    && shapes.iter().any(|shape| shape.widest() > MOST_STATES) =>
+            {
+                Err(HmeError::Option(
+                    "a gate of a Markov tree has at most 64 children; use a deeper tree",
+                ))
+            }
+            Size::Automatic => require(
+                self.early_stopping.is_none() && !self.prune,
+                "early stopping and pruning apply to one tree; give its depth or its experts",
+            ),
+            Size::Among(shapes) => {
+                require(!shapes.is_empty(), "give at least one shape to choose from")?;
+                shapes.iter().try_for_each(Shape::check)
+            }
+            Size::Grown | Size::Cart => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Choosing among starts, and among sizes.
+
+use treewise_linalg::internal::map_indices;
+
+use crate::base::summary::{Optimum, Score};
+use crate::data::error::HmeError;
+use crate::engine::em::Em;
+use crate::search::task::Task;
+
+/// Starts whose objectives are this close found the same optimum: in nats, and in nats a row.
+const AGREEMENT: f64 = 0.05;
+const AGREEMENT_A_ROW: f64 = 2e-5;
+
+/// The fit that won, and what it was compared with.
+pub(crate) struct Chosen<'a> {
+    pub(crate) em: Em<'a>,
+    pub(crate) optima: Vec<Optimum>,
+    pub(crate) sizes: Vec<Score>,
+}
+
+impl<'a> From<Em<'a>> for Chosen<'a> {
+    fn from(em: Em<'a>) -> Self {
+        Self { em, optima: Vec::new(), sizes: Vec::new() }
+    }
+}
+
+/// Runs each of `starts`. One with a variance at its floor loses to any without.
+pub(crate) fn best_start<'a>(
+    task: &Task<'_>,
+    starts: usize,
+    fit: impl Fn(usize) -> Result<Em<'a>, HmeError> + Sync,
+) -> Result<Chosen<'a>, HmeError> {
+    let fit = |start| task.run.check().map_err(HmeError::from).and_then(|()| fit(start));
+    let mut fits = map_indices(starts, 1, fit).into_iter().collect::<Result<Vec<_>, _>>()?;
+    fits.retain(|em| em.objective().is_finite());
+    fits.sort_by(|a, b| {
+        b.merit().total_cmp(&a.merit()).then(b.objective().total_cmp(&a.objective()))
+    });
+    let (mut optima, slack) =
+        (Vec::<Optimum>::new(), AGREEMENT.max(AGREEMENT_A_ROW * task.weights.total));
+    for em in &fits {
+        let objective = task.in_user_units(em.objective());
+        match optima.last_mut() {
+            Some(last) if (last.objective - objective).abs() < slack => last.starts += 1,
+            _ => optima.push(Optimum {
+                objective,
+                log_likelihood: task.in_user_units(em.statistics.log_likelihood),
+                starts: 1,
+                is_at_floor: !em.collapsed().is_empty(),
+            }),
+        }
+    }
+    let em = fits.into_iter().next().ok_or(HmeError::Overflow)?;
+    Ok(Chosen { em, optima, sizes: Vec::new() })
+}
+
+/// The fit with the least BIC. It gives up after `patience` in a row that are no better.
+pub(crate) fn least_description<'a>(
+    task: &Task<'_>,
+    fits: impl Iterator<Item = Result<Chosen<'a>, HmeError>>,
+    patience: usize,
+) -> Result<Chosen<'a>, HmeError> {
+    let (mut best, mut sizes, mut idle) = (None::<(Chosen<'a>, (bool, f64))>, Vec::new(), 0);
+    for fit in fits {
+        let fit = fit?;
+        let score = task.score(&fit.em);
+        // Rounding's floor gives an honest likelihood, but the tiny one does not.
+        let cost = (task.is_unshrunk && !fit.em.collapsed().is_empty(), score.bic());
+        sizes.push(score);
+        idle += 1;
+        if best.as_ref().is_none_or(|best| cost < best.1) {
+            (best, idle) = (Some((fit, cost)), 0);
+        } else if idle >= patience {
+            break;
+        }
+    }
+    let (best, _) = best.ok_or(HmeError::Overflow)?;
+    Ok(Chosen { sizes: if sizes.len() > 1 { sizes } else { Vec::new() }, ..best })
+}

@@ -1,0 +1,191 @@
+//! The rows that a search works on.
+
+use std::sync::Arc;
+
+use rand::seq::SliceRandom;
+use treewise_core::internal::{Rng, Run};
+
+use crate::base::blocks::{Blocks, Weights};
+use crate::base::summary::Score;
+use crate::data::error::HmeError;
+use crate::data::input_mixture::InputMixture;
+use crate::data::observations::{Observations, Query};
+use crate::data::plan::Plan;
+use crate::data::scaling::Scaling;
+use crate::engine::em::{Em, Limits};
+use crate::engine::node_set::Nodes;
+use crate::engine::problem::{EStep, Problem};
+use crate::engine::tree::Tree;
+use crate::nodes::factors::constraints;
+use crate::nodes::kinds::Kinds;
+use crate::nodes::traits::TINY_FLOOR;
+use crate::search::effort::Effort;
+use crate::sequences::inference::{MOST_EXACT_STATES, Sequences};
+
+/// Checked and standardised rows, and how hard to work on them.
+pub(crate) struct Task<'a> {
+    pub(crate) run: Run<'a>,
+    pub(crate) effort: &'a Effort,
+    pub(crate) scaling: Scaling,
+    pub(crate) nodes: Nodes,
+    /// The least deviation of each standardised target.
+    pub(crate) floors: Vec<f64>,
+    pub(crate) data: Arc<Blocks>,
+    pub(crate) weights: Arc<Weights>,
+    pub(crate) input_mixture: Option<InputMixture>,
+    pub(crate) sequences: Option<Sequences>,
+    /// What turns a log-likelihood of the standardised rows into one in the user's units.
+    log_jacobian: f64,
+    /// Whether this is plain maximum likelihood.
+    pub(crate) is_unshrunk: bool,
+}
+
+/// The draws for each of so many rows that lack inputs.
+fn draws_for(rows: usize) -> usize {
+    match rows {
+        ..20_000 => 16,
+        20_000..200_000 => 8,
+        _ => 4,
+    }
+}
+
+impl<'a> Task<'a> {
+    pub(crate) fn new(
+        run: Run<'a>,
+        effort: &'a Effort,
+        scaling: Scaling,
+        input_mixture: Option<InputMixture>,
+        data: &Observations<'_>,
+        is_unshrunk: bool,
+    ) -> Result<Self, HmeError> {
+        let (rows, given) = (0..data.rows(), Query::from(*data));
+        let mut plan = Plan::plain(rows.clone());
+        if scaling.takes_gaps && !scaling.kinds.is_markov {
+            let incomplete = scaling.incomplete_rows(data.inputs, rows.clone()).0.len();
+
+            if incomplete > 0 {
+                let input_mixture = input_mixture.as_ref().ok_or(HmeError::Option(
+                    "missing inputs need a model of all the inputs, which takes up to 512; use fewer, or drop those rows",
+                ))?;
+                plan = input_mixture.plan(
+                    &scaling,
+                    &input_mixture.precisions(),
+                    given,
+                    rows.clone(),
+                    draws_for(incomplete),
+                    Some(run.seed()),
+                );
+            }
+        }
+        let floors = match is_unshrunk {
+            true => vec![TINY_FLOOR; scaling.modelled().len()],
+            false => scaling.floors_for_rounded(data.targets),
+        };
+        let log_jacobian = scaling.log_jacobian_of(data, rows);
+        Ok(Self {
+            run,
+            effort,
+            nodes: Nodes::new(&scaling, &floors),
+            floors,
+            weights: Arc::new(plan.weights(data)),
+            data: Arc::new(scaling.blocks(given, &plan)),
+            scaling,
+            input_mixture,
+            sequences: None,
+            log_jacobian,
+            is_unshrunk,
+        })
+    }
+
+    /// The same rows, as independent ones under linear nodes.
+    pub(super) fn plain(&self) -> Self {
+        let scaling = Scaling { kinds: Kinds::default(), ..self.scaling.clone() };
+        let (nodes, floors) = (Nodes::new(&scaling, &self.floors), self.floors.clone());
+        let (data, weights) = (self.data.clone(), self.weights.clone());
+        Self {
+            scaling,
+            nodes,
+            floors,
+            data,
+            weights,
+            input_mixture: None,
+            sequences: None,
+            ..*self
+        }
+    }
+
+    pub(crate) fn problem(&self) -> Problem<'_> {
+        Problem {
+            e_step: self.sequences.as_ref().map(|sequences| sequences as &dyn EStep),
+            ..Problem::new(&self.nodes, &self.data, &self.weights)
+        }
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        // A network gains a little for ever.
+        let tolerance = if self.scaling.kinds.has_network() { 5e-5 } else { 1e-7 };
+        Limits {
+            iterations: self.effort.max_iterations.unwrap_or(2000),
+            tolerance: self.effort.tolerance.unwrap_or(tolerance),
+        }
+    }
+
+    /// A log-likelihood of all the standardised rows, in the user's units.
+    pub(crate) fn in_user_units(&self, total: f64) -> f64 {
+        total + self.log_jacobian
+    }
+
+    pub(crate) fn score(&self, em: &Em<'_>) -> Score {
+        let experts = em.tree.experts().count();
+        let (kind, size) = (self.scaling.modelled_covariance(), self.floors.len());
+        let shared = match self.nodes.is_tied {
+            true => (experts - 1) * size * (size + 1) / 2,
+            false => experts * constraints(kind, size),
+        };
+        Score {
+            experts,
+            parameters: em.tree.parameter_count() - shared,
+            log_likelihood: self.in_user_units(em.problem.conditional(&em.tree, &em.statistics)),
+            rows: self.weights.total,
+        }
+    }
+
+    /// Whether it is a Markov tree that is too large for exact inference.
+    pub(crate) fn is_approximate(&self, tree: &Tree) -> bool {
+        let sizes = tree.gates().map(|at| tree.0[at].children.len());
+        self.sequences.is_some() && sizes.fold(1, usize::saturating_mul) > MOST_EXACT_STATES
+    }
+
+    /// The user's rows that have weight, each by its first draw.
+    fn first_draws(&self) -> impl Iterator<Item = usize> {
+        (0..self.data.rows())
+            .filter(|&row| self.weights.get(row) > 0.0 && self.data.first_draw(row) == row)
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.first_draws().count()
+    }
+
+    /// The starts for a model of this many experts.
+    pub(crate) fn starts(&self, experts: usize) -> Result<usize, HmeError> {
+        let rows = self.rows();
+        if experts > rows {
+            return Err(HmeError::FewRows { rows, experts });
+        }
+        let work = self.data.rows() * experts * (self.nodes.expert.statistic_count() + 50);
+        let usual = if experts == 1 { 1 } else { (10_000_000 / work).clamp(1, 10) };
+        Ok(self.effort.starts.unwrap_or(usual))
+    }
+
+    /// Each row's place in a random order, as a share. Rows without weight get 1.
+    pub(super) fn places(&self, rng: &mut Rng) -> Vec<f64> {
+        let mut order: Vec<usize> = self.first_draws().collect();
+        order.shuffle(rng);
+        let mut places = vec![1.0; self.data.rows()];
+        order
+            .iter()
+            .zip(0..)
+            .for_each(|(&row, k)| places[row] = (f64::from(k) + 0.5) / order.len() as f64);
+        (0..places.len()).map(|row| places[self.data.first_draw(row)]).collect()
+    }
+}
