@@ -1,4 +1,5 @@
-//! The saved form of an [`Hme`], a [`MarkovTree`] or a [`Mixture`]. A released version never changes.
+//! The saved form of an [`Hme`], a [`MarkovTree`] or a [`Mixture`]. A released version never
+//! changes.
 
 use std::sync::Arc;
 

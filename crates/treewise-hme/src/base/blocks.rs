@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 use treewise_linalg::internal::{Isa, STRIP, STRIP_PAD, Strip, exp, filled};
 
-/// Some rows of a block. Those past `count` only fill the last register, and have no weight.
+/// Some rows of a block. Rows past `count` only fill the last register, and have no weight.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'a> {
     pub(crate) strips: &'a [Strip],
@@ -31,7 +31,7 @@ pub(crate) fn padded(count: usize) -> usize {
 /// The first rows of a table, where each of the user's rows that lacks inputs is several draws.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Draws {
-    /// The draws for one row. It divides a block.
+    /// The draws for one row. The number divides the length of a block.
     pub(crate) each: usize,
     pub(crate) log_weights: Vec<f64>,
 }
@@ -90,7 +90,7 @@ impl Blocks {
         (0..self.rows).map(move |row| self.get(row, column))
     }
 
-    /// These rows, each standing alone.
+    /// A copy of these `rows`, in which no row is a draw for another.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let blocks = Self::from_fn(rows.len(), self.width, |i, column| self.get(rows[i], column));
         Self { has_gaps: self.has_gaps, ..blocks }
@@ -101,14 +101,14 @@ impl Blocks {
         !self.has_gaps && self.draws.log_weights.is_empty()
     }
 
-    /// These rising rows, which hold all of a row's draws or none.
+    /// A copy of these rising `rows`, which must hold all of a row's draws or none.
     pub(crate) fn select_whole(&self, rows: &[usize]) -> Self {
         let log_weights =
             rows.iter().map_while(|&row| self.draws.log_weights.get(row)).copied().collect();
         Self { draws: Draws { each: self.draws.each, log_weights }, ..self.select(rows) }
     }
 
-    /// The same with the mean for each missing target, which is good enough for a start.
+    /// The table with the mean for each missing target, which is good enough for a start.
     pub(crate) fn without_gaps(&self) -> Cow<'_, Self> {
         let value =
             |row, column| Some(self.get(row, column)).filter(|v| !v.is_nan()).unwrap_or(0.0);
@@ -119,7 +119,7 @@ impl Blocks {
         }
     }
 
-    /// The first row that stands for the same one of the user's as `row`.
+    /// The first row that stands for the same row of the user's data as `row`.
     pub(crate) fn first_draw(&self, row: usize) -> usize {
         if row < self.draws.log_weights.len() { row - row % self.draws.each } else { row }
     }
@@ -129,8 +129,8 @@ impl Blocks {
         self.draws.log_weights.get(row).copied().unwrap_or(0.0)
     }
 
-    /// Gives each draw of a block the log density of its whole row, and shares that row's weight out
-    /// by the draws' posterior probabilities.
+    /// Gives each draw of a block the log density of its whole row, and shares that row's weight
+    /// out by the draws' posterior probabilities.
     pub(crate) fn integrate(&self, block: usize, logs: &mut Strip, weights: &mut Strip) {
         let (shares, each) =
             (self.draws.log_weights.get(block * STRIP..).unwrap_or(&[]), self.draws.each.max(1));
@@ -171,7 +171,7 @@ impl Weights {
         Self { total: blocks.column(0).sum(), blocks }
     }
 
-    /// The same weights with some rows held out.
+    /// These weights with some rows held out.
     pub(crate) fn holding_out(&self, is_held_out: impl Fn(usize) -> bool + Sync) -> Self {
         Self::split(self.blocks.rows, |row| self.get(row), is_held_out)
     }
@@ -241,7 +241,7 @@ impl Picked {
     }
 }
 
-/// A loop over the rows, compiled for each instruction set. It vectorises if `body` is plain
+/// A loop over the rows, compiled for each instruction set. The loop vectorises if `body` is plain
 /// arithmetic on strips.
 macro_rules! for_rows {
     ($row:ident in $rows:expr => $body:expr) => {{

@@ -32,8 +32,8 @@ impl Precision {
     }
 }
 
-/// Some missing variables, with the factor of their conditional precision. It keeps that while they
-/// stay the same, so it must meet only one [`Precision`].
+/// Some missing variables, with the factor of their conditional precision. Caches the factor until
+/// the pattern changes, so one value must be used with only one [`Precision`].
 pub(crate) struct MissingPattern {
     missing: Vec<usize>,
     factor: Semidefinite,

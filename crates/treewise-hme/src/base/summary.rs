@@ -47,8 +47,8 @@ pub struct Optimum {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// Its own fit. The criteria of an average of trees count every tree's parameters, and are no
-    /// guide to how well it predicts.
+    /// The fit of the model itself. The criteria of an average of trees count every tree's
+    /// parameters, and are no guide to how well it predicts.
     pub score: Score,
     /// For one tree, the sum over its nodes of the trace of (H + prior precision)⁻¹ H, where H is
     /// the node's own weighted information.
@@ -65,7 +65,7 @@ pub struct Summary {
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum NoErrors {
-    /// They were switched off.
+    /// Standard errors were switched off.
     NotAsked,
     /// The model is an average of trees.
     Average,

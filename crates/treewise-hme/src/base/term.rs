@@ -16,6 +16,6 @@ pub enum Term {
     Shape,
     /// Under Bayes' gates, the mean of this column of the inputs at an expert.
     InputMean(usize),
-    /// Its standard deviation there.
+    /// The standard deviation of this column of the inputs at an expert.
     InputDeviation(usize),
 }

@@ -2,7 +2,8 @@
 //!
 //! A Gaussian mixture models the inputs together with any Gaussian targets. Half of a row's draws
 //! come from its inputs' conditional density. Where the targets are known the other half also heed
-//! them, since that is where a sharp likelihood has its mass, and importance weights undo the bias.
+//! them, since the targets say where a sharp likelihood has its mass, and importance weights undo
+//! the bias.
 
 use std::ops::Range;
 
@@ -155,8 +156,9 @@ impl InputMixture {
         points.into_iter().zip(logs).map(|(x, log)| (x, log - total)).collect()
     }
 
-    /// The plan for `rows`, with `each` draws for a row that needs them. With a `seed` every row gets
-    /// its own, so that their errors cancel. Without one, a row's draws do not depend on its place.
+    /// The plan for `rows`, with `each` draws for a row that needs them. With a `seed` every row
+    /// gets draws of its own, so that their errors cancel. Without a seed, a row's draws do not
+    /// depend on its place.
     pub(crate) fn plan(
         &self,
         scaling: &Scaling,

@@ -5,7 +5,7 @@ use treewise_core::{DataError, Samples};
 use crate::data::error::HmeError;
 use crate::family::Family;
 
-/// Rows to predict for. [`Samples`] convert into it. They may have no columns.
+/// Rows to predict for. [`Samples`] convert into `Inputs`, and may have no columns.
 #[derive(Clone, Copy, Debug)]
 pub struct Inputs<'a> {
     pub(crate) x: Samples<'a>,
@@ -144,7 +144,7 @@ impl<'a> Observations<'a> {
         (0..self.targets.columns()).all(|j| self.targets.get(row, j).is_nan())
     }
 
-    /// A blank row says nothing of the targets, so it has none.
+    /// A blank row says nothing of the targets, so its weight is zero.
     pub(crate) fn weight(&self, row: usize) -> f64 {
         if self.is_blank(row) { 0.0 } else { self.given_weight(row) }
     }

@@ -221,7 +221,7 @@ impl Scaling {
         [(0..self.inputs.len()).filter(is_used).collect(), targets]
     }
 
-    /// Those of `rows` that lack an input that some node reads, and the others.
+    /// The `rows` that lack an input that some node reads, and the other rows.
     pub(crate) fn incomplete_rows(
         &self,
         inputs: Inputs<'_>,
@@ -272,7 +272,7 @@ impl Scaling {
         -self.modelled().iter().map(|&j| self.targets[j].scale.ln()).sum::<f64>()
     }
 
-    /// The same for the weighted sum over some `rows`, in the targets that they have.
+    /// [`Self::log_jacobian`] as a weighted sum over some `rows`, in the targets that each row has.
     pub(crate) fn log_jacobian_of(&self, data: &Observations<'_>, rows: Range<usize>) -> f64 {
         let of_target = |j: usize| {
             let known = rows.clone().filter(|&i| !data.targets.get(i, j).is_nan());

@@ -46,7 +46,7 @@ pub enum Warning {
 }
 
 impl Warning {
-    /// Its text, with any column called by its name among `names`.
+    /// The warning's text, with any column called by its name among `names`.
     pub fn message(&self, names: &[String]) -> String {
         match self {
             Self::ConstantColumn { column } if let Some(name) = names.get(*column) => {

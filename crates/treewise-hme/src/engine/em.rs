@@ -12,7 +12,7 @@ use crate::engine::tree::Tree;
 const WINDOW: usize = 4;
 const HALVINGS: usize = 12;
 const MOST_MOMENTUM: f64 = 0.95;
-/// Statistics that repay a task of their own in the M-step.
+/// The number of statistics that repays a parallel task in the M-step.
 const M_STEP_GRAIN: usize = 2000;
 
 /// When a run of EM ends.
@@ -26,8 +26,8 @@ pub(crate) struct Limits {
 /// A tree on its way up the log-likelihood plus the log prior, which never falls.
 ///
 /// Plain EM sharpens gates slowly, so each step is carried on in the direction of the last ones.
-/// The next E-step shows whether that helped. If not, the plain step is taken, or a part of it
-/// where Newton's method overshot.
+/// The next E-step shows whether the momentum helped. If not, the plain step is taken, or a part of
+/// it where Newton's method overshot.
 #[derive(Clone)]
 pub(crate) struct Em<'a> {
     pub(crate) problem: Problem<'a>,
@@ -79,7 +79,7 @@ impl<'a> Em<'a> {
         maximised(self.problem.nodes, &self.tree, &self.statistics)
     }
 
-    /// Moves to `to` plus `factor` times its lead over `from`, unless that is worse.
+    /// Moves to `to` plus `factor` times its lead over `from`, unless the objective is worse there.
     fn attempt(&mut self, from: &Tree, to: &Tree, factor: f64) -> bool {
         let mut tree = to.clone();
         for (value, from) in tree.parameters_mut().zip(from.parameters()) {

@@ -118,7 +118,7 @@ impl Nodes {
     }
 
     /// Gives experts of many classes a far cheaper M-step, which converges more slowly. Returns the
-    /// expert that they had.
+    /// kind of expert that was replaced.
     pub(crate) fn use_classwise_steps(&mut self) -> Option<Box<dyn Expert>> {
         let (columns, classes) = (self.layout.expert.clone(), self.expert.mean_count());
         (self.family == Family::Multinomial && classes > 2).then(|| {

@@ -9,7 +9,7 @@ use crate::engine::node_set::Nodes;
 use crate::engine::sweep::Sweep;
 use crate::engine::tree::Tree;
 
-/// Blocks in one task. It is fixed, so that sums do not depend on the threads.
+/// Blocks in one task. The number is fixed, so that sums do not depend on the threads.
 const TASK: usize = 4;
 
 /// An E-step for rows that form sequences, or that are held elsewhere.
@@ -35,12 +35,12 @@ pub(crate) struct Problem<'a> {
     pub(crate) e_step: Option<&'a dyn EStep>,
 }
 
-/// The sums of one pass. Those of different rows merge by addition.
+/// The sums of one pass. The sums of different rows merge by addition.
 #[derive(Clone, Debug)]
 pub(crate) struct Statistics {
     pub(crate) log_likelihood: f64,
     pub(crate) held_out: f64,
-    /// Each node's, end to end.
+    /// Each node's statistics, end to end.
     pub(crate) values: Vec<f64>,
 }
 
@@ -66,12 +66,12 @@ impl Statistics {
         self.values.iter().chain([&self.log_likelihood]).all(|value| value.is_finite())
     }
 
-    /// Makes its rows count for less.
+    /// Makes the summed rows count for less.
     pub(crate) fn discount(&mut self, factor: f64) {
         self.values.iter_mut().chain([&mut self.log_likelihood]).for_each(|value| *value *= factor);
     }
 
-    /// Makes those taken for the tree `from` stand for some taken for `to`.
+    /// Makes statistics taken for the tree `from` stand for statistics taken for `to`.
     pub(crate) fn carry(&mut self, nodes: &Nodes, from: &Tree, to: &Tree) {
         for ((from, to), span) in from.0.iter().zip(&to.0).zip(Self::places(nodes, from)) {
             from.node(nodes).carry(&mut self.values[span], &from.parameters, &to.parameters);
@@ -84,7 +84,7 @@ impl Statistics {
         add_scaled(&mut self.values, 1.0, &other.values);
     }
 
-    /// Those of each node in turn.
+    /// The statistics of each node in turn.
     pub(crate) fn of_nodes<'a>(&'a self, nodes: &Nodes, tree: &Tree) -> Vec<&'a [f64]> {
         Self::places(nodes, tree).into_iter().map(|span| &self.values[span]).collect()
     }
@@ -131,8 +131,8 @@ impl<'a> Problem<'a> {
         each
     }
 
-    /// The log-likelihood of the targets given the inputs. Under Bayes' gates that in `statistics`
-    /// is of both.
+    /// The log-likelihood of the targets given the inputs. Under Bayes' gates the one in
+    /// `statistics` is of inputs and targets together.
     pub(crate) fn conditional(&self, tree: &Tree, statistics: &Statistics) -> f64 {
         let of_inputs = |nodes| {
             self.weights.total

@@ -125,7 +125,8 @@ impl Sweep {
         if tree.0[0].is_expert() { &root.memo[0] } else { &root.log_likelihood }
     }
 
-    /// Both of those. Returns each row's log density of its targets given its inputs.
+    /// Runs [`Self::descend`] and [`Self::ascend`]. Returns each row's log density of its targets
+    /// given its inputs.
     pub(crate) fn conditional(&mut self, nodes: &Nodes, tree: &Tree, block: Rows<'_>) -> Strip {
         let of_inputs = nodes.of_inputs.as_ref().map(|nodes| self.conditional(nodes, tree, block));
         self.descend(nodes, tree, block, 0.0);
@@ -194,7 +195,7 @@ impl Sweep {
     }
 
     /// A node's prior probabilities, or after [`Self::credit`] its posterior weights, for the rows
-    /// that reach it. With no cutoff, that is all of them.
+    /// that reach it. With no cutoff, every row reaches every node.
     pub(crate) fn weights(&self, node: usize) -> &[f64] {
         &self.slots[node].weight[..self.slots[node].count]
     }
@@ -213,7 +214,8 @@ impl Sweep {
 
 /// The prior under which rows stop at a node, if enough do to repay copying the others.
 ///
-/// It is relative, so that an expert that is rare everywhere, as one for outliers is, keeps its rows.
+/// The threshold is relative, so that an expert that is rare everywhere, as one for outliers is,
+/// keeps its rows.
 fn sparse_threshold(rows: Rows<'_>, priors: &Strip, cutoff: f64) -> Option<f64> {
     if cutoff == 0.0 {
         return None;

@@ -97,7 +97,7 @@ impl Tree {
         self.ordered_with_places(nodes, shares).0
     }
 
-    /// The same, with the number that each node had.
+    /// As [`Self::ordered`], and also returns the number that each node had.
     pub(crate) fn ordered_with_places(&self, nodes: &Nodes, shares: &[f64]) -> (Self, Vec<usize>) {
         let (mut order, mut vertices) = (vec![0], Vec::new());
         while let Some(&at) = order.get(vertices.len()) {

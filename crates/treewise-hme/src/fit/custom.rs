@@ -20,7 +20,7 @@ use crate::search::config::HmeConfig;
 pub struct CustomHme(Hme);
 
 impl HmeConfig {
-    /// Fits one tree with `expert` at its leaves. It starts from a tree of Gaussian experts.
+    /// Fits one tree with `expert` at its leaves. The fit starts from a tree of Gaussian experts.
     pub fn fit_with(
         &self,
         expert: impl CustomExpert,

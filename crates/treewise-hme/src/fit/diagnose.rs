@@ -33,7 +33,7 @@ impl Task<'_> {
         warnings
     }
 
-    /// Those on the rows, and on one tree.
+    /// The warnings about the rows, and about one tree.
     pub(crate) fn warnings(&self, em: &Em<'_>) -> Vec<Warning> {
         let mut warnings = self.data_warnings();
         warnings.extend(em.collapsed().into_iter().map(|node| Warning::AtFloor { node }));

@@ -40,7 +40,7 @@ impl HmeConfig {
         }
     }
 
-    /// The same settings, but a tree is grown where trees would be averaged.
+    /// These settings, except that a tree is grown where trees would be averaged.
     pub(crate) fn of_one_tree(&self) -> Self {
         let is_average = self.size == Size::Automatic && self.kinds.is_plain();
         self.clone().size(if is_average { Size::Grown } else { self.size.clone() })

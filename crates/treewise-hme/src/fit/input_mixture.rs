@@ -64,7 +64,8 @@ pub(super) fn fit_input_mixture(
     }
     Ok(best.map(|mixture| {
         let mut covariances = mixture.covariances();
-        // This keeps a column that repeats others, or that these rows leave constant, invertible.
+        // A little variance keeps a column that repeats others, or that these rows leave constant,
+        // invertible.
         for covariance in &mut covariances {
             (0..width).for_each(|j| covariance[(j, j)] += 1e-6);
         }

@@ -26,7 +26,7 @@ use crate::search::task::Task;
 const LEAST_START_ROWS: usize = 4096;
 const MOST_START_ROWS: usize = 8192;
 const START_STEPS: usize = 25;
-/// Unless it is set, the memory is this share of the rows so far, but at least so many.
+/// The default memory is this share of the rows so far, but at least so many rows.
 const MEMORY_SHARE: f64 = 0.1;
 const LEAST_MEMORY: f64 = 1500.0;
 /// M-steps in one span of the memory, and the most rows between two.
@@ -63,7 +63,7 @@ struct Waiting {
 
 #[derive(Clone, Debug)]
 struct State {
-    /// The model of the start. All but its tree and its summary still hold.
+    /// The model of the first rows. Only its tree and its summary go out of date.
     first: Hme,
     floors: Vec<f64>,
     tree: Tree,
@@ -74,10 +74,11 @@ struct State {
     steps: usize,
 }
 
-/// A tree or a Gaussian mixture that learns from one batch of rows after another, in constant memory.
+/// A tree or a Gaussian mixture that learns from one batch of rows after another, in constant
+/// memory.
 ///
-/// The first 4,096 to 8,192 rows are fitted together. They fix the size, the classes, the units and
-/// the columns that vary, so they should be typical. Later rows are seen once each.
+/// The first 4,096 to 8,192 rows are fitted together, and fix the size, the classes, the units and
+/// the columns that vary, so those rows should be typical. Later rows are seen once each.
 ///
 /// ```
 /// use treewise_hme::{HmeConfig, Matrix, Observations, Shape};
@@ -102,8 +103,8 @@ pub struct Online<M> {
 }
 
 impl HmeConfig {
-    /// Begins an on-line fit of one tree. With no size given, the start grows it by description
-    /// length. The limits on starts and iterations apply to the start.
+    /// Begins an on-line fit of one tree. With no size given, the start grows the tree by
+    /// description length. The limits on starts and iterations apply to the start.
     pub fn online(&self) -> Online<Hme> {
         let mut config = self.of_one_tree().standard_errors(false);
         config.effort.max_iterations.get_or_insert(START_STEPS);
@@ -267,7 +268,8 @@ impl<M> Online<M> {
     }
 
     /// Makes a row's weight fall by a factor e over so many later `rows`, so that the model follows
-    /// a drift. By default the memory grows as a tenth of the rows so far, so that it settles.
+    /// a drift. By default the memory grows as a tenth of the rows so far, so that the model
+    /// settles.
     #[must_use]
     pub fn memory(self, rows: f64) -> Self {
         Self { memory: Some(rows), ..self }
@@ -321,8 +323,8 @@ impl Online<Hme> {
         self.learn(data)
     }
 
-    /// Scores a batch without learning from it. A last pass of this over the same rows gives the
-    /// model its true likelihood, and shows whether they drifted.
+    /// Scores a batch without learning from it. A last pass of reviews over the same rows gives the
+    /// model its true likelihood, and shows whether the rows drifted.
     pub fn review(&mut self, data: Observations<'_>) -> Result<(), HmeError> {
         self.score(data)
     }

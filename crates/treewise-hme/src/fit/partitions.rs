@@ -23,7 +23,7 @@ const PIECE: usize = 32 * STRIP;
 /// The draws for a row that lacks inputs.
 const DRAWS: usize = 8;
 
-/// The statistics that a step of EM needs of some rows. Those of different rows merge.
+/// The statistics that a step of EM needs of some rows. The sums of different rows merge.
 ///
 /// With the `serde` feature they can be sent between processes that run the same release.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,8 +31,8 @@ const DRAWS: usize = 8;
 pub struct Sums {
     /// A hash of the parameters that they were taken at.
     stamp: u64,
-    /// The nodes' statistics, and then the likelihood that EM raises, the one that the user is
-    /// reported, and the weight. It is empty after an overflow.
+    /// The nodes' statistics, and then the likelihood that EM raises, the likelihood that is
+    /// reported, and the weight. The list is empty after an overflow.
     values: Vec<f64>,
 }
 
@@ -93,7 +93,8 @@ impl Hme {
 }
 
 impl Mixture {
-    /// The sums of one part of the rows, with any `weights`, for [`MixtureConfig::fit_partitioned`].
+    /// The sums of one part of the rows, with any `weights`, for
+    /// [`MixtureConfig::fit_partitioned`].
     pub fn sums(&self, x: Samples<'_>, weights: Option<&[f64]>) -> Result<Sums, HmeError> {
         self.0.sums(Observations::of_mixture(x, weights))
     }
@@ -104,7 +105,7 @@ struct Passes<F, E> {
     pass: F,
     /// The model that each tree is sent in.
     sent_model: Hme,
-    /// The log-likelihood that the user is reported, and the weight, of the last pass.
+    /// The log-likelihood that is reported, and the weight, of the last pass.
     reported: f64,
     weight: f64,
     failure: Option<E>,
@@ -179,10 +180,11 @@ fn continued<E: From<HmeError> + Send>(
 impl HmeConfig {
     /// Fits one tree to rows that are held in parts.
     ///
-    /// The `sample` is fitted first. It fixes the size, the classes, the units and the columns that
-    /// vary, so it should be typical. With no size given, the tree is grown by description length.
-    /// For each further step of EM, `pass` gets a model and returns its merged [`Hme::sums`] of all
-    /// the parts. Unless inputs are missing, how the rows are parted changes only the rounding.
+    /// The `sample` is fitted first, and fixes the size, the classes, the units and the columns
+    /// that vary, so the sample should be typical. With no size given, the tree is grown by
+    /// description length. For each further step of EM, `pass` gets a model and returns its merged
+    /// [`Hme::sums`] of all the parts. Unless inputs are missing, how the rows are parted changes
+    /// only the rounding.
     ///
     /// ```
     /// use treewise_hme::{HmeConfig, Matrix, Observations, Shape};

@@ -17,8 +17,8 @@ const START_COUNT: f64 = 0.5;
 
 /// One gate for each previous decision, and one without inputs for the first step.
 ///
-/// Its parameters, its statistics after the first, and its memo each lie gate by gate. A gate's part
-/// of the memo is the usual one, followed by the weight of its rows.
+/// The chain's parameters, its statistics after the first, and its memo each lie gate by gate. A
+/// gate's part of the memo is the usual one, followed by the weight of its rows.
 pub(crate) struct Chain {
     step: Box<dyn Node>,
     first: Proportions,
@@ -39,7 +39,7 @@ impl Chain {
         })
     }
 
-    /// Calls `visit` with each gate, its prior and those places.
+    /// Calls `visit` with each gate, its prior and the places of its parameters and statistics.
     fn with_priors(
         &self,
         prior: &Prior,
@@ -77,8 +77,8 @@ impl Node for Chain {
         (self.children + 1) * self.memo_stride()
     }
 
-    /// Leaves each gate's probabilities where `accumulate` expects its priors. Those of the first
-    /// step are in row 0 alone.
+    /// Leaves each gate's probabilities where `accumulate` expects its priors. The probabilities of
+    /// the first step are in row 0 alone.
     fn evaluate(&self, parameters: &[f64], rows: Rows<'_>, memo: &mut [Strip]) {
         let parts = self.gates().zip(memo.chunks_exact_mut(self.memo_stride()));
         for (j, ((gate, span, _), memo)) in parts.enumerate() {
@@ -93,7 +93,8 @@ impl Node for Chain {
         }
     }
 
-    /// The weights come in the memo. The E-step sets the first statistic, from the experts'.
+    /// The weights come in the memo. The E-step sets the first statistic, from the experts'
+    /// weights.
     fn accumulate(
         &self,
         parameters: &[f64],

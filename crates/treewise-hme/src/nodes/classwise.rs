@@ -1,7 +1,7 @@
 //! A classifier whose M-step takes one class at a time.
 //!
-//! diag(p) - p pᵀ is at most twice its own diagonal, and equals that along a contest between two
-//! classes. So k small systems give a safe step that is close to Newton's, where Newton's needs
+//! diag(p) - p pᵀ is at most twice its own diagonal, and equals that bound along a contest between
+//! two classes. So k small systems give a safe step that is close to Newton's, where Newton's needs
 //! k² / 2 Gram matrices and one system that is k times as wide.
 
 use std::ops::Range;
@@ -20,7 +20,7 @@ use crate::nodes::traits::{Expert, Node, Prior, expert_methods_of};
 /// Rows with under this share of a block's weight add nothing to a class's curvature.
 const NEGLIGIBLE: f64 = 1e-5;
 
-/// Its statistics are the weight, the gradient, and a Gram matrix for each class.
+/// A classifier whose statistics are the weight, the gradient, and a Gram matrix for each class.
 pub(crate) struct Classwise {
     classifier: Classifier,
 }
@@ -86,7 +86,7 @@ impl Node for Classwise {
 
     fn update(&self, statistics: &[f64], prior: &Prior, parameters: &mut [f64]) {
         let (width, gradient) = (self.width(), self.gradient(statistics, prior, parameters));
-        // The gradients of all the classes sum to zero, which gives that of the first.
+        // The gradients of all the classes sum to zero, which gives the first class's.
         let first = (0..width).map(|j| -gradient[j..].iter().step_by(width).sum::<f64>());
         let mut steps: Vec<f64> = first.chain(gradient.iter().copied()).collect();
         for (step, curvature) in

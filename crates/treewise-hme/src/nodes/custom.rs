@@ -61,7 +61,7 @@ pub trait CustomExpert: Send + Sync + 'static {
     /// The parameters to begin from.
     fn start(&self) -> Vec<f64>;
 
-    /// The number of its statistics. Those of different rows must merge by addition.
+    /// The number of statistics. The statistics of different rows must merge by addition.
     fn statistic_count(&self) -> usize;
 
     /// The logarithm of the density, or of the probability, of `y` given `x`.
@@ -93,7 +93,7 @@ impl PartialEq for Custom {
     }
 }
 
-/// Its statistics are the weight and then the user's.
+/// A node whose statistics are the weight, and then those of the user's expert.
 pub(crate) struct Adapter {
     pub(crate) custom: Custom,
     /// The inputs and then the target, in the user's units.

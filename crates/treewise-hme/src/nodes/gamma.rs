@@ -15,8 +15,8 @@ use crate::nodes::traits::{Expert, Node, Prior};
 
 /// The columns after its inputs are the target, the offset and the target's logarithm.
 ///
-/// Its last parameter is minus half the logarithm of the shape, which is the logarithm of the
-/// deviation over the mean. Its last statistic is the sum of y/μ - ln(y/μ) - 1, the half deviance.
+/// The last parameter is minus half the logarithm of the shape, which is the logarithm of the
+/// deviation over the mean. The last statistic is the sum of y/μ - ln(y/μ) - 1, the half deviance.
 pub(crate) struct Gamma {
     linear: Linear,
     floor: f64,
@@ -85,7 +85,7 @@ impl Node for Gamma {
             (&rows.strips[self.linear.columns.end], &rows.strips[self.linear.columns.end + 2]);
         let shape = self.shape(parameters);
         let constant = log_normaliser(shape);
-        // These two strips come in as the mean and its logarithm.
+        // `ratio` and `deviance` come in as the mean and its logarithm.
         for_rows!(i in rows => {
             ratio[i] = y[i] / ratio[i];
             deviance[i] = (ratio[i] - 1.0) - (log_y[i] - deviance[i]);

@@ -20,7 +20,7 @@ use crate::nodes::scratch::Scratch;
 use crate::nodes::spread::Spread;
 use crate::nodes::traits::{Expert, Node, Prior};
 
-/// Its statistics are the lower triangle of the Gram matrix of its inputs and targets.
+/// An expert whose statistics are the lower triangle of the Gram matrix of its inputs and targets.
 pub(crate) struct Gaussian {
     linear: Linear,
     spread: Spread,
@@ -111,7 +111,7 @@ impl Gaussian {
         }
     }
 
-    /// The intercepts are free: without inputs, that keeps the targets' means separate.
+    /// The intercepts are free: without inputs, free intercepts keep the targets' means separate.
     fn ridge(&self, prior: &Prior, column: usize) -> f64 {
         if column == 0 { 0.0 } else { prior.ridge[column] }
     }

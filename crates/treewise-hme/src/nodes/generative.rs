@@ -19,17 +19,19 @@ use crate::nodes::traits::{Expert, Node, Prior, expert_methods_of};
 /// The least deviation of a standardised input. An indicator would otherwise give a spike.
 const FLOOR: f64 = 0.05;
 
-/// Its parameters, statistics and memo are the expert's, and then the Gaussian's of the inputs.
+/// An expert with a Gaussian of the inputs. In the parameters, the statistics and the memo, the
+/// expert's part comes first.
 pub(crate) struct Generative {
     expert: Box<dyn Expert>,
     density: Gaussian,
-    /// One row of the standard normal.
+    /// The prior of the inputs' Gaussian, which is worth one row of the standard normal.
     prior: Prior,
     has_targets: bool,
 }
 
 impl Generative {
-    /// `columns` are a one and the inputs. Without targets it gives their density alone.
+    /// `columns` are a one and the inputs. Without targets the node gives the inputs' density
+    /// alone.
     pub(crate) fn new(expert: Box<dyn Expert>, columns: Range<usize>, has_targets: bool) -> Self {
         let (ones, floors) = (columns.start..columns.start + 1, vec![FLOOR; columns.len() - 1]);
         let density = Gaussian::new(ones, Covariance::Full, &floors);

@@ -13,7 +13,7 @@ use crate::nodes::traits::Prior;
 
 /// Linear predictors of some columns.
 ///
-/// Its statistics are the weight, the gradient and the lower triangle of the negative Hessian.
+/// The statistics are the weight, the gradient and the lower triangle of the negative Hessian.
 pub(crate) struct Linear {
     pub(crate) columns: Range<usize>,
     pub(crate) outputs: usize,

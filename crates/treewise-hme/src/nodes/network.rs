@@ -1,7 +1,8 @@
 //! A linear node with a hidden layer of tanh units added to its predictors.
 //!
 //! The units are more columns for the linear node. So are their derivatives in their own weights,
-//! and the linear node's statistics on all of those give a Gauss-Newton step for the whole network.
+//! and the linear node's statistics on all these columns give a Gauss-Newton step for the whole
+//! network.
 
 use std::ops::Range;
 
@@ -22,10 +23,10 @@ const DAMPING: f64 = 0.03;
 /// Keeps a unit's weights finite without a ridge.
 const LEAST_DECAY: f64 = 1e-4;
 
-/// Its parameters are the linear node's, each output's weights on the units, and then each unit's
-/// weights on the inputs.
+/// A network's parameters are the linear node's, each output's weights on the units, and then each
+/// unit's weights on the inputs.
 pub(crate) struct Network<N: ?Sized> {
-    /// The linear node on the inputs; on those and the units; and on the derivatives too.
+    /// The linear node on the inputs; on the inputs and the units; and on the derivatives too.
     plain: Box<N>,
     narrow: Box<N>,
     wide: Box<N>,
@@ -118,7 +119,7 @@ impl<N: Node + ?Sized> Network<N> {
         prior.ridge[prior.ridge.len() - 1].max(LEAST_DECAY)
     }
 
-    /// The damped Gauss-Newton step. It is zero in the spread.
+    /// The damped Gauss-Newton step. The step is zero in the spread.
     fn step(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> Option<Vec<f64>> {
         let (plain, columns) = (self.split(parameters)[0], step_width(self.width(), self.units));
         let wide = self.widened(parameters, columns);
@@ -196,7 +197,8 @@ impl<N: Node + ?Sized> Node for Network<N> {
         let Some(step) = self.step(statistics, prior, parameters) else { return };
         let spread = self.outputs * self.width()..self.plain.parameter_count();
         if !spread.is_empty() {
-            // The spread suits the weights as they stand: a linearised fit would flatter it.
+            // The spread suits the weights as they stand: a linearised fit would understate the
+            // spread.
             let columns = step_width(self.width(), self.units);
             let (mut wide, first) = (self.widened(parameters, columns), self.outputs * columns);
             let centre = [&wide[..first], &prior.centre[spread.clone()]].concat();

@@ -69,12 +69,12 @@ impl Normals {
     }
 
     /// Newton's method on the logarithm of the nearer tail, from the quantile of one normal of the
-    /// same `mean` and `variance`. It bisects where that makes no headway.
+    /// same `mean` and `variance`. The search bisects where Newton's method makes no headway.
     pub(crate) fn quantile(&self, level: f64, (mean, variance): (f64, f64)) -> f64 {
         let (side, wanted) = if level > 0.5 { (-1.0, 1.0 - level) } else { (1.0, level) };
         let deviation = variance.sqrt();
         let mut y = mean - side * deviation * SQRT_2 * erfc_inv(2.0 * wanted);
-        // Chebyshev's inequality bounds it.
+        // Chebyshev's inequality bounds the quantile.
         let reach = 2.0 * deviation / wanted.sqrt();
         let (mut low, mut high, mut last) = (mean - reach, mean + reach, f64::INFINITY);
         for _ in 0..400 {

@@ -13,7 +13,7 @@ use crate::nodes::marginal::Marginal;
 use crate::nodes::scratch::Scratch;
 use crate::nodes::traits::{Expert, Node, Prior, expert_methods_of};
 
-/// Its memo is the log density, and then the completed columns.
+/// A wrapper whose memo is the log density, and then the completed columns.
 pub(crate) struct PartialTargets {
     pub(crate) expert: Box<dyn Expert>,
     /// The columns before the targets, which begin the block.

@@ -12,7 +12,7 @@ const NEGLIGIBLE: f64 = 1e-13;
 
 /// Working space for a node's statistics.
 pub(crate) struct Scratch {
-    /// Free for the node's own use, and the weights of [`Self::add_gram`].
+    /// Free for the node's own use, and also the weights of [`Self::add_gram`].
     pub(crate) weights: Strip,
     /// Free for a node that makes columns of its own.
     pub(crate) columns: Vec<Strip>,

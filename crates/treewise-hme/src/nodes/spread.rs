@@ -94,7 +94,8 @@ impl Spread {
         self.raise(spread);
     }
 
-    /// Also brings a covariance of a few factors back to that form, which extrapolation leaves.
+    /// Holds the deviations to their floors, and returns whether one is there. A covariance of a
+    /// few factors also gets back the form that extrapolation breaks.
     pub(crate) fn apply_floor(&self, spread: &mut [f64]) -> bool {
         if self.kind.factors().is_some() {
             self.fit(self.covariance(spread), spread);
@@ -112,7 +113,7 @@ impl Spread {
     }
 
     /// The log-likelihood, up to a constant, of `weight` rows whose residuals have this scatter.
-    /// Its gradient is added to `gradient`.
+    /// The log-likelihood's gradient is added to `gradient`.
     pub(crate) fn log_likelihood(
         &self,
         spread: &[f64],

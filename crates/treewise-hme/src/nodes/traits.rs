@@ -21,7 +21,7 @@ pub(crate) struct Prior {
 
 /// A gate or an expert.
 ///
-/// Its parameters are free of constraints but for floors, so that EM can extrapolate them. Its
+/// A node's parameters are free of constraints but for floors, so that EM can extrapolate them. Its
 /// statistics merge by addition, and the first is the sum of the weights.
 pub(crate) trait Node: Send + Sync {
     fn parameter_count(&self) -> usize;
@@ -50,11 +50,11 @@ pub(crate) trait Node: Send + Sync {
     /// The M-step, or one Newton step of it, from statistics taken at `parameters`.
     fn update(&self, statistics: &[f64], prior: &Prior, parameters: &mut [f64]);
 
-    /// Up to a constant.
+    /// The log density of the prior at `parameters`, up to a constant.
     fn log_prior(&self, prior: &Prior, parameters: &[f64]) -> f64;
 
-    /// The gradient of the log-likelihood and log prior, from statistics taken at `parameters`. It
-    /// is NaN where the node offers none.
+    /// The gradient of the log-likelihood and log prior, from statistics taken at `parameters`. The
+    /// gradient is NaN where the node offers none.
     fn gradient(&self, _statistics: &[f64], _prior: &Prior, parameters: &[f64]) -> Vec<f64> {
         vec![f64::NAN; parameters.len()]
     }
@@ -64,8 +64,8 @@ pub(crate) trait Node: Send + Sync {
         None
     }
 
-    /// How many of the parameters the data decide, and not the prior. It is NaN where the node
-    /// cannot say.
+    /// How many of the parameters the data decide, and not the prior. The number is NaN where the
+    /// node cannot say.
     fn degrees_of_freedom(&self, _statistics: &[f64], _prior: &Prior, _parameters: &[f64]) -> f64 {
         f64::NAN
     }
@@ -74,7 +74,7 @@ pub(crate) trait Node: Send + Sync {
     /// statistics need no change.
     fn carry(&self, _statistics: &mut [f64], _from: &[f64], _to: &[f64]) {}
 
-    /// Its parameters to start from, given those of the `plain` node that it replaces.
+    /// The parameters to start from, given those of the `plain` node that this node replaces.
     fn enriched(&self, plain: &[f64], _rng: &mut Rng) -> Vec<f64> {
         plain.to_vec()
     }

@@ -115,7 +115,7 @@ impl Hme {
     /// Every node's estimates, in the user's units. Constant inputs and networks have none.
     ///
     /// Standard errors come from the curvature of the whole mixture's log-likelihood, plus the log
-    /// prior's under a ridge. They take the tree's shape as given.
+    /// prior's under a ridge. The errors take the tree's shape as given.
     pub fn coefficients(&self) -> Vec<Coefficient> {
         let (nodes, mut errors) = (self.scaling.nodes(), self.errors.iter().flatten().copied());
         let vertices = self.members.iter().flat_map(|member| &member.tree.0).enumerate();

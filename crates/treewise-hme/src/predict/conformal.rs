@@ -50,7 +50,8 @@ impl Hme {
 
 impl Predictive<'_> {
     /// The lower and the upper end of the central interval with this `coverage`, for each target
-    /// in turn. They are infinite if the calibration's rows were too few, or too far out, to say.
+    /// in turn. The ends are infinite if the calibration's rows were too few, or too far out, to
+    /// say.
     pub fn intervals(&self, coverage: f64) -> Result<Matrix, HmeError> {
         require(coverage > 0.0 && coverage < 1.0, "the coverage must be between 0 and 1")?;
         let tail = |target: usize| match self.model.calibration.get(target) {

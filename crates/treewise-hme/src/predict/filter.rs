@@ -27,17 +27,17 @@ const PIECE: usize = 4096;
 pub struct Filtered {
     /// The probability of each node, given the row's inputs and the earlier rows.
     pub priors: Matrix,
-    /// The same, given the row's targets too.
+    /// The probability of each node, given the row's targets too.
     pub posteriors: Matrix,
-    /// The log density of each row's targets, given its inputs and the earlier rows. It is zero
-    /// where they are all missing.
+    /// The log density of each row's targets, given its inputs and the earlier rows. The value is
+    /// zero where the targets are all missing.
     pub log_density: Vec<f64>,
 }
 
-/// A Markov tree's filter, which takes rows as they come. [`MarkovTree::stream`](super::MarkovTree::stream)
-/// makes it.
+/// A Markov tree's filter, which takes rows as they come.
+/// [`MarkovTree::stream`](super::MarkovTree::stream) makes it.
 ///
-/// Past 512 joint states it keeps only each chain's own probabilities between rows.
+/// Past 512 joint states the filter keeps only each chain's own probabilities between rows.
 pub struct Filter<'a> {
     model: &'a Hme,
     nodes: Nodes,
@@ -77,7 +77,7 @@ impl<'a> Filter<'a> {
         &self.model.members[0].tree
     }
 
-    /// Each of these two takes in one row, and returns its density over the largest expert's.
+    /// Takes in one row, and returns the row's density over the largest of the experts' densities.
     fn exact_step(&self, pair: &mut [Vec<f64>; 2], current: Row<'_>) -> f64 {
         let lattice = &self.lattice;
         let add_up = |belief: &[f64], out: &mut [f64]| {

@@ -45,8 +45,8 @@ use crate::sequences::pass::{SequencePass, Workspace};
 pub struct MarkovTree(pub(crate) Hme);
 
 impl MarkovTree {
-    /// Its nodes, coefficients, summary and report. That tree refuses to predict, since it would
-    /// take the rows as independent.
+    /// The nodes, coefficients, summary and report. The returned tree refuses to predict, since it
+    /// would take the rows as independent.
     pub fn tree(&self) -> &Hme {
         &self.0
     }
@@ -110,7 +110,7 @@ impl MarkovTree {
         Filter::new(&self.0)
     }
 
-    /// What the rows up to each one say of it.
+    /// What the rows up to each one say of that row.
     pub fn filter(&self, data: Observations<'_>, lengths: &[usize]) -> Result<Filtered, HmeError> {
         Ok(self.stream().of_sequences(data, &self.sequences(data, lengths)?.starts))
     }
@@ -144,7 +144,8 @@ impl MarkovTree {
         }))
     }
 
-    /// The expert at each row, as one of the tree's nodes, on the most probable path of all the chains.
+    /// The expert at each row, as one of the tree's nodes, on the most probable path of all the
+    /// chains.
     pub fn likeliest_path(
         &self,
         data: Observations<'_>,

@@ -29,7 +29,8 @@ fn block_log_densities(
     sums
 }
 
-/// The same for all the blocks. Each draw of missing inputs gets that of its whole row.
+/// The log density of each row of all the blocks. Each draw of missing inputs gets the log density
+/// of its whole row.
 pub(crate) fn log_densities(nodes: &Nodes, members: &[Member], data: &Blocks) -> Vec<f64> {
     let blocks = treewise_linalg::internal::map_indices(data.block_count(), 1, |block| {
         let rows = data.block(block);
@@ -77,7 +78,7 @@ impl Hme {
         Ok(self.predict(inputs.into())?.priors())
     }
 
-    /// The logarithm of the density, or of the probability, of each row's targets. Those that are
+    /// The logarithm of the density, or of the probability, of each row's targets. Targets that are
     /// missing are integrated out.
     pub fn log_density(&self, data: Observations<'_>) -> Result<Vec<f64>, HmeError> {
         self.check_independent()?;

@@ -87,8 +87,8 @@ impl HmeConfig {
     /// Lets NaN stand for a missing input or target, in the fit and in the model's predictions.
     ///
     /// Values are taken as missing at random. Targets are integrated out exactly, and inputs by
-    /// weighted draws from a Gaussian mixture of them, which the model keeps. That takes up to 512
-    /// inputs, or 128 if the fit saw no gaps.
+    /// weighted draws from a Gaussian mixture of them, which the model keeps. The mixture takes up
+    /// to 512 inputs, or 128 if the fit saw no gaps.
     #[must_use]
     pub fn missing_values(self, takes_gaps: bool) -> Self {
         Self { takes_gaps, ..self }
@@ -136,7 +136,7 @@ impl HmeConfig {
     }
 
     /// Sets whether one tree gets standard errors, which take two passes over the rows for each
-    /// parameter. By default it does.
+    /// parameter. By default the tree gets them.
     #[must_use]
     pub fn standard_errors(self, wanted: bool) -> Self {
         Self { skips_errors: !wanted, ..self }

@@ -42,7 +42,8 @@ pub(super) fn enriched(rich: &Task<'_>, plain: Problem<'_>, tree: Tree, start: u
     if kinds.gates != Gates::Bayes && kinds.custom.is_none() {
         return tree;
     }
-    // These experts inherit no parameters, so they learn from the rows of those that they replace.
+    // Generative and custom experts inherit no parameters, so each learns from the rows of the
+    // expert that it replaces.
     let members = plain.members(&em.tree, MEMBERSHIP);
     let fitted = map_indices(experts.len(), 1, |k| {
         let (rows, alone) = (&members[experts[k]], Tree(vec![tree.0[experts[k]].clone()]));

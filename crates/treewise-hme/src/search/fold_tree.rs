@@ -13,9 +13,9 @@ use crate::search::shrinkage::{Shrinkage, Strengths};
 use crate::search::split::Splitter;
 use crate::search::task::Task;
 
-/// Steps of EM on each level. More gain nothing on held-out rows.
+/// Steps of EM on each level. More steps gain nothing on held-out rows.
 const STEPS: usize = 10;
-/// See [`Problem::cutoff`]. It makes a pass cost about the tree's depth, and not its size.
+/// See [`Problem::cutoff`]. The cutoff makes a pass cost about the tree's depth, and not its size.
 const CUTOFF: f64 = 0.01;
 /// A tree of fewer nodes takes every split, and says too little of which inputs matter.
 const FEW_NODES: usize = 7;
@@ -34,7 +34,7 @@ pub(super) struct FoldTree<'a> {
     pub(super) fold: &'a Fold,
     pub(super) tree: Tree,
     pub(super) steps: usize,
-    /// Whether the user's iteration limit took steps from it.
+    /// Whether the user's iteration limit took steps from the tree.
     pub(super) is_cut_short: bool,
     strengths: Strengths,
     rng: Rng,
@@ -43,7 +43,7 @@ pub(super) struct FoldTree<'a> {
 }
 
 impl<'a> FoldTree<'a> {
-    /// One expert.
+    /// A tree of one expert.
     pub(super) fn new(task: &'a Task<'_>, fold: &'a Fold, strengths: Strengths, rng: Rng) -> Self {
         let (tree, weights, ridge) = (Tree(Vec::new()), Vec::new(), strengths.expert);
         let mut fold_tree =
@@ -67,7 +67,8 @@ impl<'a> FoldTree<'a> {
         self.tree = em.tree;
     }
 
-    /// Splits each expert that has the rows for it, and gains by it. Returns whether any did.
+    /// Splits each expert that has enough rows and gains by a split. Returns whether any expert was
+    /// split.
     pub(super) fn deepen(&mut self, task: &'a Task<'_>) -> bool {
         let (size, least) = (self.tree.0.len(), (10 + 2 * task.nodes.layout.expert.len()) as f64);
         let wanted: Vec<_> =

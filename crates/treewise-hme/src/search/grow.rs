@@ -25,7 +25,7 @@ const MOST_CART_LEAVES: usize = 32;
 /// One expert, fitted under a ridge.
 pub(super) fn single_expert(problem: Problem<'_>, ridge: f64) -> Em<'_> {
     let first = problem.nodes.expert.first(problem.data, problem.weights);
-    // It has no others to pool its variance with.
+    // A single expert has no others to pool its variance with.
     let mut prior = Shrinkage::common(problem.nodes, ridge, first.clone()).below(problem, &first).1;
     Arc::make_mut(&mut prior).spread = 0.0;
     Em::new(problem, Tree(vec![Vertex::expert(first, prior)]))
@@ -131,7 +131,7 @@ pub(super) fn from_cart(
     tree
 }
 
-/// The tree without one expert. A gate that is left with one child gives way to it.
+/// The tree without one expert. A gate that is left with one child gives way to that child.
 pub(super) fn without(nodes: &Nodes, tree: &Tree, expert: usize) -> Option<Tree> {
     let (parent, mut tree) = (tree.parents()[expert]?, tree.clone());
     let (children, mut scores) = (tree.0[parent].children.clone(), gate_scores(&tree.0[parent]));

@@ -24,7 +24,7 @@ impl<'a> From<Em<'a>> for Chosen<'a> {
     }
 }
 
-/// Runs each of `starts`. One with a variance at its floor loses to any without.
+/// Runs each of `starts`. A fit with a variance at its floor loses to any fit without.
 pub(crate) fn best_start<'a>(
     task: &Task<'_>,
     starts: usize,
@@ -54,7 +54,7 @@ pub(crate) fn best_start<'a>(
     Ok(Chosen { em, optima, sizes: Vec::new() })
 }
 
-/// The fit with the least BIC. It gives up after `patience` in a row that are no better.
+/// The fit with the least BIC. The search ends after `patience` fits in a row that are no better.
 pub(crate) fn least_description<'a>(
     task: &Task<'_>,
     fits: impl Iterator<Item = Result<Chosen<'a>, HmeError>>,
@@ -64,7 +64,7 @@ pub(crate) fn least_description<'a>(
     for fit in fits {
         let fit = fit?;
         let score = task.score(&fit.em);
-        // Rounding's floor gives an honest likelihood, but the tiny one does not.
+        // Rounding's floor gives an honest likelihood, but the tiny floor does not.
         let cost = (task.is_unshrunk && !fit.em.collapsed().is_empty(), score.bic());
         sizes.push(score);
         idle += 1;

@@ -11,7 +11,7 @@ use crate::nodes::traits::Prior;
 pub(crate) const USUAL_RIDGE: f64 = 0.1;
 /// The rows that the pooled variance is worth to each expert of one tree.
 const SPREAD_ROWS: f64 = 2.0;
-/// An intercept's precision, over a slope's. It only keeps the intercept finite.
+/// An intercept's precision, over a slope's. This precision only keeps the intercept finite.
 const INTERCEPT: f64 = 1e-3;
 /// The precision of an intercept about its parent's.
 const INHERITED_INTERCEPT: f64 = 0.01;

@@ -41,7 +41,8 @@ impl<'a> TreeSearch<'a> {
     fn shrinkage_from(&self, tree: &Tree) -> Shrinkage {
         let (nodes, statistics, mut loose) =
             (&self.task.nodes, self.root.problem.pass(tree), tree.clone());
-        // Their present spreads lean towards the root's, which holds the distance between them.
+        // The experts' present spreads lean towards the root's, which includes the distance between
+        // the experts.
         loose.0.iter_mut().for_each(|vertex| Arc::make_mut(&mut vertex.prior).spread = 0.0);
         let mut pooled =
             if tree.0.len() > 1 { maximised(nodes, &loose, &statistics) } else { loose };
@@ -86,7 +87,7 @@ impl<'a> TreeSearch<'a> {
         }
     }
 
-    /// A start with a prior of its own, and the passes that it took.
+    /// A start that shares its prior with no other, and the passes that it took.
     fn independent_start(
         &self,
         shape: Option<&Shape>,
@@ -97,7 +98,8 @@ impl<'a> TreeSearch<'a> {
         Ok((self.shrunk(tree, &shrinkage), passes as f64))
     }
 
-    /// The best of several starts. They share one prior, or their objectives would not compare.
+    /// The best of several starts. All starts share one prior, or their objectives would not
+    /// compare.
     fn fit(
         &self,
         shape: Option<&Shape>,
@@ -184,7 +186,7 @@ pub(crate) fn first_start(
     TreeSearch::new(task, task.problem(), config).independent_start(Some(shape), 0)
 }
 
-/// The best tree of richer nodes. Each start is that of a plain tree.
+/// The best tree of richer nodes. Each start is made from the start of a plain tree.
 fn choose_rich<'a>(
     rich: &'a Task<'_>,
     plain: &'a Task<'_>,

@@ -58,7 +58,8 @@ impl Local {
 }
 
 /// A shift of several Gaussian targets along their principal axis, so large that it cuts the rows
-/// in two. A small one leaves EM where it is, since the parent's covariance explains it away.
+/// in two. A small shift leaves EM where it is, since the parent's covariance explains the shift
+/// away.
 fn principal_cut(nodes: &Nodes, parent: &[f64]) -> Option<Vec<f64>> {
     let covariance =
         nodes.expert.noise_covariance(parent).filter(|covariance| covariance.rows() > 1)?;

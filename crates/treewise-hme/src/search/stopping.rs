@@ -1,4 +1,4 @@
-//! Early stopping: the depth that EM's steps add, held back by rows that it does not see.
+//! Early stopping: rows that EM does not see decide how many steps it takes.
 
 use treewise_core::Stop;
 use treewise_linalg::internal::map_indices;

@@ -97,7 +97,7 @@ impl<'a> Task<'a> {
         })
     }
 
-    /// The same rows, as independent ones under linear nodes.
+    /// A task of the same rows, taken as independent and under linear nodes.
     pub(super) fn plain(&self) -> Self {
         let scaling = Scaling { kinds: Kinds::default(), ..self.scaling.clone() };
         let (nodes, floors) = (Nodes::new(&scaling, &self.floors), self.floors.clone());
@@ -150,7 +150,7 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// Whether it is a Markov tree that is too large for exact inference.
+    /// Whether `tree` is a Markov tree that is too large for exact inference.
     pub(crate) fn is_approximate(&self, tree: &Tree) -> bool {
         let sizes = tree.gates().map(|at| tree.0[at].children.len());
         self.sequences.is_some() && sizes.fold(1, usize::saturating_mul) > MOST_EXACT_STATES

@@ -17,7 +17,7 @@ pub(crate) const MOST_EXACT_STATES: usize = 512;
 /// How rows make up sequences.
 #[derive(Clone, Debug)]
 pub(crate) struct Sequences {
-    /// Whether each row begins one.
+    /// Whether each row begins a sequence.
     pub(crate) starts: Vec<bool>,
     pub(crate) most_exact: usize,
 }

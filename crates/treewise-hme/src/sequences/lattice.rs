@@ -24,7 +24,7 @@ pub(crate) struct Lattice {
     pub(crate) chains: Vec<GateChain>,
     /// The entries of a table of all the transitions.
     pub(crate) entries: usize,
-    /// The emitter of each joint state. It is empty where they are too many.
+    /// The emitter of each joint state. The list is empty where the states are too many.
     pub(crate) emitters: Vec<usize>,
     /// The node of each emitter.
     pub(crate) ends: Vec<usize>,
@@ -124,8 +124,8 @@ fn normalise(message: &mut [f64]) -> f64 {
 }
 
 impl Lattice {
-    /// The chains of these `gates` of `tree`, the topmost first. A state emits from the node at which
-    /// its path leaves them. Joint states are listed only if there are at most `most`.
+    /// The chains of these `gates` of `tree`, the topmost first. A state emits from the node at
+    /// which its path leaves them. Joint states are listed only if there are at most `most`.
     pub(crate) fn new(tree: &Tree, gates: impl Iterator<Item = usize>, most: usize) -> Self {
         let (mut chains, mut states, mut entries) = (Vec::<GateChain>::new(), 1usize, 0);
         for gate in gates {
@@ -198,7 +198,8 @@ impl Lattice {
         normalise(message)
     }
 
-    /// Sends a message forwards through a block. `visit` sees it after each row, with its normaliser.
+    /// Sends a message forwards through a block. `visit` sees the message after each row, with its
+    /// normaliser.
     pub(crate) fn filter(
         &self,
         steps: &Steps,

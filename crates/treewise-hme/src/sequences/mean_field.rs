@@ -1,5 +1,6 @@
 //! A structured mean field: the posterior is taken as a product of one chain for each gate
-//! (Jordan, Ghahramani and Saul 1997). Unlike exact inference, it keeps rows times nodes numbers.
+//! (Jordan, Ghahramani and Saul 1997). Unlike exact inference, the mean field keeps rows times
+//! nodes numbers.
 
 use treewise_linalg::internal::{STRIP, Strip, add_scaled, dot, map_indices, ordered_sum};
 
@@ -14,8 +15,8 @@ const SWEEPS: usize = 3;
 
 pub(crate) struct MeanField<'a> {
     pass: SequencePass<'a>,
-    /// For each node and row: the expected log density under it, and the probability that its parent
-    /// chooses it.
+    /// For each node and row: the expected log density under it, and the probability that its
+    /// parent chooses it.
     values: Vec<Vec<f64>>,
     shares: Vec<Vec<f64>>,
     /// The chains' statistics, with minus their divergence from the prior as the log-likelihood.
@@ -23,7 +24,7 @@ pub(crate) struct MeanField<'a> {
 }
 
 impl<'a> MeanField<'a> {
-    /// It starts from each row's own posterior under even gates.
+    /// Runs the updates, starting from each row's own posterior under even gates.
     pub(crate) fn new(pass: SequencePass<'a>) -> Self {
         let (tree, data) = (pass.tree, pass.problem.data);
         let mut values = map_indices(tree.0.len(), 1, |at| {
@@ -67,7 +68,7 @@ impl<'a> MeanField<'a> {
         }
     }
 
-    /// Sets the probabilities of the children of `gate` from its own.
+    /// Sets the probabilities of the children of `gate` from the gate's probability.
     fn pass_down(&self, gate: usize, reach: &mut [Vec<f64>]) {
         for child in self.pass.tree.0[gate].children.clone() {
             reach[child] =

@@ -1,7 +1,7 @@
 //! Passes of a lattice over whole sequences.
 //!
-//! Only the messages between blocks are kept. Two threads find those, one in each direction, and
-//! then the blocks are smoothed apart.
+//! Only the messages between blocks are kept. Two threads find those messages, one in each
+//! direction, and then the blocks are smoothed apart.
 
 use std::cell::RefCell;
 
@@ -25,7 +25,7 @@ const TASK: usize = 4;
 pub(crate) enum Emissions<'a> {
     /// The experts. A row without weight has no target, and favours none.
     Experts,
-    /// These values for each emitter and row.
+    /// Given values for each emitter and row.
     Given(&'a [Vec<f64>]),
 }
 
@@ -45,7 +45,7 @@ pub(crate) struct Workspace {
     pub(crate) posterior: Posterior,
     memos: Vec<Vec<Strip>>,
     scratch: Scratch,
-    /// Whether its tables hold for every block of the present pass.
+    /// Whether the tables hold for every block of the present pass.
     has_tables: bool,
 }
 

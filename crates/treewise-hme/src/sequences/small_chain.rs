@@ -52,7 +52,7 @@ fn carried<const N: usize>(message: [f64; N], table: &Table<N>) -> [f64; N] {
     from_fn(|b| sums[0][b] + sums[1][b])
 }
 
-/// Sends a message forwards. `visit` sees it after each row, with its normaliser.
+/// Sends a message forwards. `visit` sees the message after each row, with its normaliser.
 #[inline(always)]
 fn filter<const N: usize>(
     steps: &Steps,
