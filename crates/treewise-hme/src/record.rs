@@ -142,15 +142,11 @@ fn check_scaling(scaling: &Scaling) -> Result<(), &'static str> {
         "a node's input is unknown",
     )?;
     let (classes, targets) = (scaling.classes, scaling.targets.len());
-    let suits = match scaling.family {
-        Family::Gaussian => classes == 0,
-        Family::Binomial => classes == 2 && targets == 1,
-        Family::Multinomial => classes >= 2 && targets == 1,
-        Family::Poisson | Family::Gamma => classes == 0 && targets == 1,
-    };
+    let family = scaling.family.description();
+    let suits = family.support.class_counts().contains(&classes)
+        && (family.has_covariance() || (targets == 1 && scaling.covariance == Covariance::Full));
     let is_sized = !scaling.modelled().is_empty() && scaling.check_size().is_ok();
-    let suits =
-        suits && (scaling.family == Family::Gaussian || scaling.covariance == Covariance::Full);
+
     ensure(suits && is_sized, "the targets do not suit the family")
 }
 

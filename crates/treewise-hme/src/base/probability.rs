@@ -1,4 +1,4 @@
-//! Sums of probabilities that are held as logarithms, and draws from a list of probabilities.
+//! Small sums and choices on lists of numbers.
 
 /// The logarithm of the sum of the exponentials.
 pub fn log_sum(logs: impl Iterator<Item = f64> + Clone) -> f64 {
@@ -16,4 +16,12 @@ pub(crate) fn choose(chances: impl Iterator<Item = f64>, uniform: f64) -> usize 
         }
     }
     last
+}
+
+/// The middle one of `values`, which it reorders, or zero if there are none.
+pub(crate) fn median(values: &mut [f64]) -> f64 {
+    if values.is_empty() {
+        return 0.0;
+    }
+    *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
 }

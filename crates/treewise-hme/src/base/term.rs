@@ -14,6 +14,8 @@ pub enum Term {
     Correlation(usize),
     /// A gamma expert's shape.
     Shape,
+    /// Another parameter of an expert's noise, by its name in words, such as "scale".
+    Parameter(&'static str),
     /// Under Bayes' gates, the mean of this column of the inputs at an expert.
     InputMean(usize),
     /// The standard deviation of this column of the inputs at an expert.

@@ -154,8 +154,11 @@ impl<'a> Observations<'a> {
         self.inputs.check(inputs, expected.takes_missing_inputs)?;
         check_length("targets", self.rows(), self.inputs.x.rows())?;
         check_values(self.targets, targets, expected.takes_missing_targets)?;
+        let support = family.description().support;
         let mut values = self.targets.column(0).enumerate();
-        if let Some((row, value)) = values.find(|&(_, value)| !family.takes(value, classes)) {
+        if let Some((row, value)) =
+            values.find(|&(_, value)| !value.is_nan() && !support.holds(value, classes))
+        {
             return Err(HmeError::Target { row, value, family });
         }
         let Some(weights) = self.weights else { return Ok(()) };

@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use statrs::function::gamma::ln_gamma;
 use treewise_core::Samples;
 use treewise_linalg::internal::map_indices;
 
@@ -15,6 +14,7 @@ use crate::data::error::{HmeError, at_most, require};
 use crate::data::observations::{Expected, Inputs, Observations, Query};
 use crate::data::plan::Plan;
 use crate::family::Family;
+use crate::family::description::Support;
 use crate::nodes::kinds::{Gates, Kinds};
 use crate::nodes::network::step_width;
 use crate::nodes::traits::TINY_FLOOR;
@@ -86,14 +86,15 @@ impl Scaling {
         options: ColumnOptions<'_>,
     ) -> Result<Self, HmeError> {
         let ColumnOptions { family, covariance, kinds, takes_gaps, .. } = options;
+        let description = family.description();
         let chosen = [options.gate_inputs, options.expert_inputs];
         let (x, y, has_offsets) = (data.inputs.x, data.targets, data.inputs.offsets.is_some());
         require(
-            family == Family::Gaussian || y.columns() <= 1,
+            description.has_covariance() || y.columns() <= 1,
             "only the Gaussian family takes several targets",
         )?;
         require(
-            !has_offsets || (y.columns() <= 1 && family != Family::Multinomial),
+            !has_offsets || (y.columns() <= 1 && description.support != Support::Classes),
             "an offset needs one linear predictor, so one target and no more than two classes",
         )?;
         require(
@@ -108,22 +109,18 @@ impl Scaling {
 
         let inputs = map_indices(x.columns(), 1, |j| Axis::measure(data, |i| x.get(i, j)));
         let inputs = inputs.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let shift = |i| if family == Family::Gaussian { data.inputs.offset(i) } else { 0.0 };
+        let shift = |i| if description.is_additive() { data.inputs.offset(i) } else { 0.0 };
         let targets =
             map_indices(y.columns(), 1, |j| Axis::measure(data, |i| y.get(i, j) - shift(i)));
         let mut targets = targets.into_iter().collect::<Result<Vec<_>, _>>()?;
         if targets.iter().all(|axis| axis.scale == 0.0) {
             return Err(HmeError::ConstantTarget { target: 0 });
         }
-        match family {
-            Family::Gaussian if covariance.shares_a_unit() => {
-                let widest = targets.iter().fold(0.0, |most: f64, axis| most.max(axis.scale));
-                targets.iter_mut().filter(|axis| axis.scale > 0.0).for_each(|a| a.scale = widest);
-            }
-            Family::Gaussian => {}
-            Family::Gamma => targets[0] = Axis { centre: 0.0, scale: targets[0].centre },
-            _ => targets[0] = Axis::PLAIN,
+        if covariance.shares_a_unit() {
+            let widest = targets.iter().fold(0.0, |most: f64, axis| most.max(axis.scale));
+            targets.iter_mut().filter(|axis| axis.scale > 0.0).for_each(|axis| axis.scale = widest);
         }
+        targets.iter_mut().for_each(|axis| *axis = description.support.axis(*axis));
         let last_class = || y.column(0).fold(0.0, f64::max).min(1e9) as usize;
         let classes = if family.has_classes() { last_class() + 1 } else { 0 };
         let [gate_inputs, expert_inputs] = chosen.map(|chosen| varying(&inputs, chosen));
@@ -217,7 +214,8 @@ impl Scaling {
     /// The inputs and the targets that a [`InputMixture`] models.
     pub(crate) fn filled_columns(&self) -> [Vec<usize>; 2] {
         let is_used = |j: &usize| self.gate_inputs.contains(j) || self.expert_inputs.contains(j);
-        let targets = if self.family == Family::Gaussian { self.modelled() } else { Vec::new() };
+        let targets =
+            if self.family.description().is_additive() { self.modelled() } else { Vec::new() };
         [(0..self.inputs.len()).filter(is_used).collect(), targets]
     }
 
@@ -249,8 +247,8 @@ impl Scaling {
 
     pub(crate) fn layout(&self) -> Layout {
         let expert = 0..1 + self.expert_inputs.len();
-        let after =
-            expert.end + if self.family == Family::Gaussian { self.modelled().len() } else { 3 };
+        let after = expert.end
+            + if self.family.description().has_covariance() { self.modelled().len() } else { 3 };
         let gate = match self.gate_inputs.len() {
             0 => 0..1,
             _ if self.gate_inputs == self.expert_inputs => expert.clone(),
@@ -284,9 +282,12 @@ impl Scaling {
     /// The columns of [`Self::layout`] for the rows of `plan`. A row without any target gets ones.
     pub(crate) fn blocks(&self, Query { inputs, targets }: Query<'_>, plan: &Plan) -> Blocks {
         let (layout, modelled) = (self.layout(), self.modelled());
+        let family = self.family.description();
+        // An offset on the target's own scale is subtracted from the target, and needs no column.
+        let shift = |row| if family.is_additive() { inputs.offset(row) } else { 0.0 };
         let has_gaps = AtomicBool::new(false);
-        let target = |row, j: usize, shift| match targets.map(|y| (y, y.get(row, j))) {
-            Some((_, value)) if !value.is_nan() => self.targets[j].standardise(value - shift),
+        let target = |row, j: usize| match targets.map(|y| (y, y.get(row, j))) {
+            Some((_, value)) if !value.is_nan() => self.targets[j].standardise(value - shift(row)),
             Some((y, _)) if (0..y.columns()).any(|j| !y.get(row, j).is_nan()) => {
                 has_gaps.store(true, Ordering::Relaxed);
                 f64::NAN
@@ -299,22 +300,20 @@ impl Scaling {
                 true => plan.filled[(place, j)],
                 false => self.inputs[j].standardise(inputs.x.get(row, j)),
             };
-            match (column.checked_sub(layout.expert.end), self.family) {
+            match column.checked_sub(layout.expert.end) {
                 _ if column + 1 == layout.raw.end && !layout.raw.is_empty() => {
                     targets.map_or(0.0, |y| y.get(row, 0))
                 }
                 _ if layout.raw.contains(&column) => inputs.x.get(row, column - layout.raw.start),
                 _ if column == 0 || column == layout.gate.start => 1.0,
-                (None, _) => input(row, self.expert_inputs[column - 1]),
+                None => input(row, self.expert_inputs[column - 1]),
                 _ if layout.gate.contains(&column) => {
                     input(row, self.gate_inputs[column - layout.gate.start - 1])
                 }
-                (Some(k), Family::Gaussian) => target(row, modelled[k], inputs.offset(row)),
-                (Some(0), _) => target(row, 0, 0.0),
-                (Some(1), _) => inputs.offset(row).clamp(-FARTHEST, FARTHEST),
-                (_, Family::Poisson) => ln_gamma(target(row, 0, 0.0) + 1.0),
-                (_, Family::Gamma) => target(row, 0, 0.0).max(f64::MIN_POSITIVE).ln(),
-                _ => 0.0,
+                Some(k) if family.has_covariance() => target(row, modelled[k]),
+                Some(0) => target(row, 0),
+                Some(1) => (inputs.offset(row) - shift(row)).clamp(-FARTHEST, FARTHEST),
+                Some(_) => (family.target_term)(target(row, 0)),
             }
         });
         (blocks.has_gaps, blocks.draws) = (has_gaps.into_inner(), plan.draws.clone());

@@ -6,17 +6,15 @@ use crate::base::covariance::Covariance;
 use crate::base::layout::Layout;
 use crate::data::scaling::Scaling;
 use crate::family::Family;
+use crate::family::description::{ExpertOptions, Support};
 use crate::nodes::chain::Chain;
 use crate::nodes::classwise::Classwise;
 use crate::nodes::custom::Adapter;
-use crate::nodes::gamma::Gamma;
-use crate::nodes::gaussian::Gaussian;
 use crate::nodes::generative::Generative;
 use crate::nodes::kinds::Gates;
-use crate::nodes::logit::{Classifier, Gate};
+use crate::nodes::logit::Gate;
 use crate::nodes::network::Network;
 use crate::nodes::partial_targets::PartialTargets;
-use crate::nodes::poisson::Poisson;
 use crate::nodes::proportions::Proportions;
 use crate::nodes::traits::{Expert, Node, TINY_FLOOR};
 
@@ -41,14 +39,8 @@ pub(crate) struct Nodes {
 }
 
 fn linear_expert(scaling: &Scaling, columns: Range<usize>, floors: &[f64]) -> Box<dyn Expert> {
-    match scaling.family {
-        Family::Gaussian => Box::new(Gaussian::new(columns, scaling.modelled_covariance(), floors)),
-        Family::Binomial | Family::Multinomial => {
-            Box::new(Classifier::new(columns, scaling.classes))
-        }
-        Family::Poisson => Box::new(Poisson::new(columns)),
-        Family::Gamma => Box::new(Gamma::new(columns, floors[0])),
-    }
+    let (family, covariance) = (scaling.family.description(), scaling.modelled_covariance());
+    (family.expert)(ExpertOptions { family, columns, classes: scaling.classes, covariance, floors })
 }
 
 fn expert(scaling: &Scaling, layout: &Layout, floors: &[f64]) -> Box<dyn Expert> {
@@ -121,7 +113,7 @@ impl Nodes {
     /// kind of expert that was replaced.
     pub(crate) fn use_classwise_steps(&mut self) -> Option<Box<dyn Expert>> {
         let (columns, classes) = (self.layout.expert.clone(), self.expert.mean_count());
-        (self.family == Family::Multinomial && classes > 2).then(|| {
+        (self.family.description().support == Support::Classes && classes > 2).then(|| {
             let classwise = Box::new(Classwise::new(columns, classes));
             std::mem::replace(&mut self.expert, classwise)
         })

@@ -1,97 +1,97 @@
 //! The families of distributions that an expert can have.
+//!
+//! A family is one file that holds its [`Description`], and one entry in the list below. No other
+//! code names a family. `poisson.rs` is the shortest example.
+
+mod classes;
+pub(crate) mod description;
+mod gamma;
+mod gaussian;
+pub(crate) mod marginal_mixture;
+mod newton;
+mod normals;
+mod poisson;
+mod special;
 
 use std::fmt;
 
-/// The distribution of the target at each expert.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-#[non_exhaustive]
-pub enum Family {
+use crate::family::description::Description;
+
+/// Declares [`Family`], with each variant's description.
+macro_rules! families {
+    ($($(#[$attribute:meta])* $variant:ident => $description:path,)*) => {
+        /// The distribution of the target at each expert.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+        #[non_exhaustive]
+        pub enum Family {
+            $($(#[$attribute])* $variant,)*
+        }
+
+        impl Family {
+            /// Every family.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub(crate) fn description(self) -> &'static Description {
+                match self {
+                    $(Self::$variant => &$description,)*
+                }
+            }
+        }
+    };
+}
+
+families! {
     /// One real target or several, with a full covariance.
     #[default]
-    Gaussian,
+    Gaussian => gaussian::GAUSSIAN,
     /// The classes 0 and 1, with a logit link.
-    Binomial,
+    Binomial => classes::BINOMIAL,
     /// The classes 0, 1, 2 and so on, with a softmax link.
-    Multinomial,
+    Multinomial => classes::MULTINOMIAL,
     /// Counts, with a log link.
-    Poisson,
+    Poisson => poisson::POISSON,
     /// Positive numbers, with a log link and a shape for each expert.
-    Gamma,
+    Gamma => gamma::GAMMA,
 }
 
 impl Family {
-    /// Every family.
-    pub const ALL: &[Self] =
-        &[Self::Gaussian, Self::Binomial, Self::Multinomial, Self::Poisson, Self::Gamma];
-
     /// Its name in options and in files.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Gaussian => "gaussian",
-            Self::Binomial => "binomial",
-            Self::Multinomial => "multinomial",
-            Self::Poisson => "poisson",
-            Self::Gamma => "gamma",
-        }
+        self.description().name
     }
 
     /// What it suits, as a line of help.
     #[doc(hidden)]
     pub fn purpose(self) -> &'static str {
-        match self {
-            Self::Gaussian => "Real numbers: one target or several",
-            Self::Binomial => "Two classes",
-            Self::Multinomial => "Any number of classes",
-            Self::Poisson => "Counts",
-            Self::Gamma => "Positive numbers, such as durations",
-        }
+        self.description().purpose
     }
 
     /// The targets that it takes, in words.
     #[doc(hidden)]
     pub fn range(self) -> &'static str {
-        match self {
-            Self::Gaussian => "finite numbers",
-            Self::Binomial => "the classes 0 and 1",
-            Self::Multinomial => "the classes of the fit, numbered from 0",
-            Self::Poisson => "whole numbers from 0 up",
-            Self::Gamma => "numbers above 0",
-        }
+        self.description().support.in_words()
     }
 
     /// Whether its targets are classes.
     pub fn has_classes(self) -> bool {
-        matches!(self, Self::Binomial | Self::Multinomial)
+        *self.description().support.class_counts().end() > 0
     }
 
     /// The limit on a class's number, before a fit has counted them.
     #[doc(hidden)]
     pub fn most_classes(self) -> usize {
-        if self == Self::Binomial { 2 } else { usize::MAX }
-    }
-
-    pub(crate) fn takes(self, value: f64, classes: usize) -> bool {
-        let is_count = value >= 0.0 && value.fract() == 0.0;
-        match self {
-            _ if value.is_nan() => true,
-            Self::Gaussian => true,
-            Self::Binomial | Self::Multinomial => is_count && value < classes as f64,
-            Self::Poisson => is_count && value < 1e15,
-            Self::Gamma => value > 0.0,
+        if self.has_classes() {
+            *self.description().support.class_counts().end()
+        } else {
+            usize::MAX
         }
     }
 }
 
 impl fmt::Display for Family {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Gaussian => "Gaussian",
-            Self::Binomial => "binomial",
-            Self::Multinomial => "multinomial",
-            Self::Poisson => "Poisson",
-            Self::Gamma => "gamma",
-        })
+        f.write_str(self.description().title)
     }
 }

@@ -26,7 +26,7 @@ impl HmeConfig {
         expert: impl CustomExpert,
         data: Observations<'_>,
     ) -> Result<CustomHme, HmeError> {
-        let is_usual = self.family == Family::Gaussian
+        let is_usual = self.family == Family::default()
             && self.kinds.experts == Experts::Linear
             && self.expert_inputs.is_none()
             && self.calibration_share.is_none()

@@ -15,6 +15,7 @@ use crate::engine::em::maximised;
 use crate::engine::node_set::Nodes;
 use crate::engine::problem::{Problem, Statistics};
 use crate::engine::tree::Tree;
+use crate::family::Family;
 use crate::fit::mixture::MixtureConfig;
 use crate::predict::mixture::Mixture;
 use crate::predict::model::{Hme, Member};
@@ -138,7 +139,7 @@ impl Starter {
                 )?;
                 (config.family, config.takes_gaps)
             }
-            Self::Mixture(config) => (crate::Family::Gaussian, config.takes_gaps),
+            Self::Mixture(config) => (Family::Gaussian, config.takes_gaps),
         };
         data.check(Expected::before_fit(&data, family, takes_gaps))
     }

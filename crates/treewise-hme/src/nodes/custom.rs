@@ -9,7 +9,6 @@ use treewise_linalg::internal::Strip;
 
 use crate::base::axis::Axis;
 use crate::base::blocks::Rows;
-use crate::nodes::marginal::Marginal;
 use crate::nodes::scratch::Scratch;
 use crate::nodes::traits::{Expert, Node, Prior};
 
@@ -177,7 +176,7 @@ impl Expert for Adapter {
         });
     }
 
-    fn marginal(&self, _: &[f64], _: usize, _: f64) -> Marginal {
-        unreachable!("a tree of a user's expert offers no quantiles or draws")
+    fn draw(&self, _: &[f64], _: &mut [f64], _: &mut Rng) {
+        unreachable!("a tree of a user's expert offers no draws")
     }
 }

@@ -263,7 +263,7 @@ impl Expert for Gaussian {
     }
 
     fn marginal(&self, parameters: &[f64], target: usize, mean: f64) -> Marginal {
-        Marginal::Normal { mean, deviation: self.covariance(parameters)[(target, target)].sqrt() }
+        Marginal::new(mean, &[self.covariance(parameters)[(target, target)].sqrt()])
     }
 
     fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng) {

@@ -7,7 +7,7 @@ use treewise_linalg::internal::{
     Semidefinite, Strip, add_weighted_sums, combine_strips, exp, strip_dot,
 };
 
-use crate::base::blocks::{Rows, for_rows};
+use crate::base::blocks::{Blocks, Rows, Weights, for_rows};
 use crate::nodes::scratch::Scratch;
 use crate::nodes::traits::Prior;
 
@@ -160,6 +160,13 @@ impl Linear {
         let penalised = self.curvature(statistics, scale, Some(&prior.ridge));
         trace_of_ratio(penalised, &self.curvature(statistics, scale, None))
     }
+}
+
+/// The intercept at which a log link without slopes gives the mean of column `target`.
+pub(crate) fn log_rate(data: &Blocks, weights: &Weights, target: usize) -> f64 {
+    let top = data.column(target + 1).fold(f64::MIN, f64::max);
+    let exposure = weights.mean(data.column(target + 1).map(|offset| (offset - top).exp()));
+    (weights.mean(data.column(target)).max(1e-10) / exposure.max(1e-200)).ln() - top
 }
 
 /// Where the rows are saturated the curvature is nearly zero, and says little about far away. So

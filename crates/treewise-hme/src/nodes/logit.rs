@@ -9,7 +9,6 @@ use treewise_linalg::internal::{Strip, exp, larger, ln};
 use crate::base::blocks::{Rows, for_rows};
 use crate::base::probability::choose;
 use crate::nodes::linear::{Linear, linear_node_methods};
-use crate::nodes::marginal::Marginal;
 use crate::nodes::scratch::Scratch;
 use crate::nodes::traits::{Expert, Node, Prior};
 
@@ -199,10 +198,6 @@ impl Expert for Classifier {
         let (scores, spare) = out.split_at_mut(self.mean_count());
         self.scores(parameters, rows, scores);
         softmax(rows, scores, &mut spare[0]);
-    }
-
-    fn marginal(&self, _: &[f64], _: usize, mean: f64) -> Marginal {
-        Marginal::Indicator { mean }
     }
 
     fn draw(&self, _: &[f64], values: &mut [f64], rng: &mut Rng) {

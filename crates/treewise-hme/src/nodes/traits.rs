@@ -105,17 +105,22 @@ pub(crate) trait Expert: Node {
         vec![0.0; self.parameter_count()]
     }
 
+    /// The steps of EM that take one expert from [`Self::first`] to near its maximum.
+    fn start_steps(&self) -> usize {
+        USUAL_START_STEPS
+    }
+
     /// Writes the mean of each target, or the probability of each class, and may use one more
     /// strip.
     fn means(&self, parameters: &[f64], rows: Rows<'_>, out: &mut [Strip]);
 
     /// The distribution of one target around its mean.
-    fn marginal(&self, parameters: &[f64], target: usize, mean: f64) -> Marginal;
+    fn marginal(&self, _parameters: &[f64], _target: usize, mean: f64) -> Marginal {
+        Marginal::new(mean, &[])
+    }
 
     /// Replaces one row's means by a draw of its targets.
-    fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng) {
-        values[0] = self.marginal(parameters, 0, values[0]).draw(rng);
-    }
+    fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng);
 
     /// The typical size of the noise, on the scale of the coefficients.
     fn noise(&self, _parameters: &[f64]) -> f64 {
@@ -135,6 +140,9 @@ pub(crate) trait Expert: Node {
         None
     }
 }
+
+/// See [`Expert::start_steps`].
+pub(crate) const USUAL_START_STEPS: usize = 3;
 
 /// The least standard deviation of any expert, as a share of its target's.
 pub(crate) const TINY_FLOOR: f64 = 1e-6;

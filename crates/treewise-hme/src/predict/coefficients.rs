@@ -6,7 +6,7 @@ use crate::base::term::Term;
 use crate::data::scaling::Scaling;
 use crate::engine::node_set::Nodes;
 use crate::engine::tree::Vertex;
-use crate::family::Family;
+use crate::family::description::NoiseRole;
 use crate::nodes::kinds::Gates;
 use crate::predict::model::Hme;
 
@@ -67,14 +67,12 @@ fn linear_estimates(
         _ => &scaling.gate_inputs,
     };
     let size = if is_expert { nodes.coefficient_count() } else { parameters.len() };
-    let mut all = Vec::new();
+    let (family, mut all) = (scaling.family.description(), Vec::new());
     for (k, row) in parameters[..size].chunks_exact(1 + inputs.len()).enumerate() {
-        let (output, axis) = match scaling.family {
-            Family::Gaussian if is_expert => (k, scaling.targets[k]),
-            Family::Gamma | Family::Poisson if is_expert => {
-                (k, Axis { centre: scaling.targets[0].scale.ln(), scale: 1.0 })
-            }
-            _ => (k + 1, Axis { centre: 0.0, scale: 1.0 }),
+        let (output, axis) = match is_expert && !scaling.family.has_classes() {
+            true => (k, family.link.axis(scaling.targets[k])),
+            // Classes and children are measured against the first.
+            false => (k + 1, Axis::PLAIN),
         };
         let slopes = inputs
             .iter()
@@ -84,8 +82,12 @@ fn linear_estimates(
         all.push((output, Term::Intercept, axis.restore(row[0]) - shift));
         all.extend(slopes.map(|(j, slope)| (output, Term::Input(j), slope)));
     }
-    if is_expert && scaling.family == Family::Gamma {
-        all.push((0, Term::Shape, nodes.expert.noise(parameters).powi(-2)));
+    for (k, parameter) in family.noise_parameters().iter().enumerate().filter(|_| is_expert) {
+        let unit = match parameter.role {
+            NoiseRole::Scale => family.link.axis(scaling.targets[0]).scale,
+            NoiseRole::Shape { .. } => 1.0,
+        };
+        all.push((0, parameter.term, unit * nodes.expert.marginal(parameters, 0, 0.0).noise[k]));
     }
     if is_expert && let Some(covariance) = nodes.expert.noise_covariance(parameters) {
         let deviation = |a: usize| covariance[(a, a)].sqrt();

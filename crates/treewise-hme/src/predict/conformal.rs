@@ -30,8 +30,8 @@ impl Hme {
         let tails =
             self.predict(data.inputs)?.map_marginals(1, |row, target, axis, mixture, out| {
                 let y = axis.standardise(data.targets.get(row, target));
-                let before = if mixture.is_discrete() { y - 1.0 } else { y };
-                out[0] = mixture.cdf(y).min(1.0 - mixture.cdf(before)).clamp(0.0, 0.5);
+
+                out[0] = mixture.cdf(y).min(1.0 - mixture.below(y)).clamp(0.0, 0.5);
             })?;
         let sorted = |target| {
             let known = rows.iter().filter(|&&row| !data.targets.get(row, target).is_nan());
@@ -65,13 +65,13 @@ impl Predictive<'_> {
             None => (0.5 * (1.0 - coverage)).max(LEAST_TAIL),
         };
         self.map_marginals(2, |_, target, axis, mixture, out| {
-            let ends = match tail(target) {
-                tail if tail >= LEAST_TAIL => {
-                    [tail, 1.0 - tail].map(mixture.quantiles()).map(|end| axis.restore(end))
-                }
-                _ => [f64::NEG_INFINITY, f64::INFINITY],
-            };
-            out.copy_from_slice(&ends);
+            let tail = tail(target);
+            if tail < LEAST_TAIL {
+                return out.copy_from_slice(&[f64::NEG_INFINITY, f64::INFINITY]);
+            }
+            out.copy_from_slice(&[tail, 1.0 - tail]);
+            mixture.quantiles(out);
+            out.iter_mut().for_each(|end| *end = axis.restore(*end));
         })
     }
 }

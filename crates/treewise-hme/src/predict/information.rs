@@ -7,7 +7,7 @@ use treewise_linalg::internal::{Semidefinite, Strip, cholesky_inverse, dot, map_
 use crate::base::summary::{MOST_PARAMETERS, NoErrors};
 use crate::engine::em::Em;
 use crate::engine::tree::Tree;
-use crate::family::Family;
+use crate::family::description::GlmErrors;
 use crate::nodes::kinds::Gates;
 use crate::predict::coefficients::estimates;
 use crate::search::task::Task;
@@ -110,22 +110,26 @@ fn observed_information(task: &Task<'_>, em: &Em<'_>) -> Matrix {
 fn apply_glm_convention(task: &Task<'_>, em: &Em<'_>, information: &mut Matrix) {
     let (nodes, width, total) = (&task.nodes, task.nodes.layout.expert.len(), task.weights.total);
     let (size, left) = (nodes.coefficient_count(), total - width as f64);
-    if nodes.family == Family::Gaussian {
-        (0..size).for_each(|i| {
-            information.row_mut(i)[..size].iter_mut().for_each(|v| *v *= left / total)
-        });
-    } else if nodes.family == Family::Gamma {
-        let (mut means, mut pearson) = ([Strip::ZERO; 2], Vec::new());
-        for rows in (0..task.data.block_count()).map(|block| task.data.block(block)) {
-            nodes.expert.means(&em.tree.0[0].parameters, rows, &mut means);
-            pearson.extend(
-                (0..rows.count).map(|i| (rows.strips[width][i] / means[0][i] - 1.0).powi(2)),
-            );
+    match nodes.family.description().glm_errors {
+        GlmErrors::Observed => {}
+        GlmErrors::UnbiasedVariance => {
+            (0..size).for_each(|i| {
+                information.row_mut(i)[..size].iter_mut().for_each(|v| *v *= left / total)
+            });
         }
-        let precision = left / task.weights.mean(pearson.into_iter());
-        for (i, j) in (0..size).flat_map(|i| (0..size).map(move |j| (i, j))) {
-            let products = task.data.column(i).zip(task.data.column(j)).map(|(a, b)| a * b);
-            information[(i, j)] = precision * task.weights.mean(products);
+        GlmErrors::PearsonDispersion => {
+            let (mut means, mut pearson) = ([Strip::ZERO; 2], Vec::new());
+            for rows in (0..task.data.block_count()).map(|block| task.data.block(block)) {
+                nodes.expert.means(&em.tree.0[0].parameters, rows, &mut means);
+                pearson.extend(
+                    (0..rows.count).map(|i| (rows.strips[width][i] / means[0][i] - 1.0).powi(2)),
+                );
+            }
+            let precision = left / task.weights.mean(pearson.into_iter());
+            for (i, j) in (0..size).flat_map(|i| (0..size).map(move |j| (i, j))) {
+                let products = task.data.column(i).zip(task.data.column(j)).map(|(a, b)| a * b);
+                information[(i, j)] = precision * task.weights.mean(products);
+            }
         }
     }
 }

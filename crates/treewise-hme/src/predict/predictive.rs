@@ -13,8 +13,9 @@ use crate::data::observations::{Inputs, Observations};
 use crate::engine::node_set::Nodes;
 use crate::engine::sweep::Sweep;
 use crate::engine::tree::Vertex;
-use crate::family::Family;
-use crate::nodes::marginal::MarginalMixture;
+use crate::family::description::Part;
+use crate::family::marginal_mixture::MarginalMixture;
+use crate::nodes::marginal::Marginal;
 use crate::predict::model::{Hme, Member};
 use crate::predict::pieces::Piece;
 
@@ -50,7 +51,7 @@ impl<'a> Predictive<'a> {
     /// The scale of one target in one row.
     fn axis(&self, row: usize, target: usize) -> Axis {
         let axis = self.model.scaling.targets[target.min(self.model.targets() - 1)];
-        let is_shifted = self.model.family() == Family::Gaussian;
+        let is_shifted = self.model.family().description().is_additive();
         Axis {
             centre: axis.centre + if is_shifted { self.inputs.offset(row) } else { 0.0 },
             ..axis
@@ -160,23 +161,20 @@ impl<'a> Predictive<'a> {
         each: usize,
         fill: impl Fn(usize, usize, Axis, &MarginalMixture, &mut [f64]) + Sync,
     ) -> Result<Matrix, HmeError> {
-        require(
-            !self.model.family().has_classes(),
-            "classes have no order; ask for their probabilities",
-        )?;
+        let empty = MarginalMixture::empty(self.model.family().description())
+            .ok_or(HmeError::Option("classes have no order; ask for their probabilities"))?;
         let (nodes, targets) = (self.model.scaling.nodes(), self.model.targets());
         Ok(self.model.map_pieces(self.inputs.into(), targets * each, |piece, sweep, out| {
-            let mut mixtures = vec![MarginalMixture::default(); piece.count];
+            let mut mixtures = vec![empty.clone(); piece.count];
             for target in 0..targets {
-                mixtures.iter_mut().for_each(|mixture| mixture.0.clear());
+                mixtures.iter_mut().for_each(|mixture| mixture.parts.clear());
                 self.for_each_expert(&nodes, piece, &mut *sweep, |expert, means| {
                     let marginal = nodes.expert.marginal(&expert.vertex.parameters, target, 0.0);
                     for ((&i, &prior), &mean) in
                         expert.owners.iter().zip(expert.priors).zip(means[target].iter())
                     {
-                        mixtures[i]
-                            .0
-                            .extend((prior > NEGLIGIBLE).then_some((prior, marginal.about(mean))));
+                        let part = Part { weight: prior, marginal: Marginal { mean, ..marginal } };
+                        mixtures[i].parts.extend((prior > NEGLIGIBLE).then_some(part));
                     }
                 });
                 for (i, mixture) in mixtures.iter().enumerate() {
@@ -191,7 +189,7 @@ impl<'a> Predictive<'a> {
     /// The variance of each target.
     pub fn variance(&self) -> Result<Matrix, HmeError> {
         self.map_marginals(1, |_, _, axis, mixture, out| {
-            out[0] = mixture.moments().1 * axis.scale.powi(2)
+            out[0] = mixture.variance() * axis.scale.powi(2)
         })
     }
 
@@ -202,10 +200,9 @@ impl<'a> Predictive<'a> {
             "a quantile's level must be between 0 and 1",
         )?;
         self.map_marginals(levels.len(), |_, _, axis, mixture, out| {
-            let quantile = mixture.quantiles();
-            out.iter_mut()
-                .zip(levels)
-                .for_each(|(out, &level)| *out = axis.restore(quantile(level)));
+            out.copy_from_slice(levels);
+            mixture.quantiles(out);
+            out.iter_mut().for_each(|quantile| *quantile = axis.restore(*quantile));
         })
     }
 

@@ -175,7 +175,7 @@ impl HmeConfig {
             "growing, pruning, CART and early stopping apply to plain linear trees; give a depth or a number of experts",
         )?;
         require(
-            self.family == Family::Gaussian || self.covariance == Covariance::Full,
+            self.family.description().has_covariance() || self.covariance == Covariance::Full,
             "only Gaussian experts have a covariance to choose",
         )?;
         match &self.size {

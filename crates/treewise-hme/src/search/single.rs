@@ -34,7 +34,11 @@ struct TreeSearch<'a> {
 impl<'a> TreeSearch<'a> {
     fn new(task: &'a Task<'a>, problem: Problem<'a>, config: &HmeConfig) -> Self {
         let ridge = config.ridge.unwrap_or(USUAL_RIDGE);
-        Self { task, root: single_expert(problem, ridge).advanced(3), ridge }
+        Self {
+            task,
+            root: single_expert(problem, ridge).advanced(problem.nodes.expert.start_steps()),
+            ridge,
+        }
     }
 
     /// Shrinkage towards the pooled spread of the experts of `tree`.

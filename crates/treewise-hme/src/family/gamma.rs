@@ -1,23 +1,49 @@
-//! The gamma expert, with a log link and a shape of its own.
+//! The gamma family, with a log link. Its expert has an exact M-step for the shape.
 
 use std::ops::Range;
 
+use rand::RngExt;
 use statrs::function::gamma::{digamma, ln_gamma};
+use treewise_core::internal::Rng;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Strip, strip_dot};
 
 use crate::base::blocks::{Blocks, Rows, Weights, for_rows};
-use crate::nodes::linear::Linear;
+use crate::base::term::Term;
+use crate::family::description::{
+    Description, Functions, GlmErrors, Link, Noise, NoiseParameter, NoiseRole, Support,
+};
+use crate::family::special::gamma_tail;
+use crate::nodes::linear::{Linear, log_rate};
 use crate::nodes::marginal::Marginal;
-use crate::nodes::poisson::log_rate;
 use crate::nodes::scratch::Scratch;
 use crate::nodes::traits::{Expert, Node, Prior};
+
+pub(super) static GAMMA: Description = Description {
+    name: "gamma",
+    title: "gamma",
+    purpose: "Positive numbers, such as durations",
+    support: Support::Positive,
+    link: Link::Log,
+    noise: Noise::Parameters(&[NoiseParameter {
+        term: Term::Shape,
+        role: NoiseRole::Shape { start: 1.0, least: 0.0, most: f64::INFINITY },
+    }]),
+    target_term: |y| y.max(f64::MIN_POSITIVE).ln(),
+    expert: |options| Box::new(Gamma::new(options.columns, options.floors[0])),
+    functions: Some(Functions {
+        variance: |Marginal { mean, noise: [shape, _] }| mean * mean / shape,
+        cdf: |Marginal { mean, noise: [shape, _] }, y| gamma_tail(shape, y * shape / mean, true),
+        quantiles: None,
+    }),
+    glm_errors: GlmErrors::PearsonDispersion,
+};
 
 /// The columns after its inputs are the target, the offset and the target's logarithm.
 ///
 /// The last parameter is minus half the logarithm of the shape, which is the logarithm of the
 /// deviation over the mean. The last statistic is the sum of y/μ - ln(y/μ) - 1, the half deviance.
-pub(crate) struct Gamma {
+struct Gamma {
     linear: Linear,
     floor: f64,
 }
@@ -50,7 +76,7 @@ fn spread_of(deviance: f64) -> f64 {
 }
 
 impl Gamma {
-    pub(crate) fn new(columns: Range<usize>, floor: f64) -> Self {
+    fn new(columns: Range<usize>, floor: f64) -> Self {
         Self { linear: Linear { columns, outputs: 1 }, floor: floor.ln() }
     }
 
@@ -168,7 +194,13 @@ impl Expert for Gamma {
     }
 
     fn marginal(&self, parameters: &[f64], _: usize, mean: f64) -> Marginal {
-        Marginal::Gamma { mean, shape: self.shape(parameters) }
+        Marginal::new(mean, &[self.shape(parameters)])
+    }
+
+    fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng) {
+        let (mean, shape) = (values[0], self.shape(parameters));
+        values[0] = rand_distr::Gamma::new(shape, mean / shape)
+            .map_or(mean, |gamma| rng.sample(gamma).max(f64::MIN_POSITIVE));
     }
 
     fn noise(&self, parameters: &[f64]) -> f64 {

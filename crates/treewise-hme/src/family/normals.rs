@@ -70,7 +70,7 @@ impl Normals {
 
     /// Newton's method on the logarithm of the nearer tail, from the quantile of one normal of the
     /// same `mean` and `variance`. The search bisects where Newton's method makes no headway.
-    pub(crate) fn quantile(&self, level: f64, (mean, variance): (f64, f64)) -> f64 {
+    pub(crate) fn quantile(&self, level: f64, mean: f64, variance: f64) -> f64 {
         let (side, wanted) = if level > 0.5 { (-1.0, 1.0 - level) } else { (1.0, level) };
         let deviation = variance.sqrt();
         let mut y = mean - side * deviation * SQRT_2 * erfc_inv(2.0 * wanted);

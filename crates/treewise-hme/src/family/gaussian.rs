@@ -1,0 +1,37 @@
+//! The Gaussian family, whose expert has an exact M-step.
+
+use crate::family::description::{
+    Description, Functions, GlmErrors, Link, Noise, Part, Support, no_term,
+};
+use crate::family::normals::Normals;
+use crate::family::special::normal_cdf;
+use crate::nodes::gaussian::Gaussian;
+use crate::nodes::marginal::Marginal;
+
+pub(super) static GAUSSIAN: Description = Description {
+    name: "gaussian",
+    title: "Gaussian",
+    purpose: "Real numbers: one target or several",
+    support: Support::Real,
+    link: Link::Identity,
+    noise: Noise::Covariance,
+    target_term: no_term,
+    expert: |options| Box::new(Gaussian::new(options.columns, options.covariance, options.floors)),
+    functions: Some(Functions {
+        variance: |Marginal { noise: [deviation, _], .. }| deviation * deviation,
+        cdf: |Marginal { mean, noise: [deviation, _] }, y| normal_cdf((y - mean) / deviation),
+        quantiles: Some(quantiles),
+    }),
+    glm_errors: GlmErrors::UnbiasedVariance,
+};
+
+fn quantiles(parts: &[Part], levels: &mut [f64]) {
+    let parts =
+        || parts.iter().map(|part| [part.weight, part.marginal.mean, part.marginal.noise[0]]);
+    let centre: f64 = parts().map(|[weight, mean, _]| weight * mean).sum();
+    let about_centre = |[weight, mean, deviation]: [f64; 3]| {
+        weight * (deviation * deviation + (mean - centre).powi(2))
+    };
+    let (normals, variance) = (Normals::new(parts()), parts().map(about_centre).sum());
+    levels.iter_mut().for_each(|level| *level = normals.quantile(*level, centre, variance));
+}
