@@ -6,7 +6,8 @@ use std::ops::Range;
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
     /// A column of ones and the experts' inputs. The targets come next. In a family without a
-    /// covariance, the target is followed by the offset and by a term that only depends on the target.
+    /// covariance, the target is followed by the offset and by a term that only depends on the
+    /// target.
     pub(crate) expert: Range<usize>,
     /// How many columns follow so.
     pub(crate) targets: usize,

@@ -12,6 +12,7 @@ mod newton;
 mod normals;
 mod poisson;
 mod special;
+mod student;
 
 use std::fmt;
 
@@ -54,6 +55,9 @@ families! {
     Poisson => poisson::POISSON,
     /// Positive numbers, with a log link and a shape for each expert.
     Gamma => gamma::GAMMA,
+    /// One real target with heavy tails. Each expert has a scale, and from 0.5 to 1,000 degrees of
+    /// freedom. Its "mean" is the centre of symmetry, even where the tails leave no mean.
+    Student => student::STUDENT,
 }
 
 impl Family {

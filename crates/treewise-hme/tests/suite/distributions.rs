@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use treewise_hme::{Family, Hme, HmeConfig, Matrix, Observations, Shape, Term};
 
-use crate::support::{FAMILIES, Rows, assert_near, mean, normal, one_tree};
+use crate::support::{Rows, assert_near, families, mean, normal, one_tree};
 
 /// A node's linear predictor for one output, from the published coefficients.
 fn predictor(model: &Hme, node: usize, output: usize, x: &[f64]) -> f64 {
@@ -105,7 +105,8 @@ fn check_against_the_density(model: &Hme) {
 
 #[test]
 fn each_density_integrates_to_one_and_agrees_with_its_moments_quantiles_and_draws() {
-    for family in FAMILIES {
+    // No grid covers heavy tails, so `student.rs` compares those with closed forms.
+    for family in families().filter(|&family| family != Family::Student) {
         let rows = Rows::of_two_experts(family, 500, 1);
         check_against_the_density(
             &one_tree(family, Shape::balanced(2, 2)).fit(rows.all()).unwrap(),

@@ -4,11 +4,11 @@ use treewise_hme::{
     Family, Hme, HmeConfig, HmeError, Matrix, NoErrors, Shape, Stop, Term, Warning,
 };
 
-use crate::support::{FAMILIES, Rows, assert_near, mean, normal, one_tree};
+use crate::support::{Rows, assert_near, families, mean, normal, one_tree};
 
 #[test]
 fn the_objective_never_falls() {
-    for (family, ridge) in FAMILIES.into_iter().flat_map(|family| [(family, 0.0), (family, 1.0)]) {
+    for (family, ridge) in families().flat_map(|family| [(family, 0.0), (family, 1.0)]) {
         let config = one_tree(family, Shape::balanced(2, 3)).ridge(ridge).max_iterations(60);
         let model = config.fit(Rows::of_two_experts(family, 700, 2).all()).unwrap();
         let trace = &model.report().trace;
@@ -56,7 +56,7 @@ fn assert_same_estimates(a: &Hme, b: &Hme) {
 
 #[test]
 fn whole_weights_are_repeated_rows() {
-    for family in [Family::Gaussian, Family::Poisson, Family::Gamma] {
+    for family in [Family::Gaussian, Family::Poisson, Family::Gamma, Family::Student] {
         let rows = Rows::of_two_experts(family, 400, 3);
         let weights: Vec<f64> = (0..400).map(|i| f64::from(i % 4)).collect();
         let picks: Vec<usize> = (0..400).flat_map(|i| vec![i; i % 4]).collect();

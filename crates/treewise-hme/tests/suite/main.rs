@@ -10,4 +10,5 @@ mod mixtures;
 mod nodes;
 mod online;
 mod partitions;
+mod student;
 mod support;

@@ -84,7 +84,7 @@ fn missing_inputs_leave_a_regression_unbiased_and_widen_its_predictions() {
 
 #[test]
 fn a_missing_input_of_the_gate_gives_both_experts_their_share() {
-    for family in [Family::Gaussian, Family::Poisson] {
+    for family in [Family::Gaussian, Family::Poisson, Family::Student] {
         let (mut rows, rng) = (Rows::of_two_experts(family, 3000, 0), &mut random_stream(6, 0));
         let config = one_tree(family, Shape::experts(2)).missing_values(true);
         let complete = config.fit(rows.all()).unwrap();

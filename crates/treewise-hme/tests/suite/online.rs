@@ -2,11 +2,11 @@
 
 use treewise_hme::{Family, Matrix, MixtureConfig, Shape, Warning};
 
-use crate::support::{FAMILIES, Rows, assert_near, mean, normal, one_tree};
+use crate::support::{Rows, assert_near, families, mean, normal, one_tree};
 
 #[test]
 fn one_pass_in_small_batches_does_as_well_as_batch_em_in_every_family() {
-    for family in FAMILIES {
+    for family in families() {
         let (config, test) =
             (one_tree(family, Shape::experts(2)), Rows::of_two_experts(family, 10_000, 1000));
         let mut online = config.online();

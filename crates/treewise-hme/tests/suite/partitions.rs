@@ -2,7 +2,7 @@
 
 use treewise_hme::{Family, Hme, HmeError, Matrix, MixtureConfig, Shape};
 
-use crate::support::{FAMILIES, Rows, assert_near, normal, one_tree};
+use crate::support::{Rows, assert_near, families, normal, one_tree};
 
 fn part(rows: &Rows, range: std::ops::Range<usize>) -> Rows {
     let cut =
@@ -12,7 +12,7 @@ fn part(rows: &Rows, range: std::ops::Range<usize>) -> Rows {
 
 #[test]
 fn any_cut_gives_the_maximum_of_all_the_rows_in_every_family() {
-    for family in FAMILIES {
+    for family in families() {
         let rows = Rows::of_two_experts(family, 12_000, 0);
         let (a, b) = (part(&rows, 0..3001), part(&rows, 3001..12_000));
         let config = one_tree(family, Shape::experts(2)).ridge(0.0).tolerance(1e-10);

@@ -1,12 +1,13 @@
 //! Rows from known models.
 
 use rand::RngExt;
-use rand_distr::{Gamma, Poisson, StandardNormal};
+use rand_distr::{Gamma, Poisson, StandardNormal, StudentT};
 use treewise_core::internal::{Rng, random_stream};
 use treewise_hme::{Family, HmeConfig, Matrix, Observations, Shape};
 
-pub const FAMILIES: [Family; 5] =
-    [Family::Gaussian, Family::Binomial, Family::Multinomial, Family::Poisson, Family::Gamma];
+pub fn families() -> impl Iterator<Item = Family> {
+    Family::ALL.iter().copied()
+}
 
 pub struct Rows {
     pub x: Matrix,
@@ -33,6 +34,7 @@ impl Rows {
                     f64::from(chance(predictor, rng)) + f64::from(chance(x[1], rng))
                 }
                 Family::Poisson => rng.sample(Poisson::new(predictor.exp()).unwrap()),
+                Family::Student => predictor + 0.5 * rng.sample(StudentT::new(4.0).unwrap()),
                 _ => rng.sample(Gamma::new(5.0, predictor.exp() / 5.0).unwrap()),
             }
         })
