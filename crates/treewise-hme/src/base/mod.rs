@@ -6,5 +6,6 @@ pub(crate) mod covariance;
 pub(crate) mod layout;
 pub(crate) mod missing_pattern;
 pub(crate) mod probability;
+pub(crate) mod reuse;
 pub(crate) mod summary;
 pub(crate) mod term;

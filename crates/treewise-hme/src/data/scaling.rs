@@ -181,6 +181,18 @@ impl Scaling {
         )
     }
 
+    /// The coefficients of a gate's M-step, for each child but the first.
+    pub(crate) fn gate_step_width(&self) -> usize {
+        let width = 1 + self.gate_inputs.len();
+        self.kinds.units()[0].map_or(width, |units| step_width(width, units))
+    }
+
+    /// Refuses a gate of so many `children` if its M-step would be too large.
+    pub(crate) fn check_gate(&self, children: usize) -> Result<(), HmeError> {
+        let coefficients = children.saturating_sub(1).saturating_mul(self.gate_step_width());
+        at_most("coefficients in a node", coefficients, MOST_COEFFICIENTS)
+    }
+
     /// Refuses the gaps that these nodes can predict with, but not learn from.
     pub(crate) fn check_trainable(&self, data: &Observations<'_>) -> Result<(), HmeError> {
         let (all, y) = (0..data.rows(), data.targets);

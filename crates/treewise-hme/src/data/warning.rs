@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use treewise_core::{FitReport, Stop};
+
 /// What to know before trusting a fit. Columns and nodes count from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -43,9 +45,25 @@ pub enum Warning {
     Drift,
     /// The fit stopped at its iteration limit.
     IterationLimit,
+    /// EM could go no further, although it had not reached a maximum.
+    Stalled {
+        /// What stopped it.
+        stop: Stop,
+    },
+    /// The search for a size ended at the largest that it tries, while larger models still gained.
+    SizeLimit,
 }
 
 impl Warning {
+    /// The warning that a reason to stop deserves, if any.
+    pub(crate) fn of_stop(stop: Stop) -> Option<Self> {
+        match stop {
+            Stop::Converged | Stop::HeldOut | Stop::EndOfData => None,
+            Stop::IterationLimit => Some(Self::IterationLimit),
+            stop => Some(Self::Stalled { stop }),
+        }
+    }
+
     /// The warning's text, with any column called by its name among `names`.
     pub fn message(&self, names: &[String]) -> String {
         match self {
@@ -82,6 +100,16 @@ impl fmt::Display for Warning {
             Self::MeanField => f.write_str("the tree has over 512 joint states, so inference is approximate and the log-likelihood is a lower bound; use fewer gates for an exact one"),
             Self::Drift => f.write_str("the model suits the last rows much better than the earlier ones; if they are sorted, shuffle them, and if they drift, set the memory"),
             Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
+            Self::Stalled { stop } => write!(f, "EM stopped short of a maximum ({stop}), with its best model so far; try a ridge, more starts or a smaller model"),
+            Self::SizeLimit => f.write_str("the search stopped at the largest size that it tries, while larger models still gained; give a size to go further"),
         }
+    }
+}
+
+/// Records that a search ended at its largest size, which is a limit and not convergence.
+pub(crate) fn note_size_limit(report: &mut FitReport<Warning>) {
+    report.warnings.push(Warning::SizeLimit);
+    if matches!(report.stop, Stop::Converged | Stop::HeldOut) {
+        report.stop = Stop::IterationLimit;
     }
 }

@@ -4,4 +4,6 @@ pub(crate) mod em;
 pub(crate) mod node_set;
 pub(crate) mod problem;
 pub(crate) mod sweep;
+#[cfg(test)]
+mod tests;
 pub(crate) mod tree;

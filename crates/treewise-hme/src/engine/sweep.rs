@@ -1,11 +1,10 @@
 //! The recursions of Jordan (1994), section 3, on one block of rows.
 
-use std::cell::RefCell;
-
 use treewise_linalg::dispatch;
 use treewise_linalg::internal::Strip;
 
 use crate::base::blocks::{Picked, Rows, for_rows};
+use crate::base::reuse::{Idle, with_reused};
 use crate::engine::node_set::Nodes;
 use crate::engine::tree::Tree;
 use crate::nodes::logit::softmax;
@@ -42,10 +41,10 @@ fn rows_of<'a>(slot: &Slot, picked: &'a [Picked], block: Rows<'a>) -> Rows<'a> {
 }
 
 impl Sweep {
-    /// Lends this thread's working space to `job`, which must not start parallel work.
+    /// Lends this thread's working space to `job`.
     pub(crate) fn with<T>(job: impl FnOnce(&mut Self) -> T) -> T {
-        thread_local!(static SWEEP: RefCell<Box<Sweep>> = RefCell::default());
-        SWEEP.with_borrow_mut(|sweep| job(sweep))
+        thread_local!(static SWEEP: Idle<Sweep> = Idle::default());
+        with_reused(&SWEEP, job)
     }
 
     /// Sends the prior probabilities down. A row stops at a node where its prior is under `cutoff`

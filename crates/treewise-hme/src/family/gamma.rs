@@ -162,6 +162,10 @@ impl Node for Gamma {
         Some(self.linear.curvature(statistics, self.shape(parameters), None))
     }
 
+    fn promised_gain(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64 {
+        self.linear.promised_gain(statistics, self.shape(parameters), prior, parameters)
+    }
+
     fn carry(&self, statistics: &mut [f64], from: &[f64], to: &[f64]) {
         self.linear.carry(statistics, from, to);
     }

@@ -270,6 +270,10 @@ impl<D: Density> Node for NewtonExpert<D> {
         Some(self.linear.curvature(statistics, 1.0, None))
     }
 
+    fn promised_gain(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64 {
+        self.linear.promised_gain(statistics, 1.0, prior, parameters)
+    }
+
     fn carry(&self, statistics: &mut [f64], from: &[f64], to: &[f64]) {
         self.linear.carry(statistics, from, to);
         let (count, first) = (self.noise.len(), self.linear.size());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use treewise_core::{FitReport, Samples};
 use treewise_linalg::Matrix;
 
+use crate::base::covariance::Covariance;
 use crate::base::summary::Summary;
 use crate::data::error::{HmeError, require};
 use crate::data::observations::Observations;
@@ -28,12 +29,13 @@ impl HmeConfig {
     ) -> Result<CustomHme, HmeError> {
         let is_usual = self.family == Family::default()
             && self.kinds.experts == Experts::Linear
+            && self.covariance == Covariance::default()
             && self.expert_inputs.is_none()
             && self.calibration_share.is_none()
             && !self.takes_gaps;
         require(
             is_usual && data.inputs.offsets.is_none() && data.targets.columns() == 1,
-            "your own expert takes one target and all the inputs, without a family, offsets, calibration or missing values",
+            "your own expert takes one target and all the inputs, without a family, a covariance, offsets, calibration or missing values",
         )?;
         let mut config = self.clone();
         config.kinds.custom = Some(Custom(Arc::new(expert)));

@@ -1,12 +1,12 @@
 //! From the end of EM to a model with its summary and its warnings.
 
 use rayon::prelude::*;
+use treewise_core::FitReport;
 use treewise_core::internal::new_report;
-use treewise_core::{FitReport, Stop};
 
 use crate::base::summary::{NoErrors, Score, Summary};
 use crate::data::error::HmeError;
-use crate::data::warning::Warning;
+use crate::data::warning::{Warning, note_size_limit};
 use crate::engine::em::Em;
 use crate::engine::problem::Problem;
 use crate::engine::tree::{Tree, Vertex};
@@ -39,23 +39,26 @@ impl Task<'_> {
             .iter()
             .filter(|value| value.is_finite())
             .map(|&value| self.in_user_units(value));
-        let report = new_report(em.stop, em.iterations(), trace.collect());
+        let report = new_report(self.stop(em), em.all_steps(), trace.collect());
         self.assemble(vec![Member::new(1.0, em.tree.clone(), em.weights())], self.score(em), report)
     }
 
     /// The model of one tree.
     pub(crate) fn model(&self, chosen: Chosen<'_>, wants_errors: bool) -> Result<Hme, HmeError> {
-        let mut em =
-            Em::new(self.problem(), chosen.em.tree.ordered(&self.nodes, &chosen.em.weights()));
+        let ordered = chosen.em.tree.ordered(&self.nodes, &chosen.em.weights());
+        let em = chosen.em.restated(self.problem(), ordered);
         if !em.objective().is_finite() {
             return Err(HmeError::Overflow);
         }
-        (em.trace, em.stop) = (chosen.em.trace, chosen.em.stop);
+
         let mut model = self.bare_model(&em);
         model.report.starts =
             chosen.optima.iter().map(|optimum| optimum.starts).sum::<usize>().max(1);
         model.report.agreeing_starts = chosen.optima.first().map_or(1, |best| best.starts);
         model.report.warnings = self.warnings(&em);
+        if chosen.is_at_size_limit {
+            note_size_limit(&mut model.report);
+        }
         (model.summary.sizes, model.summary.optima) = (chosen.sizes, chosen.optima);
         if !self.scaling.covariance.is_constrained() {
             let statistics = em.statistics.of_nodes(&self.nodes, &em.tree);
@@ -99,11 +102,12 @@ impl Task<'_> {
         if !score.log_likelihood.is_finite() {
             return Err(HmeError::Overflow);
         }
-        report.warnings = self.data_warnings();
-        report.warnings.retain(|warning| matches!(warning, Warning::ConstantColumn { .. }));
-        report
-            .warnings
-            .extend((report.stop == Stop::IterationLimit).then_some(Warning::IterationLimit));
+        // The priors of an average cope with repeated inputs, and count rows whatever their
+        // weights.
+        let applies = |warning: &Warning| {
+            !matches!(warning, Warning::ReducedRank { .. } | Warning::SmallWeights)
+        };
+        report.warnings.splice(0..0, self.data_warnings().into_iter().filter(applies));
         let model = self.assemble(members, score, report);
         let is_at_floor = |vertex: &Vertex| {
             vertex.is_expert() && self.nodes.expert.apply_floor(&mut vertex.parameters.clone())

@@ -1,6 +1,5 @@
 //! The warnings of a fit.
 
-use treewise_core::Stop;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Semidefinite, Strip, add_weighted_gram};
 
@@ -44,7 +43,7 @@ impl Task<'_> {
             warnings.extend(self.separated(em).into_iter().map(|node| Warning::Separated { node }));
         }
         warnings.extend(self.is_approximate(&em.tree).then_some(Warning::MeanField));
-        warnings.extend((em.stop == Stop::IterationLimit).then_some(Warning::IterationLimit));
+        warnings.extend(Warning::of_stop(self.stop(em)));
         warnings
     }
 

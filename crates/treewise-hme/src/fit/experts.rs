@@ -27,7 +27,7 @@ impl HmeConfig {
         if self.size == Size::Automatic && self.kinds.is_plain() {
             return self.with_task(data, |task| self.fit_average(task));
         }
-        self.with_one_tree(data, None, |task, chosen| task.model(chosen, !self.skips_errors))
+        self.with_one_tree(data, None, |task, chosen| task.model(chosen, self.wants_errors()))
     }
 
     fn fit_average(&self, task: &mut Task<'_>) -> Result<Hme, HmeError> {
@@ -35,7 +35,7 @@ impl HmeConfig {
             Outcome::Trees(trees, report) => task.average(trees, report),
             Outcome::SingleExpert(ridge) => {
                 let single = self.clone().size(Shape::experts(1)).ridge(ridge);
-                with_chosen(task, &single, |chosen| task.model(chosen, !self.skips_errors))
+                with_chosen(task, &single, |chosen| task.model(chosen, self.wants_errors()))
             }
         }
     }
@@ -78,15 +78,21 @@ impl HmeConfig {
             if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
                 return Err(HmeError::ConstantTarget { target });
             }
-            let input_mixture = fit_input_mixture(run, &scaling, &data)?;
-            job(&mut Task::new(
+            if let Size::Among(shapes) = &self.size {
+                shapes.iter().try_for_each(|shape| scaling.check_gate(shape.widest()))?;
+            }
+            let (input_mixture, input_failure) =
+                fit_input_mixture(run, &self.effort, &scaling, &data)?;
+            let mut task = Task::new(
                 run,
                 &self.effort,
                 scaling,
                 input_mixture,
                 &data,
                 self.ridge == Some(0.0),
-            )?)
+            )?;
+            task.input_failure = input_failure;
+            job(&mut task)
         })
     }
 
@@ -119,7 +125,7 @@ impl HmeConfig {
         let sequences = Sequences::new(lengths, data.rows())?;
         config
             .with_one_tree(data, Some(sequences), |task, chosen| {
-                task.model(chosen, !self.skips_errors)
+                task.model(chosen, self.wants_errors())
             })
             .map(MarkovTree)
     }
@@ -134,11 +140,10 @@ pub fn epochs(
     mut visit: impl FnMut(f64, &dyn Fn() -> Hme) + Send,
 ) -> Result<(), HmeError> {
     config.with_task(data, |task| {
-        let (tree, passes) = first_start(task, config, shape)?;
-        Em::new(task.problem(), tree).run_while(
+        Em::resume(task.problem(), first_start(task, config, shape)?).run_while(
             Limits { iterations: steps, tolerance: 0.0 },
             |em| {
-                visit(passes + em.passes as f64, &|| task.bare_model(em));
+                visit(em.passes as f64, &|| task.bare_model(em));
                 true
             },
         );

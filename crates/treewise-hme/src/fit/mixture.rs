@@ -93,12 +93,7 @@ impl MixtureConfig {
         self.with_chosen(data, |task, chosen| task.model(chosen, false)).map(Mixture::of_fit)
     }
 
-    /// Hands the mixture that the settings choose to `job`.
-    pub(crate) fn with_chosen<T: Send>(
-        &self,
-        data: Observations<'_>,
-        job: impl FnOnce(&Task<'_>, Chosen<'_>) -> Result<T, HmeError> + Send,
-    ) -> Result<T, HmeError> {
+    pub(super) fn check(&self) -> Result<(), HmeError> {
         self.effort.check(self.shrinkage)?;
         if let Some(range) = &self.components {
             require(
@@ -107,6 +102,16 @@ impl MixtureConfig {
             )?;
             at_most("Gaussians", *range.end(), MOST_CHILDREN)?;
         }
+        Ok(())
+    }
+
+    /// Hands the mixture that the settings choose to `job`.
+    pub(crate) fn with_chosen<T: Send>(
+        &self,
+        data: Observations<'_>,
+        job: impl FnOnce(&Task<'_>, Chosen<'_>) -> Result<T, HmeError> + Send,
+    ) -> Result<T, HmeError> {
+        self.check()?;
         Run::start(&self.effort.control, |run| {
             let options = ColumnOptions {
                 covariance: self.covariance,
@@ -120,17 +125,21 @@ impl MixtureConfig {
                 Some(range) => (range.clone(), usize::MAX),
                 None => (1..=MOST_CHOSEN.min(task.rows() / 2).max(1), 3),
             };
+            task.check_experts(*counts.end())?;
             let chosen = least_description(
                 &task,
                 counts.map(|count| self.fit_count(&task, count)),
                 patience,
             )?;
-            job(&task, chosen)
+            job(
+                &task,
+                if self.components.is_some() { chosen } else { chosen.limited_to(MOST_CHOSEN) },
+            )
         })
     }
 
     fn fit_count<'a>(&self, task: &'a Task<'_>, count: usize) -> Result<Chosen<'a>, HmeError> {
-        let (starts, nodes, problem) = (task.starts(count)?, &task.nodes, task.problem());
+        let (starts, nodes, problem) = (task.starts(count), &task.nodes, task.problem());
         let rows = if count > 1 { self.shrinkage.unwrap_or(1.0) } else { 0.0 };
         let prior_at =
             |centre: Vec<f64>| Arc::new(Prior { centre, ridge: vec![0.0], spread: rows });

@@ -105,16 +105,18 @@ pub struct Online<M> {
 
 impl HmeConfig {
     /// Begins an on-line fit of one tree. With no size given, the start grows the tree by
-    /// description length. The limits on starts and iterations apply to the start.
+    /// description length. The limits on starts and iterations apply to the start, which by default
+    /// gets 25 steps.
     pub fn online(&self) -> Online<Hme> {
-        let mut config = self.of_one_tree().standard_errors(false);
+        let mut config = self.of_one_tree();
         config.effort.max_iterations.get_or_insert(START_STEPS);
         Online::new(Starter::Experts(config))
     }
 }
 
 impl MixtureConfig {
-    /// Begins an on-line fit. The limits on starts and iterations apply to its start.
+    /// Begins an on-line fit. The limits on starts and iterations apply to its start, which by
+    /// default gets 100 steps.
     pub fn online(&self) -> Online<Mixture> {
         let mut config = self.clone();
         config.effort.max_iterations.get_or_insert(4 * START_STEPS);
@@ -133,13 +135,15 @@ impl Starter {
     fn check(&self, data: Observations<'_>) -> Result<(), HmeError> {
         let (family, takes_gaps) = match self {
             Self::Experts(config) => {
-                require(
-                    !config.kinds.has_network() && config.calibration_share.is_none(),
-                    "on-line EM takes no networks, and calibrates no intervals",
-                )?;
+                config.check_for_parts()?;
+                config.check()?;
+                require(!config.kinds.has_network(), "on-line EM takes no networks")?;
                 (config.family, config.takes_gaps)
             }
-            Self::Mixture(config) => (Family::Gaussian, config.takes_gaps),
+            Self::Mixture(config) => {
+                config.check()?;
+                (Family::Gaussian, config.takes_gaps)
+            }
         };
         data.check(Expected::before_fit(&data, family, takes_gaps))
     }
@@ -244,13 +248,15 @@ impl State {
         (model.summary.score.log_likelihood, model.summary.score.rows) = (total, rows);
         (model.summary.effective_parameters, model.errors) = (None, Err(NoErrors::NotConverged));
         (model.summary.sizes, model.summary.optima) = (Vec::new(), Vec::new());
-        model.report = new_report(Stop::EndOfData, self.steps, vec![total]);
+        model.report =
+            new_report(Stop::EndOfData, self.first.report.iterations + self.steps, vec![total]);
         let is_lasting = |warning: &&Warning| {
             matches!(
                 warning,
                 Warning::ConstantColumn { .. }
                     | Warning::ReducedRank { .. }
                     | Warning::SmallWeights
+                    | Warning::SizeLimit
             )
         };
         model.report.warnings =

@@ -8,7 +8,8 @@ use treewise_linalg::internal::{STRIP, ordered_sum};
 use crate::base::blocks::Weights;
 use crate::data::error::{HmeError, require};
 use crate::data::observations::{Observations, Query};
-use crate::engine::em::Em;
+use crate::data::warning::note_size_limit;
+use crate::engine::em::{Em, History, Limits, Start};
 use crate::engine::problem::{Problem, Statistics};
 use crate::engine::tree::{LARGEST_PARAMETER, Tree};
 use crate::fit::mixture::MixtureConfig;
@@ -155,17 +156,20 @@ fn continued<E: From<HmeError> + Send>(
     };
 
     let problem = Problem { e_step: Some(&remote), ..task.problem() };
-    let mut em = Em::new(problem, ordered(&chosen.em));
+    // The fit of the sample is only a start, however it ended.
+    let history = History { failure: None, ..chosen.em.history() };
+    let mut em = Em::resume(problem, Start { tree: ordered(&chosen.em), history });
     checked(&em)?;
     // The tolerance is in nats for each of all the rows.
     let mut weights = Weights::clone(&task.weights);
     weights.total = lock().weight;
     em.problem.weights = &weights;
-    let em = em.run(task.run, task.limits()).map_err(HmeError::from)?;
+    let used = history.steps.min(task.limits().iterations);
+    let limits = Limits { iterations: task.effort.iteration_limit() - used, ..task.limits() };
+    let em = em.run(task.run, limits).map_err(HmeError::from)?;
     checked(&em)?;
-    let mut last = Em::new(problem, ordered(&em));
+    let last = em.restated(problem, ordered(&em));
     checked(&last)?;
-    (last.trace, last.stop) = (em.trace, em.stop);
 
     let reported = lock().reported;
     let weight = lock().weight;
@@ -174,6 +178,9 @@ fn continued<E: From<HmeError> + Send>(
     model.report.trace.iter_mut().for_each(|value| *value += reported - maximised_total);
     (model.summary.score.log_likelihood, model.summary.score.rows) = (reported, weight);
     model.report.warnings = task.warnings(&last);
+    if chosen.is_at_size_limit {
+        note_size_limit(&mut model.report);
+    }
     Ok(model)
 }
 
@@ -182,9 +189,9 @@ impl HmeConfig {
     ///
     /// The `sample` is fitted first, and fixes the size, the classes, the units and the columns
     /// that vary, so the sample should be typical. With no size given, the tree is grown by
-    /// description length. For each further step of EM, `pass` gets a model and returns its merged
-    /// [`Hme::sums`] of all the parts. Unless inputs are missing, how the rows are parted changes
-    /// only the rounding.
+    /// description length. The sample gets up to half of the iteration limit. For each further step
+    /// of EM, `pass` gets a model and returns its merged [`Hme::sums`] of all the parts. Unless
+    /// inputs are missing, how the rows are parted changes only the rounding.
     ///
     /// ```
     /// use treewise_hme::{HmeConfig, Matrix, Observations, Shape};
@@ -207,12 +214,10 @@ impl HmeConfig {
         sample: Observations<'_>,
         pass: impl FnMut(&Hme) -> Result<Sums, E> + Send,
     ) -> Result<Hme, E> {
-        require(
-            self.early_stopping.is_none() && self.calibration_share.is_none(),
-            "a fit to partitions holds no rows out, so it neither stops early nor calibrates",
-        )?;
-        self.of_one_tree()
-            .with_one_tree(sample, None, |task, chosen| Ok(continued(task, chosen, pass)))?
+        self.check_for_parts()?;
+        let mut config = self.of_one_tree();
+        config.effort.is_start = true;
+        config.with_one_tree(sample, None, |task, chosen| Ok(continued(task, chosen, pass)))?
     }
 }
 
@@ -225,7 +230,9 @@ impl MixtureConfig {
         mut pass: impl FnMut(&Mixture) -> Result<Sums, E> + Send,
     ) -> Result<Mixture, E> {
         let pass = move |model: &Hme| pass(&Mixture(model.clone()));
-        self.with_chosen(Observations::of_mixture(sample, weights), |task, chosen| {
+        let mut config = self.clone();
+        config.effort.is_start = true;
+        config.with_chosen(Observations::of_mixture(sample, weights), |task, chosen| {
             Ok(continued(task, chosen, pass).map(Mixture::of_fit))
         })?
     }

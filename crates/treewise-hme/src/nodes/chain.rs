@@ -134,6 +134,14 @@ impl Node for Chain {
         all
     }
 
+    fn promised_gain(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64 {
+        let mut most: f64 = 0.0;
+        self.with_priors(prior, |gate, prior, span, sums| {
+            most = most.max(gate.promised_gain(&statistics[sums], prior, &parameters[span]));
+        });
+        most
+    }
+
     fn degrees_of_freedom(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64 {
         let mut sum = 0.0;
         self.with_priors(prior, |gate, prior, span, sums| {

@@ -107,6 +107,11 @@ impl Node for Generative {
         self.expert.apply_floor(expert)
     }
 
+    fn promised_gain(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64 {
+        let sums = &statistics[..self.expert.statistic_count()];
+        self.expert.promised_gain(sums, prior, self.split(parameters).0)
+    }
+
     fn carry(&self, statistics: &mut [f64], from: &[f64], to: &[f64]) {
         let sums = &mut statistics[..self.expert.statistic_count()];
         self.expert.carry(sums, self.split(from).0, self.split(to).0);

@@ -146,6 +146,28 @@ impl Linear {
         take_step(step, &mut parameters[..self.size()]);
     }
 
+    /// See [`Node::promised_gain`](super::traits::Node::promised_gain). A short step is at most 1.
+    pub(crate) fn promised_gain(
+        &self,
+        statistics: &[f64],
+        scale: f64,
+        prior: &Prior,
+        parameters: &[f64],
+    ) -> f64 {
+        let (size, width) = (self.size(), self.columns.len());
+        let gain = |(at, slope): (usize, f64)| {
+            let of_prior = prior.ridge[at % width] * self.coupling(0, 0);
+            let curvature = scale * statistics[1 + size + at * size + at] + of_prior;
+            let step = (slope.abs() / curvature).min(1.0);
+            step * (slope.abs() - 0.5 * curvature * step)
+        };
+        self.gradient(statistics, scale, prior, parameters)
+            .into_iter()
+            .enumerate()
+            .map(gain)
+            .fold(0.0, f64::max)
+    }
+
     /// Moves the gradient along the quadratic that the statistics describe.
     pub(crate) fn carry(&self, statistics: &mut [f64], from: &[f64], to: &[f64]) {
         let curvature = self.curvature(statistics, 1.0, None);
@@ -190,7 +212,7 @@ pub(crate) fn trace_of_ratio(a: Matrix, b: &Matrix) -> f64 {
     (0..size).map(diagonal).sum()
 }
 
-/// The methods of [`Node`](super::Node) for a node that is its field `linear` and no more.
+/// The methods of [`Node`](super::traits::Node) for a node that is its field `linear` and no more.
 macro_rules! linear_node_methods {
     () => {
         fn parameter_count(&self) -> usize {
@@ -215,6 +237,10 @@ macro_rules! linear_node_methods {
 
         fn curvature(&self, statistics: &[f64], _: &[f64]) -> Option<treewise_linalg::Matrix> {
             Some(self.linear.curvature(statistics, 1.0, None))
+        }
+
+        fn promised_gain(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64 {
+            self.linear.promised_gain(statistics, 1.0, prior, parameters)
         }
 
         fn carry(&self, statistics: &mut [f64], from: &[f64], to: &[f64]) {

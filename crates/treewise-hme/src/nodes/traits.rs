@@ -64,6 +64,12 @@ pub(crate) trait Node: Send + Sync {
         None
     }
 
+    /// The most that a short step in one coefficient alone should add to the objective. A node
+    /// whose M-step is exact promises nothing beyond that step.
+    fn promised_gain(&self, _statistics: &[f64], _prior: &Prior, _parameters: &[f64]) -> f64 {
+        0.0
+    }
+
     /// How many of the parameters the data decide, and not the prior. The number is NaN where the
     /// node cannot say.
     fn degrees_of_freedom(&self, _statistics: &[f64], _prior: &Prior, _parameters: &[f64]) -> f64 {

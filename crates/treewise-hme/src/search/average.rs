@@ -10,7 +10,7 @@ use treewise_linalg::internal::dot;
 
 use crate::base::blocks::Weights;
 use crate::data::error::HmeError;
-use crate::data::warning::Warning;
+use crate::data::warning::{Warning, note_size_limit};
 use crate::engine::problem::Problem;
 use crate::engine::tree::Tree;
 use crate::search::fold_tree::{Fold, FoldTree};
@@ -34,6 +34,8 @@ const MOST_SCORED: usize = 40_000;
 /// The trees of one recipe at one depth, and their held-out log density of each scored row.
 struct Level {
     trees: Vec<Tree>,
+    /// The most steps of EM that one of the trees took.
+    steps: usize,
     log_densities: Vec<f64>,
     total: f64,
 }
@@ -82,7 +84,8 @@ fn level(task: &Task<'_>, fold_trees: &[FoldTree<'_>], scored: &[f64]) -> Level 
     }
     sums.iter_mut().zip(counts).for_each(|(sum, count): (_, f64)| *sum -= count.ln());
     let trees = fold_trees.iter().map(|fold_tree| fold_tree.tree.clone()).collect();
-    Level { trees, total: dot(&sums, scored), log_densities: sums }
+    let steps = fold_trees.iter().map(|fold_tree| fold_tree.steps).max().unwrap_or(0);
+    Level { trees, steps, total: dot(&sums, scored), log_densities: sums }
 }
 
 fn recipes(task: &Task<'_>, ridge: Option<f64>) -> Vec<Strengths> {
@@ -135,8 +138,9 @@ fn grow(task: &Task<'_>, recipes: &[Strengths]) -> Result<Outcome, HmeError> {
         .enumerate()
         .map(|(number, strengths)| Recipe::new(task, &folds, number, strengths))
         .collect();
-    let (mut levels, mut report) = (Vec::new(), new_report(Stop::Converged, 0, Vec::new()));
+    let (mut levels, mut report) = (Vec::new(), new_report(Stop::HeldOut, 0, Vec::new()));
     let (mut weights, mut score) = (Vec::new(), f64::MIN);
+    let mut is_at_size_limit = false;
     for depth in 0..=MOST_DEPTH {
         let (first, before) = (levels.len(), score);
         levels.extend(growing.iter().map(|recipe| level(task, &recipe.fold_trees, &scored)));
@@ -144,25 +148,29 @@ fn grow(task: &Task<'_>, recipes: &[Strengths]) -> Result<Outcome, HmeError> {
             stack(&levels.iter().map(|l| &l.log_densities[..]).collect::<Vec<_>>(), &scored);
         report.trace.push(score + task.scaling.log_jacobian());
         task.run.tick("growing trees", depth, report.trace[depth])?;
-        for fold_tree in growing.iter().flat_map(|recipe| &recipe.fold_trees) {
-            report.iterations = report.iterations.max(fold_tree.steps);
-            if fold_tree.is_cut_short {
-                report.stop = Stop::IterationLimit;
-            }
-        }
+
         let mut latest = levels[first..].iter().zip(&weights[first..]);
         growing.retain_mut(|recipe| {
             let (level, &weight) = latest.next().expect("each recipe gave a level");
             let is_past_its_best = level.total < std::mem::replace(&mut recipe.total, level.total);
             let least = if is_past_its_best { 0.35 } else { 0.1 };
             // One split can be too few to help, as on a chessboard.
-            depth < 2 || (depth < MOST_DEPTH && weight > least && score - before > LEAST_GAIN)
+            depth < 2 || (weight > least && score - before > LEAST_GAIN)
         });
+        if depth == MOST_DEPTH {
+            is_at_size_limit = !growing.is_empty();
+            break;
+        }
         let mut grew = growing
             .par_iter_mut()
             .map(|recipe| recipe.deepen(task))
             .collect::<Vec<_>>()
             .into_iter();
+        for fold_tree in growing.iter().flat_map(|recipe| &recipe.fold_trees) {
+            if fold_tree.is_cut_short {
+                report.stop = Stop::IterationLimit;
+            }
+        }
         growing.retain(|_| grew.next() == Some(true));
         if growing.is_empty() {
             break;
@@ -173,13 +181,24 @@ fn grow(task: &Task<'_>, recipes: &[Strengths]) -> Result<Outcome, HmeError> {
     let single = recipes.iter().zip(&levels).max_by(|a, b| a.1.total.total_cmp(&b.1.total));
     let (recipe, single) = single.ok_or(HmeError::Overflow)?;
     // Stacking gains a nat or two by chance.
-    if score * scored.iter().sum::<f64>() - single.total < 2.0 && report.stop == Stop::Converged {
+    if score * scored.iter().sum::<f64>() - single.total < 2.0 && report.stop == Stop::HeldOut {
         return Ok(Outcome::SingleExpert(recipe.expert));
     }
     let least = LEAST_WEIGHT.min(weights.iter().copied().fold(0.0, f64::max));
-    let kept = levels.into_iter().zip(weights).filter(|(_, weight)| *weight >= least);
-    let trees =
-        kept.flat_map(|(level, weight)| level.trees.into_iter().map(move |tree| (weight, tree)));
+    let kept: Vec<_> =
+        levels.into_iter().zip(weights).filter(|(_, weight)| *weight >= least).collect();
+    report.iterations = kept.iter().map(|(level, _)| level.steps).max().unwrap_or(0);
+    if report.stop == Stop::IterationLimit {
+        report.iterations = task.limits().iterations;
+    }
+    report.stop = task.input_failure.unwrap_or(report.stop);
+    report.warnings.extend(Warning::of_stop(report.stop));
+    if is_at_size_limit {
+        note_size_limit(&mut report);
+    }
+    let trees = kept
+        .into_iter()
+        .flat_map(|(level, weight)| level.trees.into_iter().map(move |tree| (weight, tree)));
     Ok(Outcome::Trees(trees.collect(), report))
 }
 

@@ -43,7 +43,7 @@ pub struct HmeConfig {
     pub(crate) early_stopping: Option<EarlyStopping>,
     pub(crate) calibration_share: Option<f64>,
     pub(crate) prune: bool,
-    pub(crate) skips_errors: bool,
+    pub(crate) standard_errors: Option<bool>,
     pub(crate) kinds: Kinds,
     pub(crate) covariance: Covariance,
     pub(crate) takes_gaps: bool,
@@ -136,13 +136,34 @@ impl HmeConfig {
     }
 
     /// Sets whether one tree gets standard errors, which take two passes over the rows for each
-    /// parameter. By default the tree gets them.
+    /// parameter. By default the tree gets them, unless the fit is on-line or to partitions, where
+    /// asking for them is an error.
     #[must_use]
     pub fn standard_errors(self, wanted: bool) -> Self {
-        Self { skips_errors: !wanted, ..self }
+        Self { standard_errors: Some(wanted), ..self }
     }
 
     effort_methods!();
+
+    pub(crate) fn wants_errors(&self) -> bool {
+        self.standard_errors != Some(false)
+    }
+
+    /// Refuses the options that need all the rows in one place.
+    pub(crate) fn check_for_parts(&self) -> Result<(), HmeError> {
+        require(
+            self.early_stopping.is_none() && self.calibration_share.is_none(),
+            "an on-line fit, or one to partitions, holds no rows out, so it neither stops early nor calibrates intervals",
+        )?;
+        require(
+            !self.prune,
+            "an on-line fit, or one to partitions, cannot prune by all the rows; give a size, or none to grow the tree on the first rows",
+        )?;
+        require(
+            self.standard_errors != Some(true),
+            "an on-line fit, or one to partitions, has no standard errors; fit the rows in one batch",
+        )
+    }
 
     pub(crate) fn check(&self) -> Result<(), HmeError> {
         self.effort.check(self.ridge)?;

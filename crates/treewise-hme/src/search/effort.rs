@@ -11,9 +11,15 @@ pub(crate) struct Effort {
     pub(crate) max_iterations: Option<usize>,
     pub(crate) tolerance: Option<f64>,
     pub(crate) control: Control,
+    /// Whether the fit is the start of one to more rows, and so gets half of the iterations.
+    pub(crate) is_start: bool,
 }
 
 impl Effort {
+    pub(crate) fn iteration_limit(&self) -> usize {
+        self.max_iterations.unwrap_or(2000)
+    }
+
     pub(crate) fn check(&self, ridge: Option<f64>) -> Result<(), HmeError> {
         let is_size = |value: f64| (0.0..1e100).contains(&value);
         require(
@@ -40,14 +46,19 @@ macro_rules! effort_methods {
             self
         }
 
-        /// Limits the steps of each run of EM. The default is 2,000.
+        /// Limits the steps of EM that make one tree or mixture, those of its start included. The
+        /// default is 2,000, except for the start of an on-line fit.
+        ///
+        /// Where a tree is grown or pruned, each size gets so many steps, and the report adds up
+        /// the sizes that led to the tree. An average reports the most that one of its trees took.
         #[must_use]
         pub fn max_iterations(mut self, max_iterations: usize) -> Self {
             self.effort.max_iterations = Some(max_iterations);
             self
         }
 
-        /// Sets the gain from a step, in nats a row, that counts as none. The default is 1e-7.
+        /// Sets the gain from a step, in nats a row, that counts as none. The default is 1e-7,
+        /// or 5e-5 with a network, or 2e-4 for the trees of an average.
         #[must_use]
         pub fn tolerance(mut self, tolerance: f64) -> Self {
             self.effort.tolerance = Some(tolerance);

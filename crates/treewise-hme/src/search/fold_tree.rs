@@ -15,6 +15,7 @@ use crate::search::task::Task;
 
 /// Steps of EM on each level. More steps gain nothing on held-out rows.
 const STEPS: usize = 10;
+const TOLERANCE: f64 = 2e-4;
 /// See [`Problem::cutoff`]. The cutoff makes a pass cost about the tree's depth, and not its size.
 const CUTOFF: f64 = 0.01;
 /// A tree of fewer nodes takes every split, and says too little of which inputs matter.
@@ -57,12 +58,13 @@ impl<'a> FoldTree<'a> {
     }
 
     fn run_em(&mut self, task: &Task<'_>, mut em: Em<'_>, steps: usize) {
+        let left = task.limits().after(self.steps).iterations;
         let limits = Limits {
-            iterations: task.effort.max_iterations.unwrap_or(steps),
-            tolerance: task.effort.tolerance.unwrap_or(2e-4),
+            iterations: steps.min(left),
+            tolerance: task.effort.tolerance.unwrap_or(TOLERANCE),
         };
         em.run_while(limits, |_| task.run.check().is_ok());
-        self.is_cut_short |= em.stop == Stop::IterationLimit && limits.iterations < steps;
+        self.is_cut_short |= em.stop == Stop::IterationLimit && left < steps;
         (self.weights, self.steps) = (em.weights(), self.steps + em.iterations());
         self.tree = em.tree;
     }
@@ -70,6 +72,11 @@ impl<'a> FoldTree<'a> {
     /// Splits each expert that has enough rows and gains by a split. Returns whether any expert was
     /// split.
     pub(super) fn deepen(&mut self, task: &'a Task<'_>) -> bool {
+        let most_steps = task.limits().after(self.steps).iterations;
+        if most_steps == 0 {
+            self.is_cut_short = true;
+            return false;
+        }
         let (size, least) = (self.tree.0.len(), (10 + 2 * task.nodes.layout.expert.len()) as f64);
         let wanted: Vec<_> =
             self.tree.experts().filter(|&at| self.weights[at] > least).map(|at| (at, 2)).collect();
@@ -78,7 +85,7 @@ impl<'a> FoldTree<'a> {
         }
         let (problem, shrinkage) =
             (self.problem(task), &Shrinkage::Inherited(self.strengths.clone()));
-        let splitter = Splitter { shrinkage, tries_few: true };
+        let splitter = Splitter { shrinkage, tries_few: true, most_steps };
         let found = splits(splitter, problem, &self.tree, &wanted, &mut self.rng);
         for (split, (at, _)) in found.into_iter().zip(wanted) {
             if size < FEW_NODES || split.gain > LEAST_GAIN {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use treewise_core::RunError;
-use treewise_core::internal::{Rng, Run, random_stream};
+use treewise_core::internal::{Rng, random_stream};
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::map_indices;
 
-use crate::engine::em::Em;
+use crate::engine::em::{Em, Start};
 use crate::engine::node_set::Nodes;
 use crate::engine::problem::Problem;
 use crate::engine::tree::{Tree, Vertex, gate_parameters, gate_scores};
@@ -53,31 +53,32 @@ pub(super) fn splits(
 }
 
 /// Grows `root` level by level. The largest subtrees go under the heaviest children.
-/// Also returns the passes over the rows.
+
 pub(super) fn to_shape(
-    run: Run<'_>,
+    task: &Task<'_>,
     splitter: Splitter<'_>,
     root: &Em<'_>,
     shape: &Shape,
     rng: &mut Rng,
-) -> Result<(Tree, usize), RunError> {
-    let (problem, mut tree, mut passes) = (root.problem, root.tree.clone(), root.passes);
+) -> Result<Start, RunError> {
+    let (problem, mut tree, mut history) = (root.problem, root.tree.clone(), root.history());
     let mut open = vec![(0, shape.children())];
     while !open.is_empty() {
-        run.tick("growing", tree.0.len(), root.objective() / problem.weights.total)?;
+        task.run.tick("growing", tree.0.len(), root.objective() / problem.weights.total)?;
         let wanted: Vec<_> = open.iter().map(|(at, below)| (*at, below.len())).collect();
         for (split, &(at, _)) in
             splits(splitter, problem, &tree, &wanted, rng).into_iter().zip(&wanted)
         {
             tree.graft(at, split.branch);
         }
-        passes += 1;
+        history.passes += 1;
         if open.iter().flat_map(|(_, below)| below).all(|shape| shape.expert_count() == 1) {
             break;
         }
-        let em = Em::new(problem, tree).advanced(STEPS_BETWEEN_LEVELS);
+        let steps = task.limits().for_start(STEPS_BETWEEN_LEVELS, history.steps);
+        let em = Em::resume(problem, Start { tree, history }).advanced(steps);
         let (weights, mut next) = (em.weights(), Vec::new());
-        (tree, passes) = (em.tree, passes + em.passes);
+        Start { tree, history } = em.into_start();
         for (at, mut below) in open {
             let mut children: Vec<usize> = tree.0[at].children.clone().collect();
             children.sort_by(|&a, &b| weights[a].total_cmp(&weights[b]));
@@ -88,7 +89,7 @@ pub(super) fn to_shape(
         }
         open = next;
     }
-    Ok((tree, passes))
+    Ok(Start { tree, history })
 }
 
 /// A pruned CART tree on the gates' inputs, with its splits softened and `root` at every leaf.

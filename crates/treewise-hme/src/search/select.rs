@@ -16,11 +16,20 @@ pub(crate) struct Chosen<'a> {
     pub(crate) em: Em<'a>,
     pub(crate) optima: Vec<Optimum>,
     pub(crate) sizes: Vec<Score>,
+    /// Whether the search for a size ended at its own limit.
+    pub(crate) is_at_size_limit: bool,
 }
 
 impl<'a> From<Em<'a>> for Chosen<'a> {
     fn from(em: Em<'a>) -> Self {
-        Self { em, optima: Vec::new(), sizes: Vec::new() }
+        Self { em, optima: Vec::new(), sizes: Vec::new(), is_at_size_limit: false }
+    }
+}
+
+impl Chosen<'_> {
+    /// Notes whether the fit has the `most` experts that a search tries.
+    pub(crate) fn limited_to(self, most: usize) -> Self {
+        Self { is_at_size_limit: self.em.tree.experts().count() >= most, ..self }
     }
 }
 
@@ -51,7 +60,7 @@ pub(crate) fn best_start<'a>(
         }
     }
     let em = fits.into_iter().next().ok_or(HmeError::Overflow)?;
-    Ok(Chosen { em, optima, sizes: Vec::new() })
+    Ok(Chosen { optima, ..em.into() })
 }
 
 /// The fit with the least BIC. The search ends after `patience` fits in a row that are no better.

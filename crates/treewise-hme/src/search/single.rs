@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use treewise_linalg::internal::map_indices;
 
-use crate::data::error::{HmeError, at_most};
+use crate::data::error::HmeError;
 use crate::data::scaling::MOST_COEFFICIENTS;
-use crate::engine::em::{Em, maximised};
+use crate::engine::em::{Em, Start, maximised};
 use crate::engine::problem::Problem;
 use crate::engine::tree::Tree;
-use crate::nodes::network::step_width;
 use crate::search::config::HmeConfig;
 use crate::search::enrich::enriched;
 use crate::search::grow::{from_cart, single_expert, splits, to_shape, without};
@@ -23,6 +22,8 @@ use crate::search::task::Task;
 const MOST_GROWN_EXPERTS: usize = 128;
 /// The most experts that are tried for richer nodes, unless a size is given.
 const MOST_RICH_EXPERTS: usize = 12;
+/// Steps of EM on a tree that CART made, or that has just lost an expert.
+const TRIAL_STEPS: usize = 3;
 
 /// One expert, and the ridge of the trees that grow from it.
 struct TreeSearch<'a> {
@@ -34,11 +35,8 @@ struct TreeSearch<'a> {
 impl<'a> TreeSearch<'a> {
     fn new(task: &'a Task<'a>, problem: Problem<'a>, config: &HmeConfig) -> Self {
         let ridge = config.ridge.unwrap_or(USUAL_RIDGE);
-        Self {
-            task,
-            root: single_expert(problem, ridge).advanced(problem.nodes.expert.start_steps()),
-            ridge,
-        }
+        let steps = task.limits().for_start(problem.nodes.expert.start_steps(), 0);
+        Self { task, root: single_expert(problem, ridge).advanced(steps), ridge }
     }
 
     /// Shrinkage towards the pooled spread of the experts of `tree`.
@@ -63,43 +61,50 @@ impl<'a> TreeSearch<'a> {
         )
     }
 
-    fn shrunk(&self, mut tree: Tree, shrinkage: &Shrinkage) -> Tree {
-        if tree.0.len() == 1 {
-            tree.0[0].prior = self.root.tree.0[0].prior.clone();
-            return tree;
-        }
-        let prior = shrinkage.below(self.root.problem, &[]).1;
-        tree.0.iter_mut().filter(|vertex| vertex.is_expert()).for_each(|v| v.prior = prior.clone());
-        tree
+    fn splitter<'b>(&self, shrinkage: &'b Shrinkage, tries_few: bool) -> Splitter<'b> {
+        Splitter { shrinkage, tries_few, most_steps: self.task.limits().iterations }
     }
 
-    /// A start of this shape, or else from CART, and the passes that it took.
-    fn start(&self, shape: Option<&Shape>, start: usize) -> Result<(Tree, usize), HmeError> {
-        let (run, shrinkage) = (self.task.run, &self.shrinkage_from(&self.root.tree));
-        let (splitter, rng) =
-            (Splitter { shrinkage, tries_few: start > 0 }, &mut run.rng(start as u64));
+    /// Gives the experts of `start` the prior of `shrinkage`.
+    fn shrunk(&self, mut start: Start, shrinkage: &Shrinkage) -> Start {
+        let prior = match start.tree.0.len() {
+            1 => self.root.tree.0[0].prior.clone(),
+            _ => shrinkage.below(self.root.problem, &[]).1,
+        };
+        let experts = start.tree.0.iter_mut().filter(|vertex| vertex.is_expert());
+        experts.for_each(|expert| expert.prior = prior.clone());
+        start
+    }
+
+    /// Start number `start` of this shape, or else from CART.
+    fn start(&self, shape: Option<&Shape>, start: usize) -> Result<Start, HmeError> {
+        let (shrinkage, rng) =
+            (&self.shrinkage_from(&self.root.tree), &mut self.task.run.rng(start as u64));
         match shape {
-            Some(shape) if shape.expert_count() == 1 => {
-                Ok((self.root.tree.clone(), self.root.passes))
-            }
-            Some(shape) => Ok(to_shape(run, splitter, &self.root, shape, rng)?),
+            Some(shape) if shape.expert_count() == 1 => Ok(self.root.clone().into_start()),
+            Some(shape) => Ok(to_shape(
+                self.task,
+                self.splitter(shrinkage, start > 0),
+                &self.root,
+                shape,
+                rng,
+            )?),
             None => {
-                let tree = from_cart(self.task, shrinkage, &self.root, rng);
-                let em = Em::new(self.root.problem, tree).advanced(3);
-                Ok((em.tree, em.passes))
+                let (tree, history) =
+                    (from_cart(self.task, shrinkage, &self.root, rng), self.root.history());
+                let steps = self.task.limits().for_start(TRIAL_STEPS, history.steps);
+                Ok(Em::resume(self.root.problem, Start { tree, history })
+                    .advanced(steps)
+                    .into_start())
             }
         }
     }
 
-    /// A start that shares its prior with no other, and the passes that it took.
-    fn independent_start(
-        &self,
-        shape: Option<&Shape>,
-        start: usize,
-    ) -> Result<(Tree, f64), HmeError> {
-        let (tree, passes) = self.start(shape, start)?;
-        let shrinkage = self.shrinkage_from(&tree);
-        Ok((self.shrunk(tree, &shrinkage), passes as f64))
+    /// A start that shares its prior with no other.
+    fn independent_start(&self, shape: Option<&Shape>, start: usize) -> Result<Start, HmeError> {
+        let start = self.start(shape, start)?;
+        let shrinkage = self.shrinkage_from(&start.tree);
+        Ok(self.shrunk(start, &shrinkage))
     }
 
     /// The best of several starts. All starts share one prior, or their objectives would not
@@ -107,28 +112,28 @@ impl<'a> TreeSearch<'a> {
     fn fit(
         &self,
         shape: Option<&Shape>,
-        finish: &(impl Fn(Tree, Option<&Shape>, usize) -> Result<Em<'a>, HmeError> + Sync),
+        finish: &(impl Fn(Start, Option<&Shape>, usize) -> Result<Em<'a>, HmeError> + Sync),
     ) -> Result<Chosen<'a>, HmeError> {
-        let gate_size =
-            shape.map_or(1, Shape::widest).saturating_sub(1) * self.task.nodes.layout.gate.len();
-        at_most("coefficients in a node", gate_size, MOST_COEFFICIENTS)?;
-        let starts = self.task.starts(shape.map_or(1, Shape::expert_count))?;
-        let (first, _) = self.start(shape, 0)?;
-        let shrinkage = self.shrinkage_from(&first);
-        best_start(self.task, starts, |start| {
-            let tree = if start == 0 { first.clone() } else { self.start(shape, start)?.0 };
-            finish(self.shrunk(tree, &shrinkage), shape, start)
+        let starts = self.task.starts(shape.map_or(1, Shape::expert_count));
+        let first = self.start(shape, 0)?;
+        let shrinkage = self.shrinkage_from(&first.tree);
+        best_start(self.task, starts, |number| {
+            let start = if number == 0 { first.clone() } else { self.start(shape, number)? };
+            finish(self.shrunk(start, &shrinkage), shape, number)
         })
     }
 
-    fn converge(&self, tree: Tree) -> Result<Em<'a>, HmeError> {
-        Ok(Em::new(self.root.problem, tree).run(self.task.run, self.task.limits())?)
+    /// Runs EM on one size of a tree, of whose limit `start` has used so many steps.
+    fn converge(&self, start: Start, used: usize) -> Result<Em<'a>, HmeError> {
+        Ok(Em::resume(self.root.problem, start)
+            .run(self.task.run, self.task.limits().after(used))?)
     }
 
     /// Makes the splits that repay their parameters, or else the best one.
-    fn enlarge(&self, tree: &Tree, tries_few: bool, stream: u64) -> Result<Em<'a>, HmeError> {
+    fn enlarge(&self, smaller: &Em<'_>, tries_few: bool, stream: u64) -> Result<Em<'a>, HmeError> {
+        let (tree, history) = (&smaller.tree, smaller.finished_history());
         let (problem, shrinkage) = (self.root.problem, &self.shrinkage_from(tree));
-        let (splitter, rng) = (Splitter { shrinkage, tries_few }, &mut self.task.run.rng(stream));
+        let (splitter, rng) = (self.splitter(shrinkage, tries_few), &mut self.task.run.rng(stream));
         let wanted: Vec<_> = tree.experts().map(|at| (at, 2)).collect();
         let mut found: Vec<_> =
             splits(splitter, problem, tree, &wanted, rng).into_iter().zip(wanted).collect();
@@ -141,18 +146,21 @@ impl<'a> TreeSearch<'a> {
                 tree.graft(at, split.branch);
             }
         }
-        self.converge(self.shrunk(tree, shrinkage))
+        self.converge(self.shrunk(Start { tree, history }, shrinkage), 0)
     }
 
     /// The best tree on the way from one expert to too many.
     fn grow(&self, start: usize) -> Result<Chosen<'a>, HmeError> {
         let most = MOST_GROWN_EXPERTS.min(self.task.rows() / 2);
         let larger = |last: &Result<Em<'a>, HmeError>| {
-            let tree = &last.as_ref().ok().filter(|em| em.tree.experts().count() < most)?.tree;
-            Some(self.enlarge(tree, start > 0, ((start as u64) << 32) + tree.0.len() as u64))
+            let last = last.as_ref().ok().filter(|em| em.tree.experts().count() < most)?;
+            let stream = ((start as u64) << 32) + last.tree.0.len() as u64;
+            Some(self.enlarge(last, start > 0, stream))
         };
-        let fits = std::iter::successors(Some(self.converge(self.root.tree.clone())), larger);
-        least_description(self.task, fits.map(|em| em.map(Chosen::from)), 2)
+        let first = self.converge(self.root.clone().into_start(), self.root.all_steps());
+        let fits = std::iter::successors(Some(first), larger);
+        let best = least_description(self.task, fits.map(|em| em.map(Chosen::from)), 2)?;
+        Ok(best.limited_to(MOST_GROWN_EXPERTS))
     }
 
     /// Removes experts, one at a time, while the BIC falls.
@@ -160,15 +168,19 @@ impl<'a> TreeSearch<'a> {
         loop {
             let (tree, problem) = (&chosen.em.tree, self.root.problem);
             let experts: Vec<usize> = tree.experts().collect();
+            let (history, steps) =
+                (chosen.em.finished_history(), self.task.limits().for_start(TRIAL_STEPS, 0));
             let trial = |k: usize| {
-                Some(Em::new(problem, without(problem.nodes, tree, experts[k])?).advanced(3))
+                let tree = without(problem.nodes, tree, experts[k])?;
+                Some(Em::resume(problem, Start { tree, history }).advanced(steps))
             };
             let trials = map_indices(experts.len(), 1, trial).into_iter().flatten();
             let Some(best) = trials.max_by(|a, b| a.merit().total_cmp(&b.merit())) else {
                 return Ok(chosen);
             };
             let shrinkage = self.shrinkage_from(&best.tree);
-            let smaller = self.converge(self.shrunk(best.tree, &shrinkage))?;
+            let used = best.iterations();
+            let smaller = self.converge(self.shrunk(best.into_start(), &shrinkage), used)?;
             let (before, after) = (self.task.score(&chosen.em), self.task.score(&smaller));
             chosen
                 .sizes
@@ -176,17 +188,17 @@ impl<'a> TreeSearch<'a> {
             if after.bic() >= before.bic() {
                 return Ok(chosen);
             }
-            chosen = Chosen { sizes: chosen.sizes, ..smaller.into() };
+            chosen = Chosen { em: smaller, optima: Vec::new(), ..chosen };
         }
     }
 }
 
-/// The tree that EM starts from, and the passes over the rows that it took.
+/// The tree that EM starts from.
 pub(crate) fn first_start(
     task: &Task<'_>,
     config: &HmeConfig,
     shape: &Shape,
-) -> Result<(Tree, f64), HmeError> {
+) -> Result<Start, HmeError> {
     TreeSearch::new(task, task.problem(), config).independent_start(Some(shape), 0)
 }
 
@@ -197,23 +209,20 @@ fn choose_rich<'a>(
     config: &HmeConfig,
 ) -> Result<Chosen<'a>, HmeError> {
     let search = TreeSearch::new(plain, plain.problem(), config);
-    let finish = |tree, _: Option<&Shape>, start| {
-        let tree = enriched(rich, plain.problem(), tree, start);
-        Ok(Em::new(rich.problem(), tree).run(rich.run, rich.limits())?)
+    let finish = |plain_start, _: Option<&Shape>, number| {
+        let start = enriched(rich, plain.problem(), plain_start, number);
+        let limits = rich.limits().after(start.history.steps);
+        Ok(Em::resume(rich.problem(), start).run(rich.run, limits)?)
     };
-    let (shapes, patience) = match &config.size {
-        Size::Among(shapes) => (shapes.clone(), usize::MAX),
-        _ => {
-            let counts = 1..=MOST_RICH_EXPERTS.min(rich.rows() / 10).max(1);
-            (counts.map(Shape::experts).collect(), if config.kinds.has_network() { 1 } else { 2 })
-        }
-    };
-    for widest in shapes.iter().map(Shape::widest) {
-        let width = config.kinds.units()[0]
-            .map_or(0, |units| step_width(rich.nodes.layout.gate.len(), units));
-        at_most("coefficients in a node", widest.saturating_sub(1) * width, MOST_COEFFICIENTS)?;
+    let fit = |shape: &Shape| search.fit(Some(shape), &finish);
+    if let Size::Among(shapes) = &config.size {
+        return least_description(rich, shapes.iter().map(fit), usize::MAX);
     }
-    least_description(rich, shapes.iter().map(|shape| search.fit(Some(shape), &finish)), patience)
+    let widest = 1 + MOST_COEFFICIENTS / rich.scaling.gate_step_width();
+    let most = MOST_RICH_EXPERTS.min(widest);
+    let fits = (1..=most.min(rich.rows() / 10).max(1)).map(|count| fit(&Shape::experts(count)));
+    let patience = if config.kinds.has_network() { 1 } else { 2 };
+    Ok(least_description(rich, fits, patience)?.limited_to(most))
 }
 
 /// Hands the tree that `config` chooses to `job`.
@@ -222,6 +231,9 @@ pub(crate) fn with_chosen<T>(
     config: &HmeConfig,
     job: impl FnOnce(Chosen<'_>) -> Result<T, HmeError>,
 ) -> Result<T, HmeError> {
+    if let Size::Among(shapes) = &config.size {
+        shapes.iter().try_for_each(|shape| task.check_experts(shape.expert_count()))?;
+    }
     if !task.scaling.kinds.is_plain() {
         return job(choose_rich(task, &task.plain(), config)?);
     }
@@ -231,11 +243,14 @@ pub(crate) fn with_chosen<T>(
         plan.as_ref().map_or(task.problem(), |plan| plan.problem(task)),
         config,
     );
-    let finish = |tree, shape: Option<&Shape>, start| match &plan {
-        Some(plan) => plan.finish(task, tree, |problem| {
-            Ok(TreeSearch::new(task, problem, config).independent_start(shape, start)?.0)
+    let finish = |start: Start, shape: Option<&Shape>, number| match &plan {
+        Some(plan) => plan.finish(task, start, |problem| {
+            TreeSearch::new(task, problem, config).independent_start(shape, number)
         }),
-        None => search.converge(tree),
+        None => {
+            let used = start.history.steps;
+            search.converge(start, used)
+        }
     };
     let mut chosen = match &config.size {
         Size::Among(shapes) => least_description(

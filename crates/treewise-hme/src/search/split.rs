@@ -30,6 +30,8 @@ pub(crate) struct Splitter<'a> {
     pub(crate) shrinkage: &'a Shrinkage,
     /// Whether to try only a few of the usual splits, so that starts differ.
     pub(crate) tries_few: bool,
+    /// The user's iteration limit, which binds each trial.
+    pub(crate) most_steps: usize,
 }
 
 /// A gate over experts, and the log-likelihood that it gains over the expert that it replaces.
@@ -159,7 +161,13 @@ impl Splitter<'_> {
         let mut runs: Vec<Em<'_>> = trials.into_iter().map(|tree| Em::new(problem, tree)).collect();
         let steps = if self.tries_few { 2 } else { 3 };
         for kept in [2, 1] {
-            runs = runs.into_iter().map(|em| em.advanced(steps)).collect();
+            runs = runs
+                .into_iter()
+                .map(|em| {
+                    let left = self.most_steps - em.iterations();
+                    em.advanced(steps.min(left))
+                })
+                .collect();
             runs.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
             runs.truncate(kept);
         }
@@ -189,6 +197,7 @@ impl Splitter<'_> {
         experts[at - 1] = branch.0[1].clone();
         experts.push(branch.0[2].clone());
         let prior = gate_prior(&tree.0[0].prior.ridge, experts.len());
-        Em::new(problem, Tree::flat(gate_parameters(&scores), prior, experts)).advanced(6)
+        Em::new(problem, Tree::flat(gate_parameters(&scores), prior, experts))
+            .advanced(self.most_steps.min(6))
     }
 }

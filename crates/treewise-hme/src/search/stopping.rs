@@ -5,9 +5,8 @@ use treewise_linalg::internal::map_indices;
 
 use crate::base::blocks::Weights;
 use crate::data::error::{HmeError, require};
-use crate::engine::em::{Em, Limits};
+use crate::engine::em::{Em, Limits, Start};
 use crate::engine::problem::Problem;
-use crate::engine::tree::Tree;
 use crate::search::config::EarlyStopping;
 use crate::search::task::Task;
 
@@ -45,9 +44,9 @@ impl HeldOutFolds {
     }
 
     /// The held-out log-likelihood after each step.
-    fn curve(task: &Task<'_>, problem: Problem<'_>, tree: Tree) -> Vec<f64> {
-        let mut curve = Vec::new();
-        Em::new(problem, tree).run_while(task.limits(), |em| {
+    fn curve(task: &Task<'_>, problem: Problem<'_>, start: Start) -> Vec<f64> {
+        let (mut curve, limits) = (Vec::new(), task.limits().after(start.history.steps));
+        Em::resume(problem, start).run_while(limits, |em| {
             curve.push(em.statistics.held_out);
             let is_running =
                 task.run.tick("stopping early", curve.len(), em.statistics.held_out).is_ok();
@@ -56,33 +55,35 @@ impl HeldOutFolds {
         curve
     }
 
-    /// Runs EM from `tree` for the best number of steps. Each of several folds gets its own start
-    /// from `restart`, since `tree` has seen the rows that it holds out.
+    /// Runs EM from `start` for the best number of steps. Each of several folds gets its own start
+    /// from `restart`, since `start` has seen the rows that it holds out.
     pub(super) fn finish<'a>(
         &'a self,
         task: &'a Task<'_>,
-        tree: Tree,
-        restart: impl Fn(Problem<'a>) -> Result<Tree, HmeError> + Sync,
+        start: Start,
+        restart: impl Fn(Problem<'a>) -> Result<Start, HmeError> + Sync,
     ) -> Result<Em<'a>, HmeError> {
         let curves = map_indices(self.0.len(), 1, |fold| {
             let problem = self.fold(task, fold);
-            let start = if self.0.len() == 1 { tree.clone() } else { restart(problem)? };
+            let start = if self.0.len() == 1 { start.clone() } else { restart(problem)? };
             Ok(Self::curve(task, problem, start))
         });
         let curves = curves.into_iter().collect::<Result<Vec<_>, HmeError>>()?;
         let longest = curves.iter().map(Vec::len).max().unwrap_or(0);
         let sum = |step: usize| curves.iter().map(|curve| curve[step.min(curve.len() - 1)]).sum();
-        let limits = Limits {
-            iterations: peak(&(0..longest).map(sum).collect::<Vec<_>>()),
-            ..task.limits()
-        };
-        let run = Em::new(self.problem(task), tree).run(task.run, limits)?;
-        let is_early =
-            run.stop == Stop::IterationLimit && limits.iterations < task.limits().iterations;
+        let (best, limits) = (
+            peak(&(0..longest).map(sum).collect::<Vec<_>>()),
+            task.limits().after(start.history.steps),
+        );
+        // If the held-out rows gained to the end, it is not they that stop the fit.
+        let is_early = best + 1 < longest && best < limits.iterations;
+        let limits = if is_early { Limits { iterations: best, ..limits } } else { limits };
+        let mut run = Em::resume(self.problem(task), start).run(task.run, limits)?;
+        if is_early && run.stop == Stop::IterationLimit {
+            run.stop = Stop::HeldOut;
+        }
         // The summary's likelihood is that of all the rows.
-        let mut em = Em::new(task.problem(), run.tree);
-        (em.trace, em.stop) = (run.trace, if is_early { Stop::HeldOut } else { run.stop });
-        Ok(em)
+        Ok(run.restated(task.problem(), run.tree.clone()))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rand::seq::SliceRandom;
+use treewise_core::Stop;
 use treewise_core::internal::{Rng, Run};
 
 use crate::base::blocks::{Blocks, Weights};
@@ -33,6 +34,8 @@ pub(crate) struct Task<'a> {
     pub(crate) data: Arc<Blocks>,
     pub(crate) weights: Arc<Weights>,
     pub(crate) input_mixture: Option<InputMixture>,
+    /// Why the mixture that fills these rows' gaps did not converge, if it did not.
+    pub(crate) input_failure: Option<Stop>,
     pub(crate) sequences: Option<Sequences>,
     /// What turns a log-likelihood of the standardised rows into one in the user's units.
     log_jacobian: f64,
@@ -91,6 +94,7 @@ impl<'a> Task<'a> {
             data: Arc::new(scaling.blocks(given, &plan)),
             scaling,
             input_mixture,
+            input_failure: None,
             sequences: None,
             log_jacobian,
             is_unshrunk,
@@ -125,7 +129,7 @@ impl<'a> Task<'a> {
         // A network gains a little for ever.
         let tolerance = if self.scaling.kinds.has_network() { 5e-5 } else { 1e-7 };
         Limits {
-            iterations: self.effort.max_iterations.unwrap_or(2000),
+            iterations: self.effort.iteration_limit() / if self.effort.is_start { 2 } else { 1 },
             tolerance: self.effort.tolerance.unwrap_or(tolerance),
         }
     }
@@ -166,15 +170,22 @@ impl<'a> Task<'a> {
         self.first_draws().count()
     }
 
-    /// The starts for a model of this many experts.
-    pub(crate) fn starts(&self, experts: usize) -> Result<usize, HmeError> {
+    /// Why the fit that ends with `em` stopped: the last failure of any stage, or else convergence.
+    pub(crate) fn stop(&self, em: &Em<'_>) -> Stop {
+        em.finished_history().failure.or(self.input_failure).unwrap_or(Stop::Converged)
+    }
+
+    /// Refuses more experts than rows.
+    pub(crate) fn check_experts(&self, experts: usize) -> Result<(), HmeError> {
         let rows = self.rows();
-        if experts > rows {
-            return Err(HmeError::FewRows { rows, experts });
-        }
+        if experts > rows { Err(HmeError::FewRows { rows, experts }) } else { Ok(()) }
+    }
+
+    /// The starts for a model of this many experts.
+    pub(crate) fn starts(&self, experts: usize) -> usize {
         let work = self.data.rows() * experts * (self.nodes.expert.statistic_count() + 50);
         let usual = if experts == 1 { 1 } else { (10_000_000 / work).clamp(1, 10) };
-        Ok(self.effort.starts.unwrap_or(usual))
+        self.effort.starts.unwrap_or(usual)
     }
 
     /// Each row's place in a random order, as a share. Rows without weight get 1.

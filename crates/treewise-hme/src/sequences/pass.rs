@@ -3,11 +3,10 @@
 //! Only the messages between blocks are kept. Two threads find those messages, one in each
 //! direction, and then the blocks are smoothed apart.
 
-use std::cell::RefCell;
-
 use treewise_linalg::internal::{STRIP, Strip, larger, ordered_sum};
 
 use crate::base::blocks::{Rows, for_rows};
+use crate::base::reuse::{Idle, with_reused};
 use crate::engine::problem::Problem;
 use crate::engine::tree::Tree;
 use crate::nodes::scratch::Scratch;
@@ -50,10 +49,10 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    /// Lends this thread's workspace to `job`, which keeps to one pass and starts no parallel work.
+    /// Lends this thread's workspace to `job`, which keeps to one pass .
     fn with<T>(job: impl FnOnce(&mut Self) -> T) -> T {
-        thread_local!(static WORKSPACE: RefCell<Box<Workspace>> = RefCell::default());
-        WORKSPACE.with_borrow_mut(|workspace| {
+        thread_local!(static WORKSPACE: Idle<Workspace> = Idle::default());
+        with_reused(&WORKSPACE, |workspace| {
             workspace.has_tables = false;
             job(workspace)
         })

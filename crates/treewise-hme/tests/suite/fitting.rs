@@ -1,31 +1,8 @@
 //! EM on one tree, and its standard errors.
 
-use treewise_hme::{
-    Family, Hme, HmeConfig, HmeError, Matrix, NoErrors, Shape, Stop, Term, Warning,
-};
+use treewise_hme::{Family, Hme, HmeConfig, HmeError, Matrix, NoErrors, Shape, Term, Warning};
 
-use crate::support::{Rows, assert_near, families, mean, normal, one_tree};
-
-#[test]
-fn the_objective_never_falls() {
-    for (family, ridge) in families().flat_map(|family| [(family, 0.0), (family, 1.0)]) {
-        let config = one_tree(family, Shape::balanced(2, 3)).ridge(ridge).max_iterations(60);
-        let model = config.fit(Rows::of_two_experts(family, 700, 2).all()).unwrap();
-        let trace = &model.report().trace;
-        assert!(trace.len() > 10 && trace.is_sorted(), "{family}: {trace:?}");
-    }
-}
-
-#[test]
-fn the_iteration_limit_is_reported() {
-    let rows = Rows::of_two_experts(Family::Gaussian, 500, 0);
-    for config in [one_tree(Family::Gaussian, Shape::experts(3)), HmeConfig::default()] {
-        let model = config.max_iterations(2).fit(rows.all()).unwrap();
-        assert_eq!(model.report().stop, Stop::IterationLimit);
-        assert!(model.report().warnings.contains(&Warning::IterationLimit));
-        assert!(model.why_no_errors().is_some());
-    }
-}
+use crate::support::{Rows, assert_near, mean, normal, one_tree};
 
 #[test]
 fn confidence_intervals_of_two_experts_cover_95_times_in_100() {

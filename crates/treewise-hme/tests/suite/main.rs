@@ -1,6 +1,7 @@
 //! The models against closed forms, brute force, simulation and statsmodels.
 
 mod choosing;
+mod custom;
 mod distributions;
 mod fitting;
 mod glm;
@@ -9,6 +10,8 @@ mod missing;
 mod mixtures;
 mod nodes;
 mod online;
+mod options;
 mod partitions;
+mod stopping;
 mod student;
 mod support;

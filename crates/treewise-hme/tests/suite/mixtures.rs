@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use treewise_core::internal::random_stream;
-use treewise_hme::{Covariance, Matrix, MixtureConfig};
+use treewise_hme::{Covariance, Matrix, MixtureConfig, Stop};
 
 use crate::support::{assert_near, normal};
 
@@ -57,11 +57,21 @@ fn the_density_and_the_draws_are_those_of_the_parameters() {
     for form in FORMS {
         let mixture =
             MixtureConfig::default().components(3).covariance(form).fit(x.samples()).unwrap();
-        assert!(mixture.report().trace.is_sorted());
+        assert_eq!(mixture.report().stop, Stop::Converged);
         let (weights, means, covariances) =
             (mixture.weights(), mixture.means(), mixture.covariances());
         let (logs, posteriors) =
             (mixture.log_density(x.samples()).unwrap(), mixture.posteriors(x.samples()).unwrap());
+        // A maximum is a fixed point of EM.
+        for k in 0..3 {
+            let count: f64 = posteriors.samples().column(k).sum();
+            assert_near(count / 900.0, weights[k], 5e-4);
+            assert_near(
+                (0..900).map(|i| posteriors[(i, k)] * x[(i, 1)]).sum::<f64>() / count,
+                means[(k, 1)],
+                3e-3,
+            );
+        }
         for i in 0..20 {
             let part = |k: usize| {
                 let ([a, b], c) =
