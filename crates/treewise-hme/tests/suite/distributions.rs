@@ -4,17 +4,18 @@ use std::f64::consts::TAU;
 
 use treewise_hme::{Family, Hme, HmeConfig, Matrix, Observations, Shape, Term};
 
-use crate::support::{FAMILIES, Rows, assert_near, mean, normal, one_tree};
+use crate::support::{Rows, assert_near, families, mean, normal, one_tree};
 
 /// A node's linear predictor for one output, from the published coefficients.
 fn predictor(model: &Hme, node: usize, output: usize, x: &[f64]) -> f64 {
-    let own = model.coefficients().into_iter().filter(|c| (c.node, c.output) == (node, output));
-    own.map(|c| match c.term {
-        Term::Intercept => c.estimate,
-        Term::Input(j) => c.estimate * x[j],
-        _ => 0.0,
-    })
-    .sum()
+    let terms = model.coefficients().into_iter().filter(|c| (c.node, c.output) == (node, output));
+    terms
+        .map(|c| match c.term {
+            Term::Intercept => c.estimate,
+            Term::Input(j) => c.estimate * x[j],
+            _ => 0.0,
+        })
+        .sum()
 }
 
 #[test]
@@ -32,8 +33,8 @@ fn posteriors_are_sums_over_all_paths() {
         for (at, node) in nodes.iter().enumerate() {
             let odds: Vec<f64> =
                 (0..node.children.len()).map(|k| predictor(&model, at, k, x).exp()).collect();
-            for (&child, own) in node.children.iter().zip(&odds) {
-                prior[child] = prior[at] * own / odds.iter().sum::<f64>();
+            for (&child, child_odds) in node.children.iter().zip(&odds) {
+                prior[child] = prior[at] * child_odds / odds.iter().sum::<f64>();
             }
         }
         for spread in coefficients.iter().filter(|c| c.term == Term::Deviation) {
@@ -104,7 +105,8 @@ fn check_against_the_density(model: &Hme) {
 
 #[test]
 fn each_density_integrates_to_one_and_agrees_with_its_moments_quantiles_and_draws() {
-    for family in FAMILIES {
+    // No grid covers heavy tails, so `student.rs` compares those with closed forms.
+    for family in families().filter(|&family| family != Family::Student) {
         let rows = Rows::of_two_experts(family, 500, 1);
         check_against_the_density(
             &one_tree(family, Shape::balanced(2, 2)).fit(rows.all()).unwrap(),

@@ -68,7 +68,7 @@ fn missing_inputs_leave_a_regression_unbiased_and_widen_its_predictions() {
     estimates
         .iter()
         .zip([0.0, 1.0, 2.0, 0.3])
-        .for_each(|(own, want)| assert_near(own.estimate, want, 0.03));
+        .for_each(|(coefficient, want)| assert_near(coefficient.estimate, want, 0.03));
 
     // Given a first input of 1, the target is normal about 2.6, with a variance of 1.44 + 0.09.
     let at = Matrix::from_fn(3, 2, |_, j| [1.0, f64::NAN][j]);
@@ -84,7 +84,7 @@ fn missing_inputs_leave_a_regression_unbiased_and_widen_its_predictions() {
 
 #[test]
 fn a_missing_input_of_the_gate_gives_both_experts_their_share() {
-    for family in [Family::Gaussian, Family::Poisson] {
+    for family in [Family::Gaussian, Family::Poisson, Family::Student] {
         let (mut rows, rng) = (Rows::of_two_experts(family, 3000, 0), &mut random_stream(6, 0));
         let config = one_tree(family, Shape::experts(2)).missing_values(true);
         let complete = config.fit(rows.all()).unwrap();

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use treewise_core::internal::random_stream;
-use treewise_hme::{Covariance, Matrix, MixtureConfig};
+use treewise_hme::{Covariance, Matrix, MixtureConfig, Stop};
 
 use crate::support::{assert_near, normal};
 
@@ -31,17 +31,18 @@ fn distant_blobs_get_their_own_moments_in_each_form() {
     };
     let (shares, centre) =
         ([1.0 / 2.0, 1.0 / 3.0, 1.0 / 6.0], |k, j: usize| over(k, &|row| row[j]));
-    let own = |k, a: usize, b: usize| over(k, &|row| row[a] * row[b]) - centre(k, a) * centre(k, b);
+    let covariance =
+        |k, a: usize, b: usize| over(k, &|row| row[a] * row[b]) - centre(k, a) * centre(k, b);
     for (form, parameters) in FORMS.into_iter().zip([17, 14, 11, 11]) {
         let config = MixtureConfig::default().components(3).covariance(form).shrinkage(0.0);
         let mixture = config.fit(x.samples()).unwrap();
         assert_eq!(mixture.summary().score.parameters, parameters);
         for (k, a, b) in (0..12).map(|at| (at / 4, at / 2 % 2, at % 2)) {
             let want = match form {
-                Covariance::Full => own(k, a, b),
-                Covariance::Tied => (0..3).map(|k| shares[k] * own(k, a, b)).sum(),
-                Covariance::Diagonal => f64::from(a == b) * own(k, a, a),
-                _ => f64::from(a == b) * 0.5 * (own(k, 0, 0) + own(k, 1, 1)),
+                Covariance::Full => covariance(k, a, b),
+                Covariance::Tied => (0..3).map(|k| shares[k] * covariance(k, a, b)).sum(),
+                Covariance::Diagonal => f64::from(a == b) * covariance(k, a, a),
+                _ => f64::from(a == b) * 0.5 * (covariance(k, 0, 0) + covariance(k, 1, 1)),
             };
             assert_near(mixture.covariances()[k][(a, b)], want, 1e-6);
             assert_near(mixture.means()[(k, a)], centre(k, a), 1e-6);
@@ -56,11 +57,21 @@ fn the_density_and_the_draws_are_those_of_the_parameters() {
     for form in FORMS {
         let mixture =
             MixtureConfig::default().components(3).covariance(form).fit(x.samples()).unwrap();
-        assert!(mixture.report().trace.is_sorted());
+        assert_eq!(mixture.report().stop, Stop::Converged);
         let (weights, means, covariances) =
             (mixture.weights(), mixture.means(), mixture.covariances());
         let (logs, posteriors) =
             (mixture.log_density(x.samples()).unwrap(), mixture.posteriors(x.samples()).unwrap());
+        // A maximum is a fixed point of EM.
+        for k in 0..3 {
+            let count: f64 = posteriors.samples().column(k).sum();
+            assert_near(count / 900.0, weights[k], 5e-4);
+            assert_near(
+                (0..900).map(|i| posteriors[(i, k)] * x[(i, 1)]).sum::<f64>() / count,
+                means[(k, 1)],
+                3e-3,
+            );
+        }
         for i in 0..20 {
             let part = |k: usize| {
                 let ([a, b], c) =

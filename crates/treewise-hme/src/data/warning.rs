@@ -1,0 +1,115 @@
+//! What to know before trusting a fit.
+
+use std::fmt;
+
+use treewise_core::{FitReport, Stop};
+
+/// What to know before trusting a fit. Columns and nodes count from 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Warning {
+    /// An input, or a column of a mixture, does not vary and was left out.
+    ConstantColumn {
+        /// The column.
+        column: usize,
+    },
+    /// Some inputs are combinations of the others, so that their coefficients mean little.
+    ReducedRank {
+        /// The rank of the inputs.
+        rank: usize,
+        /// The number of inputs that vary.
+        columns: usize,
+    },
+    /// An expert or a component has a variance at its floor.
+    AtFloor {
+        /// The node, or the component of a mixture.
+        node: usize,
+    },
+    /// A node tells its classes or its children apart without error.
+    Separated {
+        /// The node.
+        node: usize,
+    },
+    /// An expert or a component has fewer rows than coefficients.
+    Starved {
+        /// The node, or the component of a mixture.
+        node: usize,
+    },
+    /// The weights average well under one, though they count as numbers of rows.
+    SmallWeights,
+    /// A Markov tree has too many joint states for exact inference.
+    MeanField,
+    /// An on-line model suits its latest rows much better than the earlier ones.
+    Drift,
+    /// The fit stopped at its iteration limit.
+    IterationLimit,
+    /// EM could go no further, although it had not reached a maximum.
+    Stalled {
+        /// What stopped it.
+        stop: Stop,
+    },
+    /// The search for a size ended at the largest that it tries, while larger models still gained.
+    SizeLimit,
+}
+
+impl Warning {
+    /// The warning that a reason to stop deserves, if any.
+    pub(crate) fn of_stop(stop: Stop) -> Option<Self> {
+        match stop {
+            Stop::Converged | Stop::HeldOut | Stop::EndOfData => None,
+            Stop::IterationLimit => Some(Self::IterationLimit),
+            stop => Some(Self::Stalled { stop }),
+        }
+    }
+
+    /// The warning's text, with any column called by its name among `names`.
+    pub fn message(&self, names: &[String]) -> String {
+        match self {
+            Self::ConstantColumn { column } if let Some(name) = names.get(*column) => {
+                format!("column {name:?} is constant, and was left out")
+            }
+            _ => self.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ConstantColumn { column } => write!(f, "column {column} is constant, and was left out"),
+            Self::ReducedRank { rank, columns } => write!(
+                f,
+                "the {columns} inputs that vary have rank {rank}, so their separate coefficients mean little; leave out those that repeat others"
+            ),
+            Self::AtFloor { node } => write!(
+                f,
+                "expert or component {node} has a variance at its floor, and so does its density; look for repeated, rounded or dependent values"
+            ),
+            Self::Separated { node } => write!(
+                f,
+                "node {node} separates some rows perfectly, so only the ridge or the stopping rule keeps its coefficients finite; do not rely on their size"
+            ),
+            Self::Starved { node } => {
+                write!(f, "expert or component {node} has fewer rows than coefficients; use fewer of them")
+            }
+            Self::SmallWeights => f.write_str(
+                "the weights count as numbers of rows, and average under one half; scale them up unless that is meant",
+            ),
+            Self::MeanField => f.write_str("the tree has over 512 joint states, so inference is approximate and the log-likelihood is a lower bound; use fewer gates for an exact one"),
+            Self::Drift => f.write_str("the model suits the last rows much better than the earlier ones; if they are sorted, shuffle them, and if they drift, set the memory"),
+            Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
+            Self::Stalled { stop } => write!(f, "EM stopped short of a maximum ({stop}), with its best model so far; try a ridge, more starts or a smaller model"),
+            Self::SizeLimit => f.write_str("the search stopped at the largest size that it tries, while larger models still gained; give a size to go further"),
+        }
+    }
+}
+
+/// Records that a search ended at its largest size, which is a limit and not convergence.
+pub(crate) fn note_size_limit(report: &mut FitReport<Warning>) {
+    report.warnings.push(Warning::SizeLimit);
+    if matches!(report.stop, Stop::Converged | Stop::HeldOut) {
+        report.stop = Stop::IterationLimit;
+    }
+}

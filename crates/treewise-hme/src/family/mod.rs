@@ -1,0 +1,101 @@
+//! The families of distributions that an expert can have.
+//!
+//! A family is one file that holds its [`Description`], and one entry in the list below. No other
+//! code names a family. `poisson.rs` is the shortest example.
+
+mod classes;
+pub(crate) mod description;
+mod gamma;
+mod gaussian;
+pub(crate) mod marginal_mixture;
+mod newton;
+mod normals;
+mod poisson;
+mod special;
+mod student;
+
+use std::fmt;
+
+use crate::family::description::Description;
+
+/// Declares [`Family`], with each variant's description.
+macro_rules! families {
+    ($($(#[$attribute:meta])* $variant:ident => $description:path,)*) => {
+        /// The distribution of the target at each expert.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+        #[non_exhaustive]
+        pub enum Family {
+            $($(#[$attribute])* $variant,)*
+        }
+
+        impl Family {
+            /// Every family.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub(crate) fn description(self) -> &'static Description {
+                match self {
+                    $(Self::$variant => &$description,)*
+                }
+            }
+        }
+    };
+}
+
+families! {
+    /// One real target or several, with a full covariance.
+    #[default]
+    Gaussian => gaussian::GAUSSIAN,
+    /// The classes 0 and 1, with a logit link.
+    Binomial => classes::BINOMIAL,
+    /// The classes 0, 1, 2 and so on, with a softmax link.
+    Multinomial => classes::MULTINOMIAL,
+    /// Counts, with a log link.
+    Poisson => poisson::POISSON,
+    /// Positive numbers, with a log link and a shape for each expert.
+    Gamma => gamma::GAMMA,
+    /// One real target with heavy tails. Each expert has a scale, and from 0.5 to 1,000 degrees of
+    /// freedom. Its "mean" is the centre of symmetry, even where the tails leave no mean.
+    Student => student::STUDENT,
+}
+
+impl Family {
+    /// Its name in options and in files.
+    pub fn name(self) -> &'static str {
+        self.description().name
+    }
+
+    /// What it suits, as a line of help.
+    #[doc(hidden)]
+    pub fn purpose(self) -> &'static str {
+        self.description().purpose
+    }
+
+    /// The targets that it takes, in words.
+    #[doc(hidden)]
+    pub fn range(self) -> &'static str {
+        self.description().support.in_words()
+    }
+
+    /// Whether its targets are classes.
+    pub fn has_classes(self) -> bool {
+        *self.description().support.class_counts().end() > 0
+    }
+
+    /// The limit on a class's number, before a fit has counted them.
+    #[doc(hidden)]
+    pub fn most_classes(self) -> usize {
+        if self.has_classes() {
+            *self.description().support.class_counts().end()
+        } else {
+            usize::MAX
+        }
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.description().title)
+    }
+}
