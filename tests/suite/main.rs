@@ -7,6 +7,7 @@ mod density;
 mod estimators;
 mod fit;
 mod model_files;
+mod options;
 mod recordings;
 mod reports;
 mod separate;

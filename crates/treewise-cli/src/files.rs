@@ -42,6 +42,9 @@ pub(crate) struct Reading {
     /// The samples a second of a table. Of an EDF file with several rates, the signals to read
     #[arg(long, value_name = "HZ")]
     pub(crate) rate: Option<f64>,
+    /// The physical unit of the columns for which the file gives none, such as uV
+    #[arg(long)]
+    unit: Option<String>,
     /// Drop the rows that have a missing value
     #[arg(long)]
     pub(crate) drop_missing: bool,
@@ -58,7 +61,9 @@ fn separator(word: &str) -> Result<char, std::char::ParseCharError> {
 impl Reading {
     /// The one table in `paths`. If it has no rate of its own, it gets that of the model's data.
     pub(crate) fn read_for(&self, paths: &[PathBuf], file: &ModelFile) -> Result<Loaded, Failure> {
-        let Ok([mut loaded]) = <[Loaded; 1]>::try_from(self.options().read_together(paths)?) else {
+        let options = self.options().columns(file.columns().iter().chain(&file.design().targets()));
+        let options = file.rate().into_iter().fold(options, ReadOptions::preferred_rate);
+        let Ok([mut loaded]) = <[Loaded; 1]>::try_from(options.read_together(paths)?) else {
             let message = "give one table at a time; only mono .wav files go together";
             return Err(Failure::Usage(message.into()));
         };
@@ -76,6 +81,7 @@ impl Reading {
         let mut options = self.encoding.iter().fold(ReadOptions::default(), ReadOptions::encoding);
         options = self.separator.into_iter().fold(options, ReadOptions::separator);
         options = self.sheet.iter().fold(options, ReadOptions::sheet);
+        options = self.unit.iter().fold(options, ReadOptions::unit);
         options = self.rate.into_iter().fold(options, ReadOptions::rate);
         options = self.decimal.map(mark).into_iter().fold(options, ReadOptions::decimal_mark);
         self.header

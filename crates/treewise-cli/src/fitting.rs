@@ -55,7 +55,7 @@ struct Fitting {
 
 impl Fitting {
     fn fit(&self, spec: &Spec, paths: &[PathBuf]) -> Result<ModelFile, Failure> {
-        let (options, path) = (self.reading.options(), &paths[0]);
+        let (options, path) = (self.reading.options().columns(spec.named_columns()), &paths[0]);
         let in_file = |error| IoError::InFile(path.display().to_string(), Box::new(error));
         let data = if spec.is_online() {
             Data::pieces(|| {

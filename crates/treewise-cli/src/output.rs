@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use treewise_io::{Loaded, Table, TableFormat};
+use treewise_io::{Loaded, Table, TableFormat, check_writable};
 
 use crate::console::Console;
 use crate::failure::Failure;
@@ -46,9 +46,5 @@ pub(crate) fn check_output<'a>(
     {
         return fault("is an input");
     }
-    match output.parent().filter(|folder| !folder.as_os_str().is_empty()) {
-        _ if output.is_dir() => fault("is a folder"),
-        Some(folder) if !folder.is_dir() => fault("is in no existing folder"),
-        _ => Ok(()),
-    }
+    check_writable(output).or_else(|error| fault(&format!("cannot be written ({error})")))
 }

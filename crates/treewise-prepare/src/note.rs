@@ -70,6 +70,7 @@ pub enum Note {
 
 /// A cell that lies far beyond the rest of its column.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct WildCell {
     /// Where its row is.

@@ -8,35 +8,21 @@
 //! ```
 #![cfg(feature = "extension")]
 
-mod arrays;
-mod ask;
-mod design;
-mod experts;
-mod facts;
-mod mixture;
+mod error;
+mod fitting;
 mod model;
 mod options;
 mod running;
-mod separation;
+mod tables;
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-
-/// Every error of the libraries is one of the data or of an option.
-fn invalid(error: impl ToString) -> PyErr {
-    PyValueError::new_err(error.to_string())
-}
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::design::Design;
-    #[pymodule_export]
-    use crate::experts::fit_experts;
-    #[pymodule_export]
-    use crate::mixture::fit_mixture;
+    use crate::fitting::{Learner, fit, reply};
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::separation::{fit_density, fit_ica, fit_tca, padding};
+    use crate::options::{families, settings};
 }

@@ -1,65 +1,102 @@
 //! A fitted model of any family.
 
+use std::sync::Arc;
+
 use numpy::{PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
-use treewise::{Model as Fitted, ModelFile};
+use pythonize::{depythonize, pythonize};
+use treewise::prepare::internal::unit_factor;
+use treewise::prepare::{Column, Design, Gaps, Note, Part as Wanted, Table};
+use treewise::{Answer, Error, ModelFile, Question, WarningKind, ask, draw};
 use treewise_report::Report;
 
-use crate::arrays::{Frame, Rows, array};
-use crate::ask::{Question, answer};
-use crate::design::{Design, completed};
+use crate::error::{invalid, raised};
+use crate::options::Keywords;
 use crate::running::pooled;
-use crate::{facts, invalid};
+use crate::tables::{Part, array};
 
 #[pyclass(frozen, module = "treewise._native")]
-pub(crate) struct Model(ModelFile);
+pub(crate) struct Model {
+    saved: Arc<ModelFile>,
+    /// The same without any difference: in Python, such a model is given the changes.
+    asked: Arc<ModelFile>,
+}
 
-impl Model {
-    pub(crate) fn bare(columns: Vec<String>, model: Fitted) -> PyResult<Self> {
-        ModelFile::new(columns, model).map(Self).map_err(invalid)
+impl From<ModelFile> for Model {
+    fn from(file: ModelFile) -> Self {
+        let asked = file.difference().map(|_| Arc::new(file.clone().without_difference()));
+        let saved = Arc::new(file);
+        Self { asked: asked.unwrap_or(saved.clone()), saved }
     }
+}
 
-    pub(crate) fn annotated(
-        (columns, model): (Vec<String>, Fitted),
-        description: String,
-        warnings: Vec<String>,
-    ) -> PyResult<Self> {
-        Ok(Self(Self::bare(columns, model)?.0.annotated(description, warnings)))
-    }
+type Answered<'py> = PyResult<(Bound<'py, PyArray2<f64>>, Vec<String>)>;
+
+fn answered<'py>(
+    py: Python<'py>,
+    answer: Result<Answer<'_>, Error>,
+    keywords: &Keywords,
+) -> Answered<'py> {
+    let answer = answer.map_err(|error| raised(error, keywords))?;
+    // NaN is how a caller marks a gap, so each answer need not say that gaps were met.
+    let warnings = answer.warnings().iter();
+    let warnings =
+        warnings.filter(|warning| !matches!(warning.kind, WarningKind::Table(Note::Kept(_))));
+    let warnings = warnings.map(|warning| warning.worded(keywords)).collect();
+    Ok((array(py, answer.into_numbers())?, warnings))
 }
 
 #[pymethods]
 impl Model {
     #[new]
     fn new(json: &[u8]) -> PyResult<Self> {
-        ModelFile::from_json(json).map(Self).map_err(invalid)
+        ModelFile::from_json(json).map(Self::from).map_err(invalid)
     }
 
     fn to_json<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
-        PyBytes::new(py, self.0.to_json().as_bytes())
+        PyBytes::new(py, self.saved.to_json().as_bytes())
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyBytes>,) {
         (self.to_json(py),)
     }
 
-    #[getter]
-    fn columns(&self) -> Vec<String> {
-        self.0.columns().to_vec()
+    fn with_class_type(&self, class_type: &Bound<'_, PyAny>) -> PyResult<Self> {
+        Ok(ModelFile::clone(&self.saved).with_class_type(depythonize(class_type)?).into())
     }
 
-    #[getter]
-    fn design(&self) -> Design {
-        Design { own: self.0.design(), notes: Vec::new() }
+    /// The summary's object, in full.
+    fn facts<'py>(&self, py: Python<'py>, keywords: Keywords) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.saved.summary().worded(&keywords).in_full())?)
     }
 
-    fn facts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        facts::of(py, &self.0)
+    fn summary(&self, keywords: Keywords) -> String {
+        self.saved.summary().worded(&keywords).to_string()
+    }
+
+    /// For each warning, whether it says that the fit did not converge.
+    fn convergence_warnings(&self) -> Vec<bool> {
+        self.saved.typed_warnings().iter().map(|warning| warning.is_about_convergence()).collect()
+    }
+
+    /// What turns the unit of the fitted `column` into `unit`, if that is known.
+    fn unit_factor(&self, column: &str, unit: &str) -> Option<f64> {
+        unit_factor(self.saved.unit(column)?, unit)
+    }
+
+    /// The number of each of `labels` among the model's classes.
+    fn class_numbers(&self, labels: Vec<Option<String>>) -> PyResult<Vec<usize>> {
+        let (design, name) = (self.saved.design(), String::from("y"));
+        let table = Table::from_columns(vec![(name.clone(), Column::Categories(labels))]);
+        let alone =
+            Design::of_numbers(&[], &[name]).map_err(invalid)?.with_classes(design.classes());
+        let rows = table.and_then(|table| alone.encode(&table, Wanted::Targets, Gaps::default()));
+        Ok(rows.map_err(invalid)?.targets().column(0).map(|number| number as usize).collect())
     }
 
     fn estimates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (table, all) = (self.0.estimates(), PyDict::new(py));
+        let (table, all) = (self.saved.estimates(), PyDict::new(py));
         for (j, name) in table.names().iter().enumerate() {
             match table.numbers(j) {
                 Some(values) => all.set_item(name, PyArray1::from_iter(py, values))?,
@@ -69,52 +106,43 @@ impl Model {
         Ok(all)
     }
 
-    /// A row of answers for each of `rows`.
+    /// The answer's numbers, and its warnings.
     fn ask<'py>(
         &self,
-        py: Python<'py>,
-        rows: Rows<'_>,
-        question: Question,
+        question: &Bound<'py, PyAny>,
+        part: Part<'_>,
+        keywords: Keywords,
         threads: usize,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let view = rows.view()?;
-        array(py, pooled(py, threads, || answer(self.0.model(), &view, &question))?)
+    ) -> Answered<'py> {
+        let (py, file, table) = (question.py(), self.asked.clone(), part.table()?);
+        let question: Question = depythonize(question).map_err(invalid)?;
+        answered(py, pooled(py, threads, move || ask(&file, &question, table))?, &keywords)
     }
 
-    /// The sums of one partition, as JSON.
-    fn sums(&self, py: Python<'_>, rows: Rows<'_>, threads: usize) -> PyResult<String> {
-        let view = rows.view()?;
-        let sums = pooled(py, threads, || match self.0.model() {
-            Fitted::Mixture(mixture) => mixture.sums(view.x, view.weights).map_err(invalid),
-            Fitted::Experts { model, .. } => model.sums(view.observations()?).map_err(invalid),
-            _ => Err(invalid("only a mixture or a mixture of experts has sums")),
-        });
-        serde_json::to_string(&sums?).map_err(invalid)
+    fn draw<'py>(
+        &self,
+        py: Python<'py>,
+        count: usize,
+        seed: u64,
+        keywords: Keywords,
+        threads: usize,
+    ) -> Answered<'py> {
+        let file = self.asked.clone();
+        answered(py, pooled(py, threads, move || draw(&file, count, seed))?, &keywords)
     }
 
-    /// The HTML report on the rows of `frame`, or without one its overview.
+    /// The HTML report on the rows of `part`, or without one its overview.
     fn report(
         &self,
         py: Python<'_>,
-        frame: Option<Frame<'_>>,
+        part: Option<Part<'_>>,
         rate: Option<f64>,
         title: &str,
     ) -> PyResult<String> {
-        let (report, design) = (Report::default().title(title), self.0.design());
-        let Some(frame) = frame else { return pooled(py, 0, || Ok(report.overview(&self.0))) };
-        let mut table = completed(frame, design.sequence())?;
-        if let Some(rate) = rate.or(self.0.rate()) {
-            table = table.with_rate(rate).map_err(invalid)?;
-        }
-        // Like every method here, it is given any differences, and takes none itself.
-        let file = match self.0.difference() {
-            Some(_) => &Self::annotated(
-                (self.columns(), self.0.model().clone()),
-                self.0.description().into(),
-                self.0.warnings().to_vec(),
-            )?,
-            None => self,
-        };
-        pooled(py, 0, || report.html(&file.0, &table).map_err(invalid))
+        let (report, file) = (Report::default().title(title), self.asked.clone());
+        let Some(part) = part else { return Ok(report.overview(&self.saved)) };
+        let table = rate.or(file.rate()).into_iter().try_fold(part.table()?, Table::with_rate);
+        let table = table.map_err(invalid)?;
+        pooled(py, 0, move || report.html(&file, &table))?.map_err(invalid)
     }
 }

@@ -1,94 +1,71 @@
-//! An estimator's parameters, checked one at a time.
+//! An estimator's parameters as a specification.
+
+use std::collections::HashMap;
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pythonize::depythonize;
+use serde_json::{Value, json};
+use treewise::Spec;
+use treewise::hme::Family;
+use treewise::internal::{Stated, Wording};
+use treewise::spec::Setting;
 
-use crate::invalid;
+use crate::error::raised;
 
-/// The result of `get_params`. A parameter that is absent or `None` keeps the library's default.
+/// The names of a specification's options.
+#[pyfunction]
+pub(crate) fn settings() -> Vec<&'static str> {
+    Setting::ALL.iter().map(|setting| setting.name()).collect()
+}
+
+/// Each family's name, and whether its targets are classes.
+#[pyfunction]
+pub(crate) fn families() -> Vec<(&'static str, bool)> {
+    Family::ALL.iter().map(|family| (family.name(), family.has_classes())).collect()
+}
+
+/// An estimator's word for each option that it has.
+#[derive(Clone, FromPyObject)]
+pub(crate) struct Keywords(HashMap<String, String>);
+
+impl Wording for Keywords {
+    fn option(&self, setting: Setting, value: &Stated) -> Option<String> {
+        let keyword = self.0.get(setting.name())?;
+        Some(match value {
+            Stated::Any | Stated::Switch(true) => keyword.clone(),
+            Stated::Switch(false) => format!("{keyword}=False"),
+            Stated::Name(name) => format!("{keyword}='{name}'"),
+            Stated::Names(names) => format!("{keyword}={names:?}"),
+            Stated::Figures(figures) => format!("{keyword}={figures}"),
+        })
+    }
+
+    fn estimates(&self) -> &str {
+        "call `estimates()`"
+    }
+}
+
+/// The package's `Job`.
 #[derive(FromPyObject)]
-pub(crate) struct Options<'py>(Bound<'py, PyDict>);
+pub(crate) struct Job<'py> {
+    task: Bound<'py, PyAny>,
+    settings: HashMap<String, Bound<'py, PyAny>>,
+    pub(crate) keywords: Keywords,
+    pub(crate) threads: usize,
+    pub(crate) progress: Option<Bound<'py, PyAny>>,
+}
 
-impl<'py> Options<'py> {
-    fn value(&self, name: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
-        Ok(self.0.get_item(name)?.filter(|value| !value.is_none()))
-    }
-
-    fn get<T>(
-        &self,
-        (name, wanted): (&str, &str),
-        read: impl Fn(&Bound<'py, PyAny>) -> Option<T>,
-    ) -> PyResult<Option<T>> {
-        let refused = |value| invalid(format!("{name} must be {wanted}, not {value:?}"));
-        self.value(name)?.map(|value| read(&value).ok_or_else(|| refused(value))).transpose()
-    }
-
-    pub(crate) fn count(&self, name: &str) -> PyResult<Option<usize>> {
-        self.get((name, "a whole number, zero or more"), |value| value.extract().ok())
-    }
-
-    /// One count, or several.
-    pub(crate) fn counts(&self, name: &str) -> PyResult<Option<Vec<usize>>> {
-        self.get((name, "a whole number or a list of them, zero or more"), |value| {
-            value.extract().map(|one| vec![one]).or_else(|_| value.extract()).ok()
-        })
-    }
-
-    pub(crate) fn number(&self, name: &str) -> PyResult<Option<f64>> {
-        let finite =
-            |value: &Bound<'_, PyAny>| value.extract().ok().filter(|x: &f64| x.is_finite());
-        self.get((name, "a finite number"), finite)
-    }
-
-    pub(crate) fn flag(&self, name: &str) -> PyResult<Option<bool>> {
-        self.get((name, "True or False"), |value| value.extract().ok())
-    }
-
-    pub(crate) fn choice<T: Clone>(&self, name: &str, all: &[(&str, T)]) -> PyResult<Option<T>> {
-        let words: Vec<String> = all.iter().map(|(word, _)| format!("'{word}'")).collect();
-        self.get((name, &format!("one of {}", words.join(", "))), |value| {
-            let given: String = value.extract().ok()?;
-            all.iter().find(|(word, _)| *word == given).map(|(_, own)| own.clone())
-        })
-    }
-
-    pub(crate) fn seed(&self) -> PyResult<u64> {
-        let wanted = ("random_state", "a whole number, zero or more");
-        Ok(self.get(wanted, |value| value.extract().ok())?.unwrap_or(0))
-    }
-
-    /// Fails if one of `names` is set although it would have no effect, unless it `applies`.
-    pub(crate) fn only_if(&self, applies: bool, names: &[&str], case: &str) -> PyResult<()> {
-        for name in names.iter().filter(|_| !applies) {
-            if self.value(name)?.is_some() {
-                return Err(invalid(format!("{name} applies only to {case}; leave it as None")));
+impl Job<'_> {
+    pub(crate) fn spec(&self) -> PyResult<Spec> {
+        let mut spec = Spec::new(depythonize(&self.task)?);
+        for &setting in Setting::ALL {
+            if let Some(given) = self.settings.get(setting.name()) {
+                // NaN converts to null, which would mean the default. No option takes an object.
+                let value = depythonize::<Value>(given).ok().filter(|value| !value.is_null());
+                let changed = spec.with(setting, value.unwrap_or(json!({})));
+                spec = changed.map_err(|error| raised(error, &self.keywords))?;
             }
         }
-        Ok(())
+        Ok(spec)
     }
 }
-
-/// Calls a builder's method with each option that is set.
-macro_rules! set {
-    ($config:expr, $($method:ident = $value:expr),+ $(,)?) => {{
-        let mut config = $config;
-        $(if let Some(value) = $value {
-            config = config.$method(value);
-        })+
-        config
-    }};
-}
-pub(crate) use set;
-
-/// Sets the options that all configs have. They share no trait.
-macro_rules! with_effort {
-    ($config:expr, $options:expr) => {
-        $crate::options::set!(
-            $config,
-            starts = $options.count("n_init")?,
-            max_iterations = $options.count("max_iter")?,
-            tolerance = $options.number("tol")?,
-        )
-    };
-}
-pub(crate) use with_effort;

@@ -1,23 +1,25 @@
-//! Work that runs without the GIL.
+//! Work that runs without the GIL, while the calling thread heeds Ctrl-C.
 //!
 //! None of it uses rayon's global pool, whose threads a forked process would wait for in vain.
 
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use treewise::hme::{HmeError, Sums};
-use treewise::{Cancel, Control, Progress};
+use treewise::{Cancel, Control, Progress, RunError};
 
-use crate::invalid;
-use crate::model::Model;
-use crate::options::Options;
+use crate::error::invalid;
 
 const MOST_THREADS: usize = 1024;
 /// The time between looks at Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);
+
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 fn new_pool(threads: usize) -> PyResult<ThreadPool> {
     if threads > MOST_THREADS {
@@ -26,100 +28,104 @@ fn new_pool(threads: usize) -> PyResult<ThreadPool> {
     ThreadPoolBuilder::new().num_threads(threads).build().map_err(invalid)
 }
 
-/// Runs a short `job` on a pool of so many `threads` that this process keeps. Zero is one a core.
-pub(crate) fn pooled<T: Send>(
+/// The next message, or `None` once every sender is gone. `meanwhile` runs at each look at Ctrl-C.
+fn next<T: Send>(
+    py: Python<'_>,
+    inbox: &mut Receiver<T>,
+    meanwhile: impl Fn() -> PyResult<()>,
+) -> PyResult<Option<T>> {
+    loop {
+        let inbox = &mut *inbox;
+        match py.detach(move || inbox.recv_timeout(POLL)) {
+            Ok(message) => return meanwhile().map(|()| Some(message)),
+            Err(RecvTimeoutError::Disconnected) => return Ok(None),
+            Err(RecvTimeoutError::Timeout) => py.check_signals().and_then(|()| meanwhile())?,
+        }
+    }
+}
+
+/// Runs a `job` that cannot be cancelled, on a pool of so many `threads` that this process keeps.
+/// Zero is one a core. Ctrl-C leaves the job to end alone, with that pool.
+pub(crate) fn pooled<T: Send + 'static>(
     py: Python<'_>,
     threads: usize,
-    job: impl FnOnce() -> PyResult<T> + Send,
+    job: impl FnOnce() -> T + Send + 'static,
 ) -> PyResult<T> {
     type Key = (u32, usize);
     static POOLS: Mutex<Vec<(Key, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
-    let (key, mut pools) =
-        ((std::process::id(), threads), POOLS.lock().unwrap_or_else(PoisonError::into_inner));
+    let (key, mut pools) = ((std::process::id(), threads), locked(&POOLS));
     let pool = match pools.iter().find(|(known, _)| *known == key) {
         Some((_, pool)) => pool.clone(),
         None => pools.push_mut((key, Arc::new(new_pool(threads)?))).1.clone(),
     };
     drop(pools);
-    py.detach(|| pool.install(job))
+    let (outbox, mut inbox) = mpsc::channel();
+    pool.spawn(move || drop(outbox.send(catch_unwind(AssertUnwindSafe(job)))));
+    let result = next(py, &mut inbox, || Ok(()))
+        .inspect_err(|_| locked(&POOLS).retain(|(known, _)| *known != key))?;
+    Ok(result.expect("the job sends before it ends").unwrap_or_else(|panic| resume_unwind(panic)))
 }
 
-/// A request for a pass over the partitions, and where its sums go.
-type Request = (Model, Sender<Sums>);
+type Call = Box<dyn FnOnce(Python<'_>) + Send>;
 
-/// A fit's side of the thread that waits for it.
-pub(crate) struct Link {
-    pub(crate) control: Control,
-    requests: Sender<Request>,
-}
+/// Lets a fit call Python on the thread that began it, where Ctrl-C and Dask's settings are.
+pub(crate) struct Caller(Sender<Call>);
 
-impl Link {
-    /// The sums of all the partitions. If Python fails to give them, its error is the one raised.
-    pub(crate) fn sums(&self, model: PyResult<Model>) -> Result<Sums, HmeError> {
-        let (reply, sums) = mpsc::channel();
-        let sent = model.ok().and_then(|model| self.requests.send((model, reply)).ok());
-        sent.and_then(|()| sums.recv().ok()).ok_or(HmeError::Option("a pass gave no sums"))
+impl Caller {
+    pub(crate) fn call<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let (outbox, inbox) = mpsc::channel();
+        drop(self.0.send(Box::new(move |py| drop(outbox.send(call(py))))));
+        inbox.recv().map_err(|_| invalid(RunError::Cancelled))?
     }
 }
 
-/// The package's `Hooks`. They are called on the thread that began the fit.
-#[derive(FromPyObject)]
-pub(crate) struct Hooks<'py> {
-    pub(crate) options: Options<'py>,
-    progress: Option<Bound<'py, PyAny>>,
-    /// Takes a model, and gives its sums of each partition.
-    pub(crate) passes: Option<Bound<'py, PyAny>>,
+/// Cancels a fit, and holds its latest progress.
+#[derive(Clone, Default)]
+pub(crate) struct Monitor {
+    cancel: Cancel,
+    latest: Arc<Mutex<Option<Progress>>>,
 }
 
-impl Hooks<'_> {
-    fn answer(&self, (model, reply): Request) -> PyResult<()> {
-        let passes = self.passes.as_ref().ok_or_else(|| invalid("there are no partitions"))?;
-        let mut all = None::<Sums>;
-        for part in passes.call1((model,))?.extract::<Vec<String>>()? {
-            let part = serde_json::from_str(&part).map_err(invalid)?;
-            all = Some(match all {
-                Some(all) => all.merge(&part).map_err(invalid)?,
-                None => part,
-            });
-        }
-        all.into_iter().try_for_each(|all| reply.send(all).map_err(invalid))
+impl Monitor {
+    pub(crate) fn control(&self) -> Control {
+        let (control, latest) = (Control::default(), self.latest.clone());
+        control
+            .cancel_with(self.cancel.clone())
+            .on_progress(move |now| *locked(&latest) = Some(now))
     }
 
-    /// Runs a `fit` on threads of its own, while this one heeds Ctrl-C and calls the hooks.
+    /// Runs a `fit` under [`Self::control`] on threads of its own, and calls `show` with its progress.
     pub(crate) fn run<T: Send>(
         &self,
         py: Python<'_>,
-        fit: impl FnOnce(&Link) -> PyResult<T> + Send,
+        threads: usize,
+        show: Option<&Bound<'_, PyAny>>,
+        fit: impl FnOnce(Caller) -> T + Send,
     ) -> PyResult<T> {
-        let pool = new_pool(self.options.count("n_jobs")?.unwrap_or(0))?;
-        let (cancel, latest) = (Cancel::default(), Arc::new(Mutex::new(None::<Progress>)));
-        let (seen, (requests, inbox)) = (latest.clone(), mpsc::channel());
-        let control = Control::default().seed(self.options.seed()?).cancel_with(cancel.clone());
-        let control = control.on_progress(move |progress| {
-            *seen.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
-        });
-        let (link, mut inbox) = (Link { control, requests }, inbox);
+        let (pool, (outbox, mut inbox)) = (new_pool(threads)?, mpsc::channel());
+        let report = || {
+            let latest = locked(&self.latest).take();
+            let shown = show
+                .zip(latest)
+                .map(|(show, now)| show.call1((now.stage, now.iteration, now.objective)));
+            shown.transpose().map(drop)
+        };
         std::thread::scope(|scope| {
-            // The inbox closes when the link is dropped with the end of the fit.
-            let worker = scope.spawn(move || pool.install(move || fit(&link)));
-            let mut wait = || loop {
-                let inbox = &mut inbox;
-                match py.detach(move || inbox.recv_timeout(POLL)) {
-                    Ok(request) => self.answer(request)?,
-                    Err(RecvTimeoutError::Timeout) => {}
-                    Err(RecvTimeoutError::Disconnected) => return PyResult::Ok(()),
+            // The inbox closes with the end of the fit.
+            let worker = scope.spawn(move || pool.install(|| fit(Caller(outbox.clone()))));
+            let mut serve = || {
+                while let Some(call) = next(py, &mut inbox, report)? {
+                    call(py);
                 }
-                py.check_signals()?;
-                let progress = latest.lock().unwrap_or_else(PoisonError::into_inner).take();
-                if let (Some(show), Some(own)) = (&self.progress, progress) {
-                    show.call1((own.stage, own.iteration, own.objective))?;
-                }
+                Ok(())
             };
-            let waited = wait();
-            cancel.cancel();
+            let served = serve().inspect_err(|_| self.cancel.cancel());
             drop(inbox);
-            let result = py.detach(|| worker.join());
-            waited.and(result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            let result = py.detach(|| worker.join()).unwrap_or_else(|panic| resume_unwind(panic));
+            served.map(|()| result)
         })
     }
 }

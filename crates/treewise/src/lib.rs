@@ -82,6 +82,7 @@ pub use crate::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::fit::{Partitions, Reply, Request};
+    pub use crate::model::ClassType;
     pub use crate::spec::internal::{Choice, Stated, Wording};
     pub use crate::summary::{describe_removal, scores_as_json, scores_in_words};
 }

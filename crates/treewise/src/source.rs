@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use treewise_prepare::{Difference, PrepareError, Span, Table};
+use treewise_prepare::{Difference, Note, PrepareError, Span, Table};
 
 use crate::error::Error;
 use crate::spec::{Setting, SpecError};
@@ -76,6 +76,24 @@ impl Source<'_> {
             self.table = Cow::Owned(self.table.into_owned().with_rate(rate)?);
         }
         Ok(self)
+    }
+
+    /// Replaces the table by any copy that `change` makes of it, and keeps the notes on that.
+    pub(crate) fn adapt(
+        &mut self,
+        change: impl FnOnce(&Table) -> Result<(Cow<'_, Table>, Vec<Note>), PrepareError>,
+    ) -> Result<(), Error> {
+        let (changed, notes) = change(&self.table).map_err(self.blame())?;
+        if let Cow::Owned(changed) = changed {
+            self.table = Cow::Owned(changed);
+        }
+        self.warnings.extend(notes.iter().map(Warning::from));
+        Ok(())
+    }
+
+    /// Makes each row of empty cells a step of its sequence, with gaps in every column.
+    pub(crate) fn keep_blank_rows(&mut self) -> Result<(), Error> {
+        self.adapt(|table| Ok((table.with_blank_rows_as_gaps()?, Vec::new())))
     }
 
     /// Replaces the table by its changes, if there is a `difference` to take. Then, or if its use

@@ -121,6 +121,8 @@ impl Warning {
                 (any(Setting::DropMissing), "drops their rows instead")
             }
             WarningKind::Table(Note::Counts(_)) => (any(Setting::Ignore), ""),
+            WarningKind::Table(Note::Events(_)) => (any(Setting::Columns), "keeps them"),
+            WarningKind::Table(Note::Wild { .. }) => (any(Setting::Exclude), ""),
             WarningKind::Table(Note::Wander(_)) => {
                 ([Setting::Difference, Setting::HighPass].map(Mention::from).into(), "")
             }

@@ -2,8 +2,8 @@
 
 from importlib.metadata import version
 
+from ._checks import FitWarning
 from ._density import GaussianMixture, TCADensity
-from ._estimator import FitWarning
 from ._experts import HMEClassifier, HMERegressor
 from ._files import load
 from ._markov import HiddenMarkovTree

@@ -1,6 +1,5 @@
 """The TCA density and Gaussian mixtures."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -8,15 +7,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 from sklearn.base import DensityMixin
 
-from . import _frames, _native, _partitions
-from ._estimator import Estimator, RandomState, seed_of
+from . import _native
+from ._checks import Data, RandomState
+from ._estimator import Estimator
+from ._online import Incremental
 from ._report import Report
-from ._rows import Data, Floats, Question, Rows, packed, weights_of
 from ._separation import Components
-from ._signals import signals
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+LOG_DENSITY = {"only": "log_density"}
+
+
+def logs_of(answer: Data) -> Data:
+    """The log densities in an answer. A row with nothing in it has a probability of 1."""
+    return np.where(np.isnan(answer[:, 0]), 0.0, answer[:, 0])
 
 
 class Likelihood(Estimator):
@@ -27,20 +33,18 @@ class Likelihood(Estimator):
         self.bic_: float = facts["bic"]
 
 
-def no_inputs(count: int, name: str) -> Floats:
-    if not 0 < operator.index(count) <= 1 << 31:
-        raise ValueError(f"{name} must be from 1 to 2**31, not {count}")
-    return np.empty((count, 0))
-
-
 class Density(DensityMixin, Likelihood):
+    _task: ClassVar[str] = "density"
+
     def score_samples(self, X: Data) -> Data:
         """The log density of each row."""
-        return self._ask(Rows(self._numbers(X)), Question("log_density"))[:, 0]
+        return logs_of(self._ask(self._table(X), LOG_DENSITY))
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """The mean log density of the rows."""
-        return float(np.average(self.score_samples(X), weights=weights_of(sample_weight)))
+        rows, name = self._weighted(self._table(X), sample_weight)
+        answer, weights = self._answer_beside(rows, LOG_DENSITY, [name] if name else [])
+        return float(np.average(logs_of(answer), weights=weights[:, 0] if name else None))
 
     def bic(self, X: Data) -> float:
         """Schwarz's criterion on the rows of `X`. Lower is better."""
@@ -53,8 +57,7 @@ class Density(DensityMixin, Likelihood):
 
     def sample(self, n_samples: int = 1, random_state: RandomState = None) -> Data:
         """Draw rows. They come alone, without the labels that scikit-learn's mixture adds."""
-        rows = Rows(no_inputs(n_samples, "n_samples"))
-        return self._ask(rows, Question("sample", seed=seed_of(random_state)))
+        return self._draw(n_samples, random_state, "n_samples")
 
 
 @dataclass(eq=False, repr=False)
@@ -73,14 +76,12 @@ class TCADensity(Density, Components):
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "Self":
         """Fit the rows of `X`. A sample weight is a whole number of repeats."""
-        options, x = self._begin(), self._numbers(X, is_new=True)
-        rows = signals(x, self._names(), sample_weight, drops_padding=False)
-        self._fit(lambda hooks: _native.fit_density(rows, hooks), options)
+        self._fit(self._table(X, is_new=True), sample_weight)
         return self
 
 
 @dataclass(eq=False, repr=False)
-class GaussianMixture(Density):
+class GaussianMixture(Density, Incremental):
     """A mixture of Gaussians, fitted by EM. NaN stands for a value that is missing at random.
 
     Parameters
@@ -96,9 +97,6 @@ class GaussianMixture(Density):
     shrinkage : float, optional
         The rows that the pooled covariance is worth to each Gaussian. The default is 1, and 0 is
         plain maximum likelihood.
-    subsample : int, optional
-        Choose the size and the start on so many random rows, and then run EM on all. The default is
-        all the rows, or 32,768 of a Dask array.
 
     Attributes
     ----------
@@ -118,28 +116,30 @@ class GaussianMixture(Density):
     n_factors: int | None = None
     first_set: int | None = None
     shrinkage: float | None = None
-    subsample: int | None = None
 
     _takes_gaps: ClassVar[bool] = True
 
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
         super()._adopt(model, facts)
         self.weights_ = np.array(facts["weights"])
-        self.means_: Floats = facts["means"]
+        self.means_ = np.array(facts["means"])
         self.covariances_ = np.array(facts["covariances"])
         self.n_components_ = len(self.weights_)
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "Self":
         """Fit the rows of `X`, each of which counts as `sample_weight` rows."""
-        options = self._begin()
-        whole = Rows(self._numbers(X, is_new=True), weights=weights_of(sample_weight))
-        rows, passes = _partitions.plan(whole, options)
-        self._fit(lambda hooks: _native.fit_mixture(rows, self._names(), hooks), options, passes)
+        self._fit(self._table(X, is_new=True), sample_weight, model="mixture")
+        return self
+
+    def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "Self":
+        """Learn from one more batch, by on-line EM. The first 4,096 rows or so should be typical."""
+        rows = self._table(X, is_new=not self.__sklearn_is_fitted__())
+        self._learn(rows, sample_weight, model="mixture")
         return self
 
     def predict_proba(self, X: Data) -> Data:
         """The probability of each Gaussian, given each row."""
-        return self._ask(Rows(self._numbers(X)), Question("posteriors"))
+        return self._ask(self._table(X), {"only": "posteriors"})
 
     def predict(self, X: Data) -> Data:
         """The likeliest Gaussian of each row."""
@@ -151,10 +151,8 @@ class GaussianMixture(Density):
 
     def impute(self, X: Data) -> Data:
         """`X` with each NaN replaced by its mean, given the rest of its row."""
-        return self._ask(Rows(self._numbers(X)), Question("impute"))
+        return self._ask(self._table(X), {"only": "imputed"})
 
     def report(self, X: Data = None) -> Report:
         """The report on the rows of `X`, or else on the model alone."""
-        if X is None:
-            return self._report(None)
-        return self._report(_frames.frame_of(packed(self._numbers(X)), self._names()))
+        return self._report(None if X is None else self._table(X))

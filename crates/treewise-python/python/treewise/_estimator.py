@@ -5,59 +5,65 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from . import _frames, _native, _partitions
+from . import _frames, _native, _options
+from ._checks import Data, FitWarning, Floats, RandomState, is_dask, numbers, seed_of, weights_of
+from ._partitions import Partitions
 from ._report import Report, write_whole
-from ._rows import Data, Frame, Question, Rows, is_dask, numbers
+from ._rows import Block, Part, Rows
 
-RandomState = int | np.random.RandomState | None
-
-
-class FitWarning(UserWarning):
-    """Something to know before trusting a model."""
-
-
-@dataclass(frozen=True)
-class Hooks:
-    options: dict[str, Any]
-    progress: Callable[[str, int, float], None] | None
-    passes: _partitions.Passes | None
-
-
-def seed_of(random_state: RandomState) -> int:
-    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**64:
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31))
+Question = dict[str, Any]
+"""A question as the native code takes it, such as `{"only": "log_density"}`."""
 
 
 def _with_inherited_sections(cls: type) -> str | None:
     """Its docstring, followed by the parameters and the attributes that its nearest base lists."""
-    own = inspect.cleandoc(cls.__doc__ or "")
+    docstring = inspect.cleandoc(cls.__doc__ or "")
     bases = [base for base in cls.__mro__[1:] if base.__module__.startswith("treewise.")]
     inherited = inspect.cleandoc(next(base.__doc__ or "" for base in bases))
     heading = re.compile(r"\n\n(\w+\n-+\n)")
     sections = {"Parameters\n----------\n": "", "Attributes\n----------\n": ""}
-    for text in (own, inherited):
+    for text in (docstring, inherited):
         parts = heading.split(text)
         for name, body in zip(parts[1::2], parts[2::2], strict=True):
             sections[name] += body.rstrip() + "\n"
-    return heading.split(own)[0] + "\n\n" + "\n".join(map("".join, sections.items()))
+    return heading.split(docstring)[0] + "\n\n" + "\n".join(map("".join, sections.items()))
 
 
 def _show(stage: str, iteration: int, objective: float) -> None:
     line = f"{stage}: iteration {iteration}, objective {objective:.5f}"
     print(f"\r{line:<72}", end="", file=sys.stderr, flush=True)
+
+
+def _warned(answer: tuple[Floats, list[str]]) -> Floats:
+    values, messages = answer
+    for message in messages:
+        warnings.warn(message, FitWarning, stacklevel=4)
+    return values
+
+
+def _answer(
+    model: _native.Model, question: Question, keywords: dict[str, str], threads: int, part: Part
+) -> Floats:
+    return _warned(model.ask(question, part, keywords, threads))
+
+
+def _reseeded(question: Question, part: int) -> Question:
+    """The same question with a seed for that part, if it asks for draws."""
+    only = question.get("only")
+    if not (isinstance(only, dict) and "draw" in only):
+        return question
+    return {"only": {"draw": int(np.random.SeedSequence([only["draw"], part]).generate_state(1)[0])}}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -81,8 +87,14 @@ class Estimator(BaseEstimator):
 
     Attributes
     ----------
-    n_iter_, converged_, trace_
-        The best start's iterations, whether it ended within `max_iter`, and its objective.
+    n_iter_, trace_
+        The best start's iterations, over all its stages, and its objective.
+    stop_ : str
+        Why the fit stopped, such as "converged", "iteration limit" or "plateau".
+    converged_ : bool
+        False if a limit, a plateau or a failed step ended the fit.
+    specification_ : dict or None
+        The options that the model file keeps.
     warnings_ : list of str
         What the fit warned of.
     """
@@ -94,6 +106,7 @@ class Estimator(BaseEstimator):
     n_jobs: int | None = None
     verbose: bool = False
 
+    _task: ClassVar[str]
     _takes_gaps: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -112,54 +125,101 @@ class Estimator(BaseEstimator):
     def _threads(self) -> int:
         return 0 if self.n_jobs is None else int(effective_n_jobs(self.n_jobs))
 
-    def _begin(self) -> dict[str, Any]:
-        """Forgets any earlier fit, and gives the options of the next."""
-        self.__dict__.pop("_model", None)
-        settled = {"random_state": seed_of(self.random_state), "n_jobs": self._threads()}
-        return {**self.get_params(), **settled}
+    def _keywords(self) -> dict[str, str]:
+        """The estimator's word for each option that it has."""
+        keywords = _options.parameters_by_option(self.get_params(), self._task)
+        if "experts" in keywords:
+            keywords |= {search: f"n_experts={search!r}" for search in _options.SEARCHES}
+        methods = {"online": "partial_fit", "markov": "a Markov tree", "weights": "sample_weight"}
+        return {**keywords, **methods}
 
-    def _fit(
-        self,
-        fit: Callable[[Hooks], _native.Model],
-        options: dict[str, Any],
-        passes: _partitions.Passes | None = None,
-    ) -> None:
+    def _job(self, settings: dict[str, Any]) -> _options.Job:
+        """The fit that the parameters ask for, with more `settings` that come from the data."""
+        parameters = {**self.get_params(), "random_state": seed_of(self.random_state)}
+        given = {**_options.settings_of(parameters, self._task), **settings}
+        given = {option: value for option, value in given.items() if value is not None}
+        progress = _show if self.verbose else None
+        return _options.Job(self._task, given, self._keywords(), self._threads(), progress)
+
+    def _forget(self) -> None:
+        for name in ("_model", "_learner", "_labels", "feature_names_in_", "classes_"):
+            self.__dict__.pop(name, None)
+
+    def _weighted(self, rows: Rows, sample_weight: Data) -> tuple[Rows, str | None]:
+        """The rows with any weights, and the name of their column."""
+        name = None if sample_weight is None else _frames.unused("sample_weight", rows.names)
+        return rows.beside(name, weights_of(sample_weight)), name
+
+    def _partitions(self, rows: Rows, *, in_sequences: bool = False) -> Partitions:
+        return Partitions(rows, self._keywords(), self._threads(), in_sequences=in_sequences)
+
+    def _held(self, rows: Rows) -> Part:
+        return self._partitions(rows).take(None) if rows.is_lazy else rows.held()
+
+    def _fit(self, rows: Rows, sample_weight: Data, **settings: Any) -> None:
+        rows, weights = self._weighted(rows, sample_weight)
+        job = self._job({"weights": weights, "sequence": rows.sequence, **settings})
         try:
-            model = fit(Hooks(options, _show if self.verbose else None, passes))
+            if rows.is_lazy:
+                partitions = self._partitions(rows)
+                model = _native.fit(job, (partitions, partitions.count))
+            else:
+                model = _native.fit(job, rows.held())
         finally:
             if self.verbose:
                 print(file=sys.stderr)
-        self._adopt(model, model.facts())
-        for message in self.warnings_:
-            kind = ConvergenceWarning if "its iteration limit" in message else FitWarning
-            warnings.warn(message, kind, stacklevel=3)
+        self._adopt_new(model)
+
+    def _adopt_new(self, model: _native.Model, said: Sequence[str] = ()) -> None:
+        """Takes a model that was just fitted, and gives those of its warnings not yet `said`."""
+        self._adopt(model, model.facts(self._keywords()))
+        for message, is_limit in zip(self.warnings_, model.convergence_warnings(), strict=True):
+            if message not in said:
+                warnings.warn(message, ConvergenceWarning if is_limit else FitWarning, stacklevel=4)
 
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
         self._model = model
         self.n_iter_: int = facts["iterations"]
+        self.stop_: str = facts["stop"]
         self.converged_: bool = facts["converged"]
-        self.trace_ = np.array(facts["trace"])
+        self.trace_ = np.array(facts["trace"], float)
         self.warnings_: list[str] = facts["warnings"]
+        self.specification_: dict[str, Any] | None = facts.get("specification")
 
     def _matched(self, X: Data, *, is_new: bool) -> Data:
-        """`X` with its columns in the model's order. A new fit records their names instead."""
-        if not is_new:
+        """`X` with its columns in the model's order. A new fit records their labels instead."""
+        labels, names = _frames.labels_of(X), _frames.names_of(X)
+        if is_new and names:
+            self.feature_names_in_ = np.array(names, object)
+        elif is_new and labels:
+            self._labels = labels
+        elif not is_new:
             check_is_fitted(self)
-            if hasattr(self, "feature_names_in_"):
+            is_labelled = bool(labels and labels != list(range(len(labels))))
+            if hasattr(self, "feature_names_in_") and names:
                 X = _frames.selected(X, self._names())
+            elif labels and set(labels) >= set(getattr(self, "_labels", [None])):
+                X = _frames.selected(X, self._labels)
+            elif self.n_features_in_ and (hasattr(self, "feature_names_in_") or is_labelled):
+                message = "X does not have the feature names of the fit, so its columns go by position"
+                warnings.warn(message, UserWarning, stacklevel=4)
         _frames.refuse_dates(X)
         return X
 
-    def _check_columns(self, X: Data, *, is_new: bool) -> None:
-        if is_dask(X):
-            # scikit-learn would compute a frame to count its rows.
-            if X.ndim != 2:
-                raise ValueError(f"X has {X.ndim} dimensions; give it a row for each sample")
-            X = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]))
-        validate_data(self, X, reset=is_new, skip_check_array=True)
+    def _check_width(self, X: Data, *, is_new: bool) -> None:
+        if is_dask(X) and X.ndim != 2:
+            raise ValueError(f"X has {X.ndim} dimensions; give it a row for each sample")
+        width = len(_frames.labels_of(X) or []) or X.shape[1]
+        if is_new:
+            self.n_features_in_: int = width
+        elif width != self.n_features_in_:
+            raise ValueError(
+                f"X has {width} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
 
-    def _numbers(self, X: Data, *, is_new: bool = False, least_columns: int = 1) -> Data:
-        X = self._matched(X, is_new=is_new)
+    def _numbers(self, X: Data, *, is_new: bool = False, least_columns: int = 1) -> Block:
+        """The checked numbers of `X`, whose columns are already matched."""
         x = numbers(
             X,
             "X",
@@ -168,27 +228,69 @@ class Estimator(BaseEstimator):
             ensure_min_features=least_columns,
             estimator=self,
         )
-        self._check_columns(X, is_new=is_new)
-        return x
+        self._check_width(x, is_new=is_new)
+        return Block(tuple(self._names()), x)
+
+    def _table(self, X: Data, *, is_new: bool = False) -> Rows:
+        """The rows of a table of numbers alone."""
+        if is_new:
+            self._forget()
+        return Rows((self._numbers(self._matched(X, is_new=is_new), is_new=is_new),))
 
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", _frames.numbered(self.n_features_in_)))
 
-    def _ask(self, rows: Rows, question: Question) -> Data:
+    def _asker(self, question: Question) -> Callable[[Part], Floats]:
         check_is_fitted(self)
-        if is_dask(rows.x):
-            return _partitions.ask(self._model, rows, question, self._threads())
-        return question.put(self._model, rows, self._threads())
+        return partial(_answer, self._model, question, self._keywords(), self._threads())
 
-    def _report(self, frame: Frame | None, rate: float | None = None) -> Report:
+    def _ask(self, rows: Rows, question: Question, *, in_sequences: bool = False) -> Data:
+        """The answer for each row, which is lazy if the rows are."""
+        if not rows.is_lazy:
+            return self._asker(question)(rows.held())
+        partitions = self._partitions(rows, in_sequences=in_sequences)
+        # The first row shows the answer's width, and any fault in the question.
+        width = self._asker(question)(partitions.take([0])).shape[1]
+        jobs = [self._asker(_reseeded(question, k)) for k in range(len(partitions.parts))]
+        return partitions.stacked(jobs, width)
+
+    def _answer_beside(
+        self, rows: Rows, question: Question, names: Sequence[str], *, in_sequences: bool = False
+    ) -> tuple[Floats, Any]:
+        """The answer, and the columns `names` of the same rows. Dask gives both in one pass, since
+        a shuffle need not repeat its order."""
+        ask = self._asker(question)
+
+        def both(part: Part) -> tuple[Floats, Any]:
+            return ask(part), part.columns(names) if names else np.ones((len(part), 0))
+
+        if not rows.is_lazy:
+            return both(rows.held())
+        answers, columns = zip(*self._partitions(rows, in_sequences=in_sequences).map(both), strict=True)
+        return np.concatenate(answers), np.concatenate(columns)
+
+    def _draw(self, count: int, random_state: RandomState, name: str) -> Floats:
         check_is_fitted(self)
-        return Report(self._model.report(frame, rate, type(self).__name__))
+        if not 0 < count < 2**63:
+            raise ValueError(f"{name} must be 1 or more, and fit in memory, not {count}")
+        seed = seed_of(random_state)
+        return _warned(self._model.draw(count, seed, self._keywords(), self._threads()))
+
+    def _report(self, rows: Rows | None, rate: float | None = None) -> Report:
+        check_is_fitted(self)
+        part = None if rows is None else self._held(rows)
+        return Report(self._model.report(part, rate, type(self).__name__))
 
     def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
         bundle: dict[str, str] = super()._repr_mimebundle_(**kwargs)
         if "text/html" in bundle and self.__sklearn_is_fitted__():
             bundle["text/html"] = self._report(None)._repr_html_()
         return bundle
+
+    def summary(self) -> str:
+        """How the fit went and what it found, as the command line prints it."""
+        check_is_fitted(self)
+        return self._model.summary(self._keywords())
 
     def estimates(self) -> dict[str, Any]:
         """The parameters as named columns for a data frame, with any standard errors."""

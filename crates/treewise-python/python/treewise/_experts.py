@@ -1,26 +1,26 @@
 """Hierarchical mixtures of experts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 
-from . import _native, _partitions
-from ._estimator import Hooks
-from ._predictive import Predictive
+from ._checks import Data, is_dask
+from ._density import LOG_DENSITY, logs_of
+from ._online import Incremental
+from ._predictive import PREDICTION, Predictive
 from ._report import Report
-from ._rows import Data, Question, is_dask, weights_of
-from ._trees import Tree
+from ._rows import Rows
+from ._trees import HAS_CLASSES, Tree
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from typing_extensions import Self
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Experts(Tree):
+class Experts(Tree, Incremental):
     """The parameters of every mixture of experts.
 
     Parameters
@@ -31,46 +31,52 @@ class Experts(Tree):
         Whether to remove experts from one tree while that shortens its description length.
     early_stopping : float or int, optional
         Stop one tree's EM by this share of the rows, or by so many folds.
-    subsample : int, optional
-        Choose one tree and its start on so many random rows, and then run EM on all. The default is
-        all the rows, or 32,768 of a Dask array.
     """
 
     gates: Literal["linear", "bayes"] = "linear"
     prune: bool = False
     early_stopping: float | int | None = None
-    subsample: int | None = None
 
-    def _job(
-        self, options: dict[str, Any], X: Data, y: Data, sample_weight: Data, offset: Data
-    ) -> "tuple[Callable[[Hooks], _native.Model], dict[str, Any], _partitions.Passes | None]":
-        design, whole = self._training(options, X, y, offset)
-        if len(design.classes) == 2:
-            options["family"] = "binomial"
-        if not is_dask(whole.y) and np.isnan(whole.y).all(axis=1).any():
-            raise ValueError("Input y contains NaN in a whole row; drop the rows without a target")
-        whole = replace(whole, weights=weights_of(sample_weight))
-        rows, passes = _partitions.plan(whole, options, len(design.classes))
-        counted = rows.y if rows.weights is None else rows.y[rows.weights != 0]
-        if design.classes and (counted == counted[:1]).all():
-            raise ValueError("only one class has weight; give weight to rows of two or more")
-        return lambda hooks: _native.fit_experts(rows, design, False, hooks), options, passes
+    def _training(self, X: Data, y: Data, offset: Data, *, has_classes: bool) -> Rows:
+        self._forget()
+        inputs = self._inputs(X, is_new=True)
+        targets = self._new_targets(y, None, has_classes=has_classes)
+        if not (has_classes or is_dask(y)):
+            if np.isnan(targets.data.reshape(len(targets.data), -1)).all(axis=1).any():
+                raise ValueError("Input y contains NaN in a whole row; drop the rows without a target")
+        return self._new_rows((inputs, targets), offset)
+
+    def _batch(self, X: Data, y: Data, offset: Data, *, has_classes: bool) -> Rows:
+        if self.__sklearn_is_fitted__():
+            return self._with_offset((self._inputs(X), self._known_targets(y)), X, offset)
+        return self._training(X, y, offset, has_classes=has_classes)
+
+    def _scored(self, X: Data, y: Data, sample_weight: Data, offset: Data) -> tuple[Any, Any, Any]:
+        """The prediction, the targets and any weights of each row."""
+        rows = self._with_offset((self._inputs(X), self._known_targets(y)), X, offset)
+        rows, name = self._weighted(rows, sample_weight)
+        names = [*self._targets, *([name] if name else [])]
+        prediction, columns = self._answer_beside(rows, PREDICTION, names)
+        weights = columns[:, -1].astype(float) if name else None
+        return prediction, columns[:, : len(self._targets)], weights
 
     def log_density(self, X: Data, y: Data, *, offset: Data = None) -> Data:
         """The log density, or log probability, of each row's targets."""
-        return self._ask(self._rows(X, y, offset), Question("log_density"))[:, 0]
+        return logs_of(self._ask(self._rows(X, y, offset), LOG_DENSITY))
 
     def priors(self, X: Data, *, offset: Data = None) -> Data:
         """The probability of each of `experts_`, given the inputs."""
-        return self._by_expert(self._rows(X, None, offset), "priors")
+        return self._ask(self._rows(X, None, offset), {"only": "priors"})[:, self.experts_]
 
     def posteriors(self, X: Data, y: Data, *, offset: Data = None) -> Data:
         """The probability of each of `experts_`, given the inputs and the targets."""
-        return self._by_expert(self._rows(X, y, offset), "posteriors")
+        return self._ask(self._rows(X, y, offset), {"only": "posteriors"})[:, self.experts_]
 
     def report(self, X: Data = None, y: Data = None, *, offset: Data = None) -> Report:
         """The report on these rows, or else on the model alone."""
-        return self._report(None) if X is None else self._report_on(X, self._rows(X, y, offset))
+        if X is not None and y is None:
+            raise ValueError("a report on rows needs their targets; give y")
+        return self._report(None if X is None else self._rows(X, y, offset))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -81,13 +87,14 @@ class HMERegressor(RegressorMixin, Experts):
 
     Parameters
     ----------
-    family : {"gaussian", "poisson", "gamma"}, default="gaussian"
-        Real targets, of which there may be several; counts; or positive numbers.
+    family : str, default="gaussian"
+        The distribution at each expert. Only "gaussian" takes several targets. "student" suits
+        outliers, "poisson" counts and "gamma" positive numbers.
     calibration : float, optional
         Leave this share of the rows out of the fit, and calibrate intervals on them.
     """
 
-    family: Literal["gaussian", "poisson", "gamma"] = "gaussian"
+    family: str = "gaussian"
     calibration: float | None = None
 
     def __sklearn_tags__(self) -> Any:
@@ -95,17 +102,33 @@ class HMERegressor(RegressorMixin, Experts):
         tags.target_tags.multi_output = True
         return tags
 
+    def _roles(self) -> dict[str, Any]:
+        if isinstance(self.family, str) and HAS_CLASSES.get(self.family):
+            raise ValueError(f"family must be one of numbers, not {self.family!r}; use HMEClassifier")
+        return super()._roles()
+
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> "Self":
         """Fit the rows, each of which counts as `sample_weight` rows.
 
         Every expert adds any `offset`, such as the log of an exposure, to its linear predictor.
         """
-        if self.family not in ("gaussian", "poisson", "gamma"):
-            raise ValueError(
-                f"family must be 'gaussian', 'poisson' or 'gamma', not {self.family!r}"
-            )
-        self._fit(*self._job(self._begin(), X, y, sample_weight, offset))
+        self._fit(self._training(X, y, offset, has_classes=False), sample_weight, **self._roles())
         return self
+
+    def partial_fit(
+        self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None
+    ) -> "Self":
+        """Learn from one more batch, by on-line EM of one tree.
+
+        The first batch must have every category, and the first 4,096 rows or so should be typical.
+        """
+        self._learn(self._batch(X, y, offset, has_classes=False), sample_weight, **self._roles())
+        return self
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
+        """The coefficient of determination of the mean."""
+        means, targets, weights = self._scored(X, y, sample_weight, offset)
+        return float(r2_score(targets, means, sample_weight=weights))
 
     def predict_distribution(self, X: Data, *, offset: Data = None) -> Predictive:
         """The distribution of each row's targets."""
@@ -124,19 +147,44 @@ class HMEClassifier(ClassifierMixin, Experts):
     NaN stands for an input that is missing at random.
     """
 
+    def _roles(self) -> dict[str, Any]:
+        family = "binomial" if len(self.classes_) == 2 else "multinomial"
+        return {**super()._roles(), "family": family}
+
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> "Self":
         """Fit the rows, each of which counts as `sample_weight` rows.
 
         With two classes, every expert adds any `offset` to its log odds.
         """
-        options = {**self._begin(), "family": "multinomial"}
-        self._fit(*self._job(options, X, y, sample_weight, offset))
+        self._fit(self._training(X, y, offset, has_classes=True), sample_weight, **self._roles())
+        return self
+
+    def partial_fit(
+        self,
+        X: Data,
+        y: Data,
+        classes: Data = None,
+        sample_weight: Data = None,
+        *,
+        offset: Data = None,
+    ) -> "Self":
+        """As `HMERegressor.partial_fit`. The first batch must have all the `classes` too."""
+        rows = self._batch(X, y, offset, has_classes=True)
+        if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"the first batch has the classes {self.classes_}; give it every class")
+        self._learn(rows, sample_weight, **self._roles())
         return self
 
     def predict_proba(self, X: Data, *, offset: Data = None) -> Data:
         """The probability of each of `classes_`."""
-        return self._ask(self._rows(X, None, offset), Question("mean"))
+        return self._by_class(self._ask(self._rows(X, None, offset), PREDICTION))
 
     def predict(self, X: Data, *, offset: Data = None) -> Data:
         """The likeliest class of each row."""
-        return self._labels(self.predict_proba(X, offset=offset).argmax(axis=1))
+        return self._as_given(self._ask(self._rows(X, None, offset), PREDICTION))
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> float:
+        """The share of the rows whose likeliest class is right."""
+        prediction, targets, weights = self._scored(X, y, sample_weight, offset)
+        predicted = self._target_block(self._as_given(prediction)).arrays()[self._targets]
+        return float(np.average((predicted == targets)[:, 0], weights=weights))

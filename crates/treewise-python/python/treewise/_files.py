@@ -7,56 +7,57 @@ from typing import Any
 
 import numpy as np
 
-from . import _frames, _native
+from . import _frames, _native, _options
+from ._checks import FitWarning
 from ._density import GaussianMixture, TCADensity
-from ._estimator import FitWarning
+from ._estimator import Estimator
 from ._experts import HMEClassifier, HMERegressor
 from ._markov import HiddenMarkovTree
-from ._separation import TCA
-from ._trees import Tree
+from ._separation import ICA, TCA
+from ._trees import Tree, saved_classes
 
 
-def _classes(labels: list[str]) -> Any:
-    """The labels as the simplest type that holds them all."""
-    if labels == ["False", "True"]:
-        return np.array([False, True])
-    for kind in (int, float):
-        try:
-            return np.array([kind(label) for label in labels])
-        except ValueError:
-            continue
-    return np.array(labels, object)
-
-
-def _tree(design: _native.Design, facts: dict[str, Any]) -> Tree:
+def _tree(facts: dict[str, Any]) -> Tree:
     tree: Tree
     if facts["kind"] == "markov":
         tree = HiddenMarkovTree(family=facts["family"])
+        tree._has_inputs = bool(facts["columns"])
     else:
-        tree = HMEClassifier() if design.classes else HMERegressor(family=facts["family"])
-    tree._is_flat = len(design.targets) == 1 and (facts["kind"] != "markov" or bool(design.columns))
-    tree._has_named_targets = True
-    if design.classes:
-        tree.classes_ = _classes(design.classes)
+        tree = HMEClassifier() if facts["classes"] else HMERegressor(family=facts["family"])
+    tree._is_flat, tree._has_named_targets = len(facts["targets"]) == 1 and tree._has_inputs, True
+    if facts["classes"]:
+        tree.classes_ = np.sort(saved_classes(facts["classes"], facts["class_type"]))
     return tree
+
+
+def _estimator(facts: dict[str, Any], specification: dict[str, Any]) -> Estimator:
+    if facts["kind"] == "separation":
+        return TCA() if specification.get("method", "tca") == "tca" else ICA()
+    if facts["kind"] == "density":
+        return TCADensity()
+    return GaussianMixture() if facts["kind"] == "mixture" else _tree(facts)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The fitted estimator in a model file from `save`, the command line or Rust.
 
-    Any separation opens as a `TCA`. A file holds no settings, so a refit would use the defaults.
+    Its parameters are those of the file's specification, as far as it has them. A file of version 1
+    has none, so that any separation in one opens as a `TCA`.
     """
     model = _native.Model(Path(path).read_bytes())
-    facts = model.facts()
-    is_series = facts["kind"] == "markov" and not model.columns
-    names = model.design.targets if is_series else model.columns
-    kind = {"separation": TCA, "density": TCADensity, "mixture": GaussianMixture}.get(facts["kind"])
-    estimator = kind() if kind else _tree(model.design, facts)
-    estimator._adopt(model, facts)
+    facts = model.facts({})
+    specification = facts.get("specification", {})
+    estimator = _estimator(facts, specification)
+    if specification.get("task") == estimator._task:
+        options = _options.parameters_by_option(estimator.get_params(), estimator._task)
+        estimator.set_params(**_options.parameters_of(specification, options))
+    is_series = facts["kind"] == "markov" and not facts["columns"]
+    names = facts["targets"] if is_series else facts["columns"]
+    estimator._adopt(model, model.facts(estimator._keywords()))
     estimator.n_features_in_ = len(names)
     if not names or names != _frames.numbered(len(names)):
         estimator.feature_names_in_ = np.array(names, object)
-    if facts["difference"]:
+    if "difference" in facts:
         message = f"the model was fitted to {facts['difference']} differences; give it those"
         warnings.warn(message, FitWarning, stacklevel=2)
     return estimator

@@ -1,28 +1,34 @@
-"""The names and the categories of data frames."""
+"""The names and the types of the columns of data frames."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ._rows import Data, Frame, is_dask
+from ._checks import Data, is_dask
 
 
 def is_frame(data: Data) -> bool:
+    """Whether it is a frame in memory."""
     return bool(nw.dependencies.is_into_dataframe(data))
 
 
-def is_series(data: Data) -> bool:
-    return bool(nw.dependencies.is_into_series(data))
+def _layout(data: Data) -> Any:
+    """A frame that has the columns of `data`, if that is any kind of frame."""
+    data = data._meta if is_dask(data) else data
+    return nw.from_native(data) if is_frame(data) else None
+
+
+def labels_of(data: Data) -> list[Any] | None:
+    """A frame's column labels, of any type."""
+    return None if (layout := _layout(data)) is None else list(layout.columns)
 
 
 def names_of(data: Data) -> list[str] | None:
-    """A frame's column names, unless some are no strings."""
-    if is_frame(data):
-        names = nw.from_native(data).columns
-    else:
-        names = list(getattr(data, "columns", [None])) if is_dask(data) else [None]
-    return names if all(isinstance(name, str) for name in names) else None
+    """A frame's column labels, unless some are no strings."""
+    labels = labels_of(data)
+    return labels if labels and all(isinstance(label, str) for label in labels) else None
 
 
 def numbered(count: int) -> list[str]:
@@ -30,16 +36,23 @@ def numbered(count: int) -> list[str]:
     return [str(j + 1) for j in range(count)]
 
 
-def selected(data: Data, names: Sequence[str]) -> Data:
-    """The columns of these names, in this order, if `data` has names."""
-    known = names_of(data)
-    if known is None or known == list(names):
+def unused(name: str, taken: Sequence[str]) -> str:
+    return unused(name + "_", taken) if name in taken else name
+
+
+def selected(data: Data, wanted: Sequence[Any]) -> Data:
+    """The columns of a frame that have these labels, in this order."""
+    labels = labels_of(data) or []
+    if labels == list(wanted):
         return data
-    if missing := [name for name in names if name not in known]:
+    places = {label: j for j, label in enumerate(labels)}
+    if missing := [label for label in wanted if label not in places]:
         raise ValueError(f"X lacks the columns {missing}, which the model was fitted to; add them")
-    if not names:
+    if not wanted:
         return np.empty((len(data), 0))
-    return data[list(names)] if is_dask(data) else nw.from_native(data)[:, list(names)].to_native()
+    if hasattr(data, "iloc"):
+        return data[list(wanted)]
+    return nw.from_native(data)[:, [places[label] for label in wanted]].to_native()
 
 
 def column(data: Data, name: str | None) -> Data:
@@ -49,35 +62,26 @@ def column(data: Data, name: str | None) -> Data:
     return data[name] if is_dask(data) else nw.from_native(data)[name].to_numpy()
 
 
-def text_positions(data: Data) -> list[int]:
+def text_positions(data: Data) -> tuple[int, ...]:
     """The columns of a frame that hold words or categories."""
-    if not is_frame(data):
-        return []
-    kinds = (nw.String, nw.Categorical, nw.Enum)
-    return [j for j, kind in enumerate(nw.from_native(data).schema.values()) if kind in kinds]
+    kinds = [] if (layout := _layout(data)) is None else layout.schema.values()
+    return tuple(j for j, kind in enumerate(kinds) if kind in (nw.String, nw.Categorical, nw.Enum))
 
 
 def refuse_dates(data: Data) -> None:
     """NumPy would take them for counts of some unit of time."""
-    if is_frame(data):
-        schema = nw.from_native(data).schema
-        if dates := [name for name, kind in schema.items() if kind.is_temporal()]:
-            raise ValueError(f"the columns {dates} hold times; leave them out, or give numbers")
+    schema = {} if (layout := _layout(data)) is None else layout.schema
+    if dates := [name for name, kind in schema.items() if kind.is_temporal()]:
+        raise ValueError(f"the columns {dates} hold times; leave them out, or give numbers")
 
 
-def words(values: Data) -> list[str]:
-    return [str(value) for value in values]
-
-
-def frame_of(data: Data, names: Sequence[str], text: Collection[int] = ()) -> Frame:
-    """The columns of a frame or an array under `names`. Those in `text` are taken as words."""
-    if not is_frame(data):
-        return [(name, np.asarray(data[:, j], np.float64)) for j, name in enumerate(names)]
-    frame: Frame = []
-    for j, (name, own) in enumerate(zip(names, nw.from_native(data).iter_columns(), strict=True)):
+def columns_of(frame: Data, text: Sequence[int]) -> list[Any]:
+    """Each column of a frame in memory: as floats, or for those in `text` as words and `None`."""
+    columns: list[Any] = []
+    for j, series in enumerate(nw.from_native(frame).iter_columns()):
         if j in text:
-            cells = zip(own.to_list(), own.is_null().to_list(), strict=True)
-            frame.append((name, ["" if is_absent else str(cell) for cell, is_absent in cells]))
+            cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
+            columns.append(np.array([None if gap else str(cell) for cell, gap in cells], object))
         else:
-            frame.append((name, np.asarray(own.cast(nw.Float64).to_numpy(), np.float64)))
-    return frame
+            columns.append(np.asarray(series.cast(nw.Float64).to_numpy(), np.float64))
+    return columns

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from . import _frames, _native
-from ._density import no_inputs
-from ._estimator import RandomState, seed_of
+from ._checks import Data, Floats, RandomState, is_dask, seed_of
+from ._density import LOG_DENSITY, logs_of
 from ._predictive import Predictive
 from ._report import Report
-from ._rows import Data, Floats, Question, Rows, is_dask, lengths_of, vector
-from ._trees import Tree
+from ._rows import Block, Rows
+from ._trees import HAS_CLASSES, Tree
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -34,8 +34,9 @@ class HiddenMarkovTree(Tree):
 
     Parameters
     ----------
-    family : {"gaussian", "poisson", "gamma", "binomial", "multinomial"}, default="gaussian"
-        The distribution at each expert. The last two are for `classes_`.
+    family : str, default="gaussian"
+        The distribution at each expert: one of `HMERegressor`'s, or for `classes_` "binomial" or
+        "multinomial".
 
     Attributes
     ----------
@@ -45,64 +46,72 @@ class HiddenMarkovTree(Tree):
         The probability that its gate chooses each node at a first row.
     """
 
-    family: Literal["gaussian", "poisson", "gamma", "binomial", "multinomial"] = "gaussian"
+    family: str = "gaussian"
 
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
         super()._adopt(model, facts)
         self.transitions_: dict[int, Floats] = {
-            node: own for node, own in enumerate(facts["transitions"]) if own.size
+            node: np.array(table) for node, table in enumerate(facts["transitions"]) if table
         }
         self.start_probabilities_ = np.array(facts["start_probabilities"])
 
     def fit(self, X: Data, y: Data = None, *, lengths: Data = None, offset: Data = None) -> "Self":
         """Fit sequences that lie end to end. Rows depend on each other, so take no weights."""
-        options = {**self._begin(), "has_lengths": lengths is not None}
-        if y is None:
-            X, y = None, self._series(X, self.family in ("binomial", "multinomial"), is_new=True)
-        elif X is None:
+        if X is None:
             raise ValueError("X is None; for a model without inputs, give the series as X")
-        design, rows = self._training(options, X, y, offset)
-        rows = replace(rows, lengths=lengths_of(lengths, rows.x.shape[0])).native()
-        self._fit(lambda hooks: _native.fit_experts(rows, design, True, hooks), options)
+        self._forget()
+        self._has_inputs = y is not None
+        has_classes = isinstance(self.family, str) and HAS_CLASSES.get(self.family, False)
+        blocks: tuple[Block, ...]
+        if self._has_inputs:
+            inputs = self._inputs(X, is_new=True)
+            blocks = inputs, self._new_targets(y, None, has_classes=has_classes)
+        else:
+            series = self._series(X, has_classes=has_classes, is_new=True)
+            blocks = (self._new_targets(series, self._names(), has_classes=has_classes),)
+        rows = self._new_rows(blocks, offset)
+        sequence = None if lengths is None else _frames.unused("sequence", rows.names)
+        rows = replace(rows, lengths=lengths, sequence=sequence)
+        self._fit(rows, None, markov=True, **self._roles())
         return self
 
-    def _series(self, X: Data, has_classes: bool, *, is_new: bool = False) -> Data:
-        if not has_classes:
-            return self._numbers(X, is_new=is_new)
+    def _series(self, X: Data, *, has_classes: bool, is_new: bool = False) -> Data:
         X = self._matched(X, is_new=is_new)
-        self._check_columns(X, is_new=is_new)
-        return column_or_1d(X)
+        if not has_classes:
+            return self._numbers(X, is_new=is_new).data
+        X = X if is_dask(X) else np.asarray(X).reshape(len(X), -1)
+        self._check_width(X, is_new=is_new)
+        return X if is_dask(X) else X[:, 0]
 
     def _sequences(self, X: Data, y: Data, lengths: Data, offset: Data) -> Rows:
         check_is_fitted(self)
-        design = self._model.design
-        if lengths is None and (names := _frames.column(X, design.sequence)) is not None:
+        if lengths is None and (names := _frames.column(X, self._sequence)) is not None:
             lengths = _run_lengths(names)
-        if design.columns:
-            if y is None:
-                raise ValueError("each row's prediction rests on the earlier targets; give y")
+        if not self._has_inputs:
+            y = self._series(X, has_classes=hasattr(self, "classes_")) if y is None else y
+            rows = self._with_offset((self._known_targets(y),), X, offset)
+        elif y is None:
+            raise ValueError("each row's prediction rests on the earlier targets; give y")
+        else:
             rows = self._rows(X, y, offset)
-        else:
-            has_classes = bool(design.classes)
-            y = self._series(X, has_classes) if y is None else y
-            series = self._targets(y, has_classes=has_classes)
-            offset = _frames.column(X, design.offset) if offset is None else offset
-            rows = Rows(series[:, :0], series, offset=vector(offset, "offset"))
-        count = rows.x.shape[0]
-        return replace(rows, lengths=lengths_of(lengths, count) or [count])
+        return replace(rows, lengths=lengths, sequence=self._sequence)
 
-    def _blank(self, X: Data, offset: Data, name: str) -> Rows:
-        """Rows without targets: so many, or with these inputs."""
+    def _without_targets(self, X: Data, offset: Data, name: str) -> Rows:
+        """Rows whose targets are gaps: so many, or with these inputs."""
         check_is_fitted(self)
-        design = self._model.design
-        if isinstance(X, Integral) == bool(design.columns):
-            wanted = "the inputs of the rows" if design.columns else "a number of rows"
+        if isinstance(X, Integral) == self._has_inputs:
+            wanted = "the inputs of the rows" if self._has_inputs else "a number of rows"
             raise ValueError(f"for this model {name} must be {wanted}")
-        if design.columns:
-            rows = self._rows(X, None, offset)
-        else:
-            rows = Rows(no_inputs(X, name), offset=vector(offset, "offset"))
-        return replace(rows, y=np.full((rows.x.shape[0], len(design.targets)), np.nan)).native()
+        if not self._has_inputs and X < 1:
+            raise ValueError(f"{name} must be 1 or more, not {X}")
+        inputs = (self._inputs(X),) if self._has_inputs else ()
+        count = len(inputs[0].data) if inputs else X
+        gaps = Block(self._targets, np.broadcast_to(np.nan, (count, len(self._targets))))
+        return replace(self._with_offset((*inputs, gaps), X, offset), sequence=self._sequence)
+
+    def _of_sequences(self, output: str, X: Data, y: Data, lengths: Data, offset: Data) -> Data:
+        rows = self._sequences(X, y, lengths, offset)
+        return self._ask(rows, {"only": output}, in_sequences=True)
 
     def predict_distribution(
         self, X: Data, y: Data = None, *, lengths: Data = None, offset: Data = None
@@ -114,8 +123,7 @@ class HiddenMarkovTree(Tree):
         self, X: Data, y: Data = None, *, lengths: Data = None, offset: Data = None
     ) -> Data:
         """The mean of that distribution, or its likeliest class. `decode` gives the states."""
-        mean = self.predict_distribution(X, y, lengths=lengths, offset=offset).mean()
-        return self._labels(mean.argmax(axis=1)) if self._model.design.classes else mean
+        return self._as_given(self._of_sequences("prediction", X, y, lengths, offset))
 
     def forecast(
         self,
@@ -127,36 +135,35 @@ class HiddenMarkovTree(Tree):
         future_offset: Data = None,
     ) -> Predictive:
         """The distribution at each row after one sequence: so many, or with the `future` inputs."""
-        past = self._sequences(X, y, None, offset).native()
-        ahead = self._blank(future, future_offset, "future")
-        if past.arrays().keys() != ahead.arrays().keys():
-            raise ValueError("give both offset and future_offset, or neither")
-        joined = {
-            key: np.concatenate([own, ahead.arrays()[key]]) for key, own in past.arrays().items()
-        }
-        *earlier, last = past.lengths or [0]
-        rows = Rows(**joined, lengths=[*earlier, last + len(ahead.x)])
-        return Predictive(self, rows, first=len(past.x))
+        past = self._held(self._sequences(X, y, None, offset))
+        ahead = self._held(self._without_targets(future, future_offset, "future"))
+        names = [name for key in past.arrays for name in key if name != self._sequence]
+        joined = [np.concatenate([part.columns([name]) for part in (past, ahead)]) for name in names]
+        blocks = tuple(
+            Block((name,), values, (0,) * (values.dtype == object))
+            for name, values in zip(names, joined, strict=True)
+        )
+        lengths = np.diff([0, *past.breaks, len(past) + len(ahead)])
+        return Predictive(self, Rows(blocks, lengths, self._sequence), first=len(past))
 
     def score_samples(
         self, X: Data, y: Data = None, *, lengths: Data = None, offset: Data = None
     ) -> Data:
         """The log density of each row's targets, given its inputs and the earlier rows."""
-        return self._ask(self._sequences(X, y, lengths, offset), Question("log_density"))[:, 0]
+        return logs_of(self._of_sequences("log_density", X, y, lengths, offset))
 
     def score(self, X: Data, y: Data = None, *, lengths: Data = None, offset: Data = None) -> float:
         """The mean of `score_samples`, over the rows that have a target."""
         rows = self._sequences(X, y, lengths, offset)
-        known = (~np.isnan(rows.y)).any(axis=1).sum()
-        return float(self._ask(rows, Question("log_density")).sum() / known)
+        return float(np.nanmean(self._answer_beside(rows, LOG_DENSITY, [], in_sequences=True)[0]))
 
     def filter(self, X: Data, y: Data = None, *, lengths: Data = None, offset: Data = None) -> Data:
         """The probability of each of `experts_` at each row, given the rows up to it."""
-        return self._by_expert(self._sequences(X, y, lengths, offset), "posteriors")
+        return self._of_sequences("posteriors", X, y, lengths, offset)[:, self.experts_]
 
     def smooth(self, X: Data, y: Data = None, *, lengths: Data = None, offset: Data = None) -> Data:
         """The probability of each of `experts_` at each row, given its whole sequence."""
-        return self._by_expert(self._sequences(X, y, lengths, offset), "smooth")
+        return self._of_sequences("smoothed", X, y, lengths, offset)[:, self.experts_]
 
     def _places(self, nodes: Data) -> Data:
         if is_dask(nodes):
@@ -165,8 +172,7 @@ class HiddenMarkovTree(Tree):
 
     def decode(self, X: Data, y: Data = None, *, lengths: Data = None, offset: Data = None) -> Data:
         """The expert at each row on the likeliest path, as a place among `experts_`."""
-        path = self._ask(self._sequences(X, y, lengths, offset), Question("path"))
-        return self._places(path[:, 0])
+        return self._places(self._of_sequences("path", X, y, lengths, offset)[:, 0])
 
     def sample(
         self,
@@ -177,18 +183,16 @@ class HiddenMarkovTree(Tree):
         offset: Data = None,
     ) -> tuple[Data, Data]:
         """Draw the targets and the experts of sequences: of so many rows, or with these inputs."""
-        rows = self._blank(X, offset, "X")
-        rows = replace(rows, lengths=lengths_of(lengths, len(rows.x)))
-        drawn = self._ask(rows, Question("simulate", seed=seed_of(random_state)))
+        if isinstance(X, Integral) and not self._has_inputs and lengths is None and offset is None:
+            drawn = self._draw(int(X), random_state, "X")
+        else:
+            rows = replace(self._without_targets(X, offset, "X"), lengths=lengths)
+            question = {"sample": {"count": 1, "seed": seed_of(random_state)}}
+            drawn = self._asker(question)(self._held(rows))
         return self._as_given(drawn[:, :-1]), self._places(drawn[:, -1])
 
     def report(
         self, X: Data = None, y: Data = None, *, lengths: Data = None, offset: Data = None
     ) -> Report:
         """The report on these rows, or else on the model alone."""
-        if X is None:
-            return self._report(None)
-        rows = self._sequences(X, y, lengths, offset)
-        if len(rows.lengths or []) > 1 and self._model.design.sequence is None:
-            raise ValueError("the model was fitted to one sequence; report on one at a time")
-        return self._report_on(X, rows)
+        return self._report(None if X is None else self._sequences(X, y, lengths, offset))

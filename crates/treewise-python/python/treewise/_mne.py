@@ -5,23 +5,21 @@ So the rows of W must span what the columns of A do. They can be made to where t
 the data, and otherwise both are completed.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mne
 import numpy as np
 
-if TYPE_CHECKING:
-    from ._separation import Separation
-
 LARGEST_MISMATCH = 100.0
+"""The factor by which a kind of channel may be louder or quieter than it was in the fit."""
 
 
-def _picks(model: "Separation", info: Any) -> list[int]:
+def _picks(model: Any, info: Any) -> list[int]:
     if hasattr(model, "feature_names_in_"):
         # EDF pads labels with dots, which users often strip.
         places = {name.rstrip(". "): j for j, name in enumerate(info.ch_names)}
         places.update({name: j for j, name in enumerate(info.ch_names)})
-        found = {own: places.get(own, places.get(own.rstrip(". "))) for own in model._names()}
+        found = {name: places.get(name, places.get(name.rstrip(". "))) for name in model._names()}
         if missing := [name for name, j in found.items() if j is None]:
             raise ValueError(f"the recording lacks the channels {missing}; rename its own to match")
         return [j for j in found.values() if j is not None]
@@ -35,28 +33,46 @@ def _picks(model: "Separation", info: Any) -> list[int]:
     )
 
 
-def _check_unit(recording: Any, picks: list[int], unmixing: Any) -> None:
-    data = recording.get_data(picks=picks)
-    size = np.median(np.std(unmixing @ data, axis=-1))
-    if not 1 / LARGEST_MISMATCH**2 < size < LARGEST_MISMATCH**2:
-        raise ValueError(
-            f"the recording's components have a deviation of {size:.1g}, not 1; set `unit`, "
-            "which is 1e-6 for a model that was fitted to microvolts"
-        )
+def _units(model: Any, unit: Any) -> Any:
+    """The unit of each of the model's columns, in MNE's."""
+
+    def stated(name: str) -> float:
+        factors = (model._model.unit_factor(name, base) for base in ("V", "T", "T/m"))
+        return next(filter(None, factors), 1.0)
+
+    units = np.asarray([stated(name) for name in model._names()] if unit is None else unit, float)
+    if units.shape not in [(), (model.n_features_in_,)] or not np.all((units > 0) & (units < np.inf)):
+        raise ValueError(f"unit must be a number above 0, or one for each column, not {unit!r}")
+    return np.broadcast_to(units, model.n_features_in_)
 
 
-def converted(model: "Separation", recording: Any, unit: float) -> Any:
-    if not 0 < unit < np.inf:
-        raise ValueError(f"unit must be a number above 0, not {unit!r}")
+def _check_units(recording: Any, picks: list[int], kinds: Any, powers: Any) -> None:
+    """Compares each kind of channel with the `powers` that the model gives them."""
+    variances = np.var(recording.get_data(picks=picks), axis=-1).reshape(-1, len(picks)).mean(axis=0)
+    for kind in np.unique(kinds[powers > 0]):
+        chosen = (kinds == kind) & (powers > 0)
+        ratio = np.sqrt(np.median(variances[chosen] / powers[chosen]))
+        if not 1 / LARGEST_MISMATCH < ratio < LARGEST_MISMATCH:
+            raise ValueError(
+                f"the recording's {kind} channels vary {ratio:.1g} times as much as the model's; "
+                "set `unit`, which is 1e-6 for a model that was fitted to microvolts"
+            )
+
+
+def converted(model: Any, recording: Any, unit: Any) -> Any:
     info = getattr(recording, "info", recording)
     picks = _picks(model, info)
     # MNE takes channels in the recording's order.
     order, picks = np.argsort(picks), sorted(picks)
-    mixing, unmixing = unit * model.mixing_[order], model.components_[:, order] / unit
-    if info is not recording:
-        _check_unit(recording, picks, unmixing)
-    info = mne.pick_info(info, picks)
+    units = _units(model, unit)[order]
+    mixing, unmixing = units[:, None] * model.mixing_[order], model.components_[:, order] / units
+    has_data, info = info is not recording, mne.pick_info(info, picks)
     kinds, powers = np.array(info.get_channel_types()), (mixing**2).sum(axis=1)
+    if has_data:
+        _check_units(recording, picks, kinds, powers)
+    # MNE would apply the projectors before the unmixing, which the model was not fitted behind.
+    with info._unlock():
+        info["projs"] = []
     scales = np.array([[np.sqrt(powers[kinds == kind].mean()) or 1.0] for kind in kinds])
     mixing, unmixing = mixing / scales, unmixing * scales.T
 
@@ -70,7 +86,7 @@ def converted(model: "Separation", recording: Any, unit: float) -> Any:
     ica.info, ica.ch_names, ica.reject_ = info, info.ch_names, None
     ica.n_components = ica.n_components_ = count
     ica.n_iter_, ica.n_samples_ = model.n_iter_, getattr(recording, "n_times", None)
-    ica.pre_whitener_, ica.pca_mean_ = scales, unit * model.mean_[order] / scales[:, 0]
+    ica.pre_whitener_, ica.pca_mean_ = scales, units * model.mean_[order] / scales[:, 0]
     ica.pca_components_ = basis.T
     ica.pca_explained_variance_ = np.pad(sizes**2, (0, len(picks) - count))
     ica.mixing_matrix_ = basis[:, :count].T @ mixing

@@ -1,111 +1,149 @@
-"""Fitting and predicting by partition. Dask is imported only for its own arrays."""
+"""Rows on Dask, in partitions that keep each row together. Dask is imported only for its own data."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from numbers import Integral
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from . import _native
-from ._rows import Data, Question, Rows, is_dask
-
-Passes = Callable[[_native.Model], list[str]]
-USUAL_SUBSAMPLE = 32_768
+from ._checks import FitWarning, is_dask
+from ._rows import Arrays, Block, Part, Rows, require_rows
 
 
-def _cut(rows: Rows, heights: tuple[int, ...]) -> dict[str, Any]:
-    """The arrays in partitions of whole rows, of these heights."""
-    import dask.array as da
+@dataclass(frozen=True)
+class _Pieces:
+    """Some columns in pieces of these `heights`. Each piece is `Arrays`, or a task that gives them."""
 
-    return {
-        name: da.asarray(own).rechunk((heights, *own.shape[1:]))
-        for name, own in rows.arrays().items()
-    }
+    names: tuple[str, ...]
+    heights: Sequence[int]
+    pieces: Sequence[Any]
 
-
-def _heights(rows: Rows) -> tuple[int, ...]:
-    return tuple(height for height in rows.x.chunks[0] if height > 0)
-
-
-def _parts(rows: Rows, heights: tuple[int, ...]) -> list[dict[str, Any]]:
-    blocks = {name: own.to_delayed().ravel() for name, own in _cut(rows, heights).items()}
-    return [{name: own[k] for name, own in blocks.items()} for k in range(len(heights))]
+    def between(self, first: int, end: int) -> list[tuple[Any, int, int]]:
+        """Each piece that holds some of these rows, with their start and their end in it."""
+        starts = np.cumsum([0, *self.heights]).tolist()
+        spans = zip(self.pieces, starts, starts[1:], strict=False)
+        return [(p, max(first - a, 0), end - a) for p, a, b in spans if max(a, first) < min(b, end)]
 
 
-def _answer(
-    model: _native.Model, arrays: dict[str, Any], lengths: Data, question: Question, threads: int
-) -> Data:
-    return question.put(model, Rows(**arrays, lengths=lengths), threads)
+def _converted(blocks: Sequence[Block], *pieces: Any) -> Arrays:
+    indices = [piece.index for piece in pieces if hasattr(piece, "iloc")]
+    for index in indices[1:]:
+        if not index.equals(indices[0]) and index.sort_values().equals(indices[0].sort_values()):
+            raise ValueError("X and y hold the same rows in different orders; take both from one frame")
+    held = [replace(block, data=piece) for block, piece in zip(blocks, pieces, strict=True)]
+    return {names: values for block in held for names, values in block.arrays().items()}
 
 
-def ask(model: _native.Model, rows: Rows, question: Question, threads: int) -> Any:
-    """A Dask array of the answers. Partitions are moved so that none cuts a sequence."""
-    import dask
-    import dask.array as da
-
-    heights, groups = _heights(rows), None
-    if rows.lengths is not None:
-        places = np.searchsorted(np.cumsum(heights), np.cumsum(rows.lengths))
-        groups = np.split(rows.lengths, np.flatnonzero(np.diff(places)) + 1)
-        heights = tuple(int(group.sum()) for group in groups)
-    # Rows of ones are in every family's range, and show faults in the question at once.
-    ones = {name: np.ones((1, *own.shape[1:])) for name, own in rows.arrays().items()}
-    width = _answer(model, ones, None, question, threads).shape[1]
-    seeds = np.random.SeedSequence(question.seed).generate_state(len(heights))
-    shared, answers = dask.delayed(model), []
-    for k, part in enumerate(_parts(rows, heights)):
-        lengths = None if groups is None else groups[k].tolist()
-        own = replace(question, seed=int(seeds[k]))
-        answer = dask.delayed(_answer)(shared, part, lengths, own, threads)
-        answers.append(da.from_delayed(answer, (heights[k], width), np.float64))
-    return da.concatenate(answers)
+def _of_frames(blocks: Sequence[Block], heights: Sequence[int]) -> _Pieces:
+    # Frames that are optimised apart each repeat a shuffle, and get its rows in different orders.
+    first, *others = (block.data for block in blocks)
+    convert = partial(_converted, [replace(block, data=None) for block in blocks])
+    options = {"meta": first._meta, "enforce_metadata": False, "align_dataframes": False}
+    pieces = first.map_partitions(convert, *others, **options).to_delayed()
+    return _Pieces(blocks[0].names, heights, pieces)
 
 
-def _sums(model: _native.Model, arrays: dict[str, Any], threads: int) -> str:
-    return model.sums(Rows(**arrays).native(), threads)
-
-
-def _passes(rows: Rows, threads: int) -> Passes:
-    if not is_dask(rows.x):
-        whole = rows.native()
-        return lambda model: [model.sums(whole, threads)]
+def _of_array(block: Block) -> _Pieces:
     import dask
 
-    parts, sums = _parts(rows, _heights(rows)), dask.delayed(_sums)
-    return lambda model: list(dask.compute(*(sums(model, part, threads) for part in parts)))
+    array = block.data.copy().compute_chunk_sizes() if np.isnan(block.data.shape).any() else block.data
+    array = array.rechunk({1: -1}) if array.ndim > 1 else array
+    convert = dask.delayed(partial(_converted, [replace(block, data=None)]))
+    pieces = [convert(piece) for piece in array.to_delayed(optimize_graph=False).ravel()]
+    return _Pieces(block.names, array.chunks[0], pieces)
 
 
-def _take(rows: Rows, chosen: Data) -> Rows:
-    return Rows(**{name: own[chosen] for name, own in rows.arrays().items()}).native()
+def _lazy_pieces(blocks: Sequence[Block]) -> list[_Pieces]:
+    alike: dict[tuple[int, ...], list[Block]] = {}
+    for block in blocks:
+        if hasattr(block.data, "map_partitions"):
+            alike.setdefault(tuple(block.data.map_partitions(len).compute()), []).append(block)
+    frames = [_of_frames(group, heights) for heights, group in alike.items()]
+    return frames + [_of_array(block) for block in blocks if hasattr(block.data, "rechunk")]
 
 
-def _rare_rows(rows: Rows, sample: Rows, classes: int) -> list[int]:
-    """The first row of each class that the sample lacks, and to vary a column that it does not."""
-    counts = True if rows.weights is None else rows.weights > 0
-    counted = slice(None) if sample.weights is None else sample.weights > 0
-    masks = []
-    for whole, some in [(rows.x, sample.x), (rows.y, sample.y)]:
-        for j, values in enumerate([] if some is None else some[counted].T):
-            known = values[~np.isnan(values)]
-            if len(known) and (known == known[0]).all():
-                masks.append(np.abs(whole[:, j] - known[0]) > 0)
-    masks += [rows.y[:, 0] == k for k in range(classes) if k not in sample.y[counted]]
-    firsts = [np.argmax(mask & counts) for mask in masks]
-    return np.asarray(np.stack(firsts)).tolist() if firsts else []
+def _shuffles(columns: _Pieces) -> frozenset[Any]:
+    return frozenset(key for key in columns.pieces[0].dask if "shuffle" in str(key))
 
 
-def plan(rows: Rows, options: dict[str, Any], classes: int = 0) -> tuple[Rows, Passes | None]:
-    """The rows to fit first, and the passes over them all unless those are all of them."""
-    size, seed, threads = options["subsample"], options["random_state"], options["n_jobs"]
-    if size is not None and not (isinstance(size, Integral) and int(size) > 1):
-        raise ValueError(f"subsample must be a whole number above 1, not {size!r}")
-    count = rows.x.shape[0]
-    size = size or (USUAL_SUBSAMPLE if is_dask(rows.x) else count)
-    if count <= size:
-        return rows.native(), None
-    chosen = np.sort(np.random.default_rng(seed).choice(count, size, replace=False))
-    sample = _take(rows, chosen)
-    if rare := _rare_rows(rows, sample, classes):
-        sample = _take(rows, np.union1d(chosen, rare))
-    return sample, _passes(rows, threads)
+def _stitched(spans: list[tuple[Arrays, int, int]], first: int, breaks: list[int]) -> Part:
+    slices: dict[tuple[str, ...], list[Any]] = {}
+    for arrays, start, end in spans:
+        for names, values in arrays.items():
+            slices.setdefault(names, []).append(values[start:end])
+    joined = {names: s[0] if len(s) == 1 else np.concatenate(s) for names, s in slices.items()}
+    return Part(joined, breaks, first)
+
+
+def _taken(part: Part, rows: Any) -> Arrays:
+    inside = slice(None) if rows is None else rows - part.first
+    return {names: values[inside] for names, values in part.arrays.items()}
+
+
+class Partitions:
+    """The `parts` of some rows, of these `heights`. If rows are `in_sequences`, no part cuts one."""
+
+    def __init__(
+        self, rows: Rows, keywords: dict[str, str], threads: int, *, in_sequences: bool = False
+    ) -> None:
+        import dask
+
+        lazy = _lazy_pieces([block for block in rows.blocks if is_dask(block.data)])
+        held = [block.arrays() for block in rows.blocks if not is_dask(block.data)]
+        shuffles = {_shuffles(columns) for columns in lazy} if len(lazy) + len(held) > 1 else set()
+        if any(shuffles) and (held or len(shuffles) > 1):
+            message = "a shuffle may reorder some of the data apart from the rest; pass columns of one Dask frame"
+            warnings.warn(message, FitWarning, stacklevel=2)
+        self.count, self._keywords, self._threads = int(sum(lazy[0].heights)), keywords, threads
+        for columns in lazy:
+            require_rows(columns.names, sum(columns.heights), self.count)
+        lengths, numbers = rows.numbering(self.count)
+        in_memory = {names: values for arrays in [*held, numbers] for names, values in arrays.items()}
+        for names, values in in_memory.items():
+            require_rows(names or ["X"], len(values), self.count)
+
+        ends, sequence_ends = np.unique(np.cumsum([0, *lazy[0].heights])), np.cumsum([0, *lengths])
+        if in_sequences:
+            ends = np.unique(sequence_ends[np.searchsorted(sequence_ends, ends)])
+        self._breaks, self._ends = sequence_ends[1:-1], ends
+        self.heights: list[int] = np.diff(ends).tolist()
+        self.parts = []
+        for first, end in zip(ends.tolist(), ends[1:].tolist(), strict=False):
+            spans = [span for columns in lazy for span in columns.between(first, end)]
+            sliced = {names: values[first:end] for names, values in in_memory.items()}
+            spans.append((dask.delayed(sliced, traverse=False), 0, end - first))
+            breaks = self._breaks[(first < self._breaks) & (self._breaks < end)] - first
+            self.parts.append(dask.delayed(_stitched)(spans, first, breaks.tolist()))
+
+    def map(self, job: Callable[..., Any], *more: Sequence[Any]) -> list[Any]:
+        """The result of `job` on each part, and on that part's item of each of `more`."""
+        import dask
+
+        tasks = [dask.delayed(job)(*items) for items in zip(self.parts, *more, strict=True)]
+        return list(dask.compute(*tasks))
+
+    def take(self, rows: list[int] | None) -> Part:
+        """These rows, or else all, in memory."""
+        places = np.searchsorted(rows or [], self._ends[1:-1])
+        each = [None] * len(self.parts) if rows is None else np.split(np.array(rows), places)
+        spans = [(arrays, 0, self.count) for arrays in self.map(_taken, each)]
+        return _stitched(spans, 0, self._breaks.tolist() if rows is None else [])
+
+    def replies(self, request: bytes) -> list[bytes]:
+        return self.map(partial(_reply, request, self._keywords, self._threads))
+
+    def stacked(self, jobs: Sequence[Callable[[Part], Any]], width: int) -> Any:
+        """The lazy array of what each part's job gives: rows of floats of this `width`."""
+        import dask
+        import dask.array as da
+
+        tasks = [dask.delayed(job)(part) for job, part in zip(jobs, self.parts, strict=True)]
+        shapes = zip(tasks, self.heights, strict=True)
+        return da.concatenate([da.from_delayed(task, (rows, width), float) for task, rows in shapes])
+
+
+def _reply(request: bytes, keywords: dict[str, str], threads: int, part: Part) -> bytes:
+    return _native.reply(request, part, keywords, threads)

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from ._estimator import RandomState, seed_of
-from ._rows import Data, Question, Rows
+from ._checks import Data, RandomState, seed_of
+from ._density import logs_of
+from ._rows import Rows
 from ._trees import Tree
+
+PREDICTION = {"only": "prediction"}
 
 
 class Predictive:
@@ -23,34 +26,37 @@ class Predictive:
         # A copy, which a later fit does not change.
         self._tree, self._rows, self._first = copy.copy(tree), rows, first
 
-    def _ask(self, question: Question, y: Data = None) -> Data:
-        rows = self._rows
+    def _ask(self, output: Any, y: Data = None) -> Data:
+        rows, tree = self._rows, self._tree
+        is_markov = tree._targets[0] in rows.names
         if y is not None:
-            if rows.y is not None:
+            if is_markov:
                 raise ValueError("a Markov tree's rows have their targets; give no y")
-            rows = replace(rows, y=self._tree._targets(y, has_classes=False))
-        elif self._first and question.name in ("cdf", "log_density"):
+            rows = replace(rows, blocks=(*rows.blocks, tree._known_targets(y)))
+        elif output in ("cdf", "log_density") and not is_markov:
+            raise ValueError("this needs the targets; give y")
+        elif output in ("cdf", "log_density") and self._first:
             raise ValueError("a forecast has no targets; append them, and predict those rows")
-        return self._tree._ask(rows, question)[self._first :]
+        return tree._ask(rows, {"only": output}, in_sequences=is_markov)[self._first :]
 
     def _by_target(self, values: Data, each: int) -> Data:
         return values if self._tree._is_flat else values.reshape(values.shape[0], -1, each)
 
     def mean(self) -> Data:
         """The mean, or the probability of each class."""
-        values = self._ask(Question("mean"))
-        return values if hasattr(self._tree, "classes_") else self._tree._as_given(values)
+        tree, values = self._tree, self._ask("prediction")
+        return tree._by_class(values) if hasattr(tree, "classes_") else tree._as_given(values)
 
     def variance(self) -> Data:
         """The variance."""
-        return self._tree._as_given(self._ask(Question("variance")))
+        return self._tree._as_given(self._ask("variance"))
 
     def quantiles(self, levels: Data) -> Data:
         """The quantile at one level, or with a last axis for each of a list of them."""
         each = np.asarray(levels, np.float64)
         if each.ndim > 1 or not each.size:
             raise ValueError("give one level, or a list of them")
-        values = self._by_target(self._ask(Question("quantiles", each.ravel().tolist())), each.size)
+        values = self._by_target(self._ask({"quantiles": each.ravel().tolist()}), each.size)
         return values if each.ndim else values[..., 0]
 
     def interval(self, coverage: float = 0.9) -> Data:
@@ -58,23 +64,32 @@ class Predictive:
 
         They are calibrated if the fit was, and infinite where that cannot vouch for them.
         """
-        return self._by_target(self._ask(Question("interval", [coverage])), 2)
+        return self._by_target(self._ask({"interval": float(coverage)}), 2)
 
     def cdf(self, y: Data = None) -> Data:
         """The probability of a target no larger than `y`, or than a Markov tree's own."""
-        return self._tree._as_given(self._ask(Question("cdf"), y))
+        return self._tree._as_given(self._ask("cdf", y))
 
     def log_density(self, y: Data = None) -> Data:
         """The joint log density, or log probability, of `y`, or of a Markov tree's own targets."""
-        return self._ask(Question("log_density"), y)[:, 0]
+        return logs_of(self._ask("log_density", y))
 
     def sample(self, n_samples: int | None = None, random_state: RandomState = None) -> Data:
         """A draw for each row on its own, or `n_samples` of them on a last axis."""
         if n_samples is not None and n_samples < 1:
             raise ValueError(f"n_samples must be 1 or more, not {n_samples}")
         seeds = np.random.SeedSequence(seed_of(random_state)).generate_state(n_samples or 1)
-        draws = [self._tree._as_given(self._ask(Question("sample", seed=int(s)))) for s in seeds]
-        return draws[0] if n_samples is None else np.stack(draws, axis=-1)
+        first = self._tree._as_given(self._ask({"draw": int(seeds[0])}))
+        if n_samples is None:
+            return first
+        others = (self._tree._as_given(self._ask({"draw": int(seed)})) for seed in seeds[1:])
+        if not isinstance(first, np.ndarray):
+            return np.stack([first, *others], axis=-1)
+        # One allocation, so that too many draws are a MemoryError at once.
+        draws = np.repeat(first[..., None], n_samples, axis=-1)
+        for k, values in enumerate(others, 1):
+            draws[..., k] = values
+        return draws
 
 
 def predict_distribution(model: Any, X: Data, **params: Any) -> Predictive:

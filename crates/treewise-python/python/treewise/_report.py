@@ -2,6 +2,7 @@
 
 import html
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -12,6 +13,8 @@ def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         draft.write_bytes(content)
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None

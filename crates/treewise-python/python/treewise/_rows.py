@@ -1,105 +1,117 @@
-"""Rows as the native code takes them."""
+"""Named columns in memory, as the native code takes them."""
 
-import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.utils import check_array
 
-from . import _native
+from . import _frames
+from ._checks import Data, is_dask, unmasked, vector
 
-Floats: TypeAlias = NDArray[np.float64]
-Data: TypeAlias = Any
-"""Anything like an array: a NumPy or Dask array, a data frame, or nested lists."""
-Frame: TypeAlias = list[tuple[str, Floats | list[str]]]
+Arrays: TypeAlias = dict[tuple[str, ...], Any]
+"""Arrays with a row for each sample, by the names of their columns. Each holds floats, or is one
+column of words and `None`."""
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Arrays with a row for each sample. If one is a Dask array, `x` is."""
+class Block:
+    """Some columns as the user gave them, in memory or on Dask. Those in `text` hold words."""
 
-    x: Data
-    y: Data = None
-    weights: Data = None
-    offset: Data = None
-    lengths: list[int] | None = None
+    names: tuple[str, ...]
+    data: Data
+    text: tuple[int, ...] = ()
 
-    def __post_init__(self) -> None:
-        for name, values in self.arrays().items():
-            if values.shape[0] != self.x.shape[0]:
-                raise ValueError(
-                    f"{name} has {values.shape[0]} rows and X has {self.x.shape[0]}; "
-                    "give one for each row"
-                )
-
-    def arrays(self) -> dict[str, Any]:
-        named = {"x": self.x, "y": self.y, "weights": self.weights, "offset": self.offset}
-        return {name: values for name, values in named.items() if values is not None}
-
-    def native(self) -> "Rows":
-        """The same in memory, as 64-bit floats in C or Fortran order."""
-        return replace(self, **{name: packed(own) for name, own in self.arrays().items()})
+    def arrays(self) -> Arrays:
+        """Its columns, if they are in memory."""
+        data = self.data.to_frame() if hasattr(self.data, "to_frame") else self.data
+        if _frames.is_frame(data):
+            columns = zip(self.names, _frames.columns_of(data, self.text), strict=True)
+            return {(name,): values[:, None] for name, values in columns}
+        if self.text:
+            cells = np.ravel(data).tolist()
+            # Only NaN differs from itself.
+            words = np.array([None if c is None or c != c else str(c) for c in cells], object)
+            return {self.names: words[:, None]}
+        values = np.asarray(unmasked(data), np.float64)
+        return {self.names: values.reshape(len(values), len(self.names))}
 
 
 @dataclass(frozen=True)
-class Question:
-    name: str
-    levels: list[float] = field(default_factory=list)
-    components: list[int] = field(default_factory=list)
-    seed: int = 0
+class Part:
+    """Rows of a table, from its row `first` on. A new sequence begins at each of the `breaks`."""
 
-    def put(self, model: _native.Model, rows: Rows, threads: int) -> Floats:
-        return model.ask(rows.native(), self, threads)
+    arrays: Arrays
+    breaks: list[int] = field(default_factory=list)
+    first: int = 0
 
+    @property
+    def cells(self) -> list[tuple[list[str], Any]]:
+        def native(values: Any) -> Any:
+            if values.dtype == object:
+                return values[:, 0].tolist()
+            values = np.require(values, np.float64, ["ALIGNED", "ENSUREARRAY"])
+            return values if values.flags.forc else np.ascontiguousarray(values)
 
-def packed(values: Data) -> Data:
-    array = np.require(values, np.float64, ["ALIGNED", "ENSUREARRAY"])
-    return array if array.flags.forc else np.ascontiguousarray(array)
+        return [(list(names), native(values)) for names, values in self.arrays.items() if names]
 
+    def __len__(self) -> int:
+        return len(next(iter(self.arrays.values())))
 
-def is_dask(data: Data) -> bool:
-    dask = sys.modules.get("dask")
-    return dask is not None and bool(dask.is_dask_collection(data))
-
-
-def lazy_array(data: Data) -> Any:
-    """A Dask collection as an array whose partitions have known sizes."""
-    if hasattr(data, "to_dask_array"):
-        return data.to_dask_array(lengths=True)
-    return data.copy().compute_chunk_sizes() if np.isnan(data.shape).any() else data
-
-
-def numbers(data: Data, name: str, **checks: Any) -> Data:
-    """Checked numbers. A Dask collection stays lazy, and its values are checked where they are."""
-    if is_dask(data):
-        return lazy_array(data)
-    if np.ma.isMaskedArray(data):
-        data = np.ma.filled(data.astype(np.float64), np.nan)
-    return check_array(data, dtype=np.float64, input_name=name, **checks)
+    def columns(self, names: Sequence[str]) -> Any:
+        places = {
+            name: values[:, j] for key, values in self.arrays.items() for j, name in enumerate(key)
+        }
+        return np.column_stack([places[name] for name in names])
 
 
-def vector(data: Data, name: str) -> Data:
-    if data is None:
-        return None
-    values = numbers(data, name, ensure_2d=False)
-    if values.ndim != 1:
-        raise ValueError(f"{name} has the shape {values.shape}; give one number for each row")
-    return values
+def require_rows(names: Sequence[str], found: int, wanted: int) -> None:
+    if found != wanted:
+        raise ValueError(f"{names[0]} has {found} rows and X has {wanted}; give one for each row")
 
 
-def weights_of(sample_weight: Data) -> Data:
-    weights = vector(sample_weight, "sample_weight")
-    if weights is not None and not weights.any():
-        raise ValueError("every sample weight is zero; give some rows a weight")
-    return weights
-
-
-def lengths_of(lengths: Data, rows: int) -> list[int] | None:
-    if lengths is None:
-        return None
+def lengths_of(lengths: Data, rows: int) -> list[int]:
     given = vector(lengths, "lengths")
     if (given < 1).any() or (given % 1).any() or given.sum() != rows:
         raise ValueError(f"lengths must be whole numbers above 0 that sum to the {rows} rows")
     return [int(length) for length in given]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Blocks with the same rows, which may be sequences of these `lengths`. The column `sequence`,
+    if it is named, numbers those sequences."""
+
+    blocks: tuple[Block, ...]
+    lengths: Data = None
+    sequence: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for block in self.blocks for name in block.names]
+
+    @property
+    def is_lazy(self) -> bool:
+        return any(is_dask(block.data) for block in self.blocks)
+
+    def beside(self, name: str | None, values: Data) -> "Rows":
+        """The same with one more column, if that has a name and values."""
+        if name is None or values is None:
+            return self
+        return replace(self, blocks=(*self.blocks, Block((name,), values)))
+
+    def numbering(self, count: int) -> tuple[list[int], Arrays]:
+        """The lengths of the sequences of so many rows, and the column that numbers them."""
+        lengths = [count] if self.lengths is None else lengths_of(self.lengths, count)
+        if self.sequence is None:
+            return lengths, {}
+        return lengths, {(self.sequence,): np.repeat(np.arange(len(lengths)), lengths)[:, None]}
+
+    def held(self) -> Part:
+        """All the rows, if they are in memory."""
+        arrays = {key: values for block in self.blocks for key, values in block.arrays().items()}
+        count = len(Part(arrays))
+        for names, values in arrays.items():
+            require_rows(names, len(values), count)
+        lengths, numbers = self.numbering(count)
+        return Part({**arrays, **numbers}, np.cumsum(lengths)[:-1].tolist())

@@ -2,66 +2,122 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from . import _frames, _native
+from ._checks import Data, numbers
 from ._estimator import Estimator
 from ._report import Report
-from ._rows import Data, Floats, Question, Rows, numbers, packed
-from ._signals import signals
+from ._rows import Block, Rows
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
+def _block(data: Data, name: str, taken: Sequence[str] = ()) -> Block:
+    """Columns of numbers that go by position."""
+    values = numbers(data, name, ensure_2d=name == "X")
+    width = 1 if values.ndim == 1 else len(_frames.labels_of(values) or []) or values.shape[1]
+    return Block(tuple(_frames.unused(f"{name} {j}", taken) for j in range(width)), values)
+
+
 class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
         super()._adopt(model, facts)
-        self.components_: Floats = facts["unmixing"]
-        self.mixing_: Floats = facts["mixing"]
+        self.components_ = np.array(facts["unmixing"])
+        self.mixing_ = np.array(facts["mixing"])
         self.mean_ = np.array(facts["mean"])
         self.rank_: int = facts["rank"]
         self.variance_shares_ = np.array(facts["variance_shares"])
-        self.dependence_: Floats = facts["dependence"]
+        self.dependence_ = np.array(facts["dependence"])
         self.edges_ = np.array(facts["edges"], np.intp).reshape(-1, 2)
         self.groups_ = np.array(facts["groups"], np.intp)
+        self._sequence: str | None = facts["sequence"]
         self.n_components_ = self._n_features_out = len(self.components_)
 
     def transform(self, X: Data) -> Data:
         """The components of each row: `(X - mean_) @ components_.T`."""
-        return self._ask(Rows(self._numbers(X)), Question("transform"))
+        return self._ask(self._table(X), {"transform": None})
 
     def inverse_transform(self, X: Data) -> Data:
         """The data that each row of components makes."""
-        return self._ask(Rows(numbers(X, "X")), Question("invert"))
+        return self._ask(Rows((_block(X, "X"),)), {"invert": None})
 
     def report(self, X: Data = None, *, rate: float | None = None) -> Report:
         """The report on the rows of `X`, at `rate` samples a second, or else on the model alone."""
-        if X is None:
-            return self._report(None)
-        return self._report(_frames.frame_of(packed(self._numbers(X)), self._names()), rate)
+        rows = None if X is None else replace(self._table(X), sequence=self._sequence)
+        return self._report(rows, rate)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Separation(Components):
+    """The parameters and the attributes of every separation.
+
+    Parameters
+    ----------
+    n_groups : int, optional
+        Cut the components into so many groups by average linkage, instead of by the forest.
+    width : float, optional
+        The deviation of the window that smooths spectra, in cycles a sample.
+    high_pass : float, optional
+        Fit a copy without the drift below this frequency. The model applies to unfiltered data.
+    rate : float, optional
+        The samples a second, which `high_pass` needs.
+    stability : int, optional
+        Score each component and edge by how well it comes back in so many refits to half the rows.
+
+    Attributes
+    ----------
+    component_stability_, edge_stability_ : ndarray or None
+        Those scores, from 0 to 1.
+    """
+
+    n_groups: int | None = None
+    width: float | None = None
+    high_pass: float | None = None
+    rate: float | None = None
+    stability: int | None = None
+
+    _task: ClassVar[str] = "separation"
+
+    def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
+        super()._adopt(model, facts)
+        scores = {key: np.array(values) for key, values in facts.get("stability", {}).items()}
+        self.component_stability_, self.edge_stability_ = map(scores.get, ["components", "edges"])
+
+    def fit(
+        self, X: Data, y: Data = None, sample_weight: Data = None, *, lengths: Data = None
+    ) -> "Self":
+        """Fit the rows of `X`. They may be segments of these `lengths`, across which no spectrum
+        and no filter reaches.
+
+        A sample weight is a whole number of repeats, or in a time series 0 or 1.
+        """
+        rows = self._table(X, is_new=True)
+        sequence = None if lengths is None else _frames.unused("sequence", rows.names)
+        self._fit(replace(rows, lengths=lengths, sequence=sequence), sample_weight)
+        return self
+
     def remove(self, X: Data, components: Sequence[int]) -> Data:
         """`X` less these components, in the fit's columns. All that lies outside them stays."""
-        x, chosen = self._numbers(X), [operator.index(u) for u in components]
+        rows, chosen = self._table(X), [operator.index(u) for u in components]
         if min(chosen, default=0) < 0:
             raise ValueError(f"there is no component {min(chosen)}; they count from 0")
-        return self._ask(Rows(x), Question("remove", components=chosen))
+        return self._ask(rows, {"clean": {"components": chosen, "groups": []}})
 
     def likeness(self, X: Data, references: Data) -> Data:
         """How much each component of `X` resembles reference channels, such as EOG, from 0 to 1."""
-        x, references = self._numbers(X), numbers(references, "references", ensure_2d=False)
-        rows = Rows(x, references.reshape(references.shape[0], -1)).native()
-        return self._ask(rows, Question("likeness"))[:, 0]
+        rows = self._table(X)
+        channels = _block(references, "references", rows.names)
+        part = self._held(Rows((*rows.blocks, channels)))
+        return self._asker({"likeness": channels.names})(part)[:, 0]
 
-    def to_mne(self, recording: Any, *, unit: float = 1.0) -> Any:
+    def to_mne(self, recording: Any, *, unit: Data = None) -> Any:
         """The model as an `mne.preprocessing.ICA`, whose `apply` does what `remove` does.
 
         Parameters
@@ -69,8 +125,9 @@ class Separation(Components):
         recording : mne.io.Raw, mne.Epochs or mne.Info
             Its channels are matched by name. Without names, the model's columns are all the
             channels, or else the good data channels.
-        unit : float, default=1.0
-            The model's unit in MNE's, such as 1e-6 for a model that was fitted to microvolts.
+        unit : float or array of shape (n_features_in_,), optional
+            The model's unit in MNE's, such as 1e-6 for a model that was fitted to microvolts, or
+            one for each column. By default it is each unit that the model file states, or else 1.
 
         Notes
         -----
@@ -99,14 +156,16 @@ class TCA(Separation):
         How dependence is measured. The spectral contrast is for time series.
     search : {"moves", "rehang", "descent", "grow", "subtrees", "sweep"}, optional
         How the search leaves local minima.
-    n_groups : int, optional
-        Cut the components into so many groups by average linkage, instead of by the forest.
+    start : {"picard", "fastica", "jade", "cumulant", "kde", "sobi", "tdsep", "pham", "random"}
+        The method whose result the search begins at. The default suits the contrast.
+    w_init : array of shape (n_components, n_features), optional
+        An unmixing matrix to begin at instead, such as another fit's `components_`.
     edge_penalty : float, optional
         The cost of an edge in nats. By default it is what independent sources could score.
     bandwidth : float, optional
         The KDE's bandwidth, in standard deviations.
-    width : float, optional
-        The deviation of the window that smooths spectra, in cycles a sample.
+    covariance_constraint : float, optional
+        Hold a tree's covariance to one that factorises in it, with this weight, such as 100.
     refine : bool, optional
         Whether to refine by likelihood. By default held-out rows decide.
 
@@ -131,24 +190,12 @@ class TCA(Separation):
     structure: Literal["clusters", "tree"] = "clusters"
     contrast: Literal["kde", "kgv", "cumulant", "spectral"] = "kde"
     search: Literal["moves", "rehang", "descent", "grow", "subtrees", "sweep"] | None = None
-    n_groups: int | None = None
+    start: str | None = None
+    w_init: Data = None
     edge_penalty: float | None = None
     bandwidth: float | None = None
-    width: float | None = None
+    covariance_constraint: float | None = None
     refine: bool | None = None
-
-    def fit(
-        self, X: Data, y: Data = None, sample_weight: Data = None, *, lengths: Data = None
-    ) -> "Self":
-        """Fit the rows of `X`, which for the spectral contrast may be segments of these `lengths`.
-
-        A sample weight is a whole number of repeats, or in a time series 0 or 1.
-        """
-        options, x = self._begin(), self._numbers(X, is_new=True)
-        is_series = self.contrast == "spectral"
-        rows = signals(x, self._names(), sample_weight, lengths, is_series=is_series)
-        self._fit(lambda hooks: _native.fit_tca(rows, hooks), options)
-        return self
 
 
 @dataclass(eq=False, repr=False)
@@ -169,13 +216,3 @@ class ICA(Separation):
     _: KW_ONLY
     algorithm: Literal["fastica", "picard", "jade", "sobi", "tdsep", "pham"] = "fastica"
     lags: Sequence[int] | None = None
-
-    def fit(
-        self, X: Data, y: Data = None, sample_weight: Data = None, *, lengths: Data = None
-    ) -> "Self":
-        """As `TCA.fit`."""
-        options, x = self._begin(), self._numbers(X, is_new=True)
-        is_series = self.algorithm in ("sobi", "tdsep", "pham")
-        rows = signals(x, self._names(), sample_weight, lengths, is_series=is_series)
-        self._fit(lambda hooks: _native.fit_ica(rows, hooks), options)
-        return self

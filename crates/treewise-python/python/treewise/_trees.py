@@ -9,24 +9,37 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import _frames, _native
+from ._checks import Data, is_dask, numbers, vector
 from ._density import Likelihood
-from ._report import Report
-from ._rows import Data, Frame, Question, Rows, is_dask, lazy_array, numbers, packed, vector
+from ._rows import Block, Rows
 
 Columns = Sequence[str | int] | None
+HAS_CLASSES = dict(_native.families())
+"""Whether the targets of each family are classes."""
 
 
-def _codes(labels: Data, classes: Data) -> Data:
-    """The place of each label among `classes`, as a column."""
-    places = {label: k for k, label in enumerate(classes.tolist())}
-    try:
-        return np.array([places[label] for label in labels.tolist()], np.float64).reshape(-1, 1)
-    except KeyError as error:
-        raise ValueError(f"y has the class {error}, but the model's are {list(places)}") from None
+def saved_classes(names: list[str], class_type: str | None) -> Any:
+    """The classes of a model file, as the simplest type that keeps each one's spelling."""
+    if class_type is None and [name.lower() for name in names] == ["false", "true"]:
+        return np.array([False, True])
+    for kind in {None: [int, float], "float": [float]}.get(class_type, []):
+        try:
+            values = [kind(name) for name in names]
+        except ValueError:
+            continue
+        spellings = zip(names, values, strict=True)
+        if class_type or all(name in (str(v), str(v).removesuffix(".0")) for name, v in spellings):
+            return np.array(values)
+    return np.array(names, object)
 
 
-def _unused(name: str, taken: list[str]) -> str:
-    return _unused(name + "_", taken) if name in taken else name
+def _distinct(labels: Data) -> Any:
+    if hasattr(labels, "drop_duplicates"):
+        labels = column_or_1d(labels.drop_duplicates().compute())
+    elif is_dask(labels):
+        labels = np.asarray(np.unique(labels))
+    check_classification_targets(labels)
+    return np.unique(labels)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -75,141 +88,132 @@ class Tree(Likelihood):
     expert_units: int | None = None
     standard_errors: bool = False
 
+    _task: ClassVar[str] = "prediction"
     _takes_gaps: ClassVar[bool] = True
+    _has_inputs = True
 
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
         super()._adopt(model, facts)
-        self.parents_ = np.array([-1 if own is None else own for own in facts["parents"]])
+        self.parents_ = np.array([-1 if gate is None else gate for gate in facts["parents"]])
         self.shares_ = np.array(facts["shares"])
-        self.experts_ = np.array(facts["experts"])
+        self.experts_ = np.setdiff1d(np.arange(len(self.parents_)), self.parents_)
         self.n_trees_: int = facts["trees"]
+        self._targets: tuple[str, ...] = tuple(facts["targets"])
+        self._offset: str | None = facts["offset"]
+        self._sequence: str | None = facts["sequence"]
+        if hasattr(self, "classes_"):
+            self._adopt_classes(facts["classes"])
 
-    def _named(self, columns: Columns, parameter: str) -> list[str]:
-        names = self._names()
-        known: dict[str | int, str] = {**dict(enumerate(names))}
-        known.update({name: name for name in getattr(self, "feature_names_in_", [])})
+    def _adopt_classes(self, names: list[str]) -> None:
+        """Matches `classes_`, in NumPy's order, with the model's classes of these `names`."""
+        labels = self.classes_.tolist()
+        self._class_numbers = self._model.class_numbers([str(label) for label in labels])
+        if sorted(self._class_numbers) != list(range(len(names))):
+            raise ValueError(f"the classes {labels} are not all distinct; spell each in one way")
+        class_type = {str: "text", float: "float"}.get(type(labels[0]))
+        if class_type and not isinstance(saved_classes(names, None).tolist()[0], type(labels[0])):
+            self._model = self._model.with_class_type(class_type)
+
+    def _named(self, parameter: str) -> list[str] | None:
+        """The names of the columns that a parameter lists."""
+        columns, names = getattr(self, parameter), self._names()
+        if columns is None:
+            return None
+        known: dict[str | int, str] = {**dict(enumerate(names)), **{name: name for name in names}}
         if isinstance(columns, str) or not np.iterable(columns):
             raise ValueError(f"{parameter} must be a list of columns, not {columns!r}")
-        if unknown := [own for own in columns if isinstance(own, bool) or own not in known]:
+        if unknown := [key for key in columns if isinstance(key, bool) or key not in known]:
             raise ValueError(f"{parameter} has {unknown}, which are no columns of X")
-        return [known[own] for own in columns]
+        return [known[key] for key in columns]
 
-    def _inputs(self, X: Data, *, is_new: bool = False) -> tuple[Data, list[int]]:
-        """The checked inputs, and which of them are text. If some are, they stay a frame."""
+    def _inputs(self, X: Data, *, is_new: bool = False) -> Block:
         X = self._matched(X, is_new=is_new)
         if text := _frames.text_positions(X):
-            self._check_columns(X, is_new=is_new)
-            return X, text
+            self._check_width(X, is_new=is_new)
+            return Block(tuple(self._names()), X, text)
         least = 1 if is_new else min(self.n_features_in_, 1)
-        return self._numbers(X, is_new=is_new, least_columns=least), []
+        return self._numbers(X, is_new=is_new, least_columns=least)
 
-    def _encoded(self, design: _native.Design, x: Data, text: list[int]) -> Data:
-        if not (text or design.has_categories):
-            return x
-        if is_dask(x):
-            raise ValueError("a Dask array takes no categories; encode them as numbers first")
-        return design.encode(_frames.frame_of(x, design.columns, text))
-
-    def _targets(self, y: Data, *, has_classes: bool, is_new: bool = False) -> Data:
-        """`y` as columns of numbers. A new fit of classes records them."""
+    def _target_values(self, y: Data, *, has_classes: bool) -> Data:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        if not is_new and not has_classes:
-            y = _frames.selected(y, self._model.design.targets) if self._has_named_targets else y
-        if not has_classes:
-            y = numbers(y, "y", ensure_2d=False, ensure_all_finite="allow-nan")
-            if is_new:
-                self._is_flat = y.ndim == 1
-            return y[:, None] if y.ndim == 1 else y
-        labels = lazy_array(y).ravel() if is_dask(y) else column_or_1d(y, warn=True)
-        if is_new:
-            if not is_dask(labels):
-                check_classification_targets(labels)
-            self.classes_ = np.asarray(np.unique(labels))
+        if has_classes:
+            return y if is_dask(y) else column_or_1d(y, warn=True)
+        return numbers(y, "y", ensure_2d=False, ensure_all_finite="allow-nan")
+
+    def _target_block(self, values: Data) -> Block:
+        if hasattr(self, "classes_"):
+            # A float holds whole numbers only up to 2**53.
+            is_exact = self.classes_.dtype.kind in "iuf" and abs(self.classes_).max() < 2**53
+            return Block(self._targets, values, () if is_exact else (0,))
+        width = 1 if values.ndim == 1 else len(_frames.labels_of(values) or []) or values.shape[1]
+        if width != len(self._targets):
+            raise ValueError(f"y has {width} columns, but the model has {len(self._targets)} targets")
+        return Block(self._targets, values)
+
+    def _known_targets(self, y: Data) -> Block:
+        """The targets of a fitted model."""
+        has_classes = hasattr(self, "classes_")
+        if self._has_named_targets and not has_classes and _frames.names_of(y):
+            y = _frames.selected(y, self._targets)
+        return self._target_block(self._target_values(y, has_classes=has_classes))
+
+    def _new_targets(self, y: Data, names: list[str] | None, *, has_classes: bool) -> Block:
+        """The targets of a new fit. They go by `names`, or by their own, or else are called y."""
+        values, names = self._target_values(y, has_classes=has_classes), names or _frames.names_of(y)
+        self._is_flat, self._has_named_targets = values.ndim == 1, names is not None
+        if names is None:
+            width = 1 if self._is_flat else len(_frames.labels_of(values) or []) or values.shape[1]
+            name = getattr(y, "name", None) if hasattr(y, "to_frame") else None
+            one = name if name and isinstance(name, str) else "y"
+            names = [one] if width == 1 else [f"y{j + 1}" for j in range(width)]
+        inputs = self._names() if self._has_inputs else []
+        self._targets = tuple(_frames.unused(name, inputs) for name in names)
+        if has_classes:
+            self.classes_ = _distinct(values)
             if len(self.classes_) < 2:
                 raise ValueError("y has only one class; give rows of two or more")
-        if is_dask(labels):
-            return labels.map_blocks(_codes, self.classes_, new_axis=1, dtype=np.float64)
-        return _codes(labels, self.classes_)
+        return self._target_block(values)
 
-    def _training(
-        self, options: dict[str, Any], X: Data, y: Data, offset: Data
-    ) -> tuple[_native.Design, Rows]:
-        """The design and the rows of a new fit. It settles the `options` that name columns.
+    def _new_rows(self, blocks: tuple[Block, ...], offset: Data) -> Rows:
+        rows = Rows(blocks)
+        self._offset = None if offset is None else _frames.unused("offset", rows.names)
+        return rows.beside(self._offset, vector(offset, "offset"))
 
-        Without `X` the model has no inputs, and the columns that it has recorded are those of `y`.
-        """
-        x, text = (None, []) if X is None else self._inputs(X, is_new=True)
-        has_classes = options["family"] in ("binomial", "multinomial")
-        self.__dict__.pop("classes_", None)
-        targets = self._targets(y, has_classes=has_classes, is_new=True)
-        x, names = (targets[:, :0], []) if X is None else (x, self._names())
-        given, width = self._names() if X is None else _frames.names_of(y), targets.shape[1]
-        self._has_named_targets = given is not None
-        if given is None:
-            name = getattr(y, "name", None) if _frames.is_series(y) else None
-            one = name if name and isinstance(name, str) else "y"
-            given = [one] if width == 1 else [f"y{j + 1}" for j in range(width)]
-        categorical = [names[j] for j in text]
-        if self.categorical is not None:
-            categorical += self._named(self.categorical, "categorical")
-        # Only categories need the values, and one row names the other columns.
-        seen = x if categorical and not is_dask(x) else np.zeros((1, len(names)))
-        design = _native.Design(
-            _frames.frame_of(seen, names, text),
-            categorical,
-            [_unused(name, names) for name in given],
-            _frames.words(getattr(self, "classes_", [])),
-            None if offset is None else _unused("offset", names + given),
-            _unused("sequence", names + given) if options.get("has_lengths") else None,
-        )
-        for parameter in ("gate_inputs", "expert_inputs"):
-            if options[parameter] is not None:
-                options[parameter] = design.inputs_from(self._named(options[parameter], parameter))
-        return design, Rows(
-            self._encoded(design, x, text), targets, offset=vector(offset, "offset")
-        )
+    def _roles(self) -> dict[str, Any]:
+        """The settings of a new fit that name its columns."""
+        lists = {key: self._named(key) for key in ("categorical", "gate_inputs", "expert_inputs")}
+        return {"target": self._targets, "offset": self._offset, **lists}
+
+    def _with_offset(self, blocks: tuple[Block, ...], X: Data, offset: Data) -> Rows:
+        offset = _frames.column(X, self._offset) if offset is None else offset
+        if (offset is None) != (self._offset is None):
+            raise ValueError("give offsets to a model that was fitted with them, and to no other")
+        return Rows(blocks).beside(self._offset, vector(offset, "offset"))
 
     def _rows(self, X: Data, y: Data = None, offset: Data = None) -> Rows:
-        x, text = self._inputs(X)
-        design = self._model.design
-        return Rows(
-            self._encoded(design, x, text),
-            None if y is None else self._targets(y, has_classes=bool(design.classes)),
-            offset=vector(_frames.column(X, design.offset) if offset is None else offset, "offset"),
-        )
+        """Rows to put to the fitted model."""
+        inputs = self._inputs(X)
+        if y is None and not inputs.names:
+            # A table needs a column to have rows.
+            inputs = Block((_frames.unused("row", self._targets),), np.zeros(len(inputs.data)))
+        return self._with_offset((inputs,) if y is None else (inputs, self._known_targets(y)), X, offset)
 
-    def _by_expert(self, rows: Rows, name: str) -> Data:
-        return self._ask(rows, Question(name))[:, self.experts_]
+    def _by_class(self, prediction: Data) -> Data:
+        """The probability of each of `classes_` in a prediction."""
+        return prediction[:, 1:][:, self._class_numbers]
 
-    def _labels(self, codes: Data) -> Data:
-        if is_dask(codes):
-            return codes.map_blocks(self.classes_.take, dtype=self.classes_.dtype)
-        return self.classes_[codes]
+    def _classes_of(self, numbers: Data) -> Data:
+        """The classes that the model's `numbers` stand for."""
+        classes = self.classes_[np.argsort(self._class_numbers)]
+        if is_dask(numbers):
+            return numbers.astype(np.intp).map_blocks(classes.take, dtype=classes.dtype)
+        return classes[numbers.astype(np.intp)]
 
     def _as_given(self, values: Data) -> Data:
         """A column for each target, in the form that `y` had."""
         if hasattr(self, "classes_"):
-            return self._labels(values[:, 0].astype(np.intp))
+            return self._classes_of(values[:, 0])
         return values[:, 0] if self._is_flat else values
-
-    def _report_on(self, X: Data, rows: Rows) -> Report:
-        if rows.y is None:
-            raise ValueError("a report on rows needs their targets; give y")
-        design, rows = self._model.design, rows.native()
-        frame: Frame = []
-        if design.columns:
-            x, text = self._inputs(X)
-            frame += _frames.frame_of(x if text else packed(x), design.columns, text)
-        if design.classes:
-            frame.append((design.targets[0], [design.classes[int(k)] for k in rows.y[:, 0]]))
-        else:
-            frame += _frames.frame_of(rows.y, design.targets)
-        if design.offset and rows.offset is not None:
-            frame.append((design.offset, rows.offset))
-        if design.sequence and rows.lengths:
-            numbered = np.arange(len(rows.lengths), dtype=np.float64)
-            frame.append((design.sequence, np.repeat(numbered, rows.lengths)))
-        return self._report(frame)

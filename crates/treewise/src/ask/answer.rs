@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use treewise_linalg::Matrix;
-use treewise_prepare::{Column, PrepareError, Table};
+use treewise_prepare::{Column, Design, PrepareError, Table};
 
 use crate::error::Error;
 use crate::model::{Removal, Scores};
@@ -14,13 +14,13 @@ use crate::warning::Warning;
 pub(super) struct Block {
     pub(super) names: Vec<String>,
     pub(super) values: Matrix,
-    /// The classes that the values number, if they are classes.
-    classes: Vec<String>,
+    /// The design whose classes the values number, if they are classes.
+    classes: Option<Design>,
 }
 
 impl Block {
     pub(super) fn new(names: Vec<String>, values: Matrix) -> Self {
-        Self { names, values, classes: Vec::new() }
+        Self { names, values, classes: None }
     }
 
     pub(super) fn column(name: &str, values: impl IntoIterator<Item = f64>) -> Self {
@@ -34,21 +34,16 @@ impl Block {
         Self::new((0..values.columns()).map(|k| format!("{prefix}_{k}")).collect(), values)
     }
 
-    /// Takes the values as the numbers of these `classes`, if there are any.
-    pub(super) fn of_classes(self, classes: &[String]) -> Self {
-        Self { classes: classes.into(), ..self }
+    /// Takes the values as the numbers of the classes of `design`, if that has any.
+    pub(super) fn of_classes(self, design: &Design) -> Self {
+        Self { classes: (!design.classes().is_empty()).then(|| design.clone()), ..self }
     }
 
     fn cells(&self, j: usize) -> Column {
         let values = self.values.samples().column(j);
-        if self.classes.is_empty() {
-            return Column::Numbers(values.collect());
-        }
-        let as_number =
-            |class: &String| class.parse().ok().filter(|x: &f64| x.to_string() == *class);
-        match self.classes.iter().map(as_number).collect::<Option<Vec<f64>>>() {
-            Some(numbers) => Column::Numbers(values.map(|k| numbers[k as usize]).collect()),
-            None => Column::Text(values.map(|k| self.classes[k as usize].clone()).collect()),
+        match &self.classes {
+            Some(design) => design.class_column(values.map(|number| number as usize)),
+            None => Column::Numbers(values.collect()),
         }
     }
 }
@@ -78,6 +73,8 @@ pub struct Answer<'a> {
     pub(super) source: Cow<'a, Table>,
     pub(super) content: Content,
     pub(super) warnings: Vec<Warning>,
+    /// Whether a row of empty cells in the table keeps its place in the answer.
+    pub(super) keeps_blank_rows: bool,
 }
 
 fn columns_of(blocks: &[Block]) -> impl Iterator<Item = (String, Column)> {
@@ -91,7 +88,7 @@ impl Answer<'_> {
     /// names and dates, comes first. Scores have no columns.
     pub fn table(&self) -> Result<Table, Error> {
         let source = &*self.source;
-        Ok(match &self.content {
+        let table = match &self.content {
             Content::Rows { rows, carried, blocks } => {
                 let cells =
                     |&j: &usize| Some((source.names()[j].clone(), source.cells_in(j, rows)?));
@@ -101,7 +98,8 @@ impl Answer<'_> {
             Content::Cleaned { removal, .. } => removal.within(source)?,
             Content::Free(blocks) => Table::from_columns(columns_of(blocks).collect())?,
             Content::Scores(_) => return Err(PrepareError::Empty("column").into()),
-        })
+        };
+        Ok(if self.keeps_blank_rows { table } else { table.without_blank_rows() })
     }
 
     /// The model's own columns of [`Self::table`], without any that are carried over. A class is

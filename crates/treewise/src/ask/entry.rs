@@ -30,12 +30,18 @@ pub fn ask<'a>(
     }
     let mut source: Source<'a> = table.into();
     if !matches!(question.topic, Topic::Invert | Topic::Clean { .. }) {
+        source.adapt(|table| file.in_fitted_units(table))?;
+        if file.model().is_markov() {
+            source.keep_blank_rows()?;
+        }
         source.take_changes(file.difference(), file.model().is_markov())?;
     }
     let blame = source.blame();
     let Source { table, mut warnings, .. } = source;
     let content = content(file, question, &table, &mut warnings).map_err(blame)?;
-    Ok(Answer { source: table, content, warnings })
+    let is_sample = matches!(question.topic, Topic::Sample { .. });
+    let keeps_blank_rows = !is_sample && !question.drop_missing;
+    Ok(Answer { source: table, content, warnings, keeps_blank_rows })
 }
 
 fn content(
@@ -75,5 +81,6 @@ fn content(
 /// the column `expert`.
 pub fn draw(file: &ModelFile, count: usize, seed: u64) -> Result<Answer<'static>, Error> {
     let content = sample::free(file, count, seed)?;
-    Ok(Answer { source: Cow::Owned(Table::from_columns(Vec::new())?), content, warnings: vec![] })
+    let source = Cow::Owned(Table::from_columns(Vec::new())?);
+    Ok(Answer { source, content, warnings: Vec::new(), keeps_blank_rows: false })
 }

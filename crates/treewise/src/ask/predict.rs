@@ -62,7 +62,7 @@ fn expected(
                 (1..row.len()).fold(0, |best, k| if row[k] > row[best] { k } else { best }) as f64
             });
             let names = classes.iter().map(|class| format!("p_{class}")).collect();
-            let likeliest = Block::column("prediction", likeliest).of_classes(classes);
+            let likeliest = Block::column("prediction", likeliest).of_classes(design);
             return Ok(vec![likeliest, Block::new(names, probabilities)]);
         }
         Output::Variance => block(&["variance"], predictive.variance()?),
@@ -72,7 +72,7 @@ fn expected(
         }
         Output::Interval(coverage) => block(&["lower", "upper"], predictive.intervals(*coverage)?),
         Output::Priors => Block::numbered("prior", predictive.priors()),
-        Output::Draw(seed) => block(&["draw"], predictive.sample(*seed)).of_classes(classes),
+        Output::Draw(seed) => block(&["draw"], predictive.sample(*seed)).of_classes(design),
         _ => block(&["prediction"], predictive.mean()),
     }])
 }

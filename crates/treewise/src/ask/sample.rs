@@ -10,7 +10,7 @@ use crate::error::{Error, require_room};
 use crate::model::{Model, ModelFile, inputs_of};
 
 fn targets(design: &Design, draws: Matrix) -> Block {
-    Block::new(design.targets(), draws).of_classes(design.classes())
+    Block::new(design.targets(), draws).of_classes(design)
 }
 
 /// The targets that a model draws for some `inputs`, and a Markov tree's experts.

@@ -83,13 +83,19 @@ fn fit_segments(
     let segments = segments.into_iter().map(|source| with_rate(spec, source));
     let mut segments = segments.collect::<Result<Vec<_>, _>>()?;
     let blame = segments.first().ok_or(PrepareError::Empty("table"))?.blame();
-    if spec.task == Task::Separation {
-        return separation::fit(spec, segments, control).map_err(blame);
+    let (names, units) =
+        (segments[0].table.names().to_vec(), segments[0].table.units_of(segments[0].table.names()));
+    for segment in &mut segments[1..] {
+        segment.adapt(|table| table.in_units(&names, &units))?;
     }
-    if segments.len() > 1 {
-        return Err(Error::Unsupported("only a separation takes several tables; join them first"));
+    let mut file = match spec.task {
+        Task::Separation => separation::fit(spec, segments, control),
+        _ if segments.len() == 1 => fit_table(spec, segments.remove(0), control),
+        _ => Err(Error::Unsupported("only a separation takes several tables; join them first")),
     }
-    fit_table(spec, segments.remove(0), control).map_err(blame)
+    .map_err(blame)?;
+    file.keep_units(&names, &units);
+    Ok(file)
 }
 
 fn fit_table(spec: &Spec, source: Source<'_>, control: &Control) -> Result<ModelFile, Error> {

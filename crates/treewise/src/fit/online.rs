@@ -46,6 +46,8 @@ struct Started {
     design: Design,
     learner: Learner,
     warnings: Vec<Warning>,
+    names: Vec<String>,
+    units: Vec<String>,
 }
 
 /// A tree of experts or a Gaussian mixture that learns from one table after another, in constant
@@ -97,7 +99,9 @@ impl OnlineFit {
             Config::Tree(config) => Learner::Tree(set!(config.online(), memory = memory)),
             Config::Mixture(config) => Learner::Mixture(set!(config.online(), memory = memory)),
         };
-        Ok(Started { design, learner, warnings: notes.iter().map(Warning::from).collect() })
+        let (warnings, names) = (notes.iter().map(Warning::from).collect(), first.table.names());
+        let units = first.table.units_of(names);
+        Ok(Started { design, learner, warnings, names: names.into(), units })
     }
 
     fn take(&mut self, pass: Pass, mut piece: Source<'_>) -> Result<(), Error> {
@@ -106,7 +110,8 @@ impl OnlineFit {
             Some(started) => started,
             None => self.start(&piece)?,
         };
-        let Started { design, learner, .. } = self.started.insert(started);
+        let Started { design, learner, names, units, .. } = self.started.insert(started);
+        piece.adapt(|table| table.in_units(names, units))?;
         let (rows, tally) = Tally::of(design, &piece, self.spec.gaps())?;
         if let Some(rows) = rows {
             let taken = learner.take(pass, &rows).map_err(Error::placed(&piece.table, &rows));
@@ -128,7 +133,7 @@ impl OnlineFit {
 
     /// The model so far. Its likelihood scores each row as it was predicted when it came.
     pub fn model(&self) -> Result<ModelFile, Error> {
-        let Started { design, learner, warnings } =
+        let Started { design, learner, warnings, names, units } =
             self.started.as_ref().ok_or(PrepareError::Empty("row"))?;
         let model = match learner {
             Learner::Tree(online) => {
@@ -140,6 +145,7 @@ impl OnlineFit {
         let extent = Extent { rows: self.tally.rows, sequences: 1 };
         let warnings = [warnings.clone(), self.tally.warnings()].concat();
         let mut file = described(&self.spec, design, model, extent, warnings)?;
+        file.keep_units(names, units);
         file.specification = Some(self.spec.clone());
         Ok(file)
     }

@@ -64,6 +64,9 @@ impl Spec {
 impl<'a> Training<'a> {
     pub(super) fn new(spec: &Spec, mut source: Source<'a>) -> Result<Self, Error> {
         exclude(spec.exclude.as_deref().unwrap_or_default(), std::slice::from_mut(&mut source))?;
+        if spec.markov {
+            source.keep_blank_rows()?;
+        }
         let difference = spec.difference_of(&source.table)?;
         source.take_changes(difference.as_ref(), spec.markov || spec.holdout.is_some())?;
         let Source { table, mut warnings, .. } = source;

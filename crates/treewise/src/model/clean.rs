@@ -1,7 +1,9 @@
 //! Removing components from a table.
 
+use std::borrow::Cow;
+
 use treewise_linalg::Matrix;
-use treewise_prepare::internal::padding;
+use treewise_prepare::internal::unit_factor;
 use treewise_prepare::{Column, Note, PrepareError, Table};
 use treewise_tca::{Samples, TcaError};
 
@@ -96,8 +98,24 @@ impl ModelFile {
             return Err(CleanError::Differences);
         }
         let prepared = self.prepare(table, drop_missing)?;
-        let (x, mut notes) = (prepared.samples(), prepared.notes().to_vec());
-        let (mut values, padding) = (model.remove(x, components)?, padding(x));
+        let (x, padding) = (prepared.samples(), prepared.padding());
+        let (converted, mut notes) = self.in_fitted_units(table)?;
+        notes.extend_from_slice(prepared.notes());
+        let mut values = match &converted {
+            Cow::Borrowed(_) => model.remove(x, components)?,
+            Cow::Owned(converted) => {
+                // Only the change is converted back, so that removing nothing changes no bit.
+                let scaled = self.prepare(converted, drop_missing)?;
+                let (scaled, cleaned) =
+                    (scaled.samples(), model.remove(scaled.samples(), components)?);
+                let units = converted.units_of(self.columns()).into_iter();
+                let units = units.zip(table.units_of(self.columns()));
+                let factors = Vec::from_iter(units.map(|(from, to)| unit_factor(&from, &to)));
+                Matrix::from_fn(x.rows(), x.columns(), |i, j| {
+                    x.get(i, j) + (cleaned[(i, j)] - scaled.get(i, j)) * factors[j].unwrap_or(1.0)
+                })
+            }
+        };
         for row in padding.iter().cloned().flatten() {
             x.copy_rows(row, values.row_mut(row));
         }

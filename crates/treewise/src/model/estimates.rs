@@ -43,7 +43,11 @@ impl<'a> Names<'a> {
             Term::Correlation(target) => format!("(correlation with {})", self.targets[target]),
             Term::InputMean(j) => format!("(mean of {})", self.inputs[j]),
             Term::InputDeviation(j) => format!("(deviation of {})", self.inputs[j]),
-            term => format!("({term:?})").to_lowercase(),
+            Term::Intercept => "(intercept)".into(),
+            Term::Deviation => "(deviation)".into(),
+            Term::Shape => "(shape)".into(),
+            Term::Parameter(name) => format!("({name})"),
+            _ => "(other)".into(),
         }
     }
 }

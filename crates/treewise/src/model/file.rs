@@ -1,10 +1,13 @@
 //! A model with the names of its columns, and with all else that its file holds.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use treewise_hme::Hme;
-use treewise_prepare::{Design, Difference, HighPass, PrepareError, Prepared, Selection, Table};
+use treewise_prepare::{
+    Design, Difference, HighPass, Note, PrepareError, Prepared, Selection, Table,
+};
 use treewise_tca::Likeness;
 
 use super::error::ModelFileError;
@@ -23,6 +26,9 @@ pub struct ModelFile {
     pub(super) version: u64,
     pub(crate) specification: Option<Spec>,
     pub(super) columns: Vec<String>,
+    /// The physical unit of each of the model's columns that has one.
+    pub(crate) units: BTreeMap<String, String>,
+    pub(crate) class_type: Option<ClassType>,
     pub(super) description: String,
     pub(super) warnings: Vec<String>,
     /// One for each of `warnings`, or none if those came as plain text.
@@ -35,6 +41,16 @@ pub struct ModelFile {
     /// The densities that this one was chosen from, the best first.
     pub(crate) comparison: Vec<Candidate>,
     pub(super) model: Model,
+}
+
+/// What a typed frame's classes were, where their names would suggest otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClassType {
+    /// Text, although they read as numbers or booleans.
+    Text,
+    /// Floating-point numbers, although they are whole.
+    Float,
 }
 
 /// In hertz.
@@ -85,6 +101,8 @@ impl ModelFile {
         Ok(Self {
             version: VERSION,
             specification: None,
+            units: BTreeMap::new(),
+            class_type: None,
             warning_kinds: Vec::new(),
             comparison: Vec::new(),
             columns,
@@ -198,6 +216,37 @@ impl ModelFile {
     #[doc(hidden)]
     pub fn without_difference(self) -> Self {
         Self { difference: None, ..self }
+    }
+
+    /// Records the type of the classes, so that a typed frame gets them back as it gave them.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_class_type(self, class_type: ClassType) -> Self {
+        Self { class_type: Some(class_type), version: VERSION, ..self }
+    }
+
+    /// Keeps the `units` of those of the columns `names` that the model uses.
+    pub(crate) fn keep_units(&mut self, names: &[String], units: &[String]) {
+        let targets = self.design().targets();
+        let used: HashSet<&String> = self.columns.iter().chain(&targets).collect();
+        let known =
+            names.iter().zip(units).filter(|(name, unit)| used.contains(name) && !unit.is_empty());
+        self.units = known.map(|(name, unit)| (name.clone(), unit.clone())).collect();
+    }
+
+    /// The physical unit that the `column` of this name had in the fit, if that was known.
+    pub fn unit(&self, column: &str) -> Option<&str> {
+        self.units.get(column).map(String::as_str)
+    }
+
+    /// The `table` with the model's columns in the units of the fit, and notes on what differed.
+    #[doc(hidden)]
+    pub fn in_fitted_units<'a>(
+        &self,
+        table: &'a Table,
+    ) -> Result<(Cow<'a, Table>, Vec<Note>), PrepareError> {
+        let (names, units): (Vec<_>, Vec<_>) = self.units.clone().into_iter().unzip();
+        table.in_units(&names, &units)
     }
 
     /// The specification that [`fit`](crate::fit()) made the model from. A file of version 1, or

@@ -1,14 +1,15 @@
-//! The model file's format. Version 2 adds the specification, the warnings' kinds and any
+//! The model file's format. Version 2 adds the specification, the units, the warnings' kinds and any
 //! comparison to version 1, and changes nothing that version 1 had.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use treewise_prepare::Difference;
 
 use super::error::ModelFileError;
-use super::file::{Candidate, ModelFile, Reference, Sampling, VERSION};
+use super::file::{Candidate, ClassType, ModelFile, Reference, Sampling, VERSION};
 use super::kinds::Model;
 use super::scores::Scores;
 use crate::spec::Spec;
@@ -32,6 +33,10 @@ struct Envelope<'a> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     specification: Option<Spec>,
     columns: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    units: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    class_type: Option<ClassType>,
     description: String,
     warnings: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -84,6 +89,8 @@ impl ModelFile {
             version: self.version,
             specification: self.specification.clone(),
             columns: self.columns.clone(),
+            units: self.units.clone(),
+            class_type: self.class_type,
             description: self.description.clone(),
             warnings: self.warnings.clone(),
             warning_kinds: self.warning_kinds.clone(),
@@ -124,6 +131,8 @@ impl ModelFile {
         Ok(Self {
             version: envelope.version,
             specification: envelope.specification,
+            units: envelope.units,
+            class_type: envelope.class_type,
             description: envelope.description,
             warnings: envelope.warnings,
             warning_kinds: envelope.warning_kinds,

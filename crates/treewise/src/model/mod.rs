@@ -15,6 +15,6 @@ pub use self::error::ModelFileError;
 pub(crate) use self::estimates::Names;
 pub use self::evaluate::{inputs_of, observations_of};
 pub(crate) use self::file::Candidate;
-pub use self::file::ModelFile;
+pub use self::file::{ClassType, ModelFile};
 pub use self::kinds::Model;
 pub use self::scores::Scores;

@@ -285,6 +285,13 @@ impl Spec {
         self.task
     }
 
+    /// The columns that are asked for by name, which a reader may need to know.
+    #[doc(hidden)]
+    pub fn named_columns(&self) -> impl Iterator<Item = &String> {
+        let lists = [&self.columns, &self.target, &self.reference].into_iter().flatten().flatten();
+        lists.chain([&self.weights, &self.offset, &self.sequence].into_iter().flatten())
+    }
+
     /// Whether the rows are to come piece by piece.
     #[doc(hidden)]
     pub fn is_online(&self) -> bool {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
+use treewise_core::{FitReport, Stop};
 use treewise_prepare::{Change, Difference};
 
 use super::answers::scores_as_json;
@@ -25,6 +26,11 @@ impl ModelFile {
     pub fn summary(&self) -> Summary<'_> {
         Summary { file: self, wording: &RustWording }
     }
+}
+
+fn progress<W>(report: &FitReport<W>) -> Value {
+    let is_converged = matches!(report.stop, Stop::Converged | Stop::HeldOut | Stop::EndOfData);
+    json!({"trace": report.trace, "converged": is_converged})
 }
 
 impl<'a> Summary<'a> {
@@ -57,6 +63,9 @@ impl<'a> Summary<'a> {
         if let Some(spec) = file.specification() {
             all["specification"] = json!(spec);
         }
+        if !file.units.is_empty() {
+            all["units"] = json!(file.units);
+        }
         if let Some(difference) = file.difference() {
             all["difference"] = json!(difference.change());
         }
@@ -84,14 +93,15 @@ impl<'a> Summary<'a> {
     #[doc(hidden)]
     pub fn in_full(self) -> Value {
         let model = self.file.model();
-        let (kind, trace) = match model {
-            Model::Separation(model) => ("separation", &model.report().trace),
-            Model::Density(density) => ("density", &density.separation().report().trace),
-            Model::Mixture(mixture) => ("mixture", &mixture.report().trace),
-            Model::Experts { model, .. } => ("experts", &model.report().trace),
-            Model::Markov { model, .. } => ("markov", &model.tree().report().trace),
+        let (kind, progress) = match model {
+            Model::Separation(model) => ("separation", progress(model.report())),
+            Model::Density(density) => ("density", progress(density.separation().report())),
+            Model::Mixture(mixture) => ("mixture", progress(mixture.report())),
+            Model::Experts { model, .. } => ("experts", progress(model.report())),
+            Model::Markov { model, .. } => ("markov", progress(model.tree().report())),
         };
-        let mut all = merged(self.to_json(), json!({"kind": kind, "trace": trace}));
+        let mut all = merged(self.to_json(), progress);
+        all["kind"] = json!(kind);
         if let Some(separation) = model.separation() {
             all["dependence"] = json!(rows_of(separation.dependence()));
         }
@@ -104,7 +114,7 @@ impl<'a> Summary<'a> {
             });
             all = merged(all, lists);
         }
-        merged(all, json!({"sequence": self.file.sequence()}))
+        merged(all, json!({"sequence": self.file.sequence(), "class_type": self.file.class_type}))
     }
 }
 

@@ -1,0 +1,65 @@
+//! NumPy's arrays as a table, and a matrix as an array.
+
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
+use pyo3::prelude::*;
+use treewise::prepare::{Column, Table};
+use treewise::{Matrix, Samples};
+
+use crate::error::invalid;
+
+pub(crate) fn array(py: Python<'_>, matrix: Matrix) -> PyResult<Bound<'_, PyArray2<f64>>> {
+    let shape = [matrix.rows(), matrix.columns()];
+    PyArray1::from_vec(py, matrix.into_vec()).reshape(shape)
+}
+
+/// Some columns of numbers, or one of text.
+#[derive(FromPyObject)]
+enum Cells<'py> {
+    Numbers(PyReadonlyArray2<'py, f64>),
+    Text(Vec<Option<String>>),
+}
+
+fn samples<'a>(array: &'a PyReadonlyArray2<'_, f64>) -> PyResult<Samples<'a>> {
+    // `as_slice` takes either order, and does not say which it was.
+    let view = if array.is_c_contiguous() { Samples::row_major } else { Samples::column_major };
+    let x = view(array.as_slice()?, array.shape()[0], array.shape()[1]).map_err(invalid)?;
+    x.check_width_with_gaps(x.columns()).map(|()| x).map_err(invalid)
+}
+
+/// The package's `Part`.
+#[derive(FromPyObject)]
+pub(crate) struct Part<'py> {
+    cells: Vec<(Vec<String>, Cells<'py>)>,
+    /// The rows at which a new sequence begins.
+    breaks: Vec<usize>,
+    /// The row of the whole table that it begins at.
+    pub(crate) first: usize,
+}
+
+impl Part<'_> {
+    /// A copy, which other threads can read while Python goes on.
+    pub(crate) fn table(self) -> PyResult<Table> {
+        let table = if let [(names, Cells::Numbers(array))] = &self.cells[..] {
+            let new = if array.is_c_contiguous() { Table::row_major } else { Table::column_major };
+            let table = new(array.as_slice()?.into(), samples(array)?.rows(), names.len());
+            table.and_then(|table| table.with_names(names.clone()))
+        } else {
+            let mut columns = Vec::new();
+            for (names, cells) in self.cells {
+                let block = match cells {
+                    Cells::Text(cells) => vec![Column::Categories(cells)],
+                    Cells::Numbers(array) => {
+                        let x = samples(&array)?;
+                        (0..x.columns()).map(|j| Column::Numbers(x.column(j).collect())).collect()
+                    }
+                };
+                columns.extend(names.into_iter().zip(block));
+            }
+            Table::from_columns(columns)
+        };
+        let breaks = self.breaks.iter().map(|&row| (row, row as f64)).collect();
+        let table = table.map_err(invalid)?.with_breaks(breaks);
+        Ok(if self.first > 0 { table.starting_at_row(self.first) } else { table })
+    }
+}
