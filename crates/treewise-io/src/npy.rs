@@ -4,11 +4,13 @@ use std::io::{BufRead, Seek, SeekFrom, Write};
 use std::ops::Range;
 
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
-use treewise_prepare::internal::Channel;
+use treewise_prepare::internal::{Channel, Spelling, Style, quoted};
 
 use crate::error::MOST_COLUMNS;
 use crate::{IoError, Table};
 
+/// From this size on, an `f64` does not hold every whole number.
+const INEXACT: u64 = 1 << 53;
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 fn refuse<T>(reason: impl Into<String>) -> Result<T, IoError> {
@@ -90,9 +92,23 @@ impl Array {
                 (0..self.columns).map(|j| (j * self.rows + rows.start, rows.len())).collect()
             }
         };
+        let is_integer = kind.type_char() != TypeChar::Float;
+        let mut spellings =
+            vec![Spelling::new(Style::of(&[("1", 1.0)])); self.columns * usize::from(is_integer)];
+        // Keeps the digits of a stamp or an id that its `f64` loses.
+        let mut widen_long = |index: usize, value: i128| {
+            if value.unsigned_abs() >= INEXACT.into() {
+                let (row, column) = match order {
+                    Order::C => (index / self.columns, index % self.columns),
+                    Order::Fortran => (index % rows.len(), index / rows.len()),
+                };
+                spellings[column].add_exception(row, &value.to_string());
+            }
+            value as f64
+        };
         macro_rules! widened {
             ($element:ty) => {
-                widened!($element, |value| value as f64)
+                widened!($element, |_, value| value as f64)
             };
             ($element:ty, $widen:expr) => {{
                 let mut values = Vec::with_capacity(rows.len() * self.columns);
@@ -104,7 +120,7 @@ impl Array {
                         .or_else(|error| refuse(error.to_string()))?
                         .take(length)
                     {
-                        values.push(value.map($widen)?);
+                        values.push($widen(values.len(), value?));
                     }
                 }
                 values
@@ -121,23 +137,29 @@ impl Array {
                 }
                 values
             }
-            (TypeChar::Float, 8) => widened!(f64, |value| value),
+            (TypeChar::Float, 8) => widened!(f64, |_, value| value),
             (TypeChar::Float, 4) => widened!(f32),
-            (TypeChar::Float, 2) => widened!(npyz::half::f16, f64::from),
-            (TypeChar::Int, 8) => widened!(i64),
+            (TypeChar::Float, 2) => widened!(npyz::half::f16, |_, value| f64::from(value)),
+            (TypeChar::Int, 8) => {
+                widened!(i64, |index, value| widen_long(index, i128::from(value)))
+            }
             (TypeChar::Int, 4) => widened!(i32),
             (TypeChar::Int, 2) => widened!(i16),
             (TypeChar::Int, 1) => widened!(i8),
-            (TypeChar::Uint, 8) => widened!(u64),
+            (TypeChar::Uint, 8) => {
+                widened!(u64, |index, value| widen_long(index, i128::from(value)))
+            }
             (TypeChar::Uint, 4) => widened!(u32),
             (TypeChar::Uint, 2) => widened!(u16),
             (TypeChar::Uint, 1) => widened!(u8),
             _ => return refuse(format!("its type is {kind}; convert it to float64")),
         };
         let table = if order == Order::C { Table::row_major } else { Table::column_major };
-        let resolution = f64::from(kind.type_char() != TypeChar::Float);
+        let resolution = f64::from(is_integer);
         let channels = std::iter::repeat(Channel { resolution, ..Channel::default() });
-        Ok(table(values, rows.len(), self.columns)?.with_channels(channels))
+        Ok(table(values, rows.len(), self.columns)?
+            .with_channels(channels)
+            .with_spellings(spellings))
     }
 }
 
@@ -147,8 +169,20 @@ pub(crate) fn read(mut reader: impl BufRead + Seek, size: u64) -> Result<Table, 
     array.read(reader, 0..array.rows)
 }
 
-/// Writes the table's numbers as `float64`, column by column. A blank row is NaN.
-pub(crate) fn write(table: &Table, out: &mut dyn Write) -> std::io::Result<()> {
+/// Whether column number `column` has a whole number whose digits an `f64` does not hold.
+fn loses_digits(table: &Table, column: usize) -> bool {
+    let is_lost = |(row, value): (usize, f64)| {
+        let mut cell = String::new();
+        table.write_cell(row, column, &mut cell);
+        cell.parse::<i128>().is_ok_and(|whole| whole != value as i128)
+    };
+    let values = table.numbers(column).into_iter().flatten().enumerate();
+    values.filter(|(_, value)| value.abs() >= INEXACT as f64).any(is_lost)
+}
+
+/// Writes the table's numbers as `float64`, column by column. A blank row is NaN. Returns notes on
+/// what changed.
+pub(crate) fn write(table: &Table, out: &mut dyn Write) -> std::io::Result<Vec<String>> {
     let columns: Vec<_> = (0..table.names().len()).filter_map(|j| table.numbers(j)).collect();
     let options = npyz::WriteOptions::<f64>::new().default_dtype().order(Order::Fortran);
     let rows = table.rows() + table.blank_rows().len();
@@ -157,5 +191,10 @@ pub(crate) fn write(table: &Table, out: &mut dyn Write) -> std::io::Result<()> {
         let values = table.rows_in_file().map(|row| row.and_then(|_| column.next()));
         writer.extend(values.map(|value| value.unwrap_or(f64::NAN)))?;
     }
-    writer.finish()
+    writer.finish()?;
+    let rounded = (0..table.names().len()).filter(|&column| loses_digits(table, column));
+    let rounded: Vec<String> = rounded.map(|column| table.names()[column].clone()).collect();
+    let note =
+        format!("float64 rounds the long numbers in {}; write .csv to keep them", quoted(&rounded));
+    Ok(Vec::from_iter((!rounded.is_empty()).then_some(note)))
 }

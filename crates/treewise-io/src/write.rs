@@ -82,7 +82,7 @@ impl TableFormat {
                     other => IoError::Unwritable(format!("{other:?}")),
                 });
             }
-            Self::Npy => npy::write(table, out).map(|()| Vec::new())?,
+            Self::Npy => npy::write(table, out)?,
             Self::Wav => wav::write(table, out)?,
             Self::Edf => edf::write::write(table, original, Depth::Edf, out)?,
             Self::Bdf => edf::write::write(table, original, Depth::Bdf, out)?,

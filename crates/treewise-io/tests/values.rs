@@ -80,6 +80,24 @@ fn columns_that_no_model_uses_are_written_back_as_they_were_read() {
 }
 
 #[test]
+fn an_arrays_long_integers_keep_their_digits_or_get_a_note() {
+    let stamp = 1_700_000_000_123_456_789_i64;
+    for (is_fortran, values) in
+        [("False", [stamp, 1, stamp + 1, 2]), ("True", [stamp, stamp + 1, 1, 2])]
+    {
+        let header =
+            format!("{{'descr': '<i8', 'fortran_order': {is_fortran}, 'shape': (2, 2), }}\n");
+        let mut array =
+            [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes()].concat();
+        array.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+        let table = ReadOptions::default().read_bytes(&array).unwrap().table;
+        assert_eq!(csv(&table), format!("1,2\n{stamp},1\n{},2\n", stamp + 1));
+        let notes = TableFormat::Npy.write(&table, &mut Vec::new()).unwrap();
+        assert!(notes[0].contains("numbers in \"1\";"), "{notes:?}");
+    }
+}
+
+#[test]
 fn categories_keep_their_spelling() {
     for levels in [["1.1", "1.10"], ["9007199254740992", "9007199254740993"], ["007", "7"]] {
         let table = read(&with_x(&[levels[0], levels[1], levels[0]]));
