@@ -24,6 +24,8 @@ pub enum Stop {
     StepRejected,
     /// Many steps together gained little, although single steps still exceeded the tolerance.
     Plateau,
+    /// A search used up its fixed number of moves while moves still helped.
+    MoveBudget,
 }
 
 impl fmt::Display for Stop {
@@ -37,6 +39,7 @@ impl fmt::Display for Stop {
             Self::FactorisationFailed => "factorisation failed",
             Self::StepRejected => "step rejected",
             Self::Plateau => "plateau",
+            Self::MoveBudget => "move budget",
         })
     }
 }
@@ -47,7 +50,7 @@ impl fmt::Display for Stop {
 pub struct FitReport<W> {
     /// Why the best start stopped.
     pub stop: Stop,
-    /// Iterations that the best start took.
+    /// Iterations that the best start took, over all its stages.
     pub iterations: usize,
     /// The objective of the best start as it went, ending at its final value.
     pub trace: Vec<f64>,

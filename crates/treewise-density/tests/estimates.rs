@@ -32,9 +32,9 @@ fn check_gradient(x: &Matrix, f: impl Fn(Samples<'_>) -> (f64, Matrix)) {
     let (_, gradient) = f(x.samples());
     let (rows, columns) = (x.rows(), x.columns());
     let size = (dot(gradient.as_slice(), gradient.as_slice()) / rows as f64).sqrt();
-    let own = Matrix::from_fn(rows, columns, |i, j| gradient[(i, j)] / size);
+    let steepest = Matrix::from_fn(rows, columns, |i, j| gradient[(i, j)] / size);
     let bend = Matrix::from_fn(rows, columns, |i, j| x[(i, columns - 1 - j)].sin());
-    for direction in [own, bend] {
+    for direction in [steepest, bend] {
         let at = |t: f64| {
             f(Matrix::from_fn(rows, columns, |i, j| x[(i, j)] + t * direction[(i, j)]).samples()).0
         };

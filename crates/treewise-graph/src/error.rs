@@ -25,9 +25,9 @@ pub enum GraphError {
         "the matrix is {rows} by {columns}; it needs a row and a column for each of {nodes} nodes"
     )]
     Shape {
-        /// Its rows.
+        /// The rows of the matrix.
         rows: usize,
-        /// Its columns.
+        /// The columns of the matrix.
         columns: usize,
         /// The number of nodes.
         nodes: usize,

@@ -6,7 +6,7 @@ use crate::{GraphError, Matrix};
 
 /// Cuts the variables into `groups` groups, and returns a label for each.
 ///
-/// It starts from single variables, and keeps merging the two groups with the highest mean
+/// Linkage starts from single variables, and keeps merging the two groups with the highest mean
 /// `similarity` between them. Unlike the parts of a forest, groups do not chain together through
 /// one strong pair. Labels count up in order of first appearance.
 pub fn average_linkage(similarity: &Matrix, groups: usize) -> Result<Vec<usize>, GraphError> {

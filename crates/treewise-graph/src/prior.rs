@@ -15,7 +15,7 @@ enum Size {
 
 /// A log prior on forests: a fixed weight for each edge, plus a concave function of their number.
 ///
-/// It is in the units of the weights that it is added to. For mutual information those are nats a
+/// The prior is in the units of the weights that it is added to. For mutual information those are nats a
 /// sample.
 #[derive(Clone)]
 pub struct EdgePrior {

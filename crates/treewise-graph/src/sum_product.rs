@@ -67,9 +67,9 @@ pub fn sum_product(
             .for_each(|(state, &weight)| add_scaled(&mut message, weight, table.row(state)));
         message
     };
-    let multiply = |own: &mut [f64], message: &[f64]| {
-        own.iter_mut().zip(message).for_each(|(own, factor)| *own *= factor);
-        rescale(own)
+    let multiply = |belief: &mut [f64], message: &[f64]| {
+        belief.iter_mut().zip(message).for_each(|(entry, factor)| *entry *= factor);
+        rescale(belief)
     };
     let (mut marginals, mut sent, mut log_total) =
         (nodes.to_vec(), vec![Vec::new(); nodes.len()], 0.0);
@@ -82,10 +82,9 @@ pub fn sum_product(
     }
     for &node in rooted.order() {
         if let Some(parent) = rooted.parents()[node] {
-            let others = marginals[parent]
-                .iter()
-                .zip(&sent[node])
-                .map(|(all, &own)| if own > 1e-300 { all / own } else { 0.0 });
+            let others = marginals[parent].iter().zip(&sent[node]).map(|(belief, &from_child)| {
+                if from_child > 1e-300 { belief / from_child } else { 0.0 }
+            });
             let message = send(node, parent, &others.collect::<Vec<_>>());
             multiply(&mut marginals[node], &message)?;
         }

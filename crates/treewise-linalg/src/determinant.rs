@@ -9,7 +9,7 @@ use crate::matrix::{add_scaled, dot};
 pub struct Determinant {
     /// The gradient W⁻ᵀ and ln |det W| when W was last factorised, unless it was singular.
     base: Option<(Matrix, f64)>,
-    /// The rows that have moved since.
+    /// The rows that have moved since that factorisation.
     moved: Vec<usize>,
     /// The inverse and ln |det| of the moved rows times their columns of the base's inverse.
     change: Option<(Matrix, f64)>,

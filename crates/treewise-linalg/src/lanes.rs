@@ -9,12 +9,12 @@ use pulp::{Arch, Simd};
 pub struct Isa(pub Arch);
 
 impl Isa {
-    /// The widest one.
+    /// The widest supported instruction set.
     pub fn best() -> Self {
         Self(Arch::new())
     }
 
-    /// All of them, so that tests can reach each.
+    /// Every supported instruction set, so that tests can reach each.
     pub fn supported() -> Vec<Self> {
         let mut all = vec![Self(Arch::Scalar), Self::best()];
         #[cfg(target_arch = "x86_64")]

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use treewise_core::Stop;
+
 use crate::matrix::{add_scaled, dot};
 
 const MEMORY: usize = 10;
@@ -27,6 +29,21 @@ struct Secant {
     step: Vec<f64>,
     change: Vec<f64>,
     product: f64,
+}
+
+/// A line search that found no lower point.
+#[derive(Clone, Copy, Debug)]
+pub struct NoProgress {
+    /// The most that the line could gain, by the parabola through its slope and its first probe.
+    promised: f64,
+}
+
+impl NoProgress {
+    /// Why the descent stopped. It has converged if the line promised only a `negligible` gain:
+    /// one under the tolerance, or under the objective's rounding error.
+    pub fn stop(self, negligible: f64) -> Stop {
+        if self.promised <= negligible { Stop::Converged } else { Stop::LineSearchFailed }
+    }
 }
 
 /// The state of a descent.
@@ -59,16 +76,14 @@ impl Lbfgs {
         &self.gradient
     }
 
-    /// Takes a step and returns the decrease. After `None` no step lowers the objective, and its
-    /// last probe is not its current point.
-    pub fn step(&mut self, objective: &mut impl Objective) -> Option<f64> {
+    /// Takes a step and returns the decrease. After an error no step lowers the objective, and the
+    /// objective's last probe is not its current point.
+    pub fn step(&mut self, objective: &mut impl Objective) -> Result<f64, NoProgress> {
         loop {
             self.choose_direction(objective);
-            if let Some(decrease) = self.search_line(objective) {
-                return Some(decrease);
-            }
-            if self.history.is_empty() {
-                return None;
+            let outcome = self.search_line(objective);
+            if outcome.is_ok() || self.history.is_empty() {
+                return outcome;
             }
             self.history.clear();
         }
@@ -96,14 +111,15 @@ impl Lbfgs {
         }
     }
 
-    fn search_line(&mut self, objective: &mut impl Objective) -> Option<f64> {
+    fn search_line(&mut self, objective: &mut impl Objective) -> Result<f64, NoProgress> {
         let Secant { step: direction, change: gradient, .. } = &mut self.spare;
         let slope = dot(direction, &self.gradient);
         if !(slope < 0.0 && slope.is_finite()) {
-            return None;
+            return Err(NoProgress { promised: slope.abs() });
         }
         let longest = direction.iter().fold(0.0, |most: f64, d| most.max(d.abs()));
         let mut length = (self.max_step / longest).min(1.0);
+        let mut promised = None;
         for _ in 0..BACKTRACKS {
             let value = objective.probe(direction, length, gradient);
             let rise = value - self.value;
@@ -111,16 +127,19 @@ impl Lbfgs {
                 objective.accept();
                 self.value = value;
                 self.remember(length);
-                return Some(-rise);
+                return Ok(-rise);
             }
             // The lowest point of the parabola through what is known, kept within bounds.
             let shrink = -0.5 * slope * length / (rise - slope * length);
+            if value.is_finite() {
+                promised.get_or_insert(-0.5 * slope * length * shrink);
+            }
             length *= if shrink.is_finite() { shrink.clamp(0.1, 0.5) } else { 0.1 };
         }
-        None
+        Err(NoProgress { promised: promised.unwrap_or(-0.5 * slope) })
     }
 
-    /// Files the step just taken. The spare holds its direction and the new gradient.
+    /// Adds the step just taken to the history. `spare` holds its direction and the new gradient.
     fn remember(&mut self, length: f64) {
         let Secant { step, change, product } = &mut self.spare;
         step.iter_mut().for_each(|d| *d *= length);
@@ -171,8 +190,40 @@ mod tests {
         let mut valley = Rosenbrock { point: [-1.2, 1.0], probed: [0.0; 2] };
         let mut descent = Lbfgs::new(&mut valley, 2, 0.5);
         for _ in 0..80 {
-            assert!(descent.step(&mut valley).is_none_or(|decrease| decrease >= 0.0));
+            let before = descent.value();
+            match descent.step(&mut valley) {
+                Ok(decrease) => assert!(decrease >= 0.0 && decrease == before - descent.value()),
+                Err(failure) => assert_eq!(failure.stop(1e-20), Stop::Converged),
+            }
         }
         assert!(valley.point.iter().all(|x| (x - 1.0).abs() < 1e-6), "{:?}", valley.point);
+    }
+
+    /// A function of one variable, whose value and slope need not agree. It stays at its first point.
+    struct Line(f64, fn(f64) -> (f64, f64));
+
+    impl Objective for Line {
+        fn probe(&mut self, direction: &[f64], length: f64, gradient: &mut [f64]) -> f64 {
+            let (value, slope) = self.1(self.0 + length * direction[0]);
+            gradient[0] = slope;
+            value
+        }
+
+        fn accept(&mut self) {}
+
+        fn precondition(&self, _: &mut [f64]) {}
+    }
+
+    #[test]
+    fn a_failed_line_search_is_convergence_only_where_little_was_promised() {
+        let stop =
+            |mut line: Line| Lbfgs::new(&mut line, 1, 0.5).step(&mut line).unwrap_err().stop(1e-6);
+        let rounded = |x: f64| (f64::from((1.0 + x * x) as f32), 2.0 * x);
+        assert_eq!(stop(Line(1e-5, rounded)), Stop::Converged);
+        assert_eq!(stop(Line(0.0, |x| (x * x, 2.0 * x))), Stop::Converged);
+        assert_eq!(stop(Line(1.0, |x| (x * x, -2.0 * x))), Stop::LineSearchFailed);
+        assert_eq!(stop(Line(1.0, |x| (x * x, f64::NAN))), Stop::LineSearchFailed);
+        let cliff = |x: f64| (if x < 1.0 { f64::INFINITY } else { x }, 1.0);
+        assert_eq!(stop(Line(1.0, cliff)), Stop::LineSearchFailed);
     }
 }

@@ -18,35 +18,41 @@ pub struct Regressions<'a> {
 }
 
 /// Subtracts each row's weighted sum of squared residuals from `out`.
-pub fn subtract_squares(isa: Isa, columns: &[Strip], all: Regressions<'_>, out: &mut [f64]) {
-    dispatch!(isa, simd => every_row(simd, columns, all, out));
+pub fn subtract_squares(
+    isa: Isa,
+    columns: &[Strip],
+    regressions: Regressions<'_>,
+    out: &mut [f64],
+) {
+    dispatch!(isa, simd => every_row(simd, columns, regressions, out));
 }
 
 /// A few rows at a time go through all the targets, so that they stay in the first-level cache.
 #[inline(always)]
-fn every_row<S: Simd>(simd: S, columns: &[Strip], all: Regressions<'_>, out: &mut [f64]) {
+fn every_row<S: Simd>(simd: S, columns: &[Strip], regressions: Regressions<'_>, out: &mut [f64]) {
     let (runs, rest) = S::as_mut_simd_f64s(out).0.as_chunks_mut::<4>();
     for (k, out) in runs.iter_mut().enumerate() {
-        every_target(simd, (columns, 4 * k), all, out);
+        every_target(simd, columns, 4 * k, regressions, out);
     }
     for (k, out) in rest.iter_mut().enumerate() {
-        every_target(simd, (columns, 4 * runs.len() + k), all, std::array::from_mut(out));
+        every_target(simd, columns, 4 * runs.len() + k, regressions, std::array::from_mut(out));
     }
 }
 
 #[inline(always)]
 fn every_target<S: Simd, const WIDE: usize>(
     simd: S,
-    rows: (&[Strip], usize),
-    all: Regressions<'_>,
+    columns: &[Strip],
+    at: usize,
+    regressions: Regressions<'_>,
     out: &mut [S::f64s; WIDE],
 ) {
-    let targets = all.weights.len();
+    let targets = regressions.weights.len();
     for pair in 0..targets / 2 {
-        tile::<S, 2, WIDE>(simd, rows, (all, 2 * pair), out);
+        tile::<S, 2, WIDE>(simd, columns, at, regressions, 2 * pair, out);
     }
     if targets % 2 == 1 {
-        tile::<S, 1, WIDE>(simd, rows, (all, targets - 1), out);
+        tile::<S, 1, WIDE>(simd, columns, at, regressions, targets - 1, out);
     }
 }
 
@@ -55,15 +61,19 @@ fn every_target<S: Simd, const WIDE: usize>(
 #[expect(clippy::needless_range_loop, reason = "fixed index loops unroll into registers")]
 fn tile<S: Simd, const TARGETS: usize, const WIDE: usize>(
     simd: S,
-    (columns, at): (&[Strip], usize),
-    (all, first): (Regressions<'_>, usize),
+    columns: &[Strip],
+    at: usize,
+    regressions: Regressions<'_>,
+    first: usize,
     out: &mut [S::f64s; WIDE],
 ) {
-    let (stride, target) = (all.factors.len() / all.weights.len(), all.inputs + first);
+    let (stride, target) =
+        (regressions.factors.len() / regressions.weights.len(), regressions.inputs + first);
     let used = &columns[..stride.min(target + TARGETS - 1)];
-    let (mut factors, mut sums) = ([all.factors; TARGETS], [[simd.splat_f64s(0.0); WIDE]; TARGETS]);
+    let (mut factors, mut sums) =
+        ([regressions.factors; TARGETS], [[simd.splat_f64s(0.0); WIDE]; TARGETS]);
     for a in 0..TARGETS {
-        factors[a] = &all.factors[(first + a) * stride..][..used.len()];
+        factors[a] = &regressions.factors[(first + a) * stride..][..used.len()];
     }
     for j in 0..used.len() {
         let values = &registers::<S>(&used[j])[at..at + WIDE];
@@ -76,7 +86,7 @@ fn tile<S: Simd, const TARGETS: usize, const WIDE: usize>(
     }
     for a in 0..TARGETS {
         let values = &registers::<S>(&columns[target + a])[at..at + WIDE];
-        let weight = simd.splat_f64s(-all.weights[first + a]);
+        let weight = simd.splat_f64s(-regressions.weights[first + a]);
         for k in 0..WIDE {
             let residual = simd.sub_f64s(values[k], sums[a][k]);
             out[k] = simd.mul_add_e_f64s(simd.mul_f64s(residual, weight), residual, out[k]);
@@ -111,8 +121,8 @@ mod tests {
                 );
                 for (i, got) in out.into_iter().enumerate() {
                     let row = columns.map(|column| column[i]);
-                    let square = |(a, own): (usize, &[f64])| {
-                        weights[a] * (row[inputs + a] - dot(own, &row[..stride])).powi(2)
+                    let square = |(a, target_factors): (usize, &[f64])| {
+                        weights[a] * (row[inputs + a] - dot(target_factors, &row[..stride])).powi(2)
                     };
                     let want: f64 = factors.chunks(stride).enumerate().map(square).sum();
                     assert!((1.0 - want - got).abs() < 1e-11);

@@ -1,4 +1,4 @@
-//! How much rounding a column has suffered, read from its digits.
+//! The size of a column's rounding error, estimated from the digits of its values.
 
 use treewise_core::Samples;
 

@@ -9,6 +9,10 @@ const ALIASED: f64 = 1e-13;
 /// The lower Cholesky factor of a positive semidefinite matrix.
 ///
 /// A column that is a combination of earlier ones is aliased: it gets zero in every solution.
+///
+/// faer's pivoted Cholesky does not serve, because it reorders the columns. Callers solve in the
+/// leading columns alone, read each row as a regression on the rows before, and keep the first of
+/// two aliased columns.
 #[derive(Clone, Debug)]
 pub struct Semidefinite(Matrix);
 

@@ -65,13 +65,13 @@ impl Signals {
         self.count
     }
 
-    /// The length of each, without padding.
+    /// The length of each signal, without padding.
     #[inline(always)]
     pub fn samples(&self) -> usize {
         self.samples
     }
 
-    /// The length of each, with padding.
+    /// The length of each signal, with padding.
     #[inline(always)]
     pub fn padded(&self) -> usize {
         self.samples.next_multiple_of(PAD)
@@ -124,7 +124,8 @@ impl Signals {
         Block { values, count: self.count, length: self.padded(), stride: self.stride }
     }
 
-    /// Samples `range` of all signals. It starts at a multiple of [`PAD`], and grows to end at one.
+    /// Samples `range` of all signals. The range must start at a multiple of [`PAD`], and its end is
+    /// rounded up to one.
     #[inline(always)]
     pub fn block(&self, range: Range<usize>) -> Block<'_> {
         self.all().samples(range.start..range.end.next_multiple_of(PAD))

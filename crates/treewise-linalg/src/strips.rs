@@ -84,7 +84,8 @@ pub fn combine_strips(isa: Isa, columns: &[Strip], factors: &[f64], out: &mut [f
 #[inline(always)]
 fn add_tile<S: Simd, const I: usize, const J: usize>(
     simd: S,
-    (left, right): (&[Strip], &[Strip]),
+    left: &[Strip],
+    right: &[Strip],
     length: usize,
     out: &mut [f64],
     stride: usize,
@@ -111,7 +112,8 @@ fn add_tile<S: Simd, const I: usize, const J: usize>(
 #[inline(always)]
 fn add_band<S: Simd, const I: usize>(
     simd: S,
-    (left, right): (&[Strip], &[Strip]),
+    left: &[Strip],
+    right: &[Strip],
     length: usize,
     out: &mut [f64],
     stride: usize,
@@ -119,9 +121,9 @@ fn add_band<S: Simd, const I: usize>(
     for (k, right) in right.chunks(TILE).enumerate() {
         let out = &mut out[k * TILE..];
         match right.len() {
-            1 => add_tile::<S, I, 1>(simd, (left, right), length, out, stride),
-            2 => add_tile::<S, I, 2>(simd, (left, right), length, out, stride),
-            _ => add_tile::<S, I, TILE>(simd, (left, right), length, out, stride),
+            1 => add_tile::<S, I, 1>(simd, left, right, length, out, stride),
+            2 => add_tile::<S, I, 2>(simd, left, right, length, out, stride),
+            _ => add_tile::<S, I, TILE>(simd, left, right, length, out, stride),
         }
     }
 }
@@ -134,8 +136,8 @@ pub fn add_weighted_sums(
     length: usize,
     out: &mut [f64],
 ) {
-    let pair = (std::slice::from_ref(weights), columns);
-    dispatch!(isa, simd => add_band::<_, 1>(simd, pair, length, out, 0));
+    let weights = std::slice::from_ref(weights);
+    dispatch!(isa, simd => add_band::<_, 1>(simd, weights, columns, length, out, 0));
 }
 
 /// The inner product of two strips.
@@ -161,12 +163,12 @@ pub fn add_weighted_gram(
                 *scaled = value * weight;
             }
         }
-        let pair = (&scratch[..], &columns[..k * TILE + band.len()]);
+        let earlier = &columns[..k * TILE + band.len()];
         let out = &mut out[k * TILE * stride..];
         match band.len() {
-            1 => add_band::<_, 1>(simd, pair, length, out, stride),
-            2 => add_band::<_, 2>(simd, pair, length, out, stride),
-            _ => add_band::<_, TILE>(simd, pair, length, out, stride),
+            1 => add_band::<_, 1>(simd, scratch, earlier, length, out, stride),
+            2 => add_band::<_, 2>(simd, scratch, earlier, length, out, stride),
+            _ => add_band::<_, TILE>(simd, scratch, earlier, length, out, stride),
         }
     });
 }

@@ -19,6 +19,11 @@ const TAPER: f64 = 0.05;
 pub(crate) const TAPER_VARIANCE: f64 =
     (1.0 - 93.0 / 64.0 * TAPER) / ((1.0 - 1.25 * TAPER) * (1.0 - 1.25 * TAPER));
 
+/// White noise of this variance is added to the white data of a separation.
+/// A band that a filter has emptied holds
+/// only leakage and rounding, which would otherwise count as much as any other.
+pub(crate) const FLOOR: f64 = 1e-6;
+
 /// Bins at even steps from frequency 0 to half a cycle a sample, both included.
 pub(crate) struct Bins {
     pub(crate) channels: usize,
@@ -45,7 +50,8 @@ fn harmonics(span: &Range<usize>) -> Range<usize> {
 impl Bins {
     /// Sums the segments of `value(row, channel)` in at most `most` steps of frequency.
     pub(crate) fn new(
-        (channels, spans): (usize, &[Range<usize>]),
+        channels: usize,
+        spans: &[Range<usize>],
         most: usize,
         value: impl Fn(usize, usize) -> f64 + Sync,
     ) -> Self {
@@ -81,13 +87,13 @@ impl Bins {
         });
 
         let sum = |bin: usize| {
-            let own = |u: usize| &coefficients[u][starts[bin]..starts[bin + 1]];
-            let count = own(0).len();
-            let turned = |u: usize, k: usize| match own(u)[k / 2] {
+            let in_bin = |u: usize| &coefficients[u][starts[bin]..starts[bin + 1]];
+            let count = in_bin(0).len();
+            let turned = |u: usize, k: usize| match in_bin(u)[k / 2] {
                 [re, im] if k.is_multiple_of(2) => re + im,
                 [re, im] => im - re,
             };
-            let plain = Matrix::from_fn(2 * count, channels, |k, v| own(v)[k / 2][k % 2]);
+            let plain = Matrix::from_fn(2 * count, channels, |k, v| in_bin(v)[k / 2][k % 2]);
             let sum = &Matrix::from_fn(channels, 2 * count, turned) * &plain;
             // The first and the last bin also hold the mirror images of their frequencies.
             match bin.is_multiple_of(steps) {

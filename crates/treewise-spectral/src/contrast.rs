@@ -7,12 +7,10 @@ use treewise_linalg::internal::{Determinant, Isa, add_scaled, dispatch, larger, 
 use treewise_tca::Contrast;
 
 use crate::Matrix;
-use crate::bins::Bins;
+use crate::bins::{Bins, FLOOR};
+use crate::null::calibrated_penalty;
 use crate::window::{LEAST_INCOHERENCE, Window, information_bias};
 
-/// White noise of this variance is added to the white data. A band that a filter has emptied holds
-/// only leakage and rounding, which would otherwise count as much as any other.
-pub(crate) const FLOOR: f64 = 1e-6;
 /// Bands come in whole registers.
 const LANES: usize = 8;
 const MOST_BANDS: usize = 128;
@@ -22,9 +20,9 @@ const TASK_WORK: usize = 1 << 20;
 /// The spectrum of white data in a few bands. Nothing in it depends on the number of samples.
 pub(crate) struct Stationary<'a> {
     pub(crate) bins: &'a Bins,
-    pub(crate) sampler: [Matrix; 2],
+    sampler: [Matrix; 2],
     pub(crate) ordinates: f64,
-    pub(crate) bands: usize,
+    bands: usize,
     isa: Isa,
     /// Row i holds, for each j in turn, entry (i, j) in every band and then entry (j, i).
     table: Matrix,
@@ -52,7 +50,7 @@ impl State {
 }
 
 /// A number for each band and then one for its transpose, on the stack.
-type Both = [f64; 2 * MOST_BANDS];
+type BandPair = [f64; 2 * MOST_BANDS];
 
 impl<'a> Stationary<'a> {
     pub(crate) fn new(bins: &'a Bins, window: Window) -> Self {
@@ -61,11 +59,13 @@ impl<'a> Stationary<'a> {
         let wanted = (0.5 * bins.steps() as f64 / window.0).ceil() as usize;
         let bands = wanted.min(MOST_BANDS).min((1 << 22) / (size * size)).next_multiple_of(LANES);
         let sampler = window.sampler(bins, bands);
-        let [own, mirrored] = sampler.each_ref().map(|side| &bins.sums * side);
+        let [direct, mirrored] = sampler.each_ref().map(|side| &bins.sums * side);
         let table = Matrix::from_fn(size, 2 * size * bands, |i, at| {
             let (j, band) = (at / (2 * bands), at % bands);
             let (u, v) = if at % (2 * bands) < bands { (i, j) } else { (j, i) };
-            own[(u * size + v, band)] + mirrored[(v * size + u, band)] + f64::from(u == v) * FLOOR
+            direct[(u * size + v, band)]
+                + mirrored[(v * size + u, band)]
+                + f64::from(u == v) * FLOOR
         });
         Self { bins, sampler, ordinates: window.ordinates(bins), bands, isa: Isa::best(), table }
     }
@@ -76,7 +76,7 @@ impl<'a> Stationary<'a> {
     }
 
     /// uᵀ M v in each band and then vᵀ M u, from `half` of u.
-    fn cross(&self, half: &[f64], v: &[f64], out: &mut Both) {
+    fn cross(&self, half: &[f64], v: &[f64], out: &mut BandPair) {
         let length = 2 * self.bands;
         dispatch!(self.isa, _simd => for (k, out) in out[..length].as_chunks_mut::<{ 2 * LANES }>().0.iter_mut().enumerate() {
             let mut sums = [0.0; 2 * LANES];
@@ -88,7 +88,7 @@ impl<'a> Stationary<'a> {
     }
 
     /// Adds the gradient in v of the sum of `factors` times [`Self::cross`].
-    fn add_gradient(&self, half: &[f64], factors: &Both, out: &mut [f64]) {
+    fn add_gradient(&self, half: &[f64], factors: &BandPair, out: &mut [f64]) {
         let factors = factors[..2 * self.bands].as_chunks::<LANES>().0;
         dispatch!(self.isa, _simd => for (out, entries) in out.iter_mut().zip(half.chunks_exact(2 * self.bands)) {
             let mut sums = [0.0; LANES];
@@ -128,20 +128,20 @@ impl<'a> Stationary<'a> {
         }
     }
 
-    /// The pair term. It leaves the cross-spectrum in `cross`, and 1 - coherence² in `left`.
+    /// The pair term. The cross-spectrum is written to `cross`, and 1 - coherence² to `incoherence`.
     fn information(
         &self,
         [a, b]: [&Component; 2],
-        cross: &mut Both,
-        left: &mut [f64; MOST_BANDS],
+        cross: &mut BandPair,
+        incoherence: &mut [f64; MOST_BANDS],
     ) -> f64 {
         self.cross(&a.half, &b.row, cross);
         let (p, q) = cross[..2 * self.bands].split_at(self.bands);
         let powers = a.power.iter().zip(&b.power);
-        dispatch!(self.isa, _simd => for ((left, (f, g)), (p, q)) in left.iter_mut().zip(powers).zip(p.iter().zip(q)) {
-            *left = larger(1.0 - 0.5 * (p * p + q * q) / (f * g), LEAST_INCOHERENCE);
+        dispatch!(self.isa, _simd => for ((incoherence, (f, g)), (p, q)) in incoherence.iter_mut().zip(powers).zip(p.iter().zip(q)) {
+            *incoherence = larger(1.0 - 0.5 * (p * p + q * q) / (f * g), LEAST_INCOHERENCE);
         });
-        -self.half_mean_log(left) - information_bias(self.ordinates)
+        -self.half_mean_log(incoherence) - information_bias(self.ordinates)
     }
 
     /// The mean of one component's power over another's.
@@ -165,7 +165,8 @@ impl Contrast for Stationary<'_> {
     }
 
     fn total(&self, state: &State) -> f64 {
-        state.components.iter().map(|own| own.entropy).sum::<f64>() - state.determinant.log_abs()
+        state.components.iter().map(|component| component.entropy).sum::<f64>()
+            - state.determinant.log_abs()
     }
 
     fn pair(&self, state: &State, u: usize, v: usize) -> f64 {
@@ -183,31 +184,33 @@ impl Contrast for Stationary<'_> {
     ) -> f64 {
         self.update(state, w, rows);
         let (bands, share) = (self.bands, 0.5 / self.bands as f64);
-        let (mut cross, mut left) = ([0.0; 2 * MOST_BANDS], [0.0; MOST_BANDS]);
+        let (mut cross, mut incoherence) = ([0.0; 2 * MOST_BANDS], [0.0; MOST_BANDS]);
         // How many times each moving row's own log power counts, in each band.
         let (mut counts, mut value) = (vec![1.0; rows.len() * bands], self.total(state));
         for &(u, v) in edges {
             let [a, b] = [u, v].map(|u| &*state.components[u]);
-            value -= self.information([a, b], &mut cross, &mut left);
+            value -= self.information([a, b], &mut cross, &mut incoherence);
             for (k, factor) in cross[..2 * bands].iter_mut().enumerate() {
                 let band = if k < bands { k } else { k - bands };
-                *factor *= -share / (left[band] * a.power[band] * b.power[band]);
+                *factor *= -share / (incoherence[band] * a.power[band] * b.power[band]);
             }
-            for (own, other) in [(v, a), (u, b)] {
-                if let Some(k) = rows.iter().position(|&row| row == own) {
+            for (end, other) in [(v, a), (u, b)] {
+                if let Some(k) = rows.iter().position(|&row| row == end) {
                     self.add_gradient(&other.half, &cross, gradient.row_mut(k));
-                    let own = counts[k * bands..][..bands].iter_mut().zip(&left);
-                    own.for_each(|(count, left)| *count += 1.0 / left - 1.0);
+                    let of_row = counts[k * bands..][..bands].iter_mut().zip(&incoherence);
+                    of_row.for_each(|(count, incoherence)| *count += 1.0 / incoherence - 1.0);
                 }
                 cross[..2 * bands].rotate_left(bands);
             }
         }
-        for (k, own) in rows.iter().map(|&u| &state.components[u]).enumerate() {
-            for (band, (count, power)) in counts[k * bands..].iter().zip(&own.power).enumerate() {
+        for (k, component) in rows.iter().map(|&u| &state.components[u]).enumerate() {
+            for (band, (count, power)) in
+                counts[k * bands..].iter().zip(&component.power).enumerate()
+            {
                 cross[band] = share * count / power;
             }
             cross.copy_within(..bands, bands);
-            self.add_gradient(&own.half, &cross, gradient.row_mut(k));
+            self.add_gradient(&component.half, &cross, gradient.row_mut(k));
         }
         state.determinant.add_gradient(w, rows, -1.0, gradient);
         value
@@ -215,13 +218,13 @@ impl Contrast for Stationary<'_> {
 
     fn edge_penalty(&self, state: &State, seed: u64) -> f64 {
         let rows = map_indices(self.bins.channels, 1, |u| {
-            let own = state.row(u);
-            let products = Matrix::from_fn(1, own.len().pow(2), |_, at| {
-                own[at / own.len()] * own[at % own.len()]
+            let weights = state.row(u);
+            let products = Matrix::from_fn(1, weights.len().pow(2), |_, at| {
+                weights[at / weights.len()] * weights[at % weights.len()]
             });
             (&products * &self.bins.sums).into_vec()
         });
-        crate::null::calibrated_penalty(self, &rows, seed)
+        calibrated_penalty(self.bins, &self.sampler, self.ordinates, &rows, seed)
     }
 
     fn curvature(&self, state: &State, u: usize, v: usize) -> f64 {
@@ -239,7 +242,7 @@ mod tests {
     fn the_gradient_matches_finite_differences() {
         let problem = ClusterProblem::stationary(&[3, 2], 700, 0);
         let bins =
-            Bins::new((5, std::slice::from_ref(&(0..700))), 256, |t, j| problem.data()[(t, j)]);
+            Bins::new(5, std::slice::from_ref(&(0..700)), 256, |t, j| problem.data()[(t, j)]);
         let contrast = Stationary::new(&bins, Window(9.0));
         let w = Matrix::from_fn(5, 5, |i, j| {
             ((i * i + 3 * j * i + j) as f64).sin() + f64::from(i == j)

@@ -1,21 +1,27 @@
 //! TCA with the spectral contrast.
 
 use treewise_core::internal::Run;
-use treewise_tca::internal::{Iterations, Method, common_of, fit_white};
+use treewise_tca::internal::{
+    Iterations, Method, common_of, fit_white, has_start, iteration_limit,
+};
 
+use crate::alike::alike_spectra;
 use crate::error::require;
 use crate::lagged::decorrelate;
-use crate::null::alike_spectra;
 use crate::pham::pham;
 use crate::recording::Recording;
 use crate::window::check_width;
-use crate::{Matrix, SecondOrder, Separation, Series, SpectralError, TcaConfig};
+use crate::{SecondOrder, Separation, Series, SpectralError, TcaConfig};
+
+/// The method that starts the search hands over after at most this many iterations.
+const START_ITERATIONS: usize = 150;
 
 /// Settings for TCA of stationary series (Bach and Jordan 2003, section 8.3).
 ///
-/// It minimises the mutual information rate of the components, less that of each edge of a forest,
+/// The fit minimises the mutual information rate of the components, less that of each edge of a forest,
 /// as if they were Gaussian. Once the periodogram is summed, nothing depends on the length of the
-/// series. A [`TcaConfig`] converts into it, and sets all that any TCA has.
+/// series. A [`TcaConfig`] converts into these settings, and brings the options that any TCA has,
+/// but for its contrast and refinement.
 ///
 /// ```
 /// use treewise_spectral::{Series, SpectralConfig, TcaConfig};
@@ -56,36 +62,32 @@ impl SpectralConfig {
 
     /// Fits the model. Columns are channels.
     pub fn fit<'a>(&self, series: impl Into<Series<'a>>) -> Result<Separation, SpectralError> {
-        let ((common, has_start), series) = (common_of(&self.tca)?, series.into());
+        let (common, has_start, series) =
+            (common_of(&self.tca)?, has_start(&self.tca), series.into());
         check_width(self.width)?;
         require(!has_start || self.start.is_none(), "two starts are set; choose one")?;
         Run::start(&common.control, |run| {
-            let recording = Recording::new(series, common.components)?;
-            let (start, rough) = (self.start.unwrap_or_default(), recording.rough_rotation(run)?);
+            let recording = Recording::new(series, common)?;
+            let mut iterations = Iterations::new(run, iteration_limit(&self.tca));
+            let rough = recording.rough_rotation(&mut iterations)?;
             let contrast = recording.contrast(&rough, self.width)?;
-            let first = match start {
-                _ if has_start => None,
-                SecondOrder::Pham => {
-                    Some(pham(&contrast, rough, &mut Iterations::new(run, 1e-5, 150))?)
-                }
-                _ => {
-                    let (lags, iterations) =
-                        (start.usual_lags(&recording), &mut Iterations::new(run, 1e-3, 150));
-                    Some(decorrelate(
-                        (&recording.white.signals, &recording.spans),
-                        &lags,
-                        iterations,
-                    )?)
+            let find_start = |stage: &mut _| match self.start.unwrap_or_default() {
+                SecondOrder::Pham => pham(&contrast, rough, 1e-5, stage),
+                method => {
+                    let lags = method.usual_lags(&recording);
+                    decorrelate(&recording.white.signals, &recording.spans, &lags, 1e-3, stage)
                 }
             };
-            let alike = |w: &Matrix, model: &Separation| Ok(alike_spectra(&contrast, w, model));
+            let start = (!has_start).then(|| iterations.warm_up(START_ITERATIONS, find_start));
             let method = Method {
-                start: first,
+                full: &contrast,
+                coarse: None,
+                start: start.transpose()?,
                 cost: contrast.cost(),
                 is_refinable: false,
-                ambiguity: &alike,
+                ambiguity: &|w, model| Ok(alike_spectra(&contrast, w, model)),
             };
-            Ok(fit_white(&self.tca, run, (&recording.white, &method), None, &contrast)?)
+            Ok(fit_white(&self.tca, iterations, &recording.white, &method)?)
         })
     }
 }

@@ -32,8 +32,10 @@ fn lagged_products(white: &Signals, spans: &[Range<usize>], lag: usize) -> Matri
 
 /// The rotation of `white` that leaves its covariances at `lags` most nearly diagonal.
 pub(crate) fn decorrelate(
-    (white, spans): (&Signals, &[Range<usize>]),
+    white: &Signals,
+    spans: &[Range<usize>],
     lags: &[usize],
+    tolerance: f64,
     iterations: &mut Iterations<'_>,
 ) -> Result<Matrix, RunError> {
     let run = iterations.run;
@@ -43,5 +45,5 @@ pub(crate) fn decorrelate(
     let (sums, samples) =
         (sums.into_iter().collect::<Result<Vec<_>, _>>()?, samples_in(spans) as f64);
     let entry = |k: usize, i, j| sums[k][(i, j)].midpoint(sums[k][(j, i)]) / samples;
-    iterations.diagonalise(joint_diagonalise(white.count(), lags.len(), entry))
+    iterations.diagonalise(joint_diagonalise(white.count(), lags.len(), entry), tolerance)
 }

@@ -15,6 +15,7 @@
 //! # Ok::<(), treewise_spectral::SpectralError>(())
 //! ```
 
+mod alike;
 mod bins;
 mod contrast;
 mod error;

@@ -69,7 +69,7 @@ impl Periodogram {
                 .ok_or(SpectralError::Constant(channel))
         };
         let scales = (0..channels).map(scale).collect::<Result<Vec<_>, _>>()?;
-        let bins = Bins::new((channels, &spans), kept - 1, |row, j| x.get(row, j) / scales[j]);
+        let bins = Bins::new(channels, &spans, kept - 1, |row, j| x.get(row, j) / scales[j]);
         let window = Window::new(&bins, self.width, FLOOR)?;
         let narrower = if self.width.is_some() { window } else { window.halved(&bins) };
         let [smooth, sharp] = [window, narrower].map(|window| Smoothed::new(&bins, window));

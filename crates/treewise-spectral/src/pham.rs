@@ -11,7 +11,10 @@ use crate::contrast::{State, Stationary};
 /// Keeps the step finite for two components of one spectrum.
 const DAMPING: f64 = 1e-2;
 
-/// Its coordinates are the E of (I + E) W.
+/// The rounding error of the contrast, in nats for each component.
+const NOISE: f64 = 1e-10;
+
+/// The contrast as an objective, whose coordinates are the E of (I + E) W.
 struct Relative<'a> {
     contrast: &'a Stationary<'a>,
     w: Matrix,
@@ -63,19 +66,30 @@ impl Objective for Relative<'_> {
 pub(crate) fn pham(
     contrast: &Stationary<'_>,
     w: Matrix,
+    tolerance: f64,
     iterations: &mut Iterations<'_>,
 ) -> Result<Matrix, RunError> {
     let (size, state) = (w.rows(), contrast.state(&w));
-    let mut slope =
+    let mut objective =
         Relative { contrast, probed: w.clone(), w, state, curvatures: Matrix::default() };
-    let (mut descent, mut pace) = (Lbfgs::new(&mut slope, size * size, 0.5), 0.0);
-    loop {
-        // One short step may only be a poor line search.
-        pace = descent
-            .step(&mut slope)
-            .map_or(-1.0, |decrease| f64::max(decrease / size as f64, 0.5 * pace));
-        if !iterations.go_on(descent.value(), pace)? {
-            return Ok(slope.w);
+    let (mut descent, mut recent_gain) = (Lbfgs::new(&mut objective, size * size, 0.5), 0.0);
+    while iterations.may_step()? {
+        let step = descent.step(&mut objective);
+        iterations.count_traced(descent.value());
+        match step {
+            // One short step may only be a poor line search, so earlier gains fade out by halves.
+            Ok(decrease) => recent_gain = f64::max(decrease / size as f64, 0.5 * recent_gain),
+            Err(failure) => {
+                iterations.end_stage(failure.stop(tolerance.max(NOISE) * size as f64));
+                break;
+            }
+        }
+        if recent_gain < tolerance {
+            break;
         }
     }
+    if iterations.trace.is_empty() {
+        iterations.trace.push(descent.value());
+    }
+    Ok(objective.w)
 }

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use treewise_core::internal::Run;
-use treewise_tca::internal::{Iterations, MOST_COMPONENTS, White};
+use treewise_tca::internal::{Common, Iterations, MOST_COMPONENTS, White};
 
-use crate::bins::Bins;
-use crate::contrast::{FLOOR, Stationary};
+use crate::bins::{Bins, FLOOR};
+use crate::contrast::Stationary;
 use crate::lagged::decorrelate;
 use crate::series::{check_length, longest, samples_in};
 use crate::window::Window;
@@ -14,8 +13,9 @@ use crate::{Matrix, Samples, Series, SpectralError};
 
 /// The finest steps of frequency, so that the cost of a search does not grow with the samples.
 const MOST_STEPS: usize = 256;
-/// The lags of a start that Pham's method goes on from.
+/// The lags and the most sweeps of the start that Pham's method goes on from.
 const ROUGH_LAGS: usize = 12;
+const ROUGH_SWEEPS: usize = 12;
 
 pub(crate) struct Recording {
     pub(crate) white: White,
@@ -34,32 +34,29 @@ fn levelled(x: Samples<'_>, spans: &[Range<usize>]) -> Matrix {
     };
     let whole: Vec<f64> = (0..x.columns()).map(|j| mean(spans, spans[0].start, j)).collect();
     for span in spans {
-        let own: Vec<f64> =
+        let of_span: Vec<f64> =
             (0..x.columns()).map(|j| mean(std::slice::from_ref(span), span.start, j)).collect();
         for row in span.clone() {
             all.row_mut(row)
                 .iter_mut()
                 .enumerate()
-                .for_each(|(j, value)| *value = *value - own[j] + whole[j]);
+                .for_each(|(j, value)| *value = *value - of_span[j] + whole[j]);
         }
     }
     all
 }
 
 impl Recording {
-    pub(crate) fn new(
-        series: Series<'_>,
-        components: Option<usize>,
-    ) -> Result<Self, SpectralError> {
+    pub(crate) fn new(series: Series<'_>, common: &Common) -> Result<Self, SpectralError> {
         let spans = series.spans()?;
         let copy = (spans.len() > 1).then(|| levelled(series.x, &spans));
         let x = copy.as_ref().map_or(series.x, Matrix::samples);
-        let white = White::new(x, components, ("a spectral method", MOST_COMPONENTS))?;
+        let white = White::new(x, common, "a spectral method", MOST_COMPONENTS)?;
         drop(copy);
         check_length(&spans, white.size())?;
         let steps = MOST_STEPS.min((1 << 24) / white.size().pow(2));
         let bins =
-            Bins::new((white.size(), &spans), steps, |row, j| f64::from(white.signals.get(j)[row]));
+            Bins::new(white.size(), &spans, steps, |row, j| f64::from(white.signals.get(j)[row]));
         Ok(Self { white, spans, bins })
     }
 
@@ -68,10 +65,15 @@ impl Recording {
         (1..=most.min(samples_in(&self.spans) / 50).max(4).min(longest(&self.spans) / 2)).collect()
     }
 
-    /// A quick SOBI.
-    pub(crate) fn rough_rotation(&self, run: Run<'_>) -> Result<Matrix, SpectralError> {
-        let iterations = &mut Iterations::new(run, 1e-2, 12);
-        Ok(decorrelate((&self.white.signals, &self.spans), &self.lags(ROUGH_LAGS), iterations)?)
+    /// A few sweeps of SOBI, which separate the series well enough to choose a window.
+    pub(crate) fn rough_rotation(
+        &self,
+        iterations: &mut Iterations<'_>,
+    ) -> Result<Matrix, SpectralError> {
+        let lags = self.lags(ROUGH_LAGS);
+        let sobi =
+            |stage: &mut _| decorrelate(&self.white.signals, &self.spans, &lags, 1e-2, stage);
+        Ok(iterations.warm_up(ROUGH_SWEEPS, sobi)?)
     }
 
     /// The contrast with this `width`, or else with the one that suits the components of `w`.

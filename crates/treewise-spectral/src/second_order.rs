@@ -1,11 +1,11 @@
 //! Separation of independent series by their covariances in time.
 
-use treewise_core::internal::{Run, new_report};
+use treewise_core::internal::Run;
 use treewise_tca::internal::{Common, Iterations, finish_independent};
 
+use crate::alike::alike_spectra;
 use crate::error::require;
 use crate::lagged::decorrelate;
-use crate::null::alike_spectra;
 use crate::pham::pham;
 use crate::recording::Recording;
 use crate::series::longest;
@@ -39,8 +39,8 @@ impl SecondOrder {
 
 /// Settings for SOBI, TDSEP and Pham's method.
 ///
-/// The model's forest shows what dependence is left, by the spectral contrast. It does not move the
-/// components.
+/// The model's forest shows what dependence is left, by the spectral contrast. The forest does not
+/// move the components.
 ///
 /// ```
 /// use treewise_spectral::{Matrix, SecondOrder, SecondOrderConfig};
@@ -72,8 +72,8 @@ impl SecondOrderConfig {
         Self { lags: Some(lags.into_iter().take(MOST_LAGS + 1).collect()), ..self }
     }
 
-    /// As [`SpectralConfig::width`](crate::SpectralConfig::width). With SOBI and TDSEP it only
-    /// shapes the forest.
+    /// As [`SpectralConfig::width`](crate::SpectralConfig::width). With SOBI and TDSEP the width
+    /// leaves the components as they are, and changes only their dependence and forest.
     #[must_use]
     pub fn width(self, width: f64) -> Self {
         Self { width: Some(width), ..self }
@@ -86,7 +86,8 @@ impl SecondOrderConfig {
         self
     }
 
-    /// Limits the sweeps, or the steps of Pham's method. The default is 1,000.
+    /// Limits the sweeps and steps. Those of Pham's method include the few sweeps of SOBI that
+    /// start it. The default is 1,000.
     #[must_use]
     pub fn max_iterations(mut self, max_iterations: usize) -> Self {
         self.common.max_iterations = Some(max_iterations);
@@ -119,23 +120,26 @@ impl SecondOrderConfig {
             "Pham's method has no lags; set its window's width",
         )?;
         Run::start(&common.control, |run| {
-            let recording = Recording::new(series, common.components)?;
+            let recording = Recording::new(series, common)?;
             let tolerance = common.tolerance.unwrap_or(if is_pham { 1e-8 } else { 1e-4 });
-            let mut iterations =
-                Iterations::new(run, tolerance, common.max_iterations.unwrap_or(1000));
+            let mut iterations = Iterations::new(run, common.max_iterations.unwrap_or(1000));
             let first = match is_pham {
-                true => recording.rough_rotation(run)?,
+                true => recording.rough_rotation(&mut iterations)?,
                 false => decorrelate(
-                    (&recording.white.signals, &recording.spans),
+                    &recording.white.signals,
+                    &recording.spans,
                     &self.checked_lags(&recording)?,
+                    tolerance,
                     &mut iterations,
                 )?,
             };
             let contrast = recording.contrast(&first, self.width)?;
-            let w = if is_pham { pham(&contrast, first, &mut iterations)? } else { first };
-            let report = new_report(iterations.stop, iterations.trace.len(), iterations.trace);
+            let w =
+                if is_pham { pham(&contrast, first, tolerance, &mut iterations)? } else { first };
+            run.check()?;
+            let report = iterations.into_report();
             let alike = |w: &Matrix, model: &Separation| Ok(alike_spectra(&contrast, w, model));
-            Ok(finish_independent(run, (&recording.white, &contrast), w, report, &alike)?)
+            Ok(finish_independent(run, &recording.white, &contrast, w, report, &alike)?)
         })
     }
 

@@ -70,18 +70,18 @@ impl Spectrum {
     }
 
     /// The squared coherence of every two channels given all the others, as a matrix for each
-    /// frequency. It is zero at all of them where the two are conditionally independent.
+    /// frequency. An entry is zero at every frequency where the two channels are conditionally independent.
     pub fn partial_coherences(&self) -> Result<Vec<Matrix>, SpectralError> {
         let all: Vec<usize> = (0..self.channels()).collect();
         let at = |k: usize| {
             let (inverse, _) = cholesky_inverse(&self.smooth.embedded(&all, k))?;
-            let own = |u: usize| inverse[(2 * u, 2 * u)];
+            let diagonal = |u: usize| inverse[(2 * u, 2 * u)];
             let entry = |u: usize, v: usize| {
                 inverse[(2 * u, 2 * v)].hypot(inverse[(2 * u + 1, 2 * v)]).powi(2)
-                    / (own(u) * own(v))
+                    / (diagonal(u) * diagonal(v))
             };
             all.iter()
-                .all(|&u| own(u) * LEAST_INCOHERENCE < 1.0)
+                .all(|&u| diagonal(u) * LEAST_INCOHERENCE < 1.0)
                 .then(|| Matrix::from_fn(all.len(), all.len(), entry))
         };
         map_indices(self.smooth.values.columns(), 8, at)
@@ -107,10 +107,10 @@ impl Spectrum {
             let factor = treewise_linalg::internal::Semidefinite::new(coherency.clone());
             let is_sound =
                 (0..coherency.rows()).all(|j| factor.lower()[(j, j)].powi(2) > LEAST_INCOHERENCE);
-            let own = channels
+            let log_powers = channels
                 .iter()
                 .map(|&u| (TAU * E * self.sharp.entry(u, u)[k]).ln() + 2.0 * self.scales[u].ln());
-            Some(0.5 * cholesky_log_det(&coherency).filter(|_| is_sound)? + own.sum::<f64>())
+            Some(0.5 * cholesky_log_det(&coherency).filter(|_| is_sound)? + log_powers.sum::<f64>())
         });
         let log_dets: Vec<f64> =
             log_dets.into_iter().collect::<Option<_>>().ok_or(SpectralError::Singular)?;

@@ -10,7 +10,7 @@ use crate::{EdgePrior, Matrix, SpectralError};
 
 /// The widest window, in cycles a sample. It is nearly flat.
 const WIDEST: f64 = 0.25;
-/// The narrowest, in bins. It leaves them nearly as they are.
+/// The narrowest window, in bins. It leaves the bins nearly as they are.
 const NARROWEST: f64 = 0.5;
 /// The window ends this many deviations out.
 const REACH: f64 = 4.0;
@@ -74,7 +74,7 @@ impl Window {
         Self(best.1)
     }
 
-    /// In cycles a sample.
+    /// The standard deviation in cycles a sample.
     pub(crate) fn width(self, bins: &Bins) -> f64 {
         0.5 * self.0 / bins.steps() as f64
     }
@@ -194,7 +194,7 @@ pub(crate) fn entropy_bias(size: usize, ordinates: f64) -> f64 {
     -0.5 * (0..size).map(|k| ((ordinates - k as f64 - 0.5).max(0.5) / ordinates).ln()).sum::<f64>()
 }
 
-/// What it adds to the mutual information of two series.
+/// What smoothing over so many `ordinates` adds to the mutual information of two series.
 pub(crate) fn information_bias(ordinates: f64) -> f64 {
     entropy_bias(2, ordinates) - 2.0 * entropy_bias(1, ordinates)
 }

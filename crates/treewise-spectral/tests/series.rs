@@ -4,6 +4,7 @@ use std::f64::consts::{E, TAU};
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use treewise_core::Stop;
 use treewise_core::internal::random_stream;
 use treewise_spectral::{
     EdgePrior, Matrix, Periodogram, SecondOrder, SecondOrderConfig, Separation, Series,
@@ -24,10 +25,11 @@ fn process(rows: usize, nodes: &[([f64; 2], Option<usize>)], lag: usize) -> Matr
     let (mut rng, mut x) =
         (random_stream(rows as u64, 0), Matrix::zeros(rows + WARM_UP, nodes.len()));
     for (j, &([a, b], parent)) in nodes.iter().enumerate() {
-        let mut own = [0.0; 2];
+        let mut recent = [0.0; 2];
         for t in lag..x.rows() {
-            own = [a * own[0] + b * own[1] + rng.sample::<f64, _>(StandardNormal), own[0]];
-            x[(t, j)] = own[0] + parent.map_or(0.0, |parent| x[(t - lag, parent)]);
+            recent =
+                [a * recent[0] + b * recent[1] + rng.sample::<f64, _>(StandardNormal), recent[0]];
+            x[(t, j)] = recent[0] + parent.map_or(0.0, |parent| x[(t - lag, parent)]);
         }
     }
     x.select_rows(&(WARM_UP..x.rows()).collect::<Vec<_>>())
@@ -139,13 +141,14 @@ fn mixing(size: usize) -> Matrix {
 /// The source that each component is most like, and the least of those correlations.
 fn matches(model: &Separation, sources: &Matrix) -> (Vec<usize>, f64) {
     let components = model.transform((sources * &mixing(sources.columns())).samples()).unwrap();
-    let (products, own) = (&components.transpose() * sources, &sources.transpose() * sources);
+    let (products, scatter) = (&components.transpose() * sources, &sources.transpose() * sources);
     let best = |u: usize| {
-        let each = (0..own.rows())
-            .map(|j| (j, products[(u, j)].abs() / (own[(j, j)] * sources.rows() as f64).sqrt()));
+        let each = (0..scatter.rows()).map(|j| {
+            (j, products[(u, j)].abs() / (scatter[(j, j)] * sources.rows() as f64).sqrt())
+        });
         each.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap()
     };
-    let (found, correlations): (Vec<_>, Vec<_>) = (0..own.rows()).map(best).unzip();
+    let (found, correlations): (Vec<_>, Vec<_>) = (0..scatter.rows()).map(best).unzip();
     (found, correlations.into_iter().fold(1.0, f64::min))
 }
 
@@ -155,9 +158,9 @@ fn every_method_separates_independent_gaussian_series() {
     let sources = process(5000, &models.map(|model| (model, None)), 0);
     let x = &sources * &mixing(4);
     for method in [SecondOrder::Sobi, SecondOrder::Tdsep, SecondOrder::Pham] {
-        let own = SecondOrderConfig::default().method(method).fit(x.samples());
-        for model in
-            [own, SpectralConfig::default().start(method).fit(x.samples())].map(Result::unwrap)
+        let independent = SecondOrderConfig::default().method(method).fit(x.samples());
+        for model in [independent, SpectralConfig::default().start(method).fit(x.samples())]
+            .map(Result::unwrap)
         {
             assert!(matches(&model, &sources).1 > 0.995, "{method:?}");
             assert!(
@@ -198,6 +201,44 @@ fn series_of_one_spectrum_are_named() {
         let components = (0..3).filter(|&u| source[u] < 2).collect();
         assert_eq!(model.report().warnings, [Warning::AlikeSpectra { components }]);
     }
+}
+
+#[test]
+fn the_limit_binds_every_stage_and_the_count_covers_them() {
+    let problem = ClusterProblem::stationary(&[2, 1, 1], 2000, 0);
+    let x = problem.data().samples();
+    let check = |fit: &dyn Fn(usize) -> Separation| {
+        let whole = fit(1000);
+        let needed = whole.report().iterations;
+        assert_eq!(whole.report().stop, Stop::Converged);
+        assert_eq!(fit(needed), whole);
+        for limit in [1, needed / 2, needed - 1] {
+            let report = fit(limit).report().clone();
+            assert_eq!((report.stop, report.iterations), (Stop::IterationLimit, limit));
+            assert!(report.warnings.contains(&Warning::IterationLimit) && !report.trace.is_empty());
+        }
+    };
+    for method in [SecondOrder::Sobi, SecondOrder::Tdsep, SecondOrder::Pham] {
+        check(&|limit| {
+            SecondOrderConfig::default().method(method).max_iterations(limit).fit(x).unwrap()
+        });
+        check(&|limit| {
+            SpectralConfig::from(TcaConfig::default().max_iterations(limit))
+                .start(method)
+                .fit(x)
+                .unwrap()
+        });
+    }
+}
+
+#[test]
+fn the_width_changes_only_the_dependence_that_sobi_reports() {
+    let problem = ClusterProblem::stationary(&[3, 1], 2000, 0);
+    let sobi = SecondOrderConfig::default().method(SecondOrder::Sobi);
+    let [narrow, wide] =
+        [0.01, 0.2].map(|width| sobi.clone().width(width).fit(problem.data().samples()).unwrap());
+    assert_eq!(narrow.unmixing(), wide.unmixing());
+    assert_ne!(narrow.dependence(), wide.dependence());
 }
 
 #[test]

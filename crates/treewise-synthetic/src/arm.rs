@@ -125,12 +125,12 @@ mod tests {
             let pose = pose(&from_fn::<_, JOINTS, _>(|j| angles[j] + time * speeds[j]));
             pose[..=k].iter().fold([0.0; 3], |at, (_, link)| plus(at, 1.0, *link))
         };
-        let own = |k: usize| {
+        let of_link = |k: usize| {
             let velocity = plus(end(STEP, k), -1.0, end(-STEP, k)).map(|d| d / (2.0 * STEP));
             MASSES[k] * (0.5 * dot(&velocity, &velocity) - GRAVITY * end(0.0, k)[2])
                 + 0.5 * ROTORS[k] * speeds[k].powi(2)
         };
-        (0..JOINTS).map(own).sum()
+        (0..JOINTS).map(of_link).sum()
     }
 
     #[test]

@@ -9,7 +9,7 @@ use treewise_linalg::{Matrix, Whitening};
 
 use crate::assignment::cheapest_assignment;
 use crate::draw::{choose, normal, normal_matrix, stream};
-use crate::{Errors, is_comparable};
+use crate::measures::{Errors, is_comparable};
 
 /// Independent blocks of sources, each whitened, under a random rotation.
 #[derive(Clone, Debug)]
@@ -25,7 +25,7 @@ impl ClusterProblem {
     /// # Panics
     /// Unless each size is at least 1, and less than `samples`.
     pub fn generate(sizes: &[usize], samples: usize, seed: u64) -> Self {
-        Self::of_blocks((sizes, samples), (seed, 3), three_gaussians)
+        Self::of_blocks(sizes, samples, seed, 3, three_gaussians)
     }
 
     /// Draws a Gaussian vector moving average of order three for each of `sizes`.
@@ -33,12 +33,14 @@ impl ClusterProblem {
     /// # Panics
     /// Unless each size is at least 1, and less than `samples`.
     pub fn stationary(sizes: &[usize], samples: usize, seed: u64) -> Self {
-        Self::of_blocks((sizes, samples), (seed, 4), moving_average)
+        Self::of_blocks(sizes, samples, seed, 4, moving_average)
     }
 
     fn of_blocks(
-        (sizes, samples): (&[usize], usize),
-        (seed, table): (u64, usize),
+        sizes: &[usize],
+        samples: usize,
+        seed: u64,
+        table: usize,
         draw: fn(usize, usize, &mut Rng) -> Matrix,
     ) -> Self {
         assert!(sizes.iter().all(|size| (1..samples).contains(size)), "a cluster has no room");
@@ -47,7 +49,9 @@ impl ClusterProblem {
         for (label, &size) in sizes.iter().enumerate() {
             let block = draw(size, samples, rng);
             let whitening = Whitening::fit(block.samples()).expect("a block varies");
-            let white = whitening.transform(block.samples()).expect("the width is its own");
+            let white = whitening
+                .transform(block.samples())
+                .expect("the whitening was fitted to this block");
             sources.extend(white.transpose().into_vec());
             labels.extend(std::iter::repeat_n(label, white.columns()));
         }

@@ -4,8 +4,9 @@ use treewise_graph::Forest;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{add_scaled, dot, inverse};
 
+use crate::DensityProblem;
 use crate::draw::{normal_matrix, stream};
-use crate::{DensityProblem, Errors, is_comparable};
+use crate::measures::{Errors, is_comparable};
 
 /// Mixed sources, each drawn from three linear experts given one earlier source.
 #[derive(Clone, Debug)]

@@ -1,7 +1,11 @@
 //! The options of TCA.
 
-use crate::white::Common;
-use crate::{Control, EdgePrior, Entropy, Ica, Kgv, Matrix, Search};
+use crate::common::Common;
+use crate::{Control, EdgePrior, Entropy, Ica, Kgv, Matrix, Search, TcaError};
+
+/// The default tolerance, in nats for each component.
+pub(crate) const USUAL_TOLERANCE: f64 = 2e-6;
+const USUAL_ITERATIONS: usize = 10_000;
 
 /// What ties the components together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,8 +57,8 @@ pub enum Start {
 
 /// Settings for tree-dependent component analysis (Bach and Jordan 2003, section 6).
 ///
-/// It minimises the mutual information of the components, less that of each edge of a forest, over
-/// the unmixing matrix and the forest. It takes up to 512 components.
+/// TCA minimises the mutual information of the components, less that of each edge of a forest, over
+/// the unmixing matrix and the forest. A fit takes up to 512 components.
 ///
 /// ```
 /// use treewise_tca::{Structure, TcaConfig};
@@ -121,8 +125,9 @@ impl TcaConfig {
     }
 
     /// Holds the components of a [`Structure::Tree`] to a covariance that factorises in the tree
-    /// (appendix A.5), by adding their Gaussian T-mutual information with this weight. At 100 it is
-    /// all but a constraint. It suits only sources that depend linearly, and by default it is off.
+    /// (appendix A.5), by adding their Gaussian T-mutual information with this weight. A weight of
+    /// 100 is all but a constraint. The option suits only sources that depend linearly, and is off by
+    /// default.
     #[must_use]
     pub fn covariance_constraint(self, weight: f64) -> Self {
         Self { covariance_constraint: Some(weight), ..self }
@@ -144,15 +149,19 @@ impl TcaConfig {
         self
     }
 
-    /// Sets how many searches run, each with its own random choices. The best one wins. The
-    /// default is 1.
+    /// Sets how many searches run, from the default of 1 to 10,000. The best one wins. Each has its
+    /// own random choices. A start that has none, such as JADE or a given matrix, serves the first
+    /// search, and the others begin at random rotations.
     #[must_use]
     pub fn starts(mut self, starts: usize) -> Self {
         self.common.starts = Some(starts);
         self
     }
 
-    /// Limits the steps on all of W, or the sweeps, of each start. The default is 10,000.
+    /// Limits the iterations of each start, over all its stages. The default is 10,000.
+    ///
+    /// An iteration is a step of the ICA that starts the search, a step on all of W, a sweep, a
+    /// round of moves, or a step of refinement.
     #[must_use]
     pub fn max_iterations(mut self, max_iterations: usize) -> Self {
         self.common.max_iterations = Some(max_iterations);
@@ -160,7 +169,7 @@ impl TcaConfig {
     }
 
     /// Sets the gain from a step, in nats for each component, that counts as none. The default is
-    /// 2e-6.
+    /// 2e-6. Refinement holds the mean gain of its last ten steps to it.
     #[must_use]
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.common.tolerance = Some(tolerance);
@@ -173,4 +182,60 @@ impl TcaConfig {
         self.common.control = control;
         self
     }
+
+    pub(crate) fn chosen_tolerance(&self) -> f64 {
+        self.common.tolerance.unwrap_or(USUAL_TOLERANCE)
+    }
+
+    pub(crate) fn chosen_structure(&self) -> Structure {
+        self.structure.unwrap_or_default()
+    }
+
+    /// Refuses options that are out of range, or that could have no effect.
+    pub(crate) fn check(&self) -> Result<(), TcaError> {
+        match self.covariance_constraint {
+            Some(_) if self.chosen_structure() != Structure::Tree || self.refine == Some(true) => {
+                return Err(TcaError::Option(
+                    "the covariance constraint applies only to a tree that is not refined",
+                ));
+            }
+            Some(weight) if !(weight > 0.0 && weight <= 1e4) => {
+                return Err(TcaError::Option(
+                    "the covariance constraint's weight must be above 0 and at most 10000",
+                ));
+            }
+            _ => {}
+        }
+        match self.correlation_penalty {
+            Some(_) if self.chosen_structure() != Structure::Tree => Err(TcaError::Option(
+                "clusters are uncorrelated; set a correlation penalty only for a tree",
+            )),
+            Some(weight) if !(weight > 0.0 && weight < 1.0) => {
+                Err(TcaError::Option("the correlation penalty must be above 0 and below 1"))
+            }
+            _ => self.common.check(),
+        }
+    }
+}
+
+/// The checked options of a fit that brings its own contrast.
+pub fn common_of(config: &TcaConfig) -> Result<&Common, TcaError> {
+    config.check()?;
+    if config.contrast.is_some() {
+        return Err(TcaError::Option("this fit brings its own contrast; do not set another"));
+    }
+    if config.refine == Some(true) {
+        return Err(TcaError::Option("only the contrasts for independent samples can be refined"));
+    }
+    Ok(&config.common)
+}
+
+/// Whether `config` says where the search begins.
+pub fn has_start(config: &TcaConfig) -> bool {
+    config.start.is_some()
+}
+
+/// The iterations that `config` allows each start.
+pub fn iteration_limit(config: &TcaConfig) -> usize {
+    config.common.max_iterations.unwrap_or(USUAL_ITERATIONS)
 }

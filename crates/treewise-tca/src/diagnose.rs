@@ -6,7 +6,7 @@ use treewise_linalg::internal::{BLOCK, Isa, Signals, combine, map_indices, order
 
 use crate::groups::best_count;
 use crate::white::White;
-use crate::{Entropy, Matrix, Separation, Stop, Structure, TcaError, Warning};
+use crate::{Entropy, Matrix, Separation, Structure, TcaError, Warning};
 
 const LEAST_ROWS_A_COMPONENT: usize = 20;
 /// Components that are tested together. All at once would be another copy of the data.
@@ -14,7 +14,7 @@ const BATCH: usize = 16;
 
 /// From the components' weights in the white data and their model, a warning on those that the
 /// contrast cannot tell apart.
-pub type Ambiguity<'a> =
+pub type AmbiguityTest<'a> =
     &'a (dyn Fn(&Matrix, &Separation) -> Result<Option<Warning>, TcaError> + Sync);
 
 /// The warnings of `model`, whose components are `w` times the white data.
@@ -23,7 +23,7 @@ pub(crate) fn diagnose(
     w: &Matrix,
     model: &Separation,
     structure: Structure,
-    ambiguity: Ambiguity<'_>,
+    ambiguity: AmbiguityTest<'_>,
 ) -> Result<Vec<Warning>, TcaError> {
     let deviation = white.whitening.deviation();
     let constant = (0..deviation.len()).filter(|&j| deviation[j] == 0.0);
@@ -38,9 +38,9 @@ pub(crate) fn diagnose(
     warnings.extend(spikes(&white.signals));
     warnings.extend(ambiguity(w, model)?);
     if structure == Structure::Clusters {
-        warnings.extend(one_lump(model)?);
+        warnings.extend(chained_cluster(model)?);
     }
-    warnings.extend((model.report.stop == Stop::IterationLimit).then_some(Warning::IterationLimit));
+    warnings.extend(Warning::of_stop(model.report.stop));
     Ok(warnings)
 }
 
@@ -59,7 +59,8 @@ fn spikes(white: &Signals) -> Option<Warning> {
 }
 
 /// The largest set of components that are no further from Gaussian than a search among that many
-/// Gaussians would leave them. One that depends on a non-Gaussian one is pinned down by it.
+/// Gaussians would leave them. A component that depends on a non-Gaussian one is identified by that
+/// dependence, and is not listed.
 pub(crate) fn gaussian_components(
     white: &Signals,
     w: &Matrix,
@@ -106,7 +107,7 @@ fn allowance(gaussians: usize) -> f64 {
     16.0 + 4.0 * gaussians as f64
 }
 
-fn one_lump(model: &Separation) -> Result<Option<Warning>, TcaError> {
+fn chained_cluster(model: &Separation) -> Result<Option<Warning>, TcaError> {
     let size = model.components();
     let members = |group: usize| model.groups.iter().filter(|&&label| label == group).count();
     let components = (0..size).map(members).max().unwrap_or(0);

@@ -29,9 +29,9 @@ pub enum TcaError {
         "the data has {rows} rows and {columns} columns, and rows must be samples; if it is transposed, turn it round, or else ask for fewer components"
     )]
     Transposed {
-        /// Its rows.
+        /// The rows of the data.
         rows: usize,
-        /// Its columns.
+        /// The columns of the data.
         columns: usize,
     },
     /// The problem is past a limit on size.
@@ -49,7 +49,7 @@ pub enum TcaError {
         "the data has {columns} columns and the limit is {most}; if it is transposed, turn it round, or else select columns"
     )]
     TooManyColumns {
-        /// Its columns.
+        /// The columns of the data.
         columns: usize,
         /// The limit.
         most: usize,

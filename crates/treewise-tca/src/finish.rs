@@ -3,7 +3,7 @@
 use treewise_core::internal::Run;
 use treewise_linalg::internal::inverse;
 
-use crate::diagnose::{Ambiguity, diagnose};
+use crate::diagnose::{AmbiguityTest, diagnose};
 use crate::search::{Landscape, Manifold, Point};
 use crate::white::White;
 use crate::{
@@ -17,7 +17,7 @@ pub(crate) fn finish<S>(
     point: &Point<S>,
     structure: Structure,
     report: FitReport<Warning>,
-    ambiguity: Ambiguity<'_>,
+    ambiguity: AmbiguityTest<'_>,
 ) -> Result<Separation, TcaError> {
     let (whitening, size) = (&white.whitening, white.size());
     let (inverse, _) =
@@ -69,10 +69,11 @@ pub(crate) fn finish<S>(
 /// The model of a method that has no edges. Its forest shows what dependence `contrast` still finds.
 pub fn finish_independent<C: Contrast>(
     run: Run<'_>,
-    (white, contrast): (&White, &C),
+    white: &White,
+    contrast: &C,
     w: Matrix,
     report: FitReport<Warning>,
-    ambiguity: Ambiguity<'_>,
+    ambiguity: AmbiguityTest<'_>,
 ) -> Result<Separation, TcaError> {
     let prior = EdgePrior::constant(contrast.edge_penalty(&contrast.state(&w), run.seed()));
     let point = Landscape::new(contrast, Manifold::Rotations, prior).point(w);

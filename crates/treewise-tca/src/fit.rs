@@ -1,19 +1,21 @@
-//! A whole TCA fit: whiten, start, search a subsample, and finish on all the rows.
+//! A whole TCA fit: whiten, start, search a subsample, finish on all the rows, and refine.
 
-use treewise_core::internal::{Run, new_report};
+use treewise_core::internal::Run;
 use treewise_graph::internal::check_prior;
 use treewise_linalg::internal::{
     inverse, map_rows, nearest_orthogonal, normalise, random_orthogonal,
 };
 
+use crate::config::{common_of, iteration_limit};
 use crate::contrast::{EntropyContrast, KgvContrast};
-use crate::diagnose::{Ambiguity, gaussian_components};
+use crate::diagnose::{AmbiguityTest, gaussian_components};
 use crate::finish::finish;
-use crate::ica::{Iterations, rotate};
+use crate::ica::rotate;
+use crate::iterations::Iterations;
 #[cfg(feature = "refine")]
 use crate::likelihood::refine;
-use crate::search::{Landscape, Limits, Manifold, Searcher};
-use crate::white::{Common, MOST_COMPONENTS, White};
+use crate::search::{Landscape, Manifold, Point, Searcher};
+use crate::white::{MOST_COMPONENTS, White};
 use crate::{
     BuiltinContrast, Contrast, EdgePrior, Entropy, Ica, Matrix, Refinement, Samples, Search,
     Separation, Start, Stop, Structure, TcaConfig, TcaError,
@@ -22,61 +24,58 @@ use crate::{
 const MOST_KGV_COMPONENTS: usize = 64;
 /// Starts whose objectives are this close, in nats, found the same minimum.
 const AGREEMENT: f64 = 0.005;
+/// The ICA that starts a search hands over at this tolerance, or after so many iterations.
+const START_TOLERANCE: f64 = 1e-3;
+const START_ITERATIONS: usize = 150;
 
-/// What a contrast brings to a fit.
-pub struct Method<'a> {
-    /// A start of its own, as rows of unit length in the white data.
+/// A contrast, and what it brings to a fit.
+pub struct Method<'a, C> {
+    /// The contrast on all the rows.
+    pub full: &'a C,
+    /// The contrast on the subsample, if the search is to use one.
+    pub coarse: Option<&'a C>,
+    /// A start that replaces the config's, as rows of unit length in the white data.
     pub start: Option<Matrix>,
-    /// The samples that it reads in a search, or those that would cost as much.
+    /// The samples that the contrast reads in a search, or the number that would cost as much.
     pub cost: usize,
     /// Whether the rows are independent samples, whose likelihood can refine W.
     pub is_refinable: bool,
-    /// Its test of which components it cannot tell apart.
-    pub ambiguity: Ambiguity<'a>,
+    /// The test of which components the contrast cannot tell apart.
+    pub ambiguity: AmbiguityTest<'a>,
 }
 
-/// The checked options of a fit that brings its own contrast, and whether they name a start.
-pub fn common_of(config: &TcaConfig) -> Result<(&Common, bool), TcaError> {
-    config.check()?;
-    if config.contrast.is_some() {
-        return Err(TcaError::Option("this fit brings its own contrast; do not set another"));
-    }
-    if config.refine == Some(true) {
-        return Err(TcaError::Option("only the contrasts for independent samples can be refined"));
-    }
-    Ok((&config.common, config.start.is_some()))
+/// Where the search of one start ended.
+struct Outcome<'a, S> {
+    point: Point<S>,
+    iterations: Iterations<'a>,
+    /// Why the last descent ended.
+    stop: Stop,
 }
 
 impl TcaConfig {
     /// Fits the model. Rows of `x` are samples.
     pub fn fit(&self, x: Samples<'_>) -> Result<Separation, TcaError> {
+        self.fit_within(x, iteration_limit(self))
+    }
+
+    /// As [`Self::fit`], with this `limit` on the iterations. The limit may be 0.
+    pub(crate) fn fit_within(&self, x: Samples<'_>, limit: usize) -> Result<Separation, TcaError> {
         self.check()?;
         Run::start(&self.common.control, |run| {
+            let iterations = Iterations::new(run, limit);
             match self.contrast.unwrap_or(Entropy::kde().into()) {
                 BuiltinContrast::Entropy(estimator) => {
-                    let white = White::new(x, self.common.components, ("TCA", MOST_COMPONENTS))?;
-                    let coarse =
-                        white.subsample.as_ref().map(|rows| EntropyContrast::new(estimator, rows));
-                    self.fit_samples(
-                        run,
-                        &white,
-                        (coarse.transpose()?, EntropyContrast::new(estimator, &white.signals)?),
-                        true,
-                    )
+                    let white = White::new(x, &self.common, "TCA", MOST_COMPONENTS)?;
+                    let of_rows = |rows| EntropyContrast::new(estimator, rows);
+                    let coarse = white.subsample.as_ref().map(of_rows).transpose()?;
+                    self.fit_samples(iterations, &white, coarse, of_rows(&white.signals)?, true)
                 }
                 BuiltinContrast::Kgv(kgv) => {
-                    let white = White::new(
-                        x,
-                        self.common.components,
-                        ("the KGV contrast", MOST_KGV_COMPONENTS),
-                    )?;
-                    let coarse = white.subsample.as_ref().map(|rows| KgvContrast::new(kgv, rows));
-                    self.fit_samples(
-                        run,
-                        &white,
-                        (coarse.transpose()?, KgvContrast::new(kgv, &white.signals)?),
-                        true,
-                    )
+                    let white =
+                        White::new(x, &self.common, "the KGV contrast", MOST_KGV_COMPONENTS)?;
+                    let of_rows = |rows| KgvContrast::new(kgv, rows);
+                    let coarse = white.subsample.as_ref().map(of_rows).transpose()?;
+                    self.fit_samples(iterations, &white, coarse, of_rows(&white.signals)?, true)
                 }
             }
         })
@@ -90,39 +89,16 @@ impl TcaConfig {
     ) -> Result<Separation, TcaError> {
         common_of(self)?;
         Run::start(&self.common.control, |run| {
-            let white = White::new(x, self.common.components, ("TCA", MOST_COMPONENTS))?;
+            let white = White::new(x, &self.common, "TCA", MOST_COMPONENTS)?;
             let contrast = build(map_rows(x, white.whitening.mean(), white.whitening.forward()));
-            self.fit_samples(run, &white, (None, contrast), false)
+            self.fit_samples(
+                Iterations::new(run, iteration_limit(self)),
+                &white,
+                None,
+                contrast,
+                false,
+            )
         })
-    }
-
-    pub(crate) fn chosen_structure(&self) -> Structure {
-        self.structure.unwrap_or_default()
-    }
-
-    fn check(&self) -> Result<(), TcaError> {
-        match self.covariance_constraint {
-            Some(_) if self.chosen_structure() != Structure::Tree || self.refine == Some(true) => {
-                return Err(TcaError::Option(
-                    "the covariance constraint applies only to a tree that is not refined",
-                ));
-            }
-            Some(weight) if !(weight > 0.0 && weight <= 1e4) => {
-                return Err(TcaError::Option(
-                    "the covariance constraint's weight must be above 0 and at most 10000",
-                ));
-            }
-            _ => {}
-        }
-        match self.correlation_penalty {
-            Some(_) if self.chosen_structure() != Structure::Tree => Err(TcaError::Option(
-                "clusters are uncorrelated; set a correlation penalty only for a tree",
-            )),
-            Some(weight) if !(weight > 0.0 && weight < 1.0) => {
-                Err(TcaError::Option("the correlation penalty must be above 0 and below 1"))
-            }
-            _ => self.common.check(),
-        }
     }
 
     /// The objective of `size` components. Only clusters without a prior need the calibrated `penalty`.
@@ -149,38 +125,42 @@ impl TcaConfig {
         })
     }
 
-    fn limits(&self, white: &White, samples: usize) -> Limits {
-        Limits {
-            tolerance: self.common.tolerance.unwrap_or(2e-6) * white.size() as f64,
-            iterations: self.common.max_iterations.unwrap_or(10_000),
-            samples,
-        }
-    }
-
-    fn first_point(&self, run: Run<'_>, white: &White, start: usize) -> Result<Matrix, TcaError> {
-        let ica = |algorithm| {
-            rotate(algorithm, &white.signals, start, &mut Iterations::new(run, 1e-3, 150))
+    /// The W at which start number `start` begins its search.
+    fn first_point(
+        &self,
+        white: &White,
+        start: usize,
+        iterations: &mut Iterations<'_>,
+    ) -> Result<Matrix, TcaError> {
+        let run = iterations.run;
+        let mut ica = |algorithm| {
+            iterations.warm_up(START_ITERATIONS, |stage| {
+                rotate(algorithm, &white.signals, start, START_TOLERANCE, stage)
+            })
         };
         let usual = match self.contrast {
             Some(BuiltinContrast::Kgv(_)) => Start::Tca(Entropy::kde()),
             _ => Start::Ica(Ica::Picard),
         };
-        match self.start.as_ref().unwrap_or(&usual) {
+        let chosen = match self.start.as_ref().unwrap_or(&usual) {
+            // Without random choices, a further start would only repeat the first.
+            Start::Ica(Ica::Jade) | Start::Unmixing(_) if start > 0 => &Start::Random,
+            chosen => chosen,
+        };
+        match chosen {
             Start::Ica(algorithm) => ica(*algorithm),
             Start::Random => Ok(random_orthogonal(white.size(), &mut run.rng(start as u64))),
             Start::Tca(estimator) => {
-                let (contrast, w) =
-                    (EntropyContrast::new(*estimator, white.coarse())?, ica(Ica::Picard)?);
+                let rows = white.coarse();
+                let (contrast, w) = (EntropyContrast::new(*estimator, rows)?, ica(Ica::Picard)?);
                 let penalty = || contrast.edge_penalty(&contrast.state(&w), run.seed());
                 let landscape = self.landscape(&contrast, white.size(), penalty)?;
                 let mut point = landscape.point(w);
-                Searcher::new(
-                    run,
-                    white.coarse(),
-                    start,
-                    self.limits(white, white.coarse().samples()),
-                )
-                .search(Search::Moves, &landscape, &mut point)?;
+                iterations.warm_up(usize::MAX, |stage| {
+                    stage.stage = "searching";
+                    Searcher::new(stage, rows, start, self.chosen_tolerance(), rows.samples())
+                        .search(Search::Moves, &landscape, &mut point)
+                })?;
                 Ok(point.w)
             }
             Start::Unmixing(unmixing) => {
@@ -199,6 +179,7 @@ impl TcaConfig {
         }
     }
 
+    /// `w`, or for clusters the nearest rotation.
     fn constrained(&self, w: Matrix) -> Option<Matrix> {
         if self.chosen_structure() == Structure::Tree { Some(w) } else { nearest_orthogonal(&w) }
     }
@@ -206,109 +187,126 @@ impl TcaConfig {
     /// A fit to independent samples.
     fn fit_samples<C: Contrast>(
         &self,
-        run: Run<'_>,
+        iterations: Iterations<'_>,
         white: &White,
-        (coarse, full): (Option<C>, C),
+        coarse: Option<C>,
+        full: C,
         is_refinable: bool,
     ) -> Result<Separation, TcaError> {
-        let gaussians =
-            |w: &Matrix, model: &Separation| gaussian_components(&white.signals, w, model);
         let method = Method {
+            full: &full,
+            coarse: coarse.as_ref(),
             start: None,
             cost: white.coarse().samples(),
             is_refinable,
-            ambiguity: &gaussians,
+            ambiguity: &|w, model| gaussian_components(&white.signals, w, model),
         };
-        fit_white(self, run, (white, &method), coarse.as_ref(), &full)
+        fit_white(self, iterations, white, &method)
+    }
+
+    /// The kind of search, if it can take so many `components`.
+    fn chosen_search(&self, components: usize) -> Result<Search, TcaError> {
+        match (self.search, self.contrast, &self.start) {
+            (Some(Search::Subtrees), ..) if components > MOST_KGV_COMPONENTS => {
+                let (method, most) = ("the search by subtrees", MOST_KGV_COMPONENTS);
+                Err(TcaError::TooManyComponents { method, components, most })
+            }
+            (Some(search), ..) => Ok(search),
+            (None, Some(BuiltinContrast::Kgv(_)), None) => Ok(Search::Rehang),
+            (None, ..) => Ok(Search::Moves),
+        }
     }
 }
 
-/// Searches with the `coarse` contrast of the subsample, if there is one, and ends with `full`.
+/// Fits TCA to the `white` data. Each start goes on from the `shared` iterations, which hold the
+/// limit and the work that the caller has done for all the starts.
 pub fn fit_white<C: Contrast>(
     config: &TcaConfig,
-    run: Run<'_>,
-    (white, method): (&White, &Method<'_>),
-    coarse: Option<&C>,
-    full: &C,
+    shared: Iterations<'_>,
+    white: &White,
+    method: &Method<'_, C>,
 ) -> Result<Separation, TcaError> {
-    let is_polish =
-        matches!((config.contrast, &config.start), (Some(BuiltinContrast::Kgv(_)), None));
-    let search = config.search.unwrap_or(if is_polish { Search::Rehang } else { Search::Moves });
-    if search == Search::Subtrees && white.size() > MOST_KGV_COMPONENTS {
-        return Err(TcaError::TooManyComponents {
-            method: "the search by subtrees",
-            components: white.size(),
-            most: MOST_KGV_COMPONENTS,
-        });
-    }
-    let first_point = |start: usize| match &method.start {
-        Some(w) if start == 0 => config.constrained(w.clone()).ok_or(TcaError::Degenerate),
-        Some(_) => Ok(random_orthogonal(white.size(), &mut run.rng(start as u64))),
-        None => config.first_point(run, white, start),
+    let (run, size, structure) = (shared.run, white.size(), config.chosen_structure());
+    let (search, tolerance) = (config.chosen_search(size)?, config.chosen_tolerance());
+    let begin = |start: usize| {
+        let mut iterations = shared.clone();
+        let w = match &method.start {
+            Some(w) if start == 0 => config.constrained(w.clone()).ok_or(TcaError::Degenerate)?,
+            Some(_) => random_orthogonal(size, &mut run.rng(start as u64)),
+            None => config.first_point(white, start, &mut iterations)?,
+        };
+        Ok::<_, TcaError>((w, iterations))
     };
-    let first = first_point(0)?;
-    let searched = coarse.unwrap_or(full);
+    let (first, iterations) = begin(0)?;
+    let searched = method.coarse.unwrap_or(method.full);
     let penalty = || searched.edge_penalty(&searched.state(&first), run.seed());
-    let mut landscape = config.landscape(searched, white.size(), penalty)?;
-    let search_from = |w: Matrix, start: usize| {
-        let (mut point, mut searcher) = (
-            landscape.point(w),
-            Searcher::new(run, white.coarse(), start, config.limits(white, method.cost)),
-        );
-        searcher.search(search, &landscape, &mut point).map(|()| (point, searcher))
+    let mut landscape = config.landscape(searched, size, penalty)?;
+    let search_from = |w: Matrix, mut iterations, start: usize| {
+        let (mut point, counted): (_, &mut Iterations<'_>) = (landscape.point(w), &mut iterations);
+        counted.stage = "searching";
+        let searcher = Searcher::new(counted, white.coarse(), start, tolerance, method.cost);
+        let stop = searcher.search(search, &landscape, &mut point)?;
+        Ok::<_, TcaError>(Outcome { point, iterations, stop })
     };
-    let (mut point, mut searcher) = search_from(first, 0)?;
-    let mut values = vec![point.value];
+    let mut best = search_from(first, iterations, 0)?;
+    let mut values = vec![best.point.value];
     for start in 1..config.common.starts.unwrap_or(1) {
-        let other = search_from(first_point(start)?, start)?;
-        values.push(other.0.value);
-        if other.0.value < point.value {
-            (point, searcher) = other;
+        let (w, iterations) = begin(start)?;
+        let outcome = search_from(w, iterations, start)?;
+        values.push(outcome.point.value);
+        if outcome.point.value < best.point.value {
+            best = outcome;
         }
     }
+    let Outcome { mut point, mut iterations, mut stop } = best;
     let agreeing = values.iter().filter(|&&value| value <= point.value + AGREEMENT).count();
 
-    if coarse.is_some() {
-        searcher.stage = "finishing on all rows";
+    if method.coarse.is_some() {
+        iterations.stage = "finishing on all rows";
+        let mut descend = |landscape: &Landscape<'_, C>, point: &mut Point<C::State>| {
+            Searcher::new(&mut iterations, white.coarse(), 0, tolerance, method.cost).search(
+                Search::Descent,
+                landscape,
+                point,
+            )
+        };
         // The subsample leaves the components a little mixed, which all the rows would take for
-        // dependence. So its higher penalty holds until that mixing is gone.
-        landscape.contrast = full;
+        // dependence. So the subsample's higher penalty holds until that mixing is gone.
+        landscape.contrast = method.full;
         point = landscape.point(point.w);
-        searcher.search(Search::Descent, &landscape, &mut point)?;
-        let penalty = || full.edge_penalty(&point.state, run.seed());
-        landscape = config.landscape(full, white.size(), penalty)?;
+        stop = descend(&landscape, &mut point)?;
+        let penalty = || method.full.edge_penalty(&point.state, run.seed());
+        landscape = config.landscape(method.full, size, penalty)?;
         if landscape.choose_forest(&mut point) {
-            searcher.search(Search::Descent, &landscape, &mut point)?;
+            stop = descend(&landscape, &mut point)?;
         }
     }
-    run.check()?;
-    if searcher.trace.last() != Some(&point.value) {
-        searcher.trace.push(point.value);
+    iterations.end_stage(stop);
+    if iterations.trace.last() != Some(&point.value) {
+        iterations.trace.push(point.value);
     }
-    let mut report = new_report(searcher.stop, searcher.iterations, searcher.trace);
-    (report.starts, report.agreeing_starts) = (values.len(), agreeing);
     let is_wanted = config.refine.unwrap_or(config.covariance_constraint.is_none());
     let mut refinement = Refinement::None;
-    if is_wanted && method.is_refinable && report.stop == Stop::Converged {
-        let job = |w: &mut _, forest: &_| {
-            refine(run, &white.signals, w, (forest, config.chosen_structure()))
-        };
-        let (moved, outcome) = landscape.aside(point, job);
+    if is_wanted && method.is_refinable {
+        let job =
+            |w: &mut _, forest: &_| refine(config, &white.signals, w, forest, &mut iterations);
+        let (moved, outcome) = landscape.without_state(point, job);
         (point, refinement) = (moved, outcome?);
     }
+    run.check()?;
+    let mut report = iterations.into_report();
+    (report.starts, report.agreeing_starts) = (values.len(), agreeing);
     landscape.canonicalise(&mut point);
-    Ok(Separation {
-        refinement,
-        ..finish(white, &point, config.chosen_structure(), report, method.ambiguity)?
-    })
+    Ok(Separation { refinement, ..finish(white, &point, structure, report, method.ambiguity)? })
 }
 
 #[cfg(not(feature = "refine"))]
 fn refine(
-    _: Run<'_>,
+    _: &TcaConfig,
     _: &treewise_linalg::internal::Signals,
     _: &mut Matrix,
-    _: (&crate::Forest, Structure),
+    _: &crate::Forest,
+    _: &mut Iterations<'_>,
 ) -> Result<Refinement, TcaError> {
     Ok(Refinement::None)
 }

@@ -22,6 +22,7 @@
 //! # Ok::<(), treewise_tca::TcaError>(())
 //! ```
 
+mod common;
 mod config;
 mod contrast;
 mod diagnose;
@@ -30,6 +31,7 @@ mod finish;
 mod fit;
 mod groups;
 mod ica;
+mod iterations;
 #[cfg(feature = "refine")]
 mod likelihood;
 mod likeness;
@@ -50,8 +52,7 @@ pub use ica::{Ica, IcaConfig};
 pub use likelihood::{DensityConfig, DensityModel, Marginal, TcaDensity};
 pub use likeness::Likeness;
 pub use search::Search;
-pub use separation::{Refinement, Separation};
-pub use stability::Stability;
+pub use separation::{Refinement, Separation, Stability};
 pub use treewise_core::{Cancel, Control, FitReport, Samples, Stop};
 pub use treewise_density::{Entropy, Kgv};
 pub use treewise_graph::{EdgePrior, Forest};
@@ -61,8 +62,10 @@ pub use warning::Warning;
 /// Plumbing for the other treewise crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::common::Common;
+    pub use crate::config::{common_of, has_start, iteration_limit};
     pub use crate::finish::finish_independent;
-    pub use crate::fit::{Method, common_of, fit_white};
-    pub use crate::ica::Iterations;
-    pub use crate::white::{Common, MOST_COMPONENTS, White};
+    pub use crate::fit::{Method, fit_white};
+    pub use crate::iterations::Iterations;
+    pub use crate::white::{MOST_COMPONENTS, White};
 }

@@ -19,7 +19,7 @@ pub struct Likeness {
     pub groups: Vec<f64>,
 }
 
-/// A row of unit length for each centred column. That of a constant one is zero.
+/// A row of unit length for each centred column. A constant column gets a row of zeros.
 fn directions(x: Samples<'_>) -> Matrix {
     let mut all = Matrix::from_fn(x.columns(), x.rows(), |j, i| x.get(i, j) - x.get(0, j));
     for row in all.as_mut_slice().chunks_exact_mut(x.rows()) {
@@ -34,13 +34,13 @@ fn directions(x: Samples<'_>) -> Matrix {
 }
 
 /// A row of unit length for each centred component.
-pub(crate) fn traces(model: &Separation, x: Samples<'_>) -> Result<Matrix, TcaError> {
+pub(crate) fn unit_components(model: &Separation, x: Samples<'_>) -> Result<Matrix, TcaError> {
     Ok(directions(model.transform(x)?.samples()))
 }
 
 impl Separation {
     /// Scores the components of `x` against the columns of `references`, which has the same rows.
-    /// They may be among the columns of `x`.
+    /// The references may be among the columns of `x`.
     pub fn likeness(&self, x: Samples<'_>, references: Samples<'_>) -> Result<Likeness, TcaError> {
         references.check_finite()?;
         let (rows, columns) = (x.rows(), references.columns());
@@ -49,16 +49,16 @@ impl Separation {
                 DataError::Shape { values: references.rows() * columns, rows, columns }.into()
             );
         }
-        let (components, references) = (traces(self, x)?, directions(references));
+        let (components, references) = (unit_components(self, x)?, directions(references));
         let score = |members: &[usize]| {
-            let own = |k: usize| components.row(members[k]);
+            let member = |k: usize| components.row(members[k]);
             let factor =
                 Semidefinite::new(Matrix::from_fn(members.len(), members.len(), |a, b| {
-                    dot(own(a), own(b))
+                    dot(member(a), member(b))
                 }));
             let of_reference = |j: usize| {
                 let mut along: Vec<f64> =
-                    (0..members.len()).map(|k| dot(own(k), references.row(j))).collect();
+                    (0..members.len()).map(|k| dot(member(k), references.row(j))).collect();
                 factor.solve_lower(&mut along);
                 dot(&along, &along).sqrt().min(1.0)
             };

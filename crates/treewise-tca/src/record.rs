@@ -19,7 +19,7 @@ struct Record {
     edges: Vec<(usize, usize)>,
     groups: Vec<usize>,
     refinement: Refinement,
-    /// Of the components, and of the edges.
+    /// The scores of the components, and those of the edges.
     stability: Option<(Vec<f64>, Vec<f64>)>,
     report: ReportRecord<Warning>,
 }
@@ -45,11 +45,9 @@ impl Record {
         {
             return Err("the groups or the variance shares do not match the components".into());
         }
-        if self
-            .stability
-            .as_ref()
-            .is_some_and(|own| (own.0.len(), own.1.len()) != (size, self.edges.len()))
-        {
+        if self.stability.as_ref().is_some_and(|(components, edges)| {
+            (components.len(), edges.len()) != (size, self.edges.len())
+        }) {
             return Err("the stability does not match the components and the edges".into());
         }
         let model = Separation {
@@ -97,7 +95,7 @@ impl Serialize for Separation {
             edges: self.forest.edges().to_vec(),
             groups: self.groups.clone(),
             refinement: self.refinement,
-            stability: self.stability.clone().map(|own| (own.components, own.edges)),
+            stability: self.stability.clone().map(|scores| (scores.components, scores.edges)),
             report: self.report.clone().into(),
         };
         record.serialize(serializer)

@@ -6,14 +6,15 @@ use crate::{Entropy, Matrix, Samples, Separation, TcaError};
 
 impl Separation {
     /// The mean log density of the rows of `x`, as independent samples, under this W and this forest.
-    /// It is minus the components' entropies, plus the edges' mutual information, plus ln |det W|.
+    /// The score is minus the components' entropies, plus the edges' mutual information, plus ln |det W|.
     ///
     /// A separation holds no densities, so those terms are kernel estimates from `x` itself. With
-    /// fewer components than columns, it compares only models of the same subspace.
+    /// fewer components than columns, the score compares only models of the same subspace.
     pub fn score(&self, x: Samples<'_>) -> Result<f64, TcaError> {
         let components = self.transform(x)?;
-        let entropy = |own: &[usize]| {
-            let columns = Matrix::from_fn(x.rows(), own.len(), |i, k| components[(i, own[k])]);
+        let entropy = |members: &[usize]| {
+            let columns =
+                Matrix::from_fn(x.rows(), members.len(), |i, k| components[(i, members[k])]);
             Entropy::kde().of(columns.samples())
         };
         let singles =

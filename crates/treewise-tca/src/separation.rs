@@ -2,7 +2,7 @@
 
 use treewise_linalg::internal::{add_scaled, map_rows};
 
-use crate::{FitReport, Forest, Matrix, Samples, Stability, TcaError, Warning};
+use crate::{FitReport, Forest, Matrix, Samples, TcaError, Warning};
 
 /// What became of refining W by likelihood.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -10,13 +10,25 @@ use crate::{FitReport, Forest, Matrix, Samples, Stability, TcaError, Warning};
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[non_exhaustive]
 pub enum Refinement {
-    /// It was not tried: it was off or does not apply, or there was one cluster, or too few rows.
+    /// W was not refined. Refinement was off or does not apply, or there was one cluster, too few
+    /// rows or no density, or the fit stopped before held-out rows could judge the refinement.
     #[default]
     None,
     /// W is the refined one.
     Kept,
-    /// Held-out rows spoke against it, so W is the contrast's own.
+    /// Held-out rows fitted the refined W worse, so W is the contrast's own.
     Rejected,
+}
+
+/// How far the parts of a [`Separation`] can be trusted. Each score runs from 0 to 1.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Stability {
+    /// Each component's mean absolute correlation with its match in a refit. Within a cluster any
+    /// basis fits about as well, so its components can score low though the cluster is sound.
+    pub components: Vec<f64>,
+    /// For each edge of the forest, the share of the refits that join its ends' matches.
+    pub edges: Vec<f64>,
 }
 
 /// Components s = W (x - mean), and the forest and groups that tie them.
@@ -111,7 +123,8 @@ impl Separation {
     /// How the fit went.
     ///
     /// TCA's trace holds the objective after each choice of forest. On long data the entries before
-    /// the last few are those of a subsample.
+    /// the last few are those of a subsample. The iterations are those of every stage, refinement
+    /// included.
     pub fn report(&self) -> &FitReport<Warning> {
         &self.report
     }

@@ -4,26 +4,15 @@ use rand::seq::SliceRandom;
 use treewise_core::internal::random_stream;
 use treewise_linalg::internal::dot;
 
-use crate::likeness::traces;
-use crate::{Matrix, Samples, Separation, TcaError};
+use crate::likeness::unit_components;
+use crate::{Matrix, Samples, Separation, Stability, TcaError};
 
 /// Rows are drawn in stretches, since neighbours in a recording are no independent samples.
 const STRETCHES: usize = 20;
 /// The rows on which components are compared.
 const COMPARED: usize = 4096;
 
-/// How far the parts of a [`Separation`] can be trusted. Each score runs from 0 to 1.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Stability {
-    /// Each component's mean absolute correlation with its match in a refit. Within a cluster any
-    /// basis fits about as well, so its components can score low though the cluster is sound.
-    pub components: Vec<f64>,
-    /// For each edge of the forest, the share of the refits that join its ends' matches.
-    pub edges: Vec<f64>,
-}
-
-/// Pairs rows of `a` with rows of `b`, the most alike first. Gives each one's match and likeness.
+/// Pairs rows of `a` with rows of `b`, the most alike first. Gives the match of each row of `a`, and their likeness.
 fn matches(a: &Matrix, b: &Matrix) -> Vec<Option<(usize, f64)>> {
     let likeness = |u, v| Some(dot(a.row(u), b.row(v)).abs()).filter(|value| value.is_finite());
     let pairs = (0..a.rows())
@@ -70,7 +59,7 @@ impl Separation {
             |rows: &[usize]| Matrix::from_fn(rows.len(), x.columns(), |i, j| x.get(rows[i], j));
         let compared =
             select(&(0..x.rows()).step_by(x.rows().div_ceil(COMPARED)).collect::<Vec<_>>());
-        let own = traces(&self, compared.samples())?;
+        let originals = unit_components(&self, compared.samples())?;
         let mut sums = Stability {
             components: vec![0.0; self.components()],
             edges: vec![0.0; self.forest.edges().len()],
@@ -81,15 +70,15 @@ impl Separation {
             let rows: Vec<usize> =
                 (0..x.rows()).filter(|row| is_drawn[row * STRETCHES / x.rows()]).collect();
             let other = refit(select(&rows).samples(), &rows)?;
-            let found = matches(&own, &traces(&other, compared.samples())?);
+            let found = matches(&originals, &unit_components(&other, compared.samples())?);
             sums.components
                 .iter_mut()
                 .zip(&found)
-                .for_each(|(sum, own)| *sum += own.map_or(0.0, |own| own.1));
+                .for_each(|(sum, matched)| *sum += matched.map_or(0.0, |(_, likeness)| likeness));
             for (sum, &(u, v)) in sums.edges.iter_mut().zip(self.forest.edges()) {
-                let is_joined = found[u]
-                    .zip(found[v])
-                    .is_some_and(|(a, b)| other.forest.neighbours(a.0).any(|node| node == b.0));
+                let is_joined = found[u].zip(found[v]).is_some_and(|((a, _), (b, _))| {
+                    other.forest.neighbours(a).any(|node| node == b)
+                });
                 *sum += f64::from(is_joined);
             }
         }

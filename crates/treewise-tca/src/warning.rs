@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use treewise_core::Stop;
+
 /// What to know before trusting a separation. Rows, columns and components count from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -44,13 +46,19 @@ pub enum Warning {
     },
     /// Nearly all components chain into one cluster.
     OneLump {
-        /// The size of that cluster.
+        /// The size of the cluster.
         components: usize,
         /// The number of groups for [`regroup`](crate::Separation::regroup) that stands out most.
         suggested_groups: usize,
     },
     /// The fit stopped at its iteration limit.
     IterationLimit,
+    /// The fit stopped where no step lowered the objective, although its gradient promised a gain.
+    LineSearchFailed,
+    /// The fit stopped at a matrix that could not be factorised.
+    FactorisationFailed,
+    /// The search used up its fixed number of moves while moves still helped.
+    MoveBudget,
 }
 
 /// The first few numbers of a list.
@@ -64,7 +72,18 @@ fn some_of(numbers: &[usize]) -> String {
 }
 
 impl Warning {
-    /// Its text, with any column called by its name among `names`.
+    /// The warning that a fit gets for stopping in this way.
+    pub(crate) fn of_stop(stop: Stop) -> Option<Self> {
+        match stop {
+            Stop::IterationLimit => Some(Self::IterationLimit),
+            Stop::LineSearchFailed => Some(Self::LineSearchFailed),
+            Stop::FactorisationFailed => Some(Self::FactorisationFailed),
+            Stop::MoveBudget => Some(Self::MoveBudget),
+            _ => None,
+        }
+    }
+
+    /// The warning's text, with any column called by its name among `names`.
     pub fn message(&self, names: &[String]) -> String {
         match self {
             Self::ConstantColumn { column } if let Some(name) = names.get(*column) => {
@@ -103,6 +122,15 @@ impl fmt::Display for Warning {
                 "the forest chains {components} components into one cluster; try a cut into {suggested_groups} groups"
             ),
             Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
+            Self::MoveBudget => f.write_str(
+                "the search ran out of moves while they still helped, so a better forest may exist; try more starts or fewer components",
+            ),
+            Self::LineSearchFailed => f.write_str(
+                "the fit stopped before it converged, where no step helped; check the data for spikes, or try another seed or method",
+            ),
+            Self::FactorisationFailed => f.write_str(
+                "the fit stopped before it converged, at a matrix that could not be factorised; ask for fewer components",
+            ),
         }
     }
 }

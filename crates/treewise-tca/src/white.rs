@@ -5,35 +5,12 @@ use treewise_core::internal::random_stream;
 use treewise_linalg::Whitening;
 use treewise_linalg::internal::{Signals, map_to_signals};
 
-use crate::{Control, Samples, TcaError};
+use crate::common::Common;
+use crate::{Samples, TcaError};
 
 const MOST_COLUMNS: usize = 4096;
 /// The most components of any separation.
 pub const MOST_COMPONENTS: usize = 512;
-
-/// The options that every method has.
-#[derive(Clone, Debug, Default)]
-#[expect(missing_docs, reason = "the configs' methods of the same names say what they are")]
-pub struct Common {
-    pub components: Option<usize>,
-    pub starts: Option<usize>,
-    pub max_iterations: Option<usize>,
-    pub tolerance: Option<f64>,
-    pub control: Control,
-}
-
-impl Common {
-    /// Refuses options that are out of range.
-    pub fn check(&self) -> Result<(), TcaError> {
-        if self.starts == Some(0) || self.max_iterations == Some(0) {
-            return Err(TcaError::Option("the starts and the iteration limit must be at least 1"));
-        }
-        if self.tolerance.is_some_and(|tolerance| !(0.0..f64::INFINITY).contains(&tolerance)) {
-            return Err(TcaError::Option("the tolerance must be finite, and 0 or more"));
-        }
-        Ok(())
-    }
-}
 
 /// Whitened data.
 pub struct White {
@@ -48,10 +25,11 @@ impl White {
     /// Whitens `x` for a `method` that takes at most `most` components.
     pub fn new(
         x: Samples<'_>,
-        components: Option<usize>,
-        (method, most): (&'static str, usize),
+        common: &Common,
+        method: &'static str,
+        most: usize,
     ) -> Result<Self, TcaError> {
-        let (rows, columns) = (x.rows(), x.columns());
+        let (rows, columns, components) = (x.rows(), x.columns(), common.components);
         if columns >= rows && components.is_none() {
             x.check_finite()?;
             return Err(TcaError::Transposed { rows, columns });

@@ -141,10 +141,10 @@ fn refinement_does_no_harm_where_the_edges_are_not_linear_experts() {
                 let noise = [rng.sample(StandardNormal), rng.sample(Exp1), rng.random()];
                 sources[(child, i)] = edges[seed as usize % 5](sources[(parent, i)], noise);
             }
-            let own = sources.row_mut(child);
-            let mean = own.iter().sum::<f64>() / 1000.0;
-            let spread = (own.iter().map(|s| (s - mean).powi(2)).sum::<f64>() / 1000.0).sqrt();
-            own.iter_mut().for_each(|s| *s = (*s - mean) / spread);
+            let source = sources.row_mut(child);
+            let mean = source.iter().sum::<f64>() / 1000.0;
+            let spread = (source.iter().map(|s| (s - mean).powi(2)).sum::<f64>() / 1000.0).sqrt();
+            source.iter_mut().for_each(|s| *s = (*s - mean) / spread);
         }
         let problem = TreeProblem::of_sources(&sources.transpose(), forest.clone(), seed);
         for refine in [false, true] {

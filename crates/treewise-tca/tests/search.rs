@@ -89,7 +89,19 @@ fn components_have_unit_variance_and_leaves_are_decorrelated() {
             assert!(products[(u, v)].abs() < 1e-6);
         }
     }
-    assert!(model.variance_shares().is_sorted_by(|a, b| a >= b));
+    // The shares that the components really give the columns are the reported ones, and fall.
+    let x = problem.data();
+    let share = |u: usize| {
+        let of_column = |j: usize| {
+            let variance =
+                x.samples().column(j).map(|v| (v - model.mean()[j]).powi(2)).sum::<f64>();
+            1000.0 * model.mixing()[(j, u)].powi(2) / variance
+        };
+        (0..5).map(of_column).sum::<f64>() / 5.0
+    };
+    let shares: Vec<f64> = (0..5).map(share).collect();
+    assert!(shares.iter().zip(model.variance_shares()).all(|(a, b)| (a - b).abs() < 1e-9));
+    assert!(shares.is_sorted_by(|a, b| a >= b));
 }
 
 #[test]

@@ -15,7 +15,7 @@ use super::kernel::{EntropyKernel, Pair};
 const RADIUS: f32 = 5.0;
 /// Samples that are placed on the grid together.
 const RUN: usize = 128;
-/// Samples after which the counts move to a second grid, before `f32` drops their last digits.
+/// Samples after which the counts are added to a second grid, before `f32` drops their last digits.
 const FLUSH: usize = 64 * RUN;
 
 thread_local! {

@@ -33,7 +33,7 @@ pub struct Pair<'a> {
     correlation: f64,
     /// The map's diagonal and off-diagonal entries.
     map: [f32; 2],
-    /// Their derivatives in the correlation.
+    /// The derivatives of those entries in the correlation.
     slope: [f32; 2],
 }
 
@@ -67,10 +67,11 @@ impl<'a> Pair<'a> {
     }
 
     #[inline(always)]
-    fn mapped<S: Simd>(&self, simd: S, [own, other]: [f32; 2], at: usize) -> [Lanes<S>; 2] {
+    fn mapped<S: Simd>(&self, simd: S, map: [f32; 2], at: usize) -> [Lanes<S>; 2] {
+        let [diagonal, off_diagonal] = map;
         let a = Lanes::load(simd, self.signals[0], at);
         let b = Lanes::load(simd, self.signals[1], at);
-        [a.mul_add(own, b * other), b.mul_add(own, a * other)]
+        [a.mul_add(diagonal, b * off_diagonal), b.mul_add(diagonal, a * off_diagonal)]
     }
 
     /// The whitened samples from `at` on.
@@ -89,9 +90,9 @@ impl<'a> Pair<'a> {
         [p, q]: [Lanes<S>; 2],
         [a, b]: &mut [&mut [f32]; 2],
     ) -> Lanes<S> {
-        let [own, other] = self.map;
-        p.mul_add(own, q.mul_add(other, Lanes::load(simd, a, at))).store(a, at);
-        q.mul_add(own, p.mul_add(other, Lanes::load(simd, b, at))).store(b, at);
+        let [diagonal, off_diagonal] = self.map;
+        p.mul_add(diagonal, q.mul_add(off_diagonal, Lanes::load(simd, a, at))).store(a, at);
+        q.mul_add(diagonal, p.mul_add(off_diagonal, Lanes::load(simd, b, at))).store(b, at);
         let [dp, dq] = self.mapped(simd, self.slope, at);
         p.mul_add(dp, q * dq)
     }

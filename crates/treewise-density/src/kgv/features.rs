@@ -68,7 +68,9 @@ impl FeatureMap {
         self.width.powi(-2) as f32
     }
 
-    /// G with G Gᵀ close to the Gram matrix, a signal a column, and the samples it pivoted on.
+    /// G with G Gᵀ close to the Gram matrix, a signal a column, and the samples that were pivots.
+    ///
+    /// faer's pivoted Cholesky needs the whole N by N Gram matrix. This computes only the pivots' columns.
     fn factorise(&self, signal: &[f32], samples: usize) -> (Signals, Vec<usize>) {
         let (mut factor, mut pivots) = (Signals::zeros(0, samples), Vec::new());
         let (mut column, mut residual) = (vec![0.0; signal.len()], vec![0.0; signal.len()]);

@@ -89,12 +89,12 @@ impl GeneralisedVariance {
         let all: Vec<usize> = (0..self.features.len()).collect();
         let mut scores = Signals::zeros(wanted.len(), signals.samples());
         let (matrix, starts) = self.assemble(&all);
-        let Some((mut pull, log_det)) = cholesky_inverse(&matrix) else {
+        let Some((mut precision, log_det)) = cholesky_inverse(&matrix) else {
             return (f64::INFINITY, scores);
         };
         let mut value = -0.5 * log_det;
-        // `pull` becomes the sum over the determinants of their inverse less the identity.
-        (0..pull.rows()).for_each(|i| pull[(i, i)] -= 1.0);
+        // `precision` becomes the sum over the determinants of their inverse less the identity.
+        (0..precision.rows()).for_each(|i| precision[(i, i)] -= 1.0);
         for &(u, v) in edges {
             let nodes = [u.min(v), u.max(v)];
             let Some((inverse, log_det)) = cholesky_inverse(&self.assemble(&nodes).0) else {
@@ -104,35 +104,40 @@ impl GeneralisedVariance {
             let places: Vec<usize> = nodes.iter().flat_map(|&u| starts[u]..starts[u + 1]).collect();
             for (i, &row) in places.iter().enumerate() {
                 for (j, &column) in places.iter().enumerate() {
-                    pull[(row, column)] -= inverse[(i, j)] - f64::from(i == j);
+                    precision[(row, column)] -= inverse[(i, j)] - f64::from(i == j);
                 }
             }
         }
-        let each = map_indices(wanted.len(), 1, |k| self.score(signals, wanted[k], &pull, &starts));
+        let each =
+            map_indices(wanted.len(), 1, |k| self.score(signals, wanted[k], &precision, &starts));
         scores.iter_mut().zip(each).for_each(|(out, score)| out.copy_from_slice(&score));
         (value, scores)
     }
 
-    fn score(&self, signals: &Signals, u: usize, pull: &Matrix, starts: &[usize]) -> Vec<f32> {
-        let own = &self.features[u];
-        let mut force = Signals::zeros(own.values.count(), signals.samples());
-        let mut rows: Vec<&mut [f32]> = force.iter_mut().collect();
+    fn score(&self, signals: &Signals, u: usize, precision: &Matrix, starts: &[usize]) -> Vec<f32> {
+        let features = &self.features[u];
+        let mut feature_scores = Signals::zeros(features.values.count(), signals.samples());
+        let mut rows: Vec<&mut [f32]> = feature_scores.iter_mut().collect();
         let mut weights = Vec::new();
         for (v, other) in self.features.iter().enumerate() {
             weights.clear();
-            for (i, damping) in own.damping.iter().enumerate() {
+            for (i, damping) in features.damping.iter().enumerate() {
                 // A signal's own features also move through their regularised variances.
-                let share = |j: usize| if v == u { damping * own.damping[j] - 1.0 } else { -1.0 };
-                let entries = pull.row(starts[u] + i)[starts[v]..starts[v + 1]].iter().enumerate();
+                let share =
+                    |j: usize| if v == u { damping * features.damping[j] - 1.0 } else { -1.0 };
+                let entries =
+                    precision.row(starts[u] + i)[starts[v]..starts[v + 1]].iter().enumerate();
                 weights.extend(entries.map(|(j, entry)| (entry * share(j)) as f32));
             }
             add_combinations(self.map.isa, &weights, other.values.all(), &mut rows);
         }
         let (slopes, mut score) =
-            (self.map.slopes(own, signals.get(u)), vec![0.0; signals.padded()]);
-        for (k, force) in rows.iter().enumerate() {
-            for ((score, force), slope) in score.iter_mut().zip(force.iter()).zip(slopes.get(k)) {
-                *score += force * slope;
+            (self.map.slopes(features, signals.get(u)), vec![0.0; signals.padded()]);
+        for (k, row) in rows.iter().enumerate() {
+            for ((score, feature_score), slope) in
+                score.iter_mut().zip(row.iter()).zip(slopes.get(k))
+            {
+                *score += feature_score * slope;
             }
         }
         score

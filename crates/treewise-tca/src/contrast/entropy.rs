@@ -32,13 +32,13 @@ pub(crate) struct EntropyState {
 }
 
 impl EntropyState {
-    fn pair(&self, (u, v): (usize, usize), samples: Range<usize>) -> Pair<'_> {
+    fn pair(&self, u: usize, v: usize, samples: Range<usize>) -> Pair<'_> {
         let block = self.signals.block(samples);
         Pair::new(block.get(u), block.get(v), dot(self.w.row(u), self.w.row(v)))
     }
 
     fn whole_pair(&self, edge: (usize, usize)) -> Pair<'_> {
-        self.pair(edge, 0..self.signals.samples())
+        self.pair(edge.0, edge.1, 0..self.signals.samples())
     }
 }
 
@@ -99,7 +99,7 @@ impl<'a> EntropyContrast<'a> {
         {
             let [a, b] = [u, v].map(|row| terms.place(row).unwrap_or(moving));
             if a != b {
-                let pair = state.pair((u, v), samples.clone());
+                let pair = state.pair(u, v, samples.clone());
                 *slope = self.kernel.add_pair_scores(table, pair, scores.pair_mut(a, b));
             }
         }
@@ -181,8 +181,8 @@ impl Contrast for EntropyContrast<'_> {
         for ((&(u, v), joint), slope) in edges.iter().zip(&entropies[rows.len()..]).zip(slopes) {
             let (gain, gain_slope) = state.whole_pair((u, v)).whitening_gain();
             value -= state.entropies[u] + state.entropies[v] - joint + gain;
-            for (own, other) in [(u, v), (v, u)] {
-                if let Some(k) = terms.place(own) {
+            for (row, other) in [(u, v), (v, u)] {
+                if let Some(k) = terms.place(row) {
                     add_scaled(gradient.row_mut(k), slope - gain_slope, w.row(other));
                 }
             }

@@ -16,8 +16,8 @@ const FIRST_TASK: u64 = 1 << 62;
 /// A penalty that `information` stays under for independent components like `signals`: the mean
 /// of its scores by chance, plus a margin.
 ///
-/// Shifting one of a pair in a circle breaks their dependence. Unlike a shuffle it keeps each
-/// one's own autocorrelation, which is what makes recordings look dependent by chance.
+/// Shifting one of a pair in a circle breaks their dependence. Unlike a shuffle, a shift keeps each
+/// signal's autocorrelation, which is what makes recordings look dependent by chance.
 pub(super) fn calibrated_penalty(
     signals: &Signals,
     seed: u64,

@@ -64,12 +64,13 @@ pub(super) fn screen(signals: &Signals) -> Matrix {
         let (i, j) = (1 + FEATURES * u + a, 1 + FEATURES * v + b);
         sum(i, j) - sum(i, 0) * sum(j, 0) / sum(0, 0)
     };
-    let own = |u| {
+    let regularised_scatter = |u| {
         Matrix::from_fn(FEATURES, FEATURES, |a, b| {
             scatter(u, a, u, b) + f64::from(a == b) * 1e-5 * sum(0, 0)
         })
     };
-    let roots: Vec<_> = (0..signals.count()).map(|u| Semidefinite::new(own(u))).collect();
+    let roots: Vec<_> =
+        (0..signals.count()).map(|u| Semidefinite::new(regularised_scatter(u))).collect();
     map_pairs(signals.count(), |u, v| {
         let half: [[f64; FEATURES]; FEATURES] = std::array::from_fn(|a| {
             let mut row = std::array::from_fn(|b| scatter(u, a, v, b));

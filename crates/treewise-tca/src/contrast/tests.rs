@@ -5,14 +5,21 @@ use treewise_linalg::internal::{add_scaled, dot, normalise, random_orthogonal};
 use treewise_synthetic::TreeProblem;
 
 use super::*;
+use crate::common::Common;
 use crate::white::White;
-use crate::{Entropy, Kgv};
+use crate::{Entropy, Kgv, Matrix};
 
 const SIZE: usize = 5;
 const EDGES: [(usize, usize); 3] = [(0, 1), (1, 2), (1, 4)];
 
 fn white() -> White {
-    White::new(TreeProblem::generate(SIZE, 1500, 3).data().samples(), None, ("", SIZE)).unwrap()
+    White::new(
+        TreeProblem::generate(SIZE, 1500, 3).data().samples(),
+        &Common::default(),
+        "TCA",
+        SIZE,
+    )
+    .unwrap()
 }
 
 /// Unit rows that are not orthogonal.

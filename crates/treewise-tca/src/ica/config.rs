@@ -1,19 +1,21 @@
 //! Plain ICA as a method of its own.
 
-use treewise_core::internal::{Run, new_report};
+use treewise_core::internal::Run;
 
 use super::tanh::{GAUSSIAN_LOG_COSH, tanh_moments};
-use super::{Ica, Iterations, rotate};
+use super::{Ica, jade, rotate};
+use crate::common::Common;
 use crate::contrast::EntropyContrast;
 use crate::diagnose::gaussian_components;
 use crate::finish::finish_independent;
-use crate::white::{Common, MOST_COMPONENTS, White};
+use crate::iterations::Iterations;
+use crate::white::{MOST_COMPONENTS, White};
 use crate::{Control, Entropy, Matrix, Samples, Separation, TcaError};
 
 /// Settings for independent component analysis.
 ///
-/// The model's forest shows what dependence is left. It comes from kernel density estimates on
-/// the components, or on a subsample of long ones, and does not move them.
+/// The model's forest shows what dependence is left. The forest comes from kernel density estimates
+/// on the components, or on a subsample of long ones, and does not move the components.
 ///
 /// ```
 /// use treewise_tca::{Ica, IcaConfig, Matrix};
@@ -47,7 +49,8 @@ impl IcaConfig {
         self
     }
 
-    /// Sets the number of random starts. The least Gaussian result wins. JADE takes only one.
+    /// Sets the number of random starts, from the default of 1 to 10,000. The least Gaussian result
+    /// wins. JADE takes only one.
     #[must_use]
     pub fn starts(mut self, starts: usize) -> Self {
         self.common.starts = Some(starts);
@@ -86,30 +89,45 @@ impl IcaConfig {
         let tolerance =
             common.tolerance.unwrap_or(if self.algorithm == Ica::Picard { 1e-6 } else { 1e-4 });
         Run::start(&common.control, |run| {
-            let white = White::new(x, common.components, ("ICA", MOST_COMPONENTS))?;
-            let mut results = Vec::new();
-            for start in 0..starts {
-                let mut iterations =
-                    Iterations::new(run, tolerance, common.max_iterations.unwrap_or(1000));
-                let w = rotate(self.algorithm, &white.signals, start, &mut iterations)?;
-                results.push((
-                    if starts > 1 { non_gaussianity(&white, &w) } else { 0.0 },
-                    w,
-                    iterations,
-                ));
+            let (method, most) = match self.algorithm {
+                Ica::Jade => ("JADE", jade::MOST_COMPONENTS),
+                _ => ("ICA", MOST_COMPONENTS),
+            };
+            let white = White::new(x, common, method, most)?;
+            let run_start = |start: usize| {
+                let mut iterations = Iterations::new(run, common.max_iterations.unwrap_or(1000));
+                let w = rotate(self.algorithm, &white.signals, start, tolerance, &mut iterations)?;
+                let score = if starts > 1 { non_gaussianity(&white, &w) } else { 0.0 };
+                Ok::<_, TcaError>(Outcome { w, iterations, score })
+            };
+            let mut best = run_start(0)?;
+            let mut scores = vec![best.score];
+            for start in 1..starts {
+                let outcome = run_start(start)?;
+                scores.push(outcome.score);
+                if outcome.score > best.score {
+                    best = outcome;
+                }
             }
-            results.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let agreeing = results.iter().filter(|result| result.0 >= results[0].0 - 1e-4).count();
-            let (_, w, iterations) = results.swap_remove(0);
-            let mut report = new_report(iterations.stop, iterations.trace.len(), iterations.trace);
+            let agreeing = scores.iter().filter(|&&score| score >= best.score - 1e-4).count();
+            let mut report = best.iterations.into_report();
             (report.starts, report.agreeing_starts) = (starts, agreeing);
+            run.check()?;
 
             let contrast = EntropyContrast::new(Entropy::kde(), white.coarse())?;
-            finish_independent(run, (&white, &contrast), w, report, &|w, model| {
+            finish_independent(run, &white, &contrast, best.w, report, &|w, model| {
                 gaussian_components(&white.signals, w, model)
             })
         })
     }
+}
+
+/// Where one start ended.
+struct Outcome<'a> {
+    w: Matrix,
+    iterations: Iterations<'a>,
+    /// How far the components are from Gaussian.
+    score: f64,
 }
 
 fn non_gaussianity(white: &White, w: &Matrix) -> f64 {

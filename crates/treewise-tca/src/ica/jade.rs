@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use treewise_core::RunError;
 use treewise_linalg::internal::{BLOCK, Isa, Signals, add_inner_products, joint_diagonalise};
 
-use super::Iterations;
 use crate::Matrix;
+use crate::iterations::Iterations;
 
 /// Time grows with the fourth power of the number of components, and so does memory.
 pub(super) const MOST_COMPONENTS: usize = 80;
@@ -46,7 +46,11 @@ fn fourth_moments(
     Ok(panels)
 }
 
-pub(super) fn jade(white: &Signals, iterations: &mut Iterations<'_>) -> Result<Matrix, RunError> {
+pub(super) fn jade(
+    white: &Signals,
+    tolerance: f64,
+    iterations: &mut Iterations<'_>,
+) -> Result<Matrix, RunError> {
     let size = white.count();
     let places: Vec<_> = (0..size).flat_map(|j| (0..=j).map(move |i| (i, j))).collect();
     let panels = fourth_moments(white, &places, iterations)?;
@@ -59,5 +63,5 @@ pub(super) fn jade(white: &Signals, iterations: &mut Iterations<'_>) -> Result<M
         let weight = if k == l { 1.0 } else { std::f64::consts::SQRT_2 };
         weight * (panels[row / PANEL][(row % PANEL, column)] / white.samples() as f64 - gaussian)
     };
-    iterations.diagonalise(joint_diagonalise(size, places.len(), cumulant))
+    iterations.diagonalise(joint_diagonalise(size, places.len(), cumulant), tolerance)
 }

@@ -3,9 +3,9 @@
 use treewise_core::RunError;
 use treewise_linalg::internal::{Lbfgs, Objective, Signals, pairs, rotation};
 
-use super::Iterations;
 use super::tanh::{GAUSSIAN_LOG_COSH, tanh_moments};
 use crate::Matrix;
+use crate::iterations::{F32_NOISE, Iterations};
 
 /// Keeps steps finite between two components that are both nearly Gaussian.
 const LEAST_CURVATURE: f64 = 0.01;
@@ -16,7 +16,7 @@ struct Loss<'a> {
     w: Matrix,
     probed: Matrix,
     signs: Vec<f64>,
-    /// E tanh′ y - E y tanh y at the last probe. Its sign is that of the tails.
+    /// E tanh′ y - E y tanh y at the last probe. The sign is positive for heavy tails.
     tails: Vec<f64>,
 }
 
@@ -56,19 +56,26 @@ impl Objective for Loss<'_> {
 pub(super) fn picard(
     white: &Signals,
     w: Matrix,
+    tolerance: f64,
     iterations: &mut Iterations<'_>,
 ) -> Result<Matrix, RunError> {
-    let angles = pairs(w.rows()).count();
+    let (angles, noise) = (pairs(w.rows()).count(), F32_NOISE * w.rows() as f64);
     let mut loss = Loss { white, probed: w.clone(), w, signs: Vec::new(), tails: Vec::new() };
     loop {
         // Other signs make another loss, of which past steps say nothing.
         loss.signs.clear();
         let mut lbfgs = Lbfgs::new(&mut loss, angles, 0.5);
         loop {
-            let stepped = lbfgs.step(&mut loss).is_some();
-            let steepest =
-                lbfgs.gradient().iter().fold(0.0, |most: f64, entry| most.max(entry.abs()));
-            if !iterations.go_on(lbfgs.value(), if stepped { steepest } else { -1.0 })? {
+            if !iterations.may_step()? {
+                return Ok(loss.w);
+            }
+            let step = lbfgs.step(&mut loss);
+            iterations.count_traced(lbfgs.value());
+            if lbfgs.gradient().iter().all(|entry| entry.abs() < tolerance) {
+                return Ok(loss.w);
+            }
+            if let Err(failure) = step {
+                iterations.end_stage(failure.stop(noise));
                 return Ok(loss.w);
             }
             if loss.signs.iter().zip(&loss.tails).any(|(sign, tails)| sign * tails < 0.0) {

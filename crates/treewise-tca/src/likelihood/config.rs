@@ -4,16 +4,21 @@ use treewise_core::internal::{Run, new_report};
 use treewise_linalg::internal::map_to_signals;
 
 use super::TcaDensity;
-use super::joint::Joint;
-use super::sizing::Sizer;
-use crate::contrast::EntropyContrast;
+use super::joint::{Goal, Joint};
+use super::sizing::sized_factors;
+use crate::config::iteration_limit;
+use crate::contrast::{EntropyContrast, KgvContrast};
 use crate::finish::finish;
+use crate::iterations::Iterations;
 use crate::search::{Landscape, Manifold};
 use crate::white::{MOST_COMPONENTS, White};
 use crate::{
-    Control, EdgePrior, Entropy, Matrix, Samples, Search, Separation, Stop, Structure, TcaConfig,
-    TcaError, Warning,
+    BuiltinContrast, Contrast, Control, EdgePrior, Entropy, Matrix, Samples, Search, Separation,
+    Stop, Structure, TcaConfig, TcaError, Warning,
 };
+
+/// The iterations that the search leaves for the densities, if that is at most half of the limit.
+const RESERVED_ITERATIONS: usize = 500;
 
 /// Which of W and the tree are fitted. These are the models of the paper's table 2.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,13 +80,14 @@ impl DensityConfig {
         Self { tca: self.tca.starts(starts), ..self }
     }
 
-    /// As [`TcaConfig::max_iterations`].
+    /// Limits the iterations of the search and of the densities' fit together. The default is
+    /// 10,000. The search leaves the densities 500 of them, or half if that is less.
     #[must_use]
     pub fn max_iterations(self, max_iterations: usize) -> Self {
         Self { tca: self.tca.max_iterations(max_iterations), ..self }
     }
 
-    /// As [`TcaConfig::tolerance`].
+    /// As [`TcaConfig::tolerance`], for the search and for the densities' fit.
     #[must_use]
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tca: self.tca.tolerance(tolerance), ..self }
@@ -95,14 +101,79 @@ impl DensityConfig {
 
     /// Fits the model. Rows of `x` are samples, and no column may be a combination of others.
     pub fn fit(&self, x: Samples<'_>) -> Result<TcaDensity, TcaError> {
+        self.check()?;
+        let (control, limit) = (&self.tca.common.control, iteration_limit(&self.tca));
+        let mut separation =
+            self.separate(x, limit - RESERVED_ITERATIONS.min(limit.div_ceil(2)))?;
+        Run::start(control, |run| {
+            let mut iterations = Iterations::resume(run, limit, &separation.report);
+            let components = map_to_signals(x, separation.mean(), separation.unmixing());
+            let rows: Vec<usize> = (0..x.rows()).collect();
+            let factors =
+                sized_factors(&components, &rows, separation.forest(), 1, &mut iterations)?;
+            let mut joint = Joint::new(&components, factors, None);
+            joint.descend(Goal::Density, self.tca.chosen_tolerance(), &mut iterations)?;
+            run.check()?;
+
+            let (report, whole) = (&mut separation.report, iterations.into_report::<Warning>());
+            // Components that cannot be told apart still give the right density.
+            let stale = Warning::of_stop(report.stop);
+            report.warnings.retain(|warning| {
+                Some(warning) != stale.as_ref()
+                    && !matches!(
+                        warning,
+                        Warning::GaussianComponents { .. } | Warning::OneLump { .. }
+                    )
+            });
+            report.warnings.extend(Warning::of_stop(whole.stop));
+            (report.stop, report.iterations) = (whole.stop, whole.iterations);
+
+            let (size, factors) = (separation.components(), joint.into_factors());
+            let weights = if self.fits_unmixing() { size * (size - 1) } else { 0 };
+            let parameters =
+                weights + factors.iter().map(|factor| factor.free_parameters()).sum::<usize>();
+            let mut density = TcaDensity::new(separation, factors, x.rows(), parameters, 0.0)
+                .ok_or(TcaError::Degenerate)?;
+            density.log_likelihood = density.log_density(x)?.iter().sum();
+            density.log_likelihood.is_finite().then_some(density).ok_or(TcaError::Degenerate)
+        })
+    }
+
+    fn fits_unmixing(&self) -> bool {
+        matches!(self.model, DensityModel::Tca | DensityModel::Ica)
+    }
+
+    fn has_edges(&self) -> bool {
+        matches!(self.model, DensityModel::Tca | DensityModel::ChowLiu)
+    }
+
+    /// Refuses options that are out of range, or that the model has no use for.
+    fn check(&self) -> Result<(), TcaError> {
+        let tca = &self.tca;
+        let shapes_search = tca.common.starts > Some(1)
+            || tca.search.is_some()
+            || tca.start.is_some()
+            || tca.refine == Some(true);
+        let shapes_correlations = tca.correlation_penalty.or(tca.covariance_constraint).is_some();
+        let refusal = if tca.common.components.is_some() {
+            "a density needs all the components; do not ask for fewer"
+        } else if !self.fits_unmixing() && shapes_search {
+            "this model has no search, so it takes one start and no kind of search, start or refinement"
+        } else if self.model != DensityModel::Tca && shapes_correlations {
+            "only the TCA density takes a correlation penalty or a covariance constraint"
+        } else if !self.has_edges() && tca.edge_prior.is_some() {
+            "this model has no edges, and so takes no prior on them"
+        } else {
+            return tca.check();
+        };
+        Err(TcaError::Option(refusal))
+    }
+
+    /// The components and their forest, within `limit` iterations.
+    fn separate(&self, x: Samples<'_>, limit: usize) -> Result<Separation, TcaError> {
         let common = &self.tca.common;
-        if common.components.is_some() {
-            return Err(TcaError::Option(
-                "a density needs all the components; do not ask for fewer",
-            ));
-        }
         let white =
-            Run::start(&common.control, |_| White::new(x, None, ("a density", MOST_COMPONENTS)))?;
+            Run::start(&common.control, |_| White::new(x, common, "a density", MOST_COMPONENTS))?;
         let varying: Vec<usize> =
             (0..x.columns()).filter(|&j| white.whitening.deviation()[j] > 0.0).collect();
         if white.size() < varying.len() {
@@ -110,79 +181,52 @@ impl DensityConfig {
                 "some columns are combinations of the others; leave those out",
             ));
         }
-        let no_edges = EdgePrior::constant(f64::MAX);
-        let mut separation = match self.model {
-            DensityModel::Tca => self.tca.fit(x)?,
-            DensityModel::Ica => self
-                .tca
-                .clone()
-                .structure(Structure::Clusters)
-                .search(Search::Descent)
-                .edge_prior(no_edges)
-                .fit(x)?,
-            DensityModel::ChowLiu => self.of_columns(
-                (&white, &varying),
-                self.tca.edge_prior.clone().unwrap_or_else(EdgePrior::spanning),
-            )?,
-            DensityModel::Independent => self.of_columns((&white, &varying), no_edges)?,
-        };
-        drop(white);
-        // Components that cannot be told apart still give the right density.
-        separation.report.warnings.retain(|warning| {
-            !matches!(warning, Warning::GaussianComponents { .. } | Warning::OneLump { .. })
-        });
-        Run::start(&common.control, |run| {
-            let components = map_to_signals(x, separation.mean(), separation.unmixing());
-            let rows: Vec<usize> = (0..x.rows()).collect();
-            let factors = Sizer { run, components: &components, rows: &rows }
-                .factors(separation.forest(), 1)?;
-            let mut joint = Joint::new(&components, factors, None);
-            joint.descend(run, "fitting densities", 0.02)?;
-            let size = separation.components();
-            let weights = if matches!(self.model, DensityModel::Tca | DensityModel::Ica) {
-                size * (size - 1)
-            } else {
-                0
-            };
-            let factors = joint.into_factors();
-            let parameters =
-                weights + factors.iter().map(|factor| factor.free_parameters()).sum::<usize>();
-            let mut density = TcaDensity::new(separation, factors, (x.rows(), parameters, 0.0))
-                .ok_or(TcaError::Degenerate)?;
-            density.log_likelihood = density.log_density(x)?.iter().sum();
-            density.log_likelihood.is_finite().then_some(density).ok_or(TcaError::Degenerate)
-        })
-    }
-
-    /// The columns that vary as components, with the best forest on them.
-    fn of_columns(
-        &self,
-        (white, varying): (&White, &[usize]),
-        prior: EdgePrior,
-    ) -> Result<Separation, TcaError> {
-        let common = &self.tca.common;
-        if common.starts.or(common.max_iterations).is_some() || common.tolerance.is_some() {
-            return Err(TcaError::Option(
-                "this model has no search, and so no starts, iteration limit or tolerance",
-            ));
+        let mut tca = self.tca.clone();
+        if !self.has_edges() {
+            tca.search.get_or_insert(Search::Descent);
+            tca = tca.structure(Structure::Clusters).edge_prior(EdgePrior::constant(f64::MAX));
         }
-        let (backward, deviation) = (white.whitening.backward(), white.whitening.deviation());
-        let w = Matrix::from_fn(white.size(), white.size(), |u, k| {
-            backward[(varying[u], k)] / deviation[varying[u]]
-        });
-        treewise_graph::internal::check_prior(&prior, white.size())?;
-        Run::start(&common.control, |_| {
-            let contrast = EntropyContrast::new(Entropy::kde(), &white.signals)?;
-            let landscape = Landscape::new(&contrast, Manifold::Rotations, prior);
-            let mut point = landscape.point(w);
-            landscape.score_all(&mut point);
-            finish(
-                white,
-                &point,
-                Structure::Tree,
-                new_report(Stop::Converged, 0, Vec::new()),
-                &|_, _| Ok(None),
-            )
+        if self.fits_unmixing() {
+            drop(white);
+            return tca.fit_within(x, limit);
+        }
+        Run::start(&common.control, |run| match tca.contrast.unwrap_or(Entropy::kde().into()) {
+            BuiltinContrast::Entropy(estimator) => of_columns(
+                &tca,
+                run,
+                &white,
+                &varying,
+                &EntropyContrast::new(estimator, &white.signals)?,
+            ),
+            BuiltinContrast::Kgv(kgv) => {
+                of_columns(&tca, run, &white, &varying, &KgvContrast::new(kgv, &white.signals)?)
+            }
         })
     }
+}
+
+/// The `varying` columns as components, with the forest on them that `contrast` finds best.
+fn of_columns(
+    config: &TcaConfig,
+    run: Run<'_>,
+    white: &White,
+    varying: &[usize],
+    contrast: &impl Contrast,
+) -> Result<Separation, TcaError> {
+    let (backward, deviation) = (white.whitening.backward(), white.whitening.deviation());
+    let w = Matrix::from_fn(white.size(), white.size(), |u, k| {
+        backward[(varying[u], k)] / deviation[varying[u]]
+    });
+    let prior = config.edge_prior.clone().unwrap_or_else(|| match config.chosen_structure() {
+        Structure::Tree => EdgePrior::spanning(),
+        Structure::Clusters => {
+            EdgePrior::constant(contrast.edge_penalty(&contrast.state(&w), run.seed()))
+        }
+    });
+    treewise_graph::internal::check_prior(&prior, white.size())?;
+    let landscape = Landscape::new(contrast, Manifold::Rotations, prior);
+    let mut point = landscape.point(w);
+    landscape.score_all(&mut point);
+    let report = new_report(Stop::Converged, 0, Vec::new());
+    finish(white, &point, Structure::Tree, report, &|_, _| Ok(None))
 }

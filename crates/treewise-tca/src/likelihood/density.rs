@@ -28,11 +28,13 @@ pub struct TcaDensity {
 }
 
 impl TcaDensity {
-    /// It is `None` unless the separation is one to one on the columns that vary.
+    /// `None` unless the separation is one to one on the columns that vary.
     pub(super) fn new(
         separation: Separation,
         factors: Vec<Factor>,
-        (rows, parameters, log_likelihood): (usize, usize, f64),
+        rows: usize,
+        parameters: usize,
+        log_likelihood: f64,
     ) -> Option<Self> {
         let weights = separation.unmixing().transpose();
         let varying: Vec<usize> = (0..weights.rows())
@@ -91,8 +93,10 @@ impl TcaDensity {
             s.iter_mut().for_each(|s| {
                 *s = if s.is_nan() { FARTHEST } else { s.clamp(-FARTHEST, FARTHEST) }
             });
-            let each =
-                self.factors.iter().map(|own| own.log_density(own.parent_in(s), s[own.targets[0]]));
+            let each = self
+                .factors
+                .iter()
+                .map(|factor| factor.log_density(factor.parent_in(s), s[factor.targets[0]]));
             self.log_det + each.sum::<f64>()
         };
         Ok(components
@@ -110,9 +114,9 @@ impl TcaDensity {
             |(block, out)| {
                 let rng = &mut random_stream(seed, block as u64);
                 for s in out.chunks_exact_mut(size) {
-                    self.factors
-                        .iter()
-                        .for_each(|own| s[own.targets[0]] = own.draw(own.parent_in(s), rng));
+                    self.factors.iter().for_each(|factor| {
+                        s[factor.targets[0]] = factor.draw(factor.parent_in(s), rng)
+                    });
                 }
             },
         );

@@ -21,7 +21,7 @@ pub(super) const fn place(inputs: usize, a: usize) -> usize {
 
 /// The density of some components, given at most one other.
 ///
-/// Its variables are a one, any parent, and the targets. Each expert has its gate's score in the
+/// The variables are a constant 1, any parent, and the targets. Each expert has its gate's score in the
 /// first two kinds, and then for each target a log deviation and a regression on all before it.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Factor {
@@ -61,15 +61,15 @@ impl Factor {
     pub(super) fn of_experts(parent: usize, target: usize, model: &Hme) -> Self {
         let experts = model.summary().score.experts;
         let mut parameters = vec![0.0; 5 * experts];
-        for own in model.coefficients() {
-            let first = match own.node {
-                0 if experts > 1 => 5 * own.output,
+        for coefficient in model.coefficients() {
+            let first = match coefficient.node {
+                0 if experts > 1 => 5 * coefficient.output,
                 node => 5 * node.saturating_sub(1) + 3,
             };
-            match own.term {
-                Term::Intercept => parameters[first] = own.estimate,
-                Term::Deviation => parameters[first - 1] = own.estimate.ln(),
-                _ => parameters[first + 1] = own.estimate,
+            match coefficient.term {
+                Term::Intercept => parameters[first] = coefficient.estimate,
+                Term::Deviation => parameters[first - 1] = coefficient.estimate.ln(),
+                _ => parameters[first + 1] = coefficient.estimate,
             }
         }
         Self { parent: Some(parent), targets: vec![target], parameters }
@@ -102,23 +102,23 @@ impl Factor {
         self.parameters.len() - self.inputs()
     }
 
-    /// The experts of a single target, where the parent has this value. They go in `out`.
+    /// The experts of a single target, where the parent has this value. The experts are written to `out`.
     pub(super) fn given<'a>(
         &self,
         parent: f64,
         out: &'a mut [Normal; MOST_EXPERTS],
     ) -> &'a [Normal] {
         let (out, inputs) = (&mut out[..self.experts()], &[1.0, parent][..self.inputs()]);
-        for (out, own) in out.iter_mut().zip(self.parameters.chunks_exact(self.stride())) {
-            let (gate, expert) = own.split_at(inputs.len());
+        for (out, parameters) in out.iter_mut().zip(self.parameters.chunks_exact(self.stride())) {
+            let (gate, expert) = parameters.split_at(inputs.len());
             *out = Normal {
                 log_weight: dot(gate, inputs),
                 mean: dot(&expert[1..], inputs),
                 log_deviation: expert[0],
             };
         }
-        let total = log_sum(out.iter().map(|own| own.log_weight));
-        out.iter_mut().for_each(|own| own.log_weight -= total);
+        let total = log_sum(out.iter().map(|expert| expert.log_weight));
+        out.iter_mut().for_each(|expert| expert.log_weight -= total);
         out
     }
 
@@ -131,18 +131,18 @@ impl Factor {
         let mut experts = [Normal::default(); MOST_EXPERTS];
         self.given(parent, &mut experts);
         let experts = &mut experts[..self.experts()];
-        for own in experts.iter_mut() {
-            let residual = (target - own.mean) * (-own.log_deviation).exp();
-            own.log_weight -= own.log_deviation + 0.5 * (residual * residual + TAU.ln());
+        for expert in experts.iter_mut() {
+            let residual = (target - expert.mean) * (-expert.log_deviation).exp();
+            expert.log_weight -= expert.log_deviation + 0.5 * (residual * residual + TAU.ln());
         }
-        log_sum(experts.iter().map(|own| own.log_weight))
+        log_sum(experts.iter().map(|expert| expert.log_weight))
     }
 
     pub(super) fn draw(&self, parent: f64, rng: &mut Rng) -> f64 {
         let (mut experts, mut left) = ([Normal::default(); MOST_EXPERTS], rng.random::<f64>());
         let experts = self.given(parent, &mut experts);
-        let is_reached = |own: &&Normal| {
-            left -= own.log_weight.exp();
+        let is_reached = |expert: &&Normal| {
+            left -= expert.log_weight.exp();
             left < 0.0
         };
         let chosen = experts.iter().find(is_reached).unwrap_or(&experts[0]);

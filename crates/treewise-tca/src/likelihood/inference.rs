@@ -27,12 +27,12 @@ impl Marginal {
         self.points.iter().zip(&self.probabilities).map(|(&point, share)| share * of(point)).sum()
     }
 
-    /// Its mean.
+    /// The mean.
     pub fn mean(&self) -> f64 {
         self.expectation(|point| point)
     }
 
-    /// Its variance.
+    /// The variance.
     pub fn variance(&self) -> f64 {
         let mean = self.mean();
         self.expectation(|point| (point - mean).powi(2))
@@ -43,7 +43,7 @@ fn edge(place: f64) -> f64 {
     (REACH * (2.0 * place / CELLS as f64 - 1.0)).sinh()
 }
 
-/// Adds the probability of each cell. It is exact, so an expert may be narrower than a cell.
+/// Adds the probability of each cell. The probabilities are exact, so an expert may be narrower than a cell.
 fn add_masses(expert: &Normal, edges: &[f64], out: &mut [f64]) {
     let (weight, precision) =
         (expert.log_weight.exp(), (-expert.log_deviation).exp() / std::f64::consts::SQRT_2);
@@ -92,9 +92,9 @@ impl TcaDensity {
         let (forest, components) = (self.separation.forest(), self.factors.len());
         let mut known = vec![None; components];
         for &(component, value) in given {
-            let own =
+            let slot =
                 known.get_mut(component).ok_or(TcaError::Component { component, components })?;
-            if own.replace(value).is_some() || !(0.0..=edge(CELLS as f64)).contains(&value.abs()) {
+            if slot.replace(value).is_some() || !(0.0..=edge(CELLS as f64)).contains(&value.abs()) {
                 return Err(TcaError::Option(
                     "give each component at most once, and within 45 deviations",
                 ));
@@ -114,7 +114,7 @@ impl TcaDensity {
                 known[factor.targets[0]],
             )
         });
-        let mut nodes: Vec<Vec<f64>> = points.iter().map(|own| vec![1.0; own.len()]).collect();
+        let mut nodes: Vec<Vec<f64>> = points.iter().map(|cells| vec![1.0; cells.len()]).collect();
         let mut edges = vec![Matrix::default(); forest.edges().len()];
         for (factor, table) in self.factors.iter().zip(tables) {
             let child = factor.targets[0];

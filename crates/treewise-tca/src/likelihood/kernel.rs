@@ -18,7 +18,8 @@ pub(super) struct Derivatives<'a> {
 
 /// Adds each sample's log density under `parameters` to `logs`, less ln 2π / 2 for each target.
 pub(super) fn add_factor(
-    (factor, parameters): (&Factor, &[f64]),
+    factor: &Factor,
+    parameters: &[f64],
     components: &Signals,
     logs: &mut [f32],
     derivatives: Option<Derivatives<'_>>,
@@ -29,7 +30,7 @@ pub(super) fn add_factor(
             match (factor.inputs(), factor.targets.len()) {
                 $(($inputs, $targets) => dispatch!(Isa::best(), simd => {
                     run::<_, $inputs, $targets, { place($inputs, $targets) }>(
-                        simd, (factor, parameters), components, logs, derivatives
+                        simd, factor, parameters, components, logs, derivatives
                     )
                 }),)*
                 _ => unreachable!("a factor has a parent and one target, or a few targets"),
@@ -42,7 +43,8 @@ pub(super) fn add_factor(
 #[inline(always)]
 fn run<S: Simd, const INPUTS: usize, const TARGETS: usize, const STRIDE: usize>(
     simd: S,
-    (factor, parameters): (&Factor, &[f64]),
+    factor: &Factor,
+    parameters: &[f64],
     components: &Signals,
     logs: &mut [f32],
     mut derivatives: Option<Derivatives<'_>>,
@@ -50,20 +52,21 @@ fn run<S: Simd, const INPUTS: usize, const TARGETS: usize, const STRIDE: usize>(
     let (place, zero) = (|a: usize| place(INPUTS, a), Lanes::splat(simd, 0.0));
     let parameters = parameters.as_chunks::<STRIDE>().0;
     let experts = parameters.len().min(MOST_EXPERTS);
-    let (mut own, mut heights) = ([[0.0_f32; STRIDE]; MOST_EXPERTS], [0.0_f32; MOST_EXPERTS]);
+    let (mut packed, mut log_constants) =
+        ([[0.0_f32; STRIDE]; MOST_EXPERTS], [0.0_f32; MOST_EXPERTS]);
     let [mut priors, mut joints] = [[zero; MOST_EXPERTS]; 2];
-    let total = log_sum(parameters.iter().map(|own| own[0]));
+    let total = log_sum(parameters.iter().map(|expert| expert[0]));
     for k in 0..experts {
-        own[k] = parameters[k].map(|value| value as f32);
-        // Each log deviation gives way to the reciprocal of the deviation.
+        packed[k] = parameters[k].map(|value| value as f32);
+        // Each log deviation is replaced by the reciprocal of the deviation.
         for a in 0..TARGETS {
-            heights[k] -= own[k][place(a)];
-            own[k][place(a)] = (-own[k][place(a)]).exp();
+            log_constants[k] -= packed[k][place(a)];
+            packed[k][place(a)] = (-packed[k][place(a)]).exp();
         }
         // Without a parent, the priors are the same in every sample.
         if INPUTS == 1 {
             let log_prior = (parameters[k][0] - total) as f32;
-            heights[k] += log_prior;
+            log_constants[k] += log_prior;
             priors[k] = Lanes::splat(simd, log_prior).exp();
         }
     }
@@ -82,18 +85,18 @@ fn run<S: Simd, const INPUTS: usize, const TARGETS: usize, const STRIDE: usize>(
         }
         let [mut top_prior, mut top_joint] = [Lanes::splat(simd, f32::MIN); 2];
         for k in 0..experts {
-            let own = &own[k];
-            joints[k] = Lanes::splat(simd, heights[k]);
+            let expert = &packed[k];
+            joints[k] = Lanes::splat(simd, log_constants[k]);
             if INPUTS == 2 {
-                priors[k] = v[1].mul_add(own[1], own[0]);
+                priors[k] = v[1].mul_add(expert[1], expert[0]);
                 (top_prior, joints[k]) = (top_prior.max(priors[k]), joints[k] + priors[k]);
             }
             for a in 0..TARGETS {
-                let mut left = v[INPUTS + a];
+                let mut error = v[INPUTS + a];
                 for j in 0..INPUTS + a {
-                    left = v[j].mul_add(-own[place(a) + 1 + j], left);
+                    error = v[j].mul_add(-expert[place(a) + 1 + j], error);
                 }
-                residuals[k][a] = left * own[place(a)];
+                residuals[k][a] = error * expert[place(a)];
                 joints[k] = residuals[k][a].mul_add(residuals[k][a] * -0.5, joints[k]);
             }
             top_joint = top_joint.max(joints[k]);
@@ -118,21 +121,21 @@ fn run<S: Simd, const INPUTS: usize, const TARGETS: usize, const STRIDE: usize>(
         let (per_prior, per_joint, mut slopes) =
             (weight * per_prior, weight * all_joints.recip(), [zero; MOST_VARIABLES]);
         for k in 0..experts {
-            let (own, sums) = (&own[k], &mut sums[k]);
+            let (expert, sums) = (&packed[k], &mut sums[k]);
             let posterior = joints[k] * per_joint;
-            let surprise = posterior - priors[k] * per_prior;
+            let gate_slope = posterior - priors[k] * per_prior;
             for j in 0..INPUTS {
-                sums[j] = surprise.mul_add(v[j], sums[j]);
-                slopes[j] = surprise.mul_add(own[j], slopes[j]);
+                sums[j] = gate_slope.mul_add(v[j], sums[j]);
+                slopes[j] = gate_slope.mul_add(expert[j], slopes[j]);
             }
             for a in 0..TARGETS {
                 let weighted = posterior * residuals[k][a];
                 sums[place(a)] += weighted * residuals[k][a] - posterior;
-                let pull = weighted * own[place(a)];
-                slopes[INPUTS + a] = slopes[INPUTS + a] - pull;
+                let mean_slope = weighted * expert[place(a)];
+                slopes[INPUTS + a] = slopes[INPUTS + a] - mean_slope;
                 for j in 0..INPUTS + a {
-                    sums[place(a) + 1 + j] = pull.mul_add(v[j], sums[place(a) + 1 + j]);
-                    slopes[j] = pull.mul_add(own[place(a) + 1 + j], slopes[j]);
+                    sums[place(a) + 1 + j] = mean_slope.mul_add(v[j], sums[place(a) + 1 + j]);
+                    slopes[j] = mean_slope.mul_add(expert[place(a) + 1 + j], slopes[j]);
                 }
             }
         }

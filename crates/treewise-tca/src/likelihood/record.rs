@@ -32,10 +32,10 @@ impl Record {
         let (mut is_known, mut factors) = (vec![false; self.separation.components()], Vec::new());
         for FactorRecord { component, parent, experts } in self.factors {
             let factor = Factor { parent, targets: vec![component], parameters: experts.concat() };
-            let is_sound = |own: &Vec<f64>| {
-                own.len() == factor.stride()
-                    && own[factor.inputs()].abs() < 50.0
-                    && own.iter().all(|value| value.abs() < 1e30)
+            let is_sound = |expert: &Vec<f64>| {
+                expert.len() == factor.stride()
+                    && expert[factor.inputs()].abs() < 50.0
+                    && expert.iter().all(|value| value.abs() < 1e30)
             };
             let is_next = parent.is_none_or(|parent| is_known.get(parent) == Some(&true))
                 && !std::mem::replace(is_known.get_mut(component)?, true);
@@ -52,7 +52,9 @@ impl Record {
         TcaDensity::new(
             self.separation,
             factors,
-            (self.rows.max(1), self.parameters, self.log_likelihood),
+            self.rows.max(1),
+            self.parameters,
+            self.log_likelihood,
         )
     }
 }

@@ -1,15 +1,16 @@
 //! Refinement: W and the densities together, by likelihood.
 
 use rand::RngExt;
-use treewise_core::internal::Run;
+
 use treewise_linalg::internal::{
     Isa, Signals, cholesky_inverse, combine, nearest_orthogonal, normalise,
 };
 
 use super::factor::MOST_TARGETS;
-use super::joint::{Freedom, Joint};
-use super::sizing::Sizer;
-use crate::{Forest, Matrix, Refinement, Structure, TcaError};
+use super::joint::{Goal, Joint, Mixing};
+use super::sizing::sized_factors;
+use crate::iterations::Iterations;
+use crate::{Forest, Matrix, Refinement, Stop, Structure, TcaConfig, TcaError};
 
 const HELD_OUT: f64 = 0.2;
 /// Fewer rows for each component than this cannot size a density.
@@ -28,12 +29,14 @@ fn is_supported(gains: &[f64], head_start: f64) -> bool {
 
 /// Moves `w`, whose components in the `white` data are tied by `forest`, if held-out rows allow.
 pub(crate) fn refine(
-    run: Run<'_>,
+    config: &TcaConfig,
     white: &Signals,
     w: &mut Matrix,
-    (forest, structure): (&Forest, Structure),
+    forest: &Forest,
+    iterations: &mut Iterations<'_>,
 ) -> Result<Refinement, TcaError> {
     let (size, samples) = (w.rows(), white.samples());
+    let (structure, tolerance) = (config.chosen_structure(), config.chosen_tolerance());
     // Within a cluster any basis is as good, so only the clusters themselves are separated further.
     let (labels, joint) = match structure {
         Structure::Tree => ((0..size).collect(), 1),
@@ -43,45 +46,50 @@ pub(crate) fn refine(
         .iter()
         .map(|label| labels.iter().filter(|&other| other != label).count())
         .sum::<usize>();
-    let Some((mut precision, _)) = cholesky_inverse(&(&*w * &w.transpose())) else {
-        return Ok(Refinement::None);
-    };
-    if free == 0 || samples < LEAST_ROWS * size.max(4) {
+    if free == 0 || samples < LEAST_ROWS * size.max(4) || !iterations.may_step()? {
         return Ok(Refinement::None);
     }
+    let Some((mut precision, _)) = cholesky_inverse(&(&*w * &w.transpose())) else {
+        iterations.end_stage(Stop::FactorisationFailed);
+        return Ok(Refinement::None);
+    };
     if structure == Structure::Clusters {
         precision = Matrix::identity(size);
     }
-    let (mut components, mut rng) = (Signals::zeros(size, samples), run.rng(TASK));
+    let (mut components, mut rng) = (Signals::zeros(size, samples), iterations.run.rng(TASK));
     combine(Isa::best(), w, &(0..size).collect::<Vec<_>>(), white, &mut components);
     let is_held_out: Vec<bool> = (0..samples).map(|_| rng.random_bool(HELD_OUT)).collect();
     let (held_out, rows): (Vec<usize>, Vec<usize>) = (0..samples).partition(|&i| is_held_out[i]);
-    let factors = match (Sizer { run, components: &components, rows: &rows }).factors(forest, joint)
-    {
+    let factors = match sized_factors(&components, &rows, forest, joint, iterations) {
         Err(TcaError::NoDensity(_)) => return Ok(Refinement::None),
         factors => factors?,
     };
 
     let mut fixed = Joint::new(&components, factors, None);
-    fixed.weigh(|i| !is_held_out[i]);
-    fixed.descend(run, "fitting densities", 0.1)?;
+    fixed.select_samples(|i| !is_held_out[i]);
+    fixed.descend(Goal::Trial, tolerance, iterations)?;
+    if !iterations.may_step()? {
+        return Ok(Refinement::None);
+    }
     let before = fixed.log_densities();
     let mut moving = Joint::new(
         &components,
         fixed.into_factors(),
-        Some(Freedom { precision, labels: labels.clone() }),
+        Some(Mixing { precision, labels: labels.clone() }),
     );
-    moving.weigh(|i| !is_held_out[i]);
-    moving.descend(run, "refining", 0.1)?;
+    moving.select_samples(|i| !is_held_out[i]);
+    iterations.stage = "refining";
+    moving.descend(Goal::Trial, tolerance, iterations)?;
     let after = moving.log_densities();
     let gains: Vec<f64> = held_out.iter().map(|&i| after[i] - before[i]).collect();
     if !is_supported(&gains, free as f64 / rows.len() as f64) {
         return Ok(Refinement::Rejected);
     }
-    moving.weigh(|_| true);
-    moving.descend(run, "refining on all rows", 0.01)?;
+    moving.select_samples(|_| true);
+    iterations.stage = "refining on all rows";
+    moving.descend(Goal::Unmixing, tolerance, iterations)?;
 
-    let mut refined = &moving.turn() * w;
+    let mut refined = &moving.mixing_matrix() * w;
     refined.as_mut_slice().chunks_exact_mut(size).for_each(normalise);
     for label in 0..size {
         let members: Vec<usize> = (0..size).filter(|&u| labels[u] == label).collect();

@@ -1,30 +1,59 @@
 //! Fitting each factor by EM, sized by description length, and choosing where each tree is rooted.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use treewise_core::internal::Run;
 use treewise_hme::{HmeConfig, HmeError, MixtureConfig, Observations, Shape};
 use treewise_linalg::internal::{Signals, map_indices};
 
 use super::factor::{Factor, MOST_EXPERTS};
+use crate::iterations::Iterations;
 use crate::{Control, Forest, Matrix, TcaError};
 
-/// The joint descent finishes what EM begins.
+/// EM stops after so many steps or at this tolerance, and the joint descent goes on from there.
 const STEPS: usize = 40;
 const TOLERANCE: f64 = 2e-4;
 /// Sizes in a row that must be no better before the search ends.
 const PATIENCE: usize = 2;
 /// The rows and the experts with which the two directions of each edge are compared.
-const TRIAL: (usize, usize) = (2048, 3);
+const TRIAL_ROWS: usize = 2048;
+const TRIAL_EXPERTS: usize = 3;
 
 /// Fits factors to some `rows` of the components.
 #[derive(Clone, Copy)]
-pub(super) struct Sizer<'a> {
-    pub(super) run: Run<'a>,
-    pub(super) components: &'a Signals,
-    pub(super) rows: &'a [usize],
+struct Sizer<'a> {
+    run: Run<'a>,
+    components: &'a Signals,
+    rows: &'a [usize],
+    /// The steps that each run of EM may take.
+    steps: usize,
+    /// The most steps that any run has taken.
+    longest: &'a AtomicUsize,
+}
+
+/// The factors of `forest` on some `rows` of the `components`, with parents before their children.
+///
+/// A tree of up to `joint` components gets one Gaussian mixture. Any other gets a mixture at its
+/// root and a mixture of experts on each edge. The runs of EM count as the longest of them, and
+/// `iterations` must allow at least one step.
+pub(super) fn sized_factors(
+    components: &Signals,
+    rows: &[usize],
+    forest: &Forest,
+    joint: usize,
+    iterations: &mut Iterations<'_>,
+) -> Result<Vec<Factor>, TcaError> {
+    let (run, steps, longest) =
+        (iterations.run, STEPS.min(iterations.remaining()), AtomicUsize::new(0));
+    let factors =
+        Sizer { run, components, rows, steps, longest: &longest }.factors(forest, joint)?;
+    iterations.stage = "fitting densities";
+    iterations.count(longest.into_inner().min(steps), 0.0);
+    Ok(factors)
 }
 
 /// At most about `most` of `rows`, spread over all of them.
-pub(super) fn thinned(rows: &[usize], most: usize) -> Vec<usize> {
+fn thinned(rows: &[usize], most: usize) -> Vec<usize> {
     let count = most.min(rows.len());
     // The offsets follow the golden ratio, so that no rhythm is aliased.
     let pick =
@@ -59,16 +88,18 @@ impl Sizer<'_> {
                 1 + targets.len()
             });
             let mixture = config
-                .max_iterations(STEPS)
+                .max_iterations(self.steps)
                 .tolerance(TOLERANCE)
                 .control(control)
                 .fit(y.samples())?;
+            self.longest.fetch_max(mixture.report().iterations, Ordering::Relaxed);
             return Ok((Factor::of_mixture(targets, &mixture), mixture.summary().score.bic()));
         };
         let config =
             HmeConfig::default().size(Shape::experts(experts)).standard_errors(false).starts(1);
-        let config = config.max_iterations(STEPS).tolerance(TOLERANCE).control(control);
+        let config = config.max_iterations(self.steps).tolerance(TOLERANCE).control(control);
         let model = config.fit(Observations::new(self.table(&[parent]).samples(), y.samples()))?;
+        self.longest.fetch_max(model.report().iterations, Ordering::Relaxed);
         Ok((Factor::of_experts(parent, targets[0], &model), model.summary().score.bic()))
     }
 
@@ -87,10 +118,10 @@ impl Sizer<'_> {
     /// For each of the trees that hold `nodes`, the root from which it is described most briefly.
     fn roots(&self, forest: &Forest, nodes: &[usize]) -> Result<Vec<usize>, TcaError> {
         let (rows, rooted, groups) =
-            (thinned(self.rows, TRIAL.0), forest.rooted(&[])?, forest.groups());
+            (thinned(self.rows, TRIAL_ROWS), forest.rooted(&[])?, forest.groups());
         let cost = |parent, node: usize| {
             let fitted =
-                Sizer { rows: &rows, ..*self }.fit(parent, &[node], TRIAL.1.min(rows.len()));
+                Sizer { rows: &rows, ..*self }.fit(parent, &[node], TRIAL_EXPERTS.min(rows.len()));
             fitted.map(|(_, cost)| cost)
         };
         // Each node's cost alone, and the cost of turning the edge above it round.
@@ -100,24 +131,21 @@ impl Sizer<'_> {
             };
             Ok((cost(None, nodes[k])?, rooted.parents()[nodes[k]].map_or(Ok(0.0), turn)?))
         });
-        let mut own = vec![(0.0, 0.0); forest.nodes()];
+        // A root's cost is its cost alone, plus that of turning round each edge on the path to it.
+        let (mut alone, mut turned) = (vec![0.0; forest.nodes()], vec![0.0; forest.nodes()]);
         for (&node, cost) in nodes.iter().zip(costs) {
-            own[node] = cost.map_err(failure)?;
+            (alone[node], turned[node]) = cost.map_err(failure)?;
         }
         for &node in rooted.order() {
-            own[node].1 += rooted.parents()[node].map_or(0.0, |parent| own[parent].1);
+            turned[node] += rooted.parents()[node].map_or(0.0, |parent| turned[parent]);
         }
-        let mut ranked = nodes.to_vec();
-        ranked.sort_by(|&u, &v| {
-            groups[u].cmp(&groups[v]).then((own[u].0 + own[u].1).total_cmp(&(own[v].0 + own[v].1)))
-        });
+        let (mut ranked, as_root) = (nodes.to_vec(), |node: usize| alone[node] + turned[node]);
+        ranked.sort_by(|&u, &v| groups[u].cmp(&groups[v]).then(as_root(u).total_cmp(&as_root(v))));
         ranked.dedup_by_key(|node| groups[*node]);
         Ok(ranked)
     }
 
-    /// A Gaussian mixture for each tree of up to `joint` components, and for the others one at the
-    /// root and a mixture of experts on each edge. Parents come before their children.
-    pub(super) fn factors(&self, forest: &Forest, joint: usize) -> Result<Vec<Factor>, TcaError> {
+    fn factors(&self, forest: &Forest, joint: usize) -> Result<Vec<Factor>, TcaError> {
         let groups = forest.groups();
         let members =
             |u: usize| (0..groups.len()).filter(|&v| groups[v] == groups[u]).collect::<Vec<_>>();
@@ -133,7 +161,7 @@ impl Sizer<'_> {
         let (wanted, rows) =
             (wanted.collect::<Vec<_>>(), thinned(self.rows, (200_000 / groups.len()).max(3000)));
         let sized = map_indices(wanted.len(), 1, |k| {
-            self.run.tick("fitting densities", k, 0.0)?;
+            self.run.tick("sizing densities", k, 0.0)?;
             Sizer { rows: &rows, ..*self }.sized(wanted[k].0, &wanted[k].1)
         });
         sized.into_iter().collect::<Result<_, _>>().map_err(failure)

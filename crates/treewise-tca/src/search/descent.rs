@@ -1,6 +1,8 @@
 //! L-BFGS on some rows of W, while the forest is held.
 
-use treewise_linalg::internal::{Lbfgs, Objective, add_scaled, dot, normalise, pairs, rotation};
+use treewise_linalg::internal::{
+    Lbfgs, NoProgress, Objective, add_scaled, dot, normalise, pairs, rotation,
+};
 
 use super::landscape::{Landscape, Manifold, Point};
 use crate::{Contrast, Matrix};
@@ -10,7 +12,7 @@ const LONGEST_STEP: f64 = 0.4;
 
 /// A descent in progress. On spheres its coordinates are additions to the moving rows, and on
 /// rotations the angles between them.
-struct Slope<'a, C: Contrast> {
+struct RowDescent<'a, C: Contrast> {
     landscape: &'a Landscape<'a, C>,
     point: &'a mut Point<C::State>,
     rows: &'a [usize],
@@ -20,10 +22,10 @@ struct Slope<'a, C: Contrast> {
     accepted: Matrix,
     gradient: Matrix,
     /// The curvature in each coordinate.
-    stiffness: Vec<f64>,
+    curvatures: Vec<f64>,
 }
 
-impl<C: Contrast> Slope<'_, C> {
+impl<C: Contrast> RowDescent<'_, C> {
     fn put_rows(&mut self, moved: &Matrix) {
         for (k, &u) in self.rows.iter().enumerate() {
             self.point.w.row_mut(u).copy_from_slice(moved.row(k));
@@ -31,7 +33,7 @@ impl<C: Contrast> Slope<'_, C> {
     }
 }
 
-impl<C: Contrast> Objective for Slope<'_, C> {
+impl<C: Contrast> Objective for RowDescent<'_, C> {
     fn probe(&mut self, direction: &[f64], length: f64, out: &mut [f64]) -> f64 {
         let (manifold, size) = (self.landscape.manifold, self.point.size());
         let moved = if manifold == Manifold::Rotations {
@@ -91,13 +93,13 @@ impl<C: Contrast> Objective for Slope<'_, C> {
     }
 
     fn precondition(&self, vector: &mut [f64]) {
-        vector.iter_mut().zip(&self.stiffness).for_each(|(entry, stiffness)| *entry /= stiffness);
+        vector.iter_mut().zip(&self.curvatures).for_each(|(entry, curvature)| *entry /= curvature);
     }
 }
 
 impl<C: Contrast> Landscape<'_, C> {
-    fn stiffness(&self, point: &Point<C::State>, rows: &[usize]) -> Vec<f64> {
-        // Dependence on a neighbour pins a row down as its own non-Gaussianity does.
+    fn curvatures(&self, point: &Point<C::State>, rows: &[usize]) -> Vec<f64> {
+        // Dependence on a neighbour adds to a row's curvature, as the row's non-Gaussianity does.
         let tie = |u: usize| {
             7.0 * point.forest.neighbours(u).map(|v| point.pair_term(u, v).max(0.0)).sum::<f64>()
         };
@@ -115,13 +117,13 @@ impl<C: Contrast> Landscape<'_, C> {
     }
 
     /// Descends on `rows` for as long as `go_on(value, decrease)` says so after each step, and
-    /// some step lowers F.
+    /// some step lowers F. Returns the line search that failed, if one did.
     pub(super) fn descend(
         &self,
         point: &mut Point<C::State>,
         rows: &[usize],
         mut go_on: impl FnMut(f64, f64) -> bool,
-    ) {
+    ) -> Option<NoProgress> {
         let all_edges = point.forest.edges().to_vec();
         self.score(point, all_edges.iter().copied());
         let (edges, still): (Vec<_>, Vec<_>) =
@@ -129,23 +131,24 @@ impl<C: Contrast> Landscape<'_, C> {
         let gains: f64 = still.iter().map(|&(u, v)| self.gain(point, u, v)).sum();
         let offset = -gains - self.prior.log_prior(&point.forest);
 
-        let (stiffness, accepted) = (self.stiffness(point, rows), point.w.select_rows(rows));
-        let (coordinates, gradient) = (stiffness.len(), accepted.clone());
-        let mut slope =
-            Slope { landscape: self, point, rows, edges, accepted, gradient, stiffness };
-        let mut lbfgs = Lbfgs::new(&mut slope, coordinates, LONGEST_STEP);
-        loop {
-            match lbfgs.step(&mut slope) {
-                Some(decrease) if go_on(lbfgs.value() + offset, decrease) => {}
-                Some(_) => break,
-                None => {
-                    slope.put_rows(&slope.accepted.clone());
-                    self.contrast.update(&mut slope.point.state, &slope.point.w, rows);
-                    break;
+        let (curvatures, accepted) = (self.curvatures(point, rows), point.w.select_rows(rows));
+        let (coordinates, gradient) = (curvatures.len(), accepted.clone());
+        let mut descent =
+            RowDescent { landscape: self, point, rows, edges, accepted, gradient, curvatures };
+        let mut lbfgs = Lbfgs::new(&mut descent, coordinates, LONGEST_STEP);
+        let failure = loop {
+            match lbfgs.step(&mut descent) {
+                Ok(decrease) if go_on(lbfgs.value() + offset, decrease) => {}
+                Ok(_) => break None,
+                Err(failure) => {
+                    descent.put_rows(&descent.accepted.clone());
+                    self.contrast.update(&mut descent.point.state, &descent.point.w, rows);
+                    break Some(failure);
                 }
             }
-        }
+        };
         point.value = lbfgs.value() + offset;
         point.forget_pairs(rows);
+        failure
     }
 }

@@ -6,8 +6,10 @@ use treewise_linalg::internal::{dot, inverse, map_indices, pairs};
 
 use crate::{Contrast, Matrix};
 
-/// From this many components on, pairs are screened, and each keeps so many partners.
-const SCREENED: (usize, usize) = (40, 6);
+/// From this many components on, a cheap score screens the pairs.
+const SCREENED_FROM: usize = 40;
+/// The best partners of each component that pass the screen.
+const SCREENED_PARTNERS: usize = 6;
 
 /// Where W may go.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,7 +94,7 @@ impl<'a, C: Contrast> Landscape<'a, C> {
     }
 
     /// Lets `job` move W without holding the state, which may be as large as the data.
-    pub(crate) fn aside<T>(
+    pub(crate) fn without_state<T>(
         &self,
         mut point: Point<C::State>,
         job: impl FnOnce(&mut Matrix, &Forest) -> T,
@@ -116,7 +118,8 @@ impl<'a, C: Contrast> Landscape<'a, C> {
         (-0.5 * weight * free.ln(), weight * correlation / free)
     }
 
-    /// The constraint's total term, and W⁻ᵀ for its gradient. Its pair terms are in the correlations' cost.
+    /// The constraint's total term, and W⁻ᵀ for its gradient. The constraint's pair terms are in
+    /// [`Self::correlation_cost`].
     pub(super) fn constraint_cost(&self, w: &Matrix) -> (f64, Option<Matrix>) {
         if self.constraint == 0.0 {
             return (0.0, None);
@@ -126,7 +129,7 @@ impl<'a, C: Contrast> Landscape<'a, C> {
         })
     }
 
-    /// What the edge (u, v) takes off F, before the prior. Its pair term must be up to date.
+    /// What the edge (u, v) takes off F, before the prior. The edge's pair term must be up to date.
     pub(super) fn gain(&self, point: &Point<C::State>, u: usize, v: usize) -> f64 {
         point.pair_term(u, v) - self.correlation_cost(&point.w, u, v).0
     }
@@ -152,11 +155,11 @@ impl<'a, C: Contrast> Landscape<'a, C> {
     }
 
     /// Takes the best of all forests, or among many components the best on the pairs that pass a
-    /// screen. Returns whether it is another.
+    /// screen. Returns whether the forest changed.
     pub fn choose_forest(&self, point: &mut Point<C::State>) -> bool {
         let size = point.size();
         let Some(scores) =
-            (size >= SCREENED.0).then(|| self.contrast.screen(&point.state)).flatten()
+            (size >= SCREENED_FROM).then(|| self.contrast.screen(&point.state)).flatten()
         else {
             return self.choose_forest_among(point, &point.all_rows());
         };
@@ -170,7 +173,7 @@ impl<'a, C: Contrast> Landscape<'a, C> {
         let best = |u: usize| {
             let mut others: Vec<usize> = (0..size).filter(|&v| v != u).collect();
             others.sort_by(|&a, &b| scores[(u, b)].total_cmp(&scores[(u, a)]));
-            others.into_iter().take(SCREENED.1).map(move |v| (u.min(v), u.max(v)))
+            others.into_iter().take(SCREENED_PARTNERS).map(move |v| (u.min(v), u.max(v)))
         };
         self.score(point, (0..size).flat_map(best).chain(tree.edges().iter().copied()));
         self.choose_forest_among(point, &[])
@@ -178,12 +181,12 @@ impl<'a, C: Contrast> Landscape<'a, C> {
 
     /// [`Self::choose_forest`] after `rows` have moved, without paying for a screen.
     pub(super) fn choose_forest_near(&self, point: &mut Point<C::State>, rows: &[usize]) -> bool {
-        let rows = if point.size() < SCREENED.0 { point.all_rows() } else { point.around(rows) };
+        let rows = if point.size() < SCREENED_FROM { point.all_rows() } else { point.around(rows) };
         self.choose_forest_among(point, &rows)
     }
 
     /// Takes the best forest out of the present edges, the pairs of the ascending `rows`, and the
-    /// other pairs that are up to date. Returns whether it is another.
+    /// other pairs that are up to date. Returns whether the forest changed.
     pub(super) fn choose_forest_among(&self, point: &mut Point<C::State>, rows: &[usize]) -> bool {
         let edges = point.forest.edges().to_vec();
         self.score(point, pairs(rows.len()).map(|(a, b)| (rows[a], rows[b])).chain(edges));

@@ -28,7 +28,7 @@ pub(super) enum Move {
     /// Drops an edge, which may only be hiding that its rows are mixed.
     Unlink(usize, usize),
     /// Replaces the rows by a random orthonormal basis of their span.
-    Shake(Vec<usize>),
+    Randomise(Vec<usize>),
 }
 
 /// The rows that a move changed, and where they went.
@@ -49,14 +49,14 @@ fn partners<S>(point: &Point<S>, u: usize) -> Vec<usize> {
     others
 }
 
-/// The systematic moves that involve a row marked `fresh`.
+/// The systematic moves that involve a row marked in `has_changed`.
 pub(super) fn systematic_moves<S>(
     point: &Point<S>,
     manifold: Manifold,
-    fresh: &[bool],
+    has_changed: &[bool],
 ) -> Vec<Move> {
     let mut moves = Vec::new();
-    for &(u, v) in point.forest.edges().iter().filter(|&&(u, v)| fresh[u] || fresh[v]) {
+    for &(u, v) in point.forest.edges().iter().filter(|&&(u, v)| has_changed[u] || has_changed[v]) {
         for (from, to) in [(u, v), (v, u)] {
             let children: Vec<_> = point.forest.neighbours(from).filter(|&row| row != to).collect();
             moves.extend(children.iter().map(|&row| Move::Rehang {
@@ -82,14 +82,14 @@ pub(super) fn systematic_moves<S>(
         ranked.iter().enumerate().flat_map(|(u, others)| others.iter().map(move |&v| (u, v)))
     {
         let is_first_mention = u < v || !ranked[v].contains(&u);
-        if is_first_mention && (fresh[u] || fresh[v]) {
+        if is_first_mention && (has_changed[u] || has_changed[v]) {
             moves.extend([Move::Turn(u, v), Move::Link(u, v)]);
         }
     }
     moves
 }
 
-/// A shake of `first` and a few rows that are tied to it.
+/// A random rotation of row `first` and a few rows that depend on it.
 pub(super) fn random_move<S>(point: &Point<S>, first: usize, rng: &mut Rng) -> Move {
     let (mut rows, count) = (vec![first], rng.random_range(2..=4));
     while rows.len() < count.min(point.size()) {
@@ -108,18 +108,18 @@ pub(super) fn random_move<S>(point: &Point<S>, first: usize, rng: &mut Rng) -> M
         }
     }
     rows.shuffle(rng);
-    Move::Shake(rows)
+    Move::Randomise(rows)
 }
 
-/// Steps that a descent after a move may take.
-struct Patience {
+/// The progress of the short descent that follows a move.
+struct TrialDescent {
     target: f64,
     steps: usize,
     pace: f64,
 }
 
-impl Patience {
-    /// Gives up once the recent pace would not reach the target.
+impl TrialDescent {
+    /// Whether to take another step: not once the recent gain a step would miss the target.
     fn go_on(&mut self, value: f64, decrease: f64) -> bool {
         self.steps += 1;
         self.pace = decrease.max(0.5 * self.pace);
@@ -142,15 +142,15 @@ impl<C: Contrast> Landscape<'_, C> {
             Move::Turn(u, v) => self.turn_to_other_minimum(&mut point, *u, *v)?,
             Move::Link(u, v) => link(&mut point, *u, *v)?,
             Move::Unlink(u, v) => unlink(&mut point, *u, *v)?,
-            Move::Shake(rows) => self.shake(&mut point, rows, rng),
+            Move::Randomise(rows) => self.randomise(&mut point, rows, rng),
         };
         let mut neighbours = point.around(&rows);
         neighbours.retain(|row| !rows.contains(row));
         rows.extend(neighbours);
         rows.truncate(MOST_ROWS);
         for _ in 0..3 {
-            let mut patience = Patience { target: start.value + NEAR_ENOUGH, steps: 0, pace: 0.0 };
-            self.descend(&mut point, &rows, |value, decrease| patience.go_on(value, decrease));
+            let mut trial = TrialDescent { target: start.value + NEAR_ENOUGH, steps: 0, pace: 0.0 };
+            self.descend(&mut point, &rows, |value, decrease| trial.go_on(value, decrease));
             let near = point.around(&rows);
             if !self.choose_forest_among(&mut point, &near) {
                 break;
@@ -179,7 +179,7 @@ impl<C: Contrast> Landscape<'_, C> {
         Some(vec![u, v])
     }
 
-    fn shake(&self, point: &mut Point<C::State>, rows: &[usize], rng: &mut Rng) -> Vec<usize> {
+    fn randomise(&self, point: &mut Point<C::State>, rows: &[usize], rng: &mut Rng) -> Vec<usize> {
         let mut basis = point.w.select_rows(rows);
         for k in 1..rows.len() {
             let (done, rest) = basis.as_mut_slice().split_at_mut(k * point.size());
@@ -188,10 +188,10 @@ impl<C: Contrast> Landscape<'_, C> {
                 .for_each(|earlier| add_scaled(row, -dot(row, earlier), earlier));
             normalise(row);
         }
-        let shaken = &random_orthogonal(rows.len(), rng) * &basis;
+        let rotated = &random_orthogonal(rows.len(), rng) * &basis;
         rows.iter()
             .enumerate()
-            .for_each(|(k, &u)| point.w.row_mut(u).copy_from_slice(shaken.row(k)));
+            .for_each(|(k, &u)| point.w.row_mut(u).copy_from_slice(rotated.row(k)));
         self.follow(point, rows);
         let near = point.around(rows);
         self.choose_forest_among(point, &near);

@@ -48,8 +48,8 @@ impl<C: Contrast> Landscape<'_, C> {
         if self.manifold == Manifold::Rotations { 0.5 * PI } else { PI }
     }
 
-    /// F after a turn by each of `angles`, with the best forest among `rows`. It leaves the point
-    /// at the last.
+    /// F after a turn by each of `angles`, with the best forest among `rows`. The point is left
+    /// at the last angle.
     pub(super) fn scan(
         &self,
         point: &mut Point<C::State>,

@@ -1,12 +1,9 @@
-//! Optimising subtrees, chosen by how well they separate the graph (appendix A.4 of the paper).
+//! Choosing the subtrees that best separate the forest (appendix A.4 of the paper).
 
-use treewise_core::RunError;
 use treewise_density::internal::{GeneralisedVariance, feature_map};
 use treewise_linalg::internal::{Isa, Signals, combine, map_indices};
 
-use super::moves::systematic_moves;
-use super::{Landscape, Point, Searcher};
-use crate::{Contrast, Forest, Kgv, Matrix};
+use crate::{Forest, Kgv, Matrix};
 
 /// The largest separator, and how many of the best have their branches optimised in each round.
 const MOST_NODES: usize = 3;
@@ -42,7 +39,7 @@ fn branches(forest: &Forest, separator: &[usize]) -> Vec<Vec<usize>> {
 }
 
 /// The branches of the separators that leave them closest to conditionally independent, by the KGV.
-fn loose_branches(white: &Signals, w: &Matrix, forest: &Forest) -> Vec<Vec<usize>> {
+pub(super) fn separated_branches(white: &Signals, w: &Matrix, forest: &Forest) -> Vec<Vec<usize>> {
     let (all, mut components) =
         ((0..w.rows()).collect::<Vec<_>>(), Signals::zeros(w.rows(), white.samples()));
     combine(Isa::best(), w, &all, white, &mut components);
@@ -51,39 +48,20 @@ fn loose_branches(white: &Signals, w: &Matrix, forest: &Forest) -> Vec<Vec<usize
         (GeneralisedVariance::new(map, &components), small_subtrees(forest));
     let whole = variance.information(&all);
     let mut ranked = map_indices(separators.len(), 1, |k| {
-        let (own, parts) = (variance.information(&separators[k]), branches(forest, &separators[k]));
+        let (in_separator, parts) =
+            (variance.information(&separators[k]), branches(forest, &separators[k]));
         let within = |part: &Vec<usize>| {
             let mut both = [&separators[k][..], part].concat();
             both.sort_unstable();
-            variance.information(&both) - own
+            variance.information(&both) - in_separator
         };
         // The estimate's bias grows with the pairs that the separator parts.
         let sizes = parts.iter().map(Vec::len);
         let parted =
             sizes.clone().sum::<usize>().pow(2) - sizes.map(|size| size * size).sum::<usize>();
-        ((whole - own - parts.iter().map(within).sum::<f64>()) / parted as f64, parts)
+        ((whole - in_separator - parts.iter().map(within).sum::<f64>()) / parted as f64, parts)
     });
     ranked.retain(|(_, parts)| parts.len() > 1);
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
     ranked.into_iter().take(KEPT).flat_map(|(_, parts)| parts).collect()
-}
-
-impl Searcher<'_> {
-    pub(super) fn optimise_subtrees<C: Contrast>(
-        &mut self,
-        landscape: &Landscape<'_, C>,
-        point: &mut Point<C::State>,
-    ) -> Result<(), RunError> {
-        self.settle(landscape, point, self.limits.tolerance)?;
-        let mut has_gained = true;
-        while std::mem::take(&mut has_gained) && self.may_go_on()? {
-            for branch in loose_branches(self.white, &point.w, &point.forest) {
-                let is_inside: Vec<bool> = (0..point.size()).map(|u| branch.contains(&u)).collect();
-                let moves = systematic_moves(point, landscape.manifold, &is_inside);
-                has_gained |= !self.try_moves(landscape, point, &moves).is_empty();
-            }
-            self.settle(landscape, point, self.limits.tolerance)?;
-        }
-        Ok(())
-    }
 }
