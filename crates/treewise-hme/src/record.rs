@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use treewise_core::internal::{ReportRecord, Version};
 use treewise_linalg::Matrix;
 
-use crate::base::axis::Axis;
+use crate::base::axis::{Axis, FARTHEST};
 use crate::base::covariance::Covariance;
 use crate::base::summary::{NoErrors, Optimum, Score, Summary};
 use crate::data::input_mixture::InputMixture;
@@ -92,6 +92,9 @@ struct Record {
     takes_gaps: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     input_mixture: Vec<ComponentRecord>,
+    /// Each input whose standardised values are held within a range, with the ends of the range.
+    #[serde(default, skip_serializing_if = "is_default")]
+    input_limits: Vec<(usize, f64, f64)>,
     trees: Vec<TreeRecord>,
     score: ScoreRecord,
     effective_parameters: Option<f64>,
@@ -153,9 +156,9 @@ fn check_scaling(scaling: &Scaling) -> Result<(), &'static str> {
 impl Record {
     fn into_model(self) -> Result<Hme, &'static str> {
         let axes = |axes: Vec<(f64, f64)>| {
-            axes.into_iter().map(|(centre, scale)| Axis { centre, scale }).collect()
+            axes.into_iter().map(|(centre, scale)| Axis::new(centre, scale)).collect()
         };
-        let scaling = Scaling {
+        let mut scaling = Scaling {
             family: self.family,
             classes: self.classes,
             covariance: self.covariance,
@@ -172,6 +175,14 @@ impl Record {
             },
             takes_gaps: self.takes_gaps,
         };
+        for (column, least, most) in self.input_limits {
+            let axis = scaling.inputs.get_mut(column).ok_or("a limited input is unknown")?;
+            ensure(
+                -FARTHEST <= least && least < most && most <= FARTHEST,
+                "an input's limits are out of order",
+            )?;
+            (axis.least, axis.most) = (least, most);
+        }
         check_scaling(&scaling)?;
         let (nodes, input_mixture) =
             (scaling.nodes(), input_mixture_of(self.input_mixture, &scaling)?);
@@ -259,6 +270,7 @@ impl Serialize for Hme {
             shares: shares.clone(),
             parameters: tree.0.iter().map(|vertex| vertex.parameters.clone()).collect(),
         };
+        let limited = scaling.inputs.iter().enumerate().filter(|(_, axis)| axis.is_limited());
         let record = Record {
             version: Version,
             family: scaling.family,
@@ -274,6 +286,7 @@ impl Serialize for Hme {
             is_markov: scaling.kinds.is_markov,
             takes_gaps: scaling.takes_gaps,
             input_mixture: self.input_mixture.iter().flat_map(components).collect(),
+            input_limits: limited.map(|(column, axis)| (column, axis.least, axis.most)).collect(),
             trees: self.members.iter().map(tree).collect(),
             score: score(&summary.score),
             effective_parameters: summary.effective_parameters,

@@ -73,6 +73,12 @@ pub enum HmeError {
         /// The limit.
         most: usize,
     },
+    /// An answer would not fit in memory.
+    #[error("{rows} rows would not fit in memory; ask for fewer at a time")]
+    Memory {
+        /// The rows that were asked for.
+        rows: usize,
+    },
     /// An option or an argument is out of range, or would have no effect.
     #[error("{0}")]
     Option(&'static str),

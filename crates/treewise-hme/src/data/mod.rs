@@ -6,3 +6,4 @@ pub(crate) mod observations;
 pub(crate) mod plan;
 pub(crate) mod scaling;
 pub(crate) mod warning;
+pub(crate) mod wild;

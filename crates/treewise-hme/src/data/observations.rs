@@ -5,6 +5,9 @@ use treewise_core::{DataError, Samples};
 use crate::data::error::HmeError;
 use crate::family::Family;
 
+/// The most numbers in a sample, which fill 4 GiB. A system may grant more than it can deliver.
+const MOST_NUMBERS: usize = 1 << 29;
+
 /// Rows to predict for. [`Samples`] convert into `Inputs`, and may have no columns.
 #[derive(Clone, Copy, Debug)]
 pub struct Inputs<'a> {
@@ -31,6 +34,15 @@ impl<'a> Inputs<'a> {
     /// the logarithm of an exposure.
     pub fn with_offsets(x: Samples<'a>, offsets: &'a [f64]) -> Self {
         Self { x, offsets: Some(offsets) }
+    }
+
+    /// Refuses rows without columns, which cost nothing to ask for, if an answer of `width`
+    /// numbers for each is too large.
+    pub(crate) fn check_room(&self, width: usize) -> Result<(), HmeError> {
+        let (rows, numbers) = (self.x.rows(), self.x.rows().saturating_mul(width));
+        let fits =
+            || numbers <= MOST_NUMBERS && Vec::<f64>::new().try_reserve_exact(numbers).is_ok();
+        if self.x.columns() > 0 || fits() { Ok(()) } else { Err(HmeError::Memory { rows }) }
     }
 
     pub(crate) fn offset(&self, row: usize) -> f64 {
@@ -129,6 +141,12 @@ impl<'a> Observations<'a> {
 
     pub(crate) fn rows(&self) -> usize {
         self.targets.rows()
+    }
+
+    /// Refuses more `experts` than there are rows with weight.
+    pub(crate) fn check_experts(&self, experts: usize) -> Result<(), HmeError> {
+        let rows = (0..self.rows()).filter(|&row| self.weight(row) > 0.0).take(experts).count();
+        if experts > rows { Err(HmeError::FewRows { rows, experts }) } else { Ok(()) }
     }
 
     pub(crate) fn has_weights(&self) -> bool {

@@ -13,6 +13,7 @@ use crate::base::layout::Layout;
 use crate::data::error::{HmeError, at_most, require};
 use crate::data::observations::{Expected, Inputs, Observations, Query};
 use crate::data::plan::Plan;
+use crate::data::wild::{LeftOut, WildValues, kept_rows};
 use crate::family::Family;
 use crate::family::description::Support;
 use crate::nodes::kinds::{Gates, Kinds};
@@ -37,11 +38,25 @@ impl Axis {
             (total + w, sum + w * (v - first), f64::max(widest, (v - first).abs()))
         });
         if widest == 0.0 {
-            return Ok(Self { centre: first, scale: 0.0 });
+            return Ok(Self::new(first, 0.0));
         }
         let centre = first + sum / total;
         let scale = (rows().map(|(w, v)| w / total * (v - centre).powi(2)).sum::<f64>()).sqrt();
-        (1e-150..1e150).contains(&scale).then_some(Self { centre, scale }).ok_or(HmeError::Scale)
+        (1e-150..1e150).contains(&scale).then_some(Self::new(centre, scale)).ok_or(HmeError::Scale)
+    }
+
+    /// The axis of an input, which holds any wild values back to the edge of the others.
+    fn measure_limited(
+        data: &Observations<'_>,
+        value: impl Fn(usize) -> f64,
+    ) -> Result<Self, HmeError> {
+        let Some(wild) = WildValues::find(data, &value).filter(|wild| !wild.move_a_target(data))
+        else {
+            return Self::measure(data, value);
+        };
+        let (least, most) = wild.limits(&value).into_inner();
+        let axis = Self::measure(data, |row| value(row).clamp(least, most))?;
+        Ok(Self { least: axis.standardise(least), most: axis.standardise(most), ..axis })
     }
 }
 
@@ -55,6 +70,16 @@ pub(crate) struct ColumnOptions<'a> {
     pub(crate) expert_inputs: Option<&'a [usize]>,
     pub(crate) kinds: Kinds,
     pub(crate) takes_gaps: bool,
+    /// Whether the fit is plain maximum likelihood, which takes wild values as they are.
+    pub(crate) is_unshrunk: bool,
+}
+
+/// What measuring the user's rows found.
+pub(crate) struct Measured {
+    pub(crate) scaling: Scaling,
+    pub(crate) left_out: Option<LeftOut>,
+    /// The rows that stay in the fit, although the targets' axes ignore a wild value in each.
+    pub(crate) far_rows: Vec<usize>,
 }
 
 /// What a model makes of the user's columns.
@@ -84,7 +109,7 @@ impl Scaling {
     pub(crate) fn measure(
         data: &Observations<'_>,
         options: ColumnOptions<'_>,
-    ) -> Result<Self, HmeError> {
+    ) -> Result<Measured, HmeError> {
         let ColumnOptions { family, covariance, kinds, takes_gaps, .. } = options;
         let description = family.description();
         let chosen = [options.gate_inputs, options.expert_inputs];
@@ -107,11 +132,34 @@ impl Scaling {
             ..Expected::before_fit(data, family, takes_gaps)
         })?;
 
-        let inputs = map_indices(x.columns(), 1, |j| Axis::measure(data, |i| x.get(i, j)));
+        let target = |i, j| {
+            y.get(i, j) - if description.is_additive() { data.inputs.offset(i) } else { 0.0 }
+        };
+        // A density has room for a wild value in a component of its own, and so has a heavy tail. A
+        // regression or a chain would pay for that room with its fit of the other rows.
+        let has_room = description.resists_outliers || (x.columns() == 0 && !kinds.is_markov);
+        let is_guarded = !options.is_unshrunk && kinds.custom.is_none();
+        let wild = map_indices(y.columns(), 1, |j| {
+            let looks = !family.has_classes() && (has_room || is_guarded);
+            looks.then(|| WildValues::find(data, |i| target(i, j))).flatten()
+        });
+        let left_out = LeftOut::of(data, wild.iter().filter(|_| !has_room).cloned());
+        let data = &kept_rows(*data, left_out.as_ref());
+        let ignored = |j: usize| wild[j].as_ref().filter(|_| has_room);
+        let far_rows =
+            (0..y.columns()).filter_map(ignored).flat_map(|wild| wild.rows.clone()).collect();
+
+        let is_used =
+            |j| chosen.iter().any(|chosen| chosen.is_none_or(|chosen| chosen.contains(&j)));
+        let inputs = map_indices(x.columns(), 1, |j| match is_guarded && is_used(j) {
+            true => Axis::measure_limited(data, |i| x.get(i, j)),
+            false => Axis::measure(data, |i| x.get(i, j)),
+        });
         let inputs = inputs.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let shift = |i| if description.is_additive() { data.inputs.offset(i) } else { 0.0 };
-        let targets =
-            map_indices(y.columns(), 1, |j| Axis::measure(data, |i| y.get(i, j) - shift(i)));
+        let targets = map_indices(y.columns(), 1, |j| {
+            let is_tame = |&value: &f64| ignored(j).is_none_or(|wild| !wild.is_wild(value));
+            Axis::measure(data, |i| Some(target(i, j)).filter(is_tame).unwrap_or(f64::NAN))
+        });
         let mut targets = targets.into_iter().collect::<Result<Vec<_>, _>>()?;
         if targets.iter().all(|axis| axis.scale == 0.0) {
             return Err(HmeError::ConstantTarget { target: 0 });
@@ -137,7 +185,8 @@ impl Scaling {
             takes_gaps,
         };
         scaling.check_size()?;
-        scaling.check_trainable(data).map(|()| scaling)
+        scaling.check_trainable(data)?;
+        Ok(Measured { scaling, left_out, far_rows })
     }
 
     pub(crate) fn check_size(&self) -> Result<(), HmeError> {

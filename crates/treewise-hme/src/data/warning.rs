@@ -4,6 +4,8 @@ use std::fmt;
 
 use treewise_core::{FitReport, Stop};
 
+use crate::family::Family;
+
 /// What to know before trusting a fit. Columns and nodes count from 0.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -52,6 +54,30 @@ pub enum Warning {
     },
     /// The search for a size ended at the largest that it tries, while larger models still gained.
     SizeLimit,
+    /// Some rows were left out, because each holds a value very far from the rest of its column.
+    WildRows {
+        /// The first of them.
+        first: usize,
+        /// How many there are.
+        count: usize,
+    },
+    /// A few values of an input lie very far from the rest. The model holds that input within the
+    /// edge of the rest, in predictions too.
+    WildInput {
+        /// The column.
+        column: usize,
+    },
+    /// An input nearly repeats earlier ones, and the ridge hides what their difference says of the
+    /// target.
+    HiddenDifference {
+        /// The column.
+        column: usize,
+    },
+    /// The target looks like one for another family.
+    OtherFamily {
+        /// The family that suits it.
+        family: Family,
+    },
 }
 
 impl Warning {
@@ -66,11 +92,18 @@ impl Warning {
 
     /// The warning's text, with any column called by its name among `names`.
     pub fn message(&self, names: &[String]) -> String {
-        match self {
-            Self::ConstantColumn { column } if let Some(name) = names.get(*column) => {
-                format!("column {name:?} is constant, and was left out")
+        let text = self.to_string();
+        let (Self::ConstantColumn { column }
+        | Self::WildInput { column }
+        | Self::HiddenDifference { column }) = self
+        else {
+            return text;
+        };
+        match names.get(*column) {
+            Some(name) => {
+                text.replacen(&format!("column {column}"), &format!("column {name:?}"), 1)
             }
-            _ => self.to_string(),
+            None => text,
         }
     }
 }
@@ -102,6 +135,10 @@ impl fmt::Display for Warning {
             Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
             Self::Stalled { stop } => write!(f, "EM stopped short of a maximum ({stop}), with its best model so far; try a ridge, more starts or a smaller model"),
             Self::SizeLimit => f.write_str("the search stopped at the largest size that it tries, while larger models still gained; give a size to go further"),
+            Self::WildRows { count, .. } => write!(f, "{count} of the rows hold a value very far from the rest of its column, and were left out; if such values are real, set the ridge to 0, or use a family with heavy tails"),
+            Self::WildInput { column } => write!(f, "column {column} has values very far from the rest, which the model holds at the edge of the rest; blank them if they stand for missing values, and take logarithms or set the ridge to 0 if they are real"),
+            Self::HiddenDifference { column } => write!(f, "column {column} nearly repeats other inputs, and the ridge hides what their small difference says of the target; give that difference as an input, or set the ridge to 0"),
+            Self::OtherFamily { family } => write!(f, "the target holds only {}, which the {family} family suits; consider that family", family.range()),
         }
     }
 }

@@ -21,7 +21,7 @@ fn stop_from(intercept: f64) -> Stop {
     let y = Matrix::from_fn(1000, 1, |i, _| (i % 2) as f64);
     let data = Observations::unconditional(y.samples());
     let options = ColumnOptions { family: Family::Binomial, ..ColumnOptions::default() };
-    let (scaling, plan) = (Scaling::measure(&data, options).unwrap(), Plan::plain(0..1000));
+    let (scaling, plan) = (Scaling::measure(&data, options).unwrap().scaling, Plan::plain(0..1000));
     let (nodes, blocks, weights) =
         (scaling.nodes(), scaling.blocks(data.into(), &plan), plan.weights(&data));
     let prior = Arc::new(Prior { centre: vec![0.0], ridge: vec![0.0], spread: 0.0 });

@@ -18,6 +18,7 @@ pub(super) const MULTINOMIAL: Description = Description {
     support: Support::Classes,
     link: Link::Logit,
     noise: Noise::Parameters(&[]),
+    resists_outliers: false,
     target_term: no_term,
     expert: |options| Box::new(Classifier::new(options.columns, options.classes)),
     functions: None,

@@ -18,6 +18,8 @@ pub(crate) struct Description {
     pub(crate) support: Support,
     pub(crate) link: Link,
     pub(crate) noise: Noise,
+    /// Whether a target that lies very far out leaves the fit of the other rows alone.
+    pub(crate) resists_outliers: bool,
     /// A function of the standardised target alone, which is computed once for each row.
     pub(crate) target_term: fn(f64) -> f64,
     /// Makes the node that holds the log density, the M-step and the draws. The default is
@@ -101,7 +103,7 @@ impl Support {
     pub(crate) fn axis(self, measured: Axis) -> Axis {
         match self {
             Self::Real => measured,
-            Self::Positive => Axis { centre: 0.0, scale: measured.centre },
+            Self::Positive => Axis::new(0.0, measured.centre),
             Self::Counts | Self::TwoClasses | Self::Classes => Axis::PLAIN,
         }
     }
@@ -121,7 +123,7 @@ impl Link {
     pub(crate) fn axis(self, target: Axis) -> Axis {
         match self {
             Self::Identity => target,
-            Self::Log => Axis { centre: target.scale.ln(), scale: 1.0 },
+            Self::Log => Axis::new(target.scale.ln(), 1.0),
             Self::Logit => Axis::PLAIN,
         }
     }

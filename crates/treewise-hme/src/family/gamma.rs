@@ -29,6 +29,7 @@ pub(super) static GAMMA: Description = Description {
         term: Term::Shape,
         role: NoiseRole::Shape { start: 1.0, least: 0.0, most: f64::INFINITY },
     }]),
+    resists_outliers: false,
     target_term: |y| y.max(f64::MIN_POSITIVE).ln(),
     expert: |options| Box::new(Gamma::new(options.columns, options.floors[0])),
     functions: Some(Functions {

@@ -15,6 +15,7 @@ pub(super) static GAUSSIAN: Description = Description {
     support: Support::Real,
     link: Link::Identity,
     noise: Noise::Covariance,
+    resists_outliers: false,
     target_term: no_term,
     expert: |options| Box::new(Gaussian::new(options.columns, options.covariance, options.floors)),
     functions: Some(Functions {

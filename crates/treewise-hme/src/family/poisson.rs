@@ -16,6 +16,7 @@ pub(super) static POISSON: Description = Description {
     support: Support::Counts,
     link: Link::Log,
     noise: Noise::Parameters(&[]),
+    resists_outliers: false,
     target_term: |count| ln_gamma(count + 1.0),
     expert: newton_expert::<Poisson>,
     functions: Some(Functions {

@@ -31,6 +31,7 @@ pub(super) static STUDENT: Description = Description {
         NoiseParameter { term: Term::Parameter("scale"), role: NoiseRole::Scale },
         NoiseParameter { term: Term::Parameter("degrees of freedom"), role: FREEDOM },
     ]),
+    resists_outliers: true,
     target_term: no_term,
     expert: newton_expert::<Student>,
     functions: Some(Functions { variance, cdf, quantiles: None }),

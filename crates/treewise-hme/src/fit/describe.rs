@@ -107,7 +107,10 @@ impl Task<'_> {
         let applies = |warning: &Warning| {
             !matches!(warning, Warning::ReducedRank { .. } | Warning::SmallWeights)
         };
-        report.warnings.splice(0..0, self.data_warnings().into_iter().filter(applies));
+        report
+            .warnings
+            .splice(0..0, self.data_warnings(&members[0].tree).into_iter().filter(applies));
+        report.warnings.extend(self.separated_by_category(&members[0].tree));
         let model = self.assemble(members, score, report);
         let is_at_floor = |vertex: &Vertex| {
             vertex.is_expert() && self.nodes.expert.apply_floor(&mut vertex.parameters.clone())

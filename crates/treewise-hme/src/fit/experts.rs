@@ -5,8 +5,11 @@ use treewise_core::internal::Run;
 
 use crate::data::error::{HmeError, require};
 use crate::data::observations::{Expected, Observations};
-use crate::data::scaling::{ColumnOptions, Scaling};
+use crate::data::scaling::{ColumnOptions, Measured, Scaling};
+use crate::data::warning::Warning;
+use crate::data::wild::kept_rows;
 use crate::engine::em::{Em, Limits};
+use crate::fit::diagnose::suited_family;
 use crate::fit::input_mixture::fit_input_mixture;
 use crate::predict::markov_tree::MarkovTree;
 use crate::predict::model::Hme;
@@ -66,6 +69,7 @@ impl HmeConfig {
     ) -> Result<T, HmeError> {
         self.check()?;
         Run::start(&self.effort.control, |run| {
+            let is_unshrunk = self.ridge == Some(0.0);
             let options = ColumnOptions {
                 family: self.family,
                 covariance: self.covariance,
@@ -73,25 +77,32 @@ impl HmeConfig {
                 expert_inputs: self.expert_inputs.as_deref(),
                 kinds: self.kinds.clone(),
                 takes_gaps: self.takes_gaps,
+                is_unshrunk,
             };
-            let scaling = Scaling::measure(&data, options)?;
+            let Measured { scaling, left_out, .. } = Scaling::measure(&data, options)?;
+            let data = kept_rows(data, left_out.as_ref());
             if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
                 return Err(HmeError::ConstantTarget { target });
             }
             if let Size::Among(shapes) = &self.size {
-                shapes.iter().try_for_each(|shape| scaling.check_gate(shape.widest()))?;
+                for shape in shapes {
+                    scaling.check_gate(shape.widest())?;
+                    data.check_experts(shape.expert_count())?;
+                }
             }
             let (input_mixture, input_failure) =
                 fit_input_mixture(run, &self.effort, &scaling, &data)?;
-            let mut task = Task::new(
-                run,
-                &self.effort,
-                scaling,
-                input_mixture,
-                &data,
-                self.ridge == Some(0.0),
-            )?;
+            let mut task =
+                Task::new(run, &self.effort, scaling, input_mixture, &data, is_unshrunk)?;
             task.input_failure = input_failure;
+            task.notes.extend(
+                left_out
+                    .iter()
+                    .map(|rows| Warning::WildRows { first: rows.first, count: rows.count }),
+            );
+            task.notes.extend(
+                suited_family(&task.scaling, &data).map(|family| Warning::OtherFamily { family }),
+            );
             job(&mut task)
         })
     }

@@ -9,7 +9,7 @@ use treewise_core::internal::Run;
 use crate::base::covariance::Covariance;
 use crate::data::error::{HmeError, at_most, require};
 use crate::data::observations::Observations;
-use crate::data::scaling::{ColumnOptions, Scaling};
+use crate::data::scaling::{ColumnOptions, Measured, Scaling};
 use crate::engine::em::Em;
 use crate::engine::node_set::MOST_CHILDREN;
 use crate::engine::tree::{Tree, Vertex};
@@ -22,6 +22,8 @@ use crate::search::shrinkage::gate_prior;
 use crate::search::task::Task;
 
 const MOST_CHOSEN: usize = 64;
+/// Only wild values give a component so large a deviation, in units of the columns' own.
+const WIDEST_TAME: f64 = 10.0;
 
 /// Settings for a Gaussian mixture, p(x) = Σ wₖ N(x; μₖ, Σₖ), fitted by EM from k-means.
 ///
@@ -118,17 +120,17 @@ impl MixtureConfig {
                 takes_gaps: self.takes_gaps,
                 ..ColumnOptions::default()
             };
-            let scaling = Scaling::measure(&data, options)?;
+            let Measured { scaling, far_rows, .. } = Scaling::measure(&data, options)?;
             let task =
                 Task::new(run, &self.effort, scaling, None, &data, self.shrinkage == Some(0.0))?;
             let (counts, patience) = match &self.components {
                 Some(range) => (range.clone(), usize::MAX),
                 None => (1..=MOST_CHOSEN.min(task.rows() / 2).max(1), 3),
             };
-            task.check_experts(*counts.end())?;
+            data.check_experts(*counts.end())?;
             let chosen = least_description(
                 &task,
-                counts.map(|count| self.fit_count(&task, count)),
+                counts.map(|count| self.fit_count(&task, &far_rows, count)),
                 patience,
             )?;
             job(
@@ -138,14 +140,19 @@ impl MixtureConfig {
         })
     }
 
-    fn fit_count<'a>(&self, task: &'a Task<'_>, count: usize) -> Result<Chosen<'a>, HmeError> {
+    fn fit_count<'a>(
+        &self,
+        task: &'a Task<'_>,
+        far_rows: &[usize],
+        count: usize,
+    ) -> Result<Chosen<'a>, HmeError> {
         let (starts, nodes, problem) = (task.starts(count), &task.nodes, task.problem());
         let rows = if count > 1 { self.shrinkage.unwrap_or(1.0) } else { 0.0 };
         let prior_at =
             |centre: Vec<f64>| Arc::new(Prior { centre, ridge: vec![0.0], spread: rows });
         // Round components at the centres, and then a step of EM to give them their shapes.
         let start = |start: usize| {
-            let (means, variance) = centres(task, count, &mut task.run.rng(start as u64));
+            let (means, variance) = centres(task, far_rows, count, &mut task.run.rng(start as u64));
             let deviations =
                 if self.covariance == Covariance::Spherical { 1 } else { means[0].len() };
             let component = |mut parameters: Vec<f64>| {
@@ -164,6 +171,11 @@ impl MixtureConfig {
         let experts = pooled.0.iter_mut().zip(weights).filter(|(vertex, _)| vertex.is_expert());
         let mut experts: Vec<_> =
             experts.map(|(vertex, weight)| (&mut vertex.parameters[..], weight)).collect();
+        // A component that spans wild values says nothing of the others' covariance.
+        let is_tame = |parameters: &[f64]| nodes.expert.noise(parameters) < WIDEST_TAME;
+        if experts.iter().any(|(parameters, weight)| is_tame(parameters) && *weight > 0.0) {
+            experts.retain(|(parameters, _)| is_tame(parameters));
+        }
         nodes.expert.pool(&mut experts);
         let prior = prior_at(experts[0].0.to_vec());
         best_start(task, starts, |number| {

@@ -1,5 +1,6 @@
 //! The ways to fit a model: in one batch, on-line, or in partitions.
 
+pub(crate) mod collinear;
 pub(crate) mod custom;
 pub(crate) mod describe;
 pub(crate) mod diagnose;

@@ -11,6 +11,7 @@ use crate::base::summary::NoErrors;
 use crate::data::error::{HmeError, require};
 use crate::data::observations::{Expected, Inputs, Observations};
 use crate::data::warning::Warning;
+use crate::data::wild::{LeftOut, WildValues, kept_rows};
 use crate::engine::em::maximised;
 use crate::engine::node_set::Nodes;
 use crate::engine::problem::{Problem, Statistics};
@@ -38,11 +39,31 @@ const DRIFT: f64 = 0.3;
 /// The draws for a row that lacks inputs.
 const DRAWS: usize = 16;
 
-/// The log-likelihood of some rows, in the user's units, and their weight.
+/// The log-likelihood of some standardised rows, and their weight.
 #[derive(Clone, Copy, Debug, Default)]
 struct Total {
     log_likelihood: f64,
+    /// What puts the log-likelihood in the user's units.
+    log_jacobian: f64,
     rows: f64,
+}
+
+impl Total {
+    /// Adds `more`, after multiplying what was there by `kept`.
+    fn add(&mut self, kept: f64, more: Self) {
+        self.log_likelihood = kept * self.log_likelihood + more.log_likelihood;
+        self.log_jacobian = kept * self.log_jacobian + more.log_jacobian;
+        self.rows = kept * self.rows + more.rows;
+    }
+
+    fn in_user_units(self) -> f64 {
+        self.log_likelihood + self.log_jacobian
+    }
+
+    /// The standardised log-likelihood of a row, which does not depend on the user's units.
+    fn mean(self) -> f64 {
+        self.log_likelihood / self.rows
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -69,10 +90,17 @@ struct State {
     floors: Vec<f64>,
     tree: Tree,
     statistics: Statistics,
-    /// The rows that were learned, and those reviewed since.
+    /// The rows that were learned, those of them that are still remembered, and those reviewed
+    /// since.
     learned: Total,
+    remembered: Total,
     reviewed: Total,
     steps: usize,
+    /// The rows that were given, and the first and the number of those left out as wild.
+    seen: usize,
+    first_wild: usize,
+    wild_count: usize,
+    leaves_out_wild: bool,
 }
 
 /// A tree or a Gaussian mixture that learns from one batch of rows after another, in constant
@@ -152,12 +180,31 @@ impl Starter {
         let begin = |task: &Task<'_>, chosen: Chosen<'_>| {
             let (tree, statistics) = (chosen.em.tree.clone(), chosen.em.statistics.clone());
             let first = task.model(chosen, false)?;
-            let learned = Total {
-                log_likelihood: first.summary.score.log_likelihood,
-                rows: task.weights.total,
-            };
-            let (floors, reviewed) = (task.floors.clone(), Total::default());
-            Ok(State { first, floors, tree, statistics, learned, reviewed, steps: 0 })
+            let log_jacobian = task.in_user_units(0.0);
+            let log_likelihood = first.summary.score.log_likelihood - log_jacobian;
+            let learned = Total { log_likelihood, log_jacobian, rows: task.weights.total };
+            let (first_wild, wild_count) = task
+                .notes
+                .iter()
+                .find_map(|note| match *note {
+                    Warning::WildRows { first, count } => Some((first, count)),
+                    _ => None,
+                })
+                .unwrap_or((0, 0));
+            Ok(State {
+                first,
+                floors: task.floors.clone(),
+                tree,
+                statistics,
+                learned,
+                remembered: learned,
+                reviewed: Total::default(),
+                steps: 0,
+                seen: data.rows(),
+                first_wild,
+                wild_count,
+                leaves_out_wild: !task.is_unshrunk && !task.scaling.inputs.is_empty(),
+            })
         };
         match self {
             Self::Experts(config) => config.with_one_tree(data, None, begin),
@@ -200,6 +247,21 @@ impl State {
         fixed.unwrap_or((MEMORY_SHARE * self.learned.rows).max(LEAST_MEMORY))
     }
 
+    /// The rows of a batch that hold a wild value which the model would take as it is.
+    fn wild_rows(&self, data: &Observations<'_>) -> Option<LeftOut> {
+        let scaling = Some(&self.first.scaling).filter(|_| self.leaves_out_wild)?;
+        let is_open = |&j: &usize| !scaling.inputs[j].is_limited();
+        let inputs = scaling.filled_columns()[0].clone().into_iter().filter(is_open);
+        let inputs = inputs.map(|j| WildValues::find(data, |i| data.inputs.x.get(i, j)));
+        let minds_targets =
+            !scaling.family.has_classes() && !scaling.family.description().resists_outliers;
+        let targets = (0..data.targets.columns()).filter(|_| minds_targets);
+        LeftOut::of(
+            data,
+            inputs.chain(targets.map(|j| WildValues::find(data, |i| data.targets.get(i, j)))),
+        )
+    }
+
     /// Learns from the rows of `data` from `first` on.
     fn learn(
         &mut self,
@@ -209,6 +271,18 @@ impl State {
         memory: Option<f64>,
     ) -> Result<(), HmeError> {
         self.first.check(data)?;
+        let left_out = self.wild_rows(&data);
+        let is_new_and_wild = |&row: &usize| {
+            left_out.as_ref().is_some_and(|wild| wild.weights[row] < data.weight(row))
+        };
+        for row in (first..data.rows()).filter(is_new_and_wild) {
+            if self.wild_count == 0 {
+                self.first_wild = self.seen + row - first;
+            }
+            self.wild_count += 1;
+        }
+        self.seen += data.rows() - first;
+        let data = kept_rows(data, left_out.as_ref());
         let scaling = &self.first.scaling;
         scaling.check_trainable(&data)?;
         let (nodes, precisions) = (Nodes::new(scaling, &self.floors), self.first.precisions());
@@ -217,23 +291,33 @@ impl State {
             let rows = first..data.rows().min(first + batch.clamp(STRIP / 2, MOST_BATCH));
             first = rows.end;
 
-            let plan =
-                self.first.plan(&precisions, data.into(), rows, DRAWS, Some(self.steps as u64));
+            let plan = self.first.plan(
+                &precisions,
+                data.into(),
+                rows.clone(),
+                DRAWS,
+                Some(self.steps as u64),
+            );
             let (weights, blocks) = (plan.weights(&data), scaling.blocks(data.into(), &plan));
             let problem = Problem::new(&nodes, &blocks, &weights);
             let fresh = problem.pass(&self.tree);
             if !fresh.is_finite() {
                 return Err(HmeError::Overflow);
             }
-            self.learned.log_likelihood +=
-                problem.conditional(&self.tree, &fresh) + weights.total * scaling.log_jacobian();
-            self.learned.rows += weights.total;
-            self.statistics.discount((-weights.total / self.memory(memory)).exp());
+            let batch = Total {
+                log_likelihood: problem.conditional(&self.tree, &fresh),
+                log_jacobian: scaling.log_jacobian_of(&data, rows),
+                rows: weights.total,
+            };
+            self.learned.add(1.0, batch);
+            let kept = (-batch.rows / self.memory(memory)).exp();
+            self.remembered.add(kept, batch);
+            self.statistics.discount(kept);
             self.statistics.merge(fresh);
             let next = maximised(&nodes, &self.tree, &self.statistics);
             self.statistics.carry(&nodes, &self.tree, &next);
             (self.tree, self.reviewed, self.steps) = (next, Total::default(), self.steps + 1);
-            run.tick("on-line EM", self.steps, self.learned.log_likelihood / self.learned.rows)?;
+            run.tick("on-line EM", self.steps, self.learned.in_user_units() / self.learned.rows)?;
         }
         Ok(())
     }
@@ -243,8 +327,8 @@ impl State {
         let weights = self.statistics.weights(&nodes, &self.tree);
         let (tree, order) = self.tree.ordered_with_places(&nodes, &weights);
         model.members = vec![Member::new(1.0, tree, order.iter().map(|&at| weights[at]).collect())];
-        let Total { log_likelihood: total, rows } =
-            if self.reviewed.rows > 0.0 { self.reviewed } else { self.learned };
+        let scored = if self.reviewed.rows > 0.0 { self.reviewed } else { self.learned };
+        let (total, rows) = (scored.in_user_units(), scored.rows);
         (model.summary.score.log_likelihood, model.summary.score.rows) = (total, rows);
         (model.summary.effective_parameters, model.errors) = (None, Err(NoErrors::NotConverged));
         (model.summary.sizes, model.summary.optima) = (Vec::new(), Vec::new());
@@ -257,13 +341,18 @@ impl State {
                     | Warning::ReducedRank { .. }
                     | Warning::SmallWeights
                     | Warning::SizeLimit
+                    | Warning::WildInput { .. }
+                    | Warning::OtherFamily { .. }
+                    | Warning::HiddenDifference { .. }
             )
         };
         model.report.warnings =
             self.first.report.warnings.iter().filter(is_lasting).cloned().collect();
-        let latest = self.statistics.log_likelihood / weights[0] + model.scaling.log_jacobian();
-        let has_drifted =
-            memory.is_none() && self.reviewed.rows > 0.0 && latest - total / rows > DRIFT;
+        let wild = Warning::WildRows { first: self.first_wild, count: self.wild_count };
+        model.report.warnings.extend((self.wild_count > 0).then_some(wild));
+        let has_drifted = memory.is_none()
+            && self.reviewed.rows > 0.0
+            && self.remembered.mean() - self.reviewed.mean() > DRIFT;
         model.report.warnings.extend(has_drifted.then_some(Warning::Drift));
         model
     }
@@ -309,10 +398,15 @@ impl<M> Online<M> {
         let Some(state) = &mut self.state else { return Ok(()) };
         let model = state.model(self.memory);
         let logs = Run::start(self.starter.control(), |_| model.log_density(data))?;
-        for (row, log) in logs.into_iter().enumerate().filter(|&(row, _)| data.weight(row) > 0.0) {
-            state.reviewed.log_likelihood += data.weight(row) * log;
-            state.reviewed.rows += data.weight(row);
-        }
+        let left_out = state.wild_rows(&data);
+        let data = kept_rows(data, left_out.as_ref());
+        let log_jacobian = model.scaling.log_jacobian_of(&data, 0..data.rows());
+        let weighted = (0..data.rows())
+            .map(|row| (data.weight(row), logs[row]))
+            .filter(|&(weight, _)| weight > 0.0);
+        let total: f64 = weighted.clone().map(|(weight, log)| weight * log).sum();
+        let rows = weighted.map(|(weight, _)| weight).sum();
+        state.reviewed.add(1.0, Total { log_likelihood: total - log_jacobian, log_jacobian, rows });
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use treewise_linalg::internal::{STRIP, ordered_sum};
 use crate::base::blocks::Weights;
 use crate::data::error::{HmeError, require};
 use crate::data::observations::{Observations, Query};
-use crate::data::warning::note_size_limit;
+use crate::data::warning::{Warning, note_size_limit};
 use crate::engine::em::{Em, History, Limits, Start};
 use crate::engine::problem::{Problem, Statistics};
 use crate::engine::tree::{LARGEST_PARAMETER, Tree};
@@ -178,6 +178,8 @@ fn continued<E: From<HmeError> + Send>(
     model.report.trace.iter_mut().for_each(|value| *value += reported - maximised_total);
     (model.summary.score.log_likelihood, model.summary.score.rows) = (reported, weight);
     model.report.warnings = task.warnings(&last);
+    // The passes take every row, whatever the fit of the sample left out.
+    model.report.warnings.retain(|warning| !matches!(warning, Warning::WildRows { .. }));
     if chosen.is_at_size_limit {
         note_size_limit(&mut model.report);
     }

@@ -141,9 +141,24 @@ impl Linear {
         prior: &Prior,
         parameters: &mut [f64],
     ) {
-        let mut step = self.gradient(statistics, scale, prior, parameters);
-        Semidefinite::new(self.curvature(statistics, scale, Some(&prior.ridge))).solve(&mut step);
-        take_step(step, &mut parameters[..self.size()]);
+        let gradient = self.gradient(statistics, scale, prior, parameters);
+        let curvature = || self.curvature(statistics, scale, Some(&prior.ridge));
+        let (coefficients, mut step) = (&mut parameters[..self.size()], gradient.clone());
+        let (factor, radius) = (Semidefinite::new(curvature()), trusted_length(coefficients));
+        factor.solve(&mut step);
+        // Saturated rows have a gradient but no curvature, so Newton's direction is then noise.
+        // Levenberg's damping turns the step towards the gradient.
+        let is_flat = |at: usize| {
+            let diagonal = scale * statistics[1 + (at + 1) * self.size() + at];
+            factor.lower()[(at, at)] == 0.0 && gradient[at].abs() > 1e-6 + radius * diagonal
+        };
+        if longest(&step) > 100.0 * radius || (0..self.size()).any(is_flat) {
+            let (mut damped, damping) = (curvature(), longest(&gradient) / radius);
+            (0..self.size()).for_each(|at| damped[(at, at)] += damping);
+            step = gradient;
+            Semidefinite::new(damped).solve(&mut step);
+        }
+        take_step(step, coefficients);
     }
 
     /// See [`Node::promised_gain`](super::traits::Node::promised_gain). A short step is at most 1.
@@ -191,11 +206,19 @@ pub(crate) fn log_rate(data: &Blocks, weights: &Weights, target: usize) -> f64 {
     (weights.mean(data.column(target)).max(1e-10) / exposure.max(1e-200)).ln() - top
 }
 
+fn longest(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |most: f64, value| most.max(value.abs()))
+}
+
+/// The longest step from `coefficients` in any one of them.
+fn trusted_length(coefficients: &[f64]) -> f64 {
+    4.0 + longest(coefficients)
+}
+
 /// Where the rows are saturated the curvature is nearly zero, and says little about far away. So
 /// a long step is cut short.
 pub(crate) fn take_step(step: Vec<f64>, coefficients: &mut [f64]) {
-    let longest = |values: &[f64]| values.iter().fold(0.0, |most: f64, v| most.max(v.abs()));
-    let length = ((4.0 + longest(coefficients)) / longest(&step)).min(1.0);
+    let length = (trusted_length(coefficients) / longest(&step)).min(1.0);
     if step.iter().all(|step| step.is_finite()) {
         coefficients.iter_mut().zip(step).for_each(|(value, step)| *value += length * step);
     }

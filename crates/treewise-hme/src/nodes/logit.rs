@@ -6,7 +6,7 @@ use rand::RngExt;
 use treewise_core::internal::Rng;
 use treewise_linalg::internal::{Strip, exp, larger, ln};
 
-use crate::base::blocks::{Rows, for_rows};
+use crate::base::blocks::{Blocks, Rows, Weights, for_rows};
 use crate::base::probability::choose;
 use crate::nodes::linear::{Linear, linear_node_methods};
 use crate::nodes::scratch::Scratch;
@@ -192,6 +192,13 @@ impl Expert for Classifier {
 
     fn mean_count(&self) -> usize {
         self.linear.outputs + 1
+    }
+
+    /// Even odds at the mean offset.
+    fn first(&self, data: &Blocks, weights: &Weights) -> Vec<f64> {
+        let mut parameters = vec![0.0; self.parameter_count()];
+        parameters[0] -= weights.mean(data.column(self.linear.columns.end + 1));
+        parameters
     }
 
     fn means(&self, parameters: &[f64], rows: Rows<'_>, out: &mut [Strip]) {

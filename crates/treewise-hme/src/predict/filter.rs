@@ -187,7 +187,7 @@ impl<'a> Filter<'a> {
     /// only the rows so far.
     pub fn forecast(&self, inputs: impl Into<Inputs<'a>>) -> Result<Predictive<'a>, HmeError> {
         let inputs = inputs.into();
-        self.model.check_inputs(inputs)?;
+        self.model.check_future(inputs)?;
         let (filtered, _) = self.run(inputs.into(), &self.starts(inputs.x.rows()));
         Ok(Predictive::new(self.model, inputs, Some(filtered.priors)))
     }

@@ -165,7 +165,7 @@ impl MarkovTree {
         seed: u64,
     ) -> Result<(Matrix, Vec<usize>), HmeError> {
         let inputs = inputs.into();
-        self.0.check_inputs(inputs)?;
+        self.0.check_future(inputs)?;
         let starts = &Sequences::new(lengths, inputs.x.rows())?.starts;
         let path = self.with_problem(inputs, None, |problem, tree| {
             let (lattice, mut workspace) =

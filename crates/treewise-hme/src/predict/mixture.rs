@@ -136,7 +136,7 @@ impl Mixture {
         Ok(Matrix::from_fn(all.rows(), self.components(), |i, k| all[(i, first + k)]))
     }
 
-    /// Draws this many rows.
+    /// Draws this many rows, which may hold up to 2²⁹ numbers.
     pub fn sample(&self, rows: usize, seed: u64) -> Result<Matrix, HmeError> {
         Ok(self.0.predict(no_inputs(rows))?.sample(seed))
     }

@@ -59,6 +59,15 @@ impl Hme {
         )
     }
 
+    /// Checks the `inputs` of a Markov tree's forecast or sample, which keeps some numbers for
+    /// each node in each row.
+    pub(crate) fn check_future(&self, inputs: Inputs<'_>) -> Result<(), HmeError> {
+        inputs.check_room(
+            2 * self.members[0].tree.0.len() + self.scaling.layout().width + self.targets(),
+        )?;
+        self.check_inputs(inputs)
+    }
+
     pub(crate) fn check(&self, data: Observations<'_>) -> Result<(), HmeError> {
         self.check_inputs(data.inputs)?;
         data.check(Expected {

@@ -56,6 +56,7 @@ impl Hme {
     ) -> Result<Predictive<'a>, HmeError> {
         let inputs = inputs.into();
         self.check_independent()?;
+        inputs.check_room(self.targets().max(self.classes()))?;
         self.check_inputs(inputs).map(|()| Predictive::new(self, inputs, None))
     }
 

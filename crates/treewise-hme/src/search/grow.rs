@@ -53,7 +53,6 @@ pub(super) fn splits(
 }
 
 /// Grows `root` level by level. The largest subtrees go under the heaviest children.
-
 pub(super) fn to_shape(
     task: &Task<'_>,
     splitter: Splitter<'_>,

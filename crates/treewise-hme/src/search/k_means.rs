@@ -15,8 +15,14 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }
 
-/// `count` centres, and the variance of a column about them.
-pub(crate) fn centres(task: &Task<'_>, count: usize, rng: &mut Rng) -> (Vec<Vec<f64>>, f64) {
+/// `count` centres, and the variance of a column about them. The `far_rows` always take part,
+/// since one of them would widen whichever component it joined.
+pub(crate) fn centres(
+    task: &Task<'_>,
+    far_rows: &[usize],
+    count: usize,
+    rng: &mut Rng,
+) -> (Vec<Vec<f64>>, f64) {
     let width = task.nodes.expert.outputs();
     // Evenly spaced draws along the weights, so that a weight acts as a repeat.
     let size = (ROWS_FOR_EACH * count).max(1000);
@@ -30,6 +36,8 @@ pub(crate) fn centres(task: &Task<'_>, count: usize, rng: &mut Rng) -> (Vec<Vec<
             ahead += draws * spacing;
         }
     }
+    let far_rows = far_rows.iter().step_by(far_rows.len().div_ceil(size).max(1));
+    rows.extend(far_rows.map(|&row| (row, task.weights.get(row) / spacing)));
     let data = task.data.without_gaps();
     let x = Matrix::from_fn(rows.len(), width, |i, j| data.get(rows[i].0, 1 + j));
     let cost = |gaps: &[f64]| gaps.iter().zip(&rows).map(|(gap, row)| gap * row.1).sum::<f64>();

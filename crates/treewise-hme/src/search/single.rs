@@ -231,9 +231,6 @@ pub(crate) fn with_chosen<T>(
     config: &HmeConfig,
     job: impl FnOnce(Chosen<'_>) -> Result<T, HmeError>,
 ) -> Result<T, HmeError> {
-    if let Size::Among(shapes) = &config.size {
-        shapes.iter().try_for_each(|shape| task.check_experts(shape.expert_count()))?;
-    }
     if !task.scaling.kinds.is_plain() {
         return job(choose_rich(task, &task.plain(), config)?);
     }

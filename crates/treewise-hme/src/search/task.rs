@@ -13,6 +13,7 @@ use crate::data::input_mixture::InputMixture;
 use crate::data::observations::{Observations, Query};
 use crate::data::plan::Plan;
 use crate::data::scaling::Scaling;
+use crate::data::warning::Warning;
 use crate::engine::em::{Em, Limits};
 use crate::engine::node_set::Nodes;
 use crate::engine::problem::{EStep, Problem};
@@ -36,6 +37,8 @@ pub(crate) struct Task<'a> {
     pub(crate) input_mixture: Option<InputMixture>,
     /// Why the mixture that fills these rows' gaps did not converge, if it did not.
     pub(crate) input_failure: Option<Stop>,
+    /// What was noticed in the user's rows before they were standardised.
+    pub(crate) notes: Vec<Warning>,
     pub(crate) sequences: Option<Sequences>,
     /// What turns a log-likelihood of the standardised rows into one in the user's units.
     log_jacobian: f64,
@@ -95,6 +98,7 @@ impl<'a> Task<'a> {
             scaling,
             input_mixture,
             input_failure: None,
+            notes: Vec::new(),
             sequences: None,
             log_jacobian,
             is_unshrunk,
@@ -113,6 +117,7 @@ impl<'a> Task<'a> {
             data,
             weights,
             input_mixture: None,
+            notes: Vec::new(),
             sequences: None,
             ..*self
         }
@@ -173,12 +178,6 @@ impl<'a> Task<'a> {
     /// Why the fit that ends with `em` stopped: the last failure of any stage, or else convergence.
     pub(crate) fn stop(&self, em: &Em<'_>) -> Stop {
         em.finished_history().failure.or(self.input_failure).unwrap_or(Stop::Converged)
-    }
-
-    /// Refuses more experts than rows.
-    pub(crate) fn check_experts(&self, experts: usize) -> Result<(), HmeError> {
-        let rows = self.rows();
-        if experts > rows { Err(HmeError::FewRows { rows, experts }) } else { Ok(()) }
     }
 
     /// The starts for a model of this many experts.

@@ -1,5 +1,6 @@
 //! The models against closed forms, brute force, simulation and statsmodels.
 
+mod awkward;
 mod choosing;
 mod custom;
 mod distributions;
@@ -15,3 +16,4 @@ mod partitions;
 mod stopping;
 mod student;
 mod support;
+mod wild;

@@ -112,9 +112,10 @@ fn held_out_rows_are_named_where_they_stop_the_fit() {
 #[test]
 fn a_search_that_ends_at_its_largest_size_says_so() {
     let rng = &mut random_stream(0, 0);
-    let centres = Matrix::from_fn(80, 8, |_, _| 100.0 * normal(rng));
-    let x = Matrix::from_fn(1600, 8, |i, j| centres[(i % 80, j)] + normal(rng));
-    let config = MixtureConfig::default().covariance(Covariance::Spherical).starts(1);
+    // Each of 80 clusters lies further out than the last, so that every new Gaussian gains.
+    let x = Matrix::from_fn(1600, 4, |i, _| 100.0 * 1.08f64.powi(i as i32 % 80) + normal(rng));
+    let config =
+        MixtureConfig::default().covariance(Covariance::Spherical).shrinkage(0.0).starts(2);
     let report = |config: MixtureConfig| config.fit(x.samples()).unwrap().report().clone();
     let (searched, given) = (report(config.clone()), report(config.components(64)));
     assert_eq!(
