@@ -90,7 +90,7 @@ fn padding_constants_and_what_no_component_holds_survive_cleaning() {
         column(&cleaned, "x0")
             .iter()
             .chain(&column(&cleaned, "x2")[900..1000])
-            .all(|&own| own == 0.0)
+            .all(|&value| value == 0.0)
     );
     assert_ne!(column(&cleaned, "x2")[899], value(899, 2));
     folder.output("separate @a.csv --difference plain -o @m.json");
@@ -121,7 +121,7 @@ fn excluding_spans_is_as_if_their_rows_were_not_there() {
         }
     }
     let [two, one] = ["@a.csv @b.csv --exclude 700..800", "@kept.csv"]
-        .map(|own| folder.summary(&format!("separate {own}")));
+        .map(|data| folder.summary(&format!("separate {data}")));
     assert_eq!(two["unmixing"], one["unmixing"]);
     folder.refuses("separate @all.csv --exclude 1500..1600", 2, &["holds no row"]);
     folder.refuses("separate @all.csv --exclude 1s..2s", 2, &["--rate"]);
@@ -146,7 +146,7 @@ fn mono_files_are_channels_and_recordings_keep_their_rate() {
     folder.output("clean @m.json @both.bdf --drop 1 -o @c.edf");
     let [sound, cleaned] = ["@s.wav", "@c.edf"]
         .map(|name| ReadOptions::default().read(folder.path(name)).unwrap().table);
-    assert_eq!(sound.numbers(0).unwrap().fold(0.0, |peak, own| own.abs().max(peak)), 1.0);
+    assert_eq!(sound.numbers(0).unwrap().fold(0.0, |peak, value| value.abs().max(peak)), 1.0);
     assert_eq!((sound.rate(), cleaned.rate(), cleaned.rows()), (Some(100.0), Some(100.0), 3000));
     folder.refuses("separate @both.bdf --rate 50", 2, &["100 Hz"]);
 }
@@ -198,6 +198,6 @@ fn the_eeg_reads_as_it_does_in_mne_and_an_empty_clean_gives_the_same_file() {
     folder.output("separate $signals/S001R03.edf --components 4 --high-pass 1 -o @m.json");
     folder.output("clean @m.json $signals/S001R03.edf -o @same.edf");
     let [ours, theirs] =
-        ["@same.edf", "$signals/S001R03.edf"].map(|own| std::fs::read(folder.path(own)).unwrap());
+        ["@same.edf", "$signals/S001R03.edf"].map(|name| std::fs::read(folder.path(name)).unwrap());
     assert!(ours == theirs);
 }

@@ -5,6 +5,7 @@ mod awkward_signals;
 mod cleaning;
 mod density;
 mod estimators;
+mod files_as_saved;
 mod fit;
 mod model_files;
 mod options;

@@ -5,24 +5,56 @@ use proptest::test_runner::RngSeed;
 use serde_json::Value;
 use treewise::{ModelFile, ModelFileError};
 
-use crate::support::{Folder, assert_close, column};
+use crate::support::{Folder, assert_close};
+
+/// The kinds of model that each format version has a file of.
+const KINDS: [&[&str]; 2] = [
+    &[
+        "trials",
+        "recording",
+        "density",
+        "separation",
+        "tree",
+        "average",
+        "classes",
+        "mixture",
+        "markov",
+        "bayes",
+        "network",
+        "gaps",
+        "principal",
+    ],
+    &[
+        "trials",
+        "recording",
+        "density",
+        "separation",
+        "tree",
+        "average",
+        "classes",
+        "mixture",
+        "markov",
+        "bayes",
+        "network",
+        "gaps",
+        "principal",
+        "student",
+        "comparison",
+        "online",
+    ],
+];
 
 /// Each model's name, and the command that made `NAME.csv` from it and `rows.csv`.
-const SAVED: [(&str, &str); 13] = [
-    ("trials-1", "transform"),
-    ("recording-1", "transform"),
-    ("density-1", "predict"),
-    ("separation-1", "transform"),
-    ("tree-1", "predict"),
-    ("average-1", "predict"),
-    ("classes-1", "predict"),
-    ("mixture-1", "predict"),
-    ("markov-1", "predict"),
-    ("bayes-1", "predict"),
-    ("network-1", "predict"),
-    ("gaps-1", "predict"),
-    ("principal-1", "predict"),
-];
+fn all_saved() -> Vec<(String, &'static str)> {
+    let entry = |kind: &str, version| {
+        let is_separation = ["trials", "recording", "separation"].contains(&kind);
+        (format!("{kind}-{version}"), if is_separation { "transform" } else { "predict" })
+    };
+    let versions = KINDS.iter().zip(1..);
+    versions
+        .flat_map(|(kinds, version)| kinds.iter().map(move |kind| entry(kind, version)))
+        .collect()
+}
 
 fn saved(name: &str) -> String {
     Folder::new().read(&format!("%tests/models/{name}.json"))
@@ -31,15 +63,23 @@ fn saved(name: &str) -> String {
 #[test]
 fn each_opens_whole_and_gives_the_results_that_it_gave() {
     let folder = Folder::new();
-    for (name, command) in SAVED {
+    for (name, command) in &all_saved() {
         let file = ModelFile::from_json(saved(name).as_bytes()).unwrap();
         let parsed = |text: &str| serde_json::from_str::<Value>(text).unwrap();
         assert!(parsed(&file.to_json()) == parsed(&saved(name)), "{name}");
         let want = folder.read(&format!("%tests/models/{name}.csv"));
         let got =
             folder.output(&format!("{command} %tests/models/{name}.json %tests/models/rows.csv"));
-        let last = want.lines().next().unwrap().rsplit(',').next().unwrap();
-        assert_close(&column(&got, last), &column(&want, last), 1e-9);
+        assert_eq!(got.lines().count(), want.lines().count(), "{name}");
+        for (got, want) in got.lines().zip(want.lines()) {
+            assert_eq!(got.split(',').count(), want.split(',').count(), "{name}");
+            for (got, want) in got.split(',').zip(want.split(',')) {
+                match (got.parse(), want.parse()) {
+                    (Ok(got), Ok(want)) => assert_close(&[got], &[want], 1e-9),
+                    _ => assert_eq!(got, want, "{name}"),
+                }
+            }
+        }
     }
 }
 
@@ -55,6 +95,29 @@ fn a_bad_file_says_what_is_wrong_with_it() {
     );
     let damaged = text.replace("\"mean\":[", "\"mean\":[0,");
     assert!(matches!(fault(&damaged), ModelFileError::Damaged(_)));
+}
+
+#[test]
+fn a_record_from_a_newer_release_is_called_newer_wherever_it_lies() {
+    for (name, _) in all_saved() {
+        let text = saved(&name);
+        let model = text.find("\"model\":{").unwrap();
+        let records =
+            Vec::from_iter(text.match_indices("\"version\":1").filter(|(at, _)| *at > model));
+        assert!(!records.is_empty(), "{name}");
+        for (at, old) in records {
+            let newer = format!("{}\"version\":7{}", &text[..at], &text[at + old.len()..]);
+            assert_eq!(ModelFile::from_json(newer.as_bytes()), Err(ModelFileError::Newer(7)));
+        }
+    }
+}
+
+#[test]
+fn only_version_2_has_a_specification() {
+    for (name, _) in all_saved() {
+        let shown = Folder::new().output(&format!("show %tests/models/{name}.json"));
+        assert_eq!(shown.contains("Specification: "), name.ends_with('2'), "{name}");
+    }
 }
 
 /// A JSON pointer to every value inside `value`.
@@ -75,11 +138,11 @@ proptest! {
 
     #[test]
     fn a_damaged_file_is_used_or_refused_without_a_panic(
-        (name, command) in prop::sample::select(&SAVED[..]),
+        (name, command) in prop::sample::select(all_saved()),
         place in any::<prop::sample::Index>(),
         junk in prop::sample::select(&["0", "1", "7", "-1", "1e308", "4000000000000", "[]", "[[]]", "[0]", "null", "\"\""][..]),
     ) {
-        let (mut model, mut places) = (serde_json::from_str(&saved(name)).unwrap(), Vec::new());
+        let (mut model, mut places) = (serde_json::from_str(&saved(&name)).unwrap(), Vec::new());
         pointers(&model, "", &mut places);
         *model.pointer_mut(place.get::<String>(&places)).unwrap() = serde_json::from_str(junk).unwrap();
         let folder = Folder::new();

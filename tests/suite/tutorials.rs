@@ -27,7 +27,10 @@ fn follow(name: &str) -> Folder {
         } else if line == "```" {
             printed = None;
         } else if let Some(printed) = printed.as_ref().filter(|_| line != "...") {
-            assert!(printed.lines().any(|own| outline(own) == outline(line)), "{line}\n{printed}");
+            assert!(
+                printed.lines().any(|found| outline(found) == outline(line)),
+                "{line}\n{printed}"
+            );
         }
     }
     assert!(commands >= 3 && folder.read("@report.html").contains("<svg"));

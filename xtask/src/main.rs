@@ -1,6 +1,7 @@
 //! Chores, run as `cargo xtask`.
 
 mod arm;
+mod cases;
 mod compare;
 mod densities;
 mod examples;
@@ -68,8 +69,14 @@ enum Task {
         /// Only the tasks whose names begin so, such as `picard`, `threads` or `table`
         tasks: Vec<String>,
     },
+    /// Print the model file of a case that the Python tests also fit
+    #[command(hide = true)]
+    FitCase { name: String, table: PathBuf },
     /// Build the Python wheel, and test it in a virtual environment of its own
     TestPython {
+        /// Install the lowest versions that the package declares, instead of the latest
+        #[arg(long)]
+        lowest: bool,
         /// Arguments for pytest
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
@@ -95,6 +102,7 @@ fn main() -> Outcome {
         Task::Scale => scale::print(),
         Task::Examples => examples::write(),
         Task::Compare { tasks } => compare::run_tasks(&tasks),
-        Task::TestPython { arguments } => python::test(&arguments),
+        Task::FitCase { name, table } => cases::print(&name, &table),
+        Task::TestPython { lowest, arguments } => python::test(lowest, &arguments),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 
 /// The workspace's folder.
 pub(crate) fn root() -> &'static Path {
@@ -24,14 +24,14 @@ pub(crate) struct Environment(PathBuf);
 impl Environment {
     /// The one in `target/python/name`, made by `PYTHON` or else `python3` unless it is there.
     pub(crate) fn new(name: &str) -> Outcome<Self> {
-        let own = Self(root().join("target/python").join(name));
-        if !own.interpreter().exists() {
+        let environment = Self(root().join("target/python").join(name));
+        if !environment.interpreter().exists() {
             let python = std::env::var_os("PYTHON").unwrap_or("python3".into());
-            run(Command::new(python).args(["-m", "venv"]).arg(&own.0))?;
+            run(Command::new(python).args(["-m", "venv"]).arg(&environment.0))?;
         }
         // Dependency groups came with this version.
-        run(own.install().arg("pip>=25.1"))?;
-        Ok(own)
+        run(environment.install().arg("pip>=25.1"))?;
+        Ok(environment)
     }
 
     fn interpreter(&self) -> PathBuf {
@@ -61,9 +61,11 @@ impl Environment {
     }
 }
 
-pub(crate) fn test(arguments: &[String]) -> Outcome {
-    let environment = Environment::new("test")?;
-    run(environment.install().args(["--group", "test"]))?;
+/// Tests beside the latest packages, or beside the `lowest` that ours declares.
+pub(crate) fn test(lowest: bool, arguments: &[String]) -> Outcome {
+    let group = if lowest { "lowest" } else { "test" };
+    let environment = Environment::new(group)?;
+    run(environment.install().args(["--group", group]))?;
     environment.install_treewise()?;
     run(environment.python().args(["-m", "pytest"]).args(arguments))
 }

@@ -105,7 +105,7 @@ def test_every_model_answers_by_partition(mixed, bent, regimes):
     assert_allclose(density.score(parted), density.score(frame))
 
     (x, y), model = bent, treewise.HMERegressor().fit(*bent)
-    lazy, eager = (model.predict_distribution(own) for own in (da.from_array(x, 400), x))
+    lazy, eager = (model.predict_distribution(rows) for rows in (da.from_array(x, 400), x))
     assert_allclose(lazy.interval().compute(), eager.interval())
     assert_allclose(lazy.log_density(y).compute(), eager.log_density(y))
     draws = model.predict_distribution(da.zeros((200, 2), chunks=100)).sample(random_state=0)

@@ -73,7 +73,8 @@ def test_one_expert_is_logistic_regression_for_any_labels(rng, labels):
 
 
 @pytest.mark.parametrize(
-    "form", [pd.DataFrame, lambda own: pd.DataFrame(own).astype({"kind": "category"}), pl.DataFrame]
+    "form",
+    [pd.DataFrame, lambda cells: pd.DataFrame(cells).astype({"kind": "category"}), pl.DataFrame],
 )
 def test_text_is_categories_and_may_be_missing(bent, form):
     x, y = bent

@@ -91,6 +91,6 @@ def test_the_manual_s_examples_run(tmp_path, root, monkeypatch):
         r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.DOTALL
     ):
         exec(code, names)  # noqa: S102
-    before, after = (names[own].get_data("Fp1").std() for own in ("raw", "cleaned"))
+    before, after = (names[name].get_data("Fp1").std() for name in ("raw", "cleaned"))
     assert after < before
     assert (tmp_path / "report.html").exists()

@@ -18,8 +18,8 @@ def test_the_filter_is_the_forward_recursion_of_the_attributes(fitted):
     means, deviations = (
         [
             v
-            for v, *own in zip(table["estimate"], table["kind"], table["term"], strict=True)
-            if own == ["expert", term]
+            for v, *labels in zip(table["estimate"], table["kind"], table["term"], strict=True)
+            if labels == ["expert", term]
         ]
         for term in ("(intercept)", "(deviation)")
     )

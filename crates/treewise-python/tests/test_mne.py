@@ -30,8 +30,8 @@ def assert_same(found, want):
 def test_apply_the_sources_and_the_maps_are_ours(tmp_path, raw, model, is_referenced):
     raw = raw.set_eeg_reference() if is_referenced else raw
     x = raw.get_data("eeg").T
-    model.fit(x).to_mne(raw).save(tmp_path / "own-ica.fif")
-    for ica in (model.to_mne(raw.info), mne.preprocessing.read_ica(tmp_path / "own-ica.fif")):
+    model.fit(x).to_mne(raw).save(tmp_path / "our-ica.fif")
+    for ica in (model.to_mne(raw.info), mne.preprocessing.read_ica(tmp_path / "our-ica.fif")):
         assert_same(
             ica.apply(raw.copy(), exclude=[0, 2]).get_data("eeg").T, model.remove(x, [0, 2])
         )
@@ -41,7 +41,7 @@ def test_apply_the_sources_and_the_maps_are_ours(tmp_path, raw, model, is_refere
 
 
 def test_channels_are_matched_by_name_and_another_unit_is_noticed(raw):
-    frame = pd.DataFrame(1e6 * raw.get_data("eeg").T, columns=[f"{own}." for own in NAMES])
+    frame = pd.DataFrame(1e6 * raw.get_data("eeg").T, columns=[f"{name}." for name in NAMES])
     model = treewise.ICA().fit(frame.iloc[:, ::-1])
     with pytest.raises(ValueError, match="set `unit`"):
         model.to_mne(raw)
@@ -55,3 +55,30 @@ def test_mne_draws_a_map_of_each_component(raw, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     ica = treewise.ICA().fit(raw.get_data("eeg").T).to_mne(raw)
     assert [len(axes.images) for axes in ica.plot_components(show=False).axes] == [1] * 7
+
+
+def test_a_thousandfold_unit_is_noticed_and_each_channel_may_have_its_own(raw):
+    raw.set_channel_types({"O1": "mag", "O2": "mag"}, on_unit_change="ignore")
+    data, units = raw.get_data(NAMES).T, np.array([1e-6] * 5 + [1e-3] * 2)
+    model = treewise.ICA().fit(data / units)
+    with pytest.raises(ValueError, match=r"mag channels.*set `unit`"):
+        model.to_mne(raw, unit=1e-6)
+    cleaned = model.to_mne(raw, unit=units).apply(raw.copy(), exclude=[1])
+    assert_same(cleaned.get_data(NAMES).T, units * model.remove(data / units, [1]))
+
+
+def test_a_projector_that_the_fit_never_saw_is_not_applied(raw):
+    x = raw.get_data("eeg").T
+    model = treewise.ICA().fit(x)
+    projected = raw.copy().set_eeg_reference(projection=True).apply_proj()
+    cleaned = model.to_mne(projected.info).apply(raw.copy(), exclude=[0])
+    assert_same(cleaned.get_data("eeg").T, model.remove(x, [0]))
+
+
+def test_a_model_file_states_its_units(tmp_path, root, command_line):
+    path = root / "examples/eeg.edf"
+    command_line("separate", path, "--method", "picard", "-o", "model.json")
+    command_line("clean", "model.json", path, "--drop", "0", "-o", "cleaned.csv")
+    raw = mne.io.read_raw_edf(path, preload=True)
+    cleaned = treewise.load(tmp_path / "model.json").to_mne(raw).apply(raw, exclude=[0])
+    assert_same(1e6 * cleaned.get_data().T, pd.read_csv(tmp_path / "cleaned.csv").to_numpy())

@@ -110,7 +110,7 @@ def test_padding_is_left_out_and_spikes_keep_their_rows(mixed):
     x[700] *= 1000
     with pytest.warns(treewise.FitWarning) as caught:
         treewise.ICA().fit(x)
-    assert any(str(own.message).endswith("rows 700") for own in caught)
+    assert any(str(found.message).endswith("rows 700") for found in caught)
 
 
 def test_the_iteration_limit_is_a_convergence_warning(mixed):

@@ -106,8 +106,16 @@ impl Warning {
     pub fn is_about_convergence(&self) -> bool {
         matches!(
             self.kind,
-            WarningKind::Separation(SeparationWarning::IterationLimit)
-                | WarningKind::Experts(ExpertsWarning::IterationLimit)
+            WarningKind::Separation(
+                SeparationWarning::IterationLimit
+                    | SeparationWarning::LineSearchFailed
+                    | SeparationWarning::FactorisationFailed
+                    | SeparationWarning::MoveBudget
+            ) | WarningKind::Experts(
+                ExpertsWarning::IterationLimit
+                    | ExpertsWarning::Stalled { .. }
+                    | ExpertsWarning::SizeLimit
+            )
         )
     }
 
@@ -139,6 +147,9 @@ impl Warning {
             WarningKind::Separation(SeparationWarning::IterationLimit)
             | WarningKind::Experts(ExpertsWarning::IterationLimit) => {
                 (any(Setting::MaxIterations), "")
+            }
+            WarningKind::Experts(ExpertsWarning::OtherFamily { family }) => {
+                (with(Setting::Family, Stated::Name(family.name().into())), "")
             }
             WarningKind::Experts(ExpertsWarning::Drift) => (any(Setting::Memory), ""),
             _ => (Vec::new(), ""),

@@ -34,7 +34,7 @@ def unmasked(data: Data) -> Data:
 
 
 def numbers(data: Data, name: str, **checks: Any) -> Data:
-    """Checked numbers. A Dask collection stays as it is, and its values are checked where they are."""
+    """Checked numbers. A Dask collection stays lazy, and its values are checked where they are."""
     if is_dask(data):
         return data
     return check_array(unmasked(data), dtype=np.float64, input_name=name, **checks)

@@ -132,7 +132,7 @@ class GaussianMixture(Density, Incremental):
         return self
 
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "Self":
-        """Learn from one more batch, by on-line EM. The first 4,096 rows or so should be typical."""
+        """Learn from one more batch, by on-line EM. The first 4,096 rows should be typical."""
         rows = self._table(X, is_new=not self.__sklearn_is_fitted__())
         self._learn(rows, sample_weight, model="mixture")
         return self

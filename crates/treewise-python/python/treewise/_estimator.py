@@ -63,7 +63,9 @@ def _reseeded(question: Question, part: int) -> Question:
     only = question.get("only")
     if not (isinstance(only, dict) and "draw" in only):
         return question
-    return {"only": {"draw": int(np.random.SeedSequence([only["draw"], part]).generate_state(1)[0])}}
+    return {
+        "only": {"draw": int(np.random.SeedSequence([only["draw"], part]).generate_state(1)[0])}
+    }
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -201,7 +203,9 @@ class Estimator(BaseEstimator):
             elif labels and set(labels) >= set(getattr(self, "_labels", [None])):
                 X = _frames.selected(X, self._labels)
             elif self.n_features_in_ and (hasattr(self, "feature_names_in_") or is_labelled):
-                message = "X does not have the feature names of the fit, so its columns go by position"
+                message = (
+                    "X does not have the feature names of the fit, so its columns go by position"
+                )
                 warnings.warn(message, UserWarning, stacklevel=4)
         _frames.refuse_dates(X)
         return X
@@ -266,7 +270,9 @@ class Estimator(BaseEstimator):
 
         if not rows.is_lazy:
             return both(rows.held())
-        answers, columns = zip(*self._partitions(rows, in_sequences=in_sequences).map(both), strict=True)
+        answers, columns = zip(
+            *self._partitions(rows, in_sequences=in_sequences).map(both), strict=True
+        )
         return np.concatenate(answers), np.concatenate(columns)
 
     def _draw(self, count: int, random_state: RandomState, name: str) -> Floats:

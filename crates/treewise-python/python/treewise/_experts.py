@@ -41,9 +41,9 @@ class Experts(Tree, Incremental):
         self._forget()
         inputs = self._inputs(X, is_new=True)
         targets = self._new_targets(y, None, has_classes=has_classes)
-        if not (has_classes or is_dask(y)):
-            if np.isnan(targets.data.reshape(len(targets.data), -1)).all(axis=1).any():
-                raise ValueError("Input y contains NaN in a whole row; drop the rows without a target")
+        is_held = not (has_classes or is_dask(y))
+        if is_held and np.isnan(targets.data.reshape(len(targets.data), -1)).all(axis=1).any():
+            raise ValueError("Input y contains NaN in a whole row; drop the rows without a target")
         return self._new_rows((inputs, targets), offset)
 
     def _batch(self, X: Data, y: Data, offset: Data, *, has_classes: bool) -> Rows:
@@ -104,7 +104,9 @@ class HMERegressor(RegressorMixin, Experts):
 
     def _roles(self) -> dict[str, Any]:
         if isinstance(self.family, str) and HAS_CLASSES.get(self.family):
-            raise ValueError(f"family must be one of numbers, not {self.family!r}; use HMEClassifier")
+            raise ValueError(
+                f"family must be one of numbers, not {self.family!r}; use HMEClassifier"
+            )
         return super()._roles()
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, offset: Data = None) -> "Self":
@@ -171,7 +173,9 @@ class HMEClassifier(ClassifierMixin, Experts):
         """As `HMERegressor.partial_fit`. The first batch must have all the `classes` too."""
         rows = self._batch(X, y, offset, has_classes=True)
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-            raise ValueError(f"the first batch has the classes {self.classes_}; give it every class")
+            raise ValueError(
+                f"the first batch has the classes {self.classes_}; give it every class"
+            )
         self._learn(rows, sample_weight, **self._roles())
         return self
 

@@ -138,7 +138,9 @@ class HiddenMarkovTree(Tree):
         past = self._held(self._sequences(X, y, None, offset))
         ahead = self._held(self._without_targets(future, future_offset, "future"))
         names = [name for key in past.arrays for name in key if name != self._sequence]
-        joined = [np.concatenate([part.columns([name]) for part in (past, ahead)]) for name in names]
+        joined = [
+            np.concatenate([part.columns([name]) for part in (past, ahead)]) for name in names
+        ]
         blocks = tuple(
             Block((name,), values, (0,) * (values.dtype == object))
             for name, values in zip(names, joined, strict=True)

@@ -41,14 +41,18 @@ def _units(model: Any, unit: Any) -> Any:
         return next(filter(None, factors), 1.0)
 
     units = np.asarray([stated(name) for name in model._names()] if unit is None else unit, float)
-    if units.shape not in [(), (model.n_features_in_,)] or not np.all((units > 0) & (units < np.inf)):
+    if units.shape not in [(), (model.n_features_in_,)] or not np.all(
+        (units > 0) & (units < np.inf)
+    ):
         raise ValueError(f"unit must be a number above 0, or one for each column, not {unit!r}")
     return np.broadcast_to(units, model.n_features_in_)
 
 
 def _check_units(recording: Any, picks: list[int], kinds: Any, powers: Any) -> None:
     """Compares each kind of channel with the `powers` that the model gives them."""
-    variances = np.var(recording.get_data(picks=picks), axis=-1).reshape(-1, len(picks)).mean(axis=0)
+    variances = (
+        np.var(recording.get_data(picks=picks), axis=-1).reshape(-1, len(picks)).mean(axis=0)
+    )
     for kind in np.unique(kinds[powers > 0]):
         chosen = (kinds == kind) & (powers > 0)
         ratio = np.sqrt(np.median(variances[chosen] / powers[chosen]))

@@ -73,10 +73,13 @@ def settings_of(parameters: dict[str, Any], task: str) -> dict[str, Any]:
 
 def parameters_of(specification: dict[str, Any], options: dict[str, str]) -> dict[str, Any]:
     """The parameters, among those of `options`, that a saved `specification` sets."""
-    given = {**specification, **{"experts": key for key in SEARCHES if key in specification}}
+    given = dict(specification)
+    for search in given.keys() & SEARCHES:
+        given["experts"] = search
     for key in ("experts", "depth", "gaussians"):
         if isinstance(given.get(key), list) and len(given[key]) == 1:
             given[key] = given[key][0]
+    given.setdefault("standard_errors", not {"online", "subsample"} & given.keys())
     if given.get("model") == "gaussian":
         given["gaussians"] = 1
     if given.get("covariance") == "diagonal":

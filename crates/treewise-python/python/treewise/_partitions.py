@@ -1,4 +1,4 @@
-"""Rows on Dask, in partitions that keep each row together. Dask is imported only for its own data."""
+"""Rows on Dask, in partitions that keep each row together. Dask is imported only for those."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from ._rows import Arrays, Block, Part, Rows, require_rows
 
 @dataclass(frozen=True)
 class _Pieces:
-    """Some columns in pieces of these `heights`. Each piece is `Arrays`, or a task that gives them."""
+    """Some columns in pieces of these `heights`. Each is a task that gives `Arrays`."""
 
     names: tuple[str, ...]
     heights: Sequence[int]
@@ -32,7 +32,9 @@ def _converted(blocks: Sequence[Block], *pieces: Any) -> Arrays:
     indices = [piece.index for piece in pieces if hasattr(piece, "iloc")]
     for index in indices[1:]:
         if not index.equals(indices[0]) and index.sort_values().equals(indices[0].sort_values()):
-            raise ValueError("X and y hold the same rows in different orders; take both from one frame")
+            raise ValueError(
+                "X and y hold the same rows in different orders; take both from one frame"
+            )
     held = [replace(block, data=piece) for block, piece in zip(blocks, pieces, strict=True)]
     return {names: values for block in held for names, values in block.arrays().items()}
 
@@ -49,7 +51,9 @@ def _of_frames(blocks: Sequence[Block], heights: Sequence[int]) -> _Pieces:
 def _of_array(block: Block) -> _Pieces:
     import dask
 
-    array = block.data.copy().compute_chunk_sizes() if np.isnan(block.data.shape).any() else block.data
+    array = (
+        block.data.copy().compute_chunk_sizes() if np.isnan(block.data.shape).any() else block.data
+    )
     array = array.rechunk({1: -1}) if array.ndim > 1 else array
     convert = dask.delayed(partial(_converted, [replace(block, data=None)]))
     pieces = [convert(piece) for piece in array.to_delayed(optimize_graph=False).ravel()]
@@ -84,7 +88,7 @@ def _taken(part: Part, rows: Any) -> Arrays:
 
 
 class Partitions:
-    """The `parts` of some rows, of these `heights`. If rows are `in_sequences`, no part cuts one."""
+    """The `parts` of some rows, of these `heights`. `in_sequences`, no part cuts a sequence."""
 
     def __init__(
         self, rows: Rows, keywords: dict[str, str], threads: int, *, in_sequences: bool = False
@@ -95,13 +99,15 @@ class Partitions:
         held = [block.arrays() for block in rows.blocks if not is_dask(block.data)]
         shuffles = {_shuffles(columns) for columns in lazy} if len(lazy) + len(held) > 1 else set()
         if any(shuffles) and (held or len(shuffles) > 1):
-            message = "a shuffle may reorder some of the data apart from the rest; pass columns of one Dask frame"
+            message = "a shuffle may part X from the other data; pass columns of one Dask frame"
             warnings.warn(message, FitWarning, stacklevel=2)
         self.count, self._keywords, self._threads = int(sum(lazy[0].heights)), keywords, threads
         for columns in lazy:
             require_rows(columns.names, sum(columns.heights), self.count)
         lengths, numbers = rows.numbering(self.count)
-        in_memory = {names: values for arrays in [*held, numbers] for names, values in arrays.items()}
+        in_memory = {
+            names: values for arrays in [*held, numbers] for names, values in arrays.items()
+        }
         for names, values in in_memory.items():
             require_rows(names or ["X"], len(values), self.count)
 
@@ -142,7 +148,9 @@ class Partitions:
 
         tasks = [dask.delayed(job)(part) for job, part in zip(jobs, self.parts, strict=True)]
         shapes = zip(tasks, self.heights, strict=True)
-        return da.concatenate([da.from_delayed(task, (rows, width), float) for task, rows in shapes])
+        return da.concatenate(
+            [da.from_delayed(task, (rows, width), float) for task, rows in shapes]
+        )
 
 
 def _reply(request: bytes, keywords: dict[str, str], threads: int, part: Part) -> bytes:

@@ -78,17 +78,20 @@ class Predictive:
         """A draw for each row on its own, or `n_samples` of them on a last axis."""
         if n_samples is not None and n_samples < 1:
             raise ValueError(f"n_samples must be 1 or more, not {n_samples}")
-        seeds = np.random.SeedSequence(seed_of(random_state)).generate_state(n_samples or 1)
-        first = self._tree._as_given(self._ask({"draw": int(seeds[0])}))
+        seeds = np.random.SeedSequence(seed_of(random_state))
+
+        def draw(seed: Any) -> Data:
+            return self._tree._as_given(self._ask({"draw": int(seed)}))
+
+        first = draw(seeds.generate_state(1)[0])
         if n_samples is None:
             return first
-        others = (self._tree._as_given(self._ask({"draw": int(seed)})) for seed in seeds[1:])
         if not isinstance(first, np.ndarray):
-            return np.stack([first, *others], axis=-1)
+            return np.stack([draw(seed) for seed in seeds.generate_state(n_samples)], axis=-1)
         # One allocation, so that too many draws are a MemoryError at once.
         draws = np.repeat(first[..., None], n_samples, axis=-1)
-        for k, values in enumerate(others, 1):
-            draws[..., k] = values
+        for k, seed in enumerate(seeds.generate_state(n_samples)[1:], 1):
+            draws[..., k] = draw(seed)
         return draws
 
 

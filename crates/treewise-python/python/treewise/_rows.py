@@ -14,6 +14,10 @@ Arrays: TypeAlias = dict[tuple[str, ...], Any]
 column of words and `None`."""
 
 
+def _word(cell: Any) -> str | None:
+    return None if cell is None or (isinstance(cell, float) and np.isnan(cell)) else str(cell)
+
+
 @dataclass(frozen=True)
 class Block:
     """Some columns as the user gave them, in memory or on Dask. Those in `text` hold words."""
@@ -29,9 +33,7 @@ class Block:
             columns = zip(self.names, _frames.columns_of(data, self.text), strict=True)
             return {(name,): values[:, None] for name, values in columns}
         if self.text:
-            cells = np.ravel(data).tolist()
-            # Only NaN differs from itself.
-            words = np.array([None if c is None or c != c else str(c) for c in cells], object)
+            words = np.array([_word(cell) for cell in np.ravel(data).tolist()], object)
             return {self.names: words[:, None]}
         values = np.asarray(unmasked(data), np.float64)
         return {self.names: values.reshape(len(values), len(self.names))}

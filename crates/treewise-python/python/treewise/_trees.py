@@ -22,7 +22,8 @@ def saved_classes(names: list[str], class_type: str | None) -> Any:
     """The classes of a model file, as the simplest type that keeps each one's spelling."""
     if class_type is None and [name.lower() for name in names] == ["false", "true"]:
         return np.array([False, True])
-    for kind in {None: [int, float], "float": [float]}.get(class_type, []):
+    kinds: dict[str | None, list[type]] = {None: [int, float], "float": [float]}
+    for kind in kinds.get(class_type, []):
         try:
             values = [kind(name) for name in names]
         except ValueError:
@@ -150,7 +151,9 @@ class Tree(Likelihood):
             return Block(self._targets, values, () if is_exact else (0,))
         width = 1 if values.ndim == 1 else len(_frames.labels_of(values) or []) or values.shape[1]
         if width != len(self._targets):
-            raise ValueError(f"y has {width} columns, but the model has {len(self._targets)} targets")
+            raise ValueError(
+                f"y has {width} columns, but the model has {len(self._targets)} targets"
+            )
         return Block(self._targets, values)
 
     def _known_targets(self, y: Data) -> Block:
@@ -162,7 +165,10 @@ class Tree(Likelihood):
 
     def _new_targets(self, y: Data, names: list[str] | None, *, has_classes: bool) -> Block:
         """The targets of a new fit. They go by `names`, or by their own, or else are called y."""
-        values, names = self._target_values(y, has_classes=has_classes), names or _frames.names_of(y)
+        values, names = (
+            self._target_values(y, has_classes=has_classes),
+            names or _frames.names_of(y),
+        )
         self._is_flat, self._has_named_targets = values.ndim == 1, names is not None
         if names is None:
             width = 1 if self._is_flat else len(_frames.labels_of(values) or []) or values.shape[1]
@@ -199,7 +205,9 @@ class Tree(Likelihood):
         if y is None and not inputs.names:
             # A table needs a column to have rows.
             inputs = Block((_frames.unused("row", self._targets),), np.zeros(len(inputs.data)))
-        return self._with_offset((inputs,) if y is None else (inputs, self._known_targets(y)), X, offset)
+        return self._with_offset(
+            (inputs,) if y is None else (inputs, self._known_targets(y)), X, offset
+        )
 
     def _by_class(self, prediction: Data) -> Data:
         """The probability of each of `classes_` in a prediction."""

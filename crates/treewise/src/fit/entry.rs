@@ -62,7 +62,9 @@ fn fit_form(spec: &Spec, form: Form<'_>, control: &Control) -> Result<ModelFile,
             }
         }
     }?;
-    file.specification = Some(spec.clone());
+    // Asking for standard errors is the default, except that it can be refused.
+    let standard_errors = spec.standard_errors.filter(|&is_wanted| !is_wanted);
+    file.specification = Some(Spec { standard_errors, ..spec.clone() });
     Ok(file)
 }
 
