@@ -49,7 +49,7 @@ impl ReadOptions {
         Self { header: Some(header), ..self }
     }
 
-    /// Names the sheet of a workbook. The default is the first that holds anything.
+    /// Names the sheet of a workbook. The default is the first that is neither empty nor a cover.
     #[must_use]
     pub fn sheet(self, name: impl Into<String>) -> Self {
         Self { sheet: Some(name.into()), ..self }

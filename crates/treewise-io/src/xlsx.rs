@@ -19,6 +19,7 @@ const MOST_ROWS: u32 = 1 << 20;
 const MOST_EMPTY: usize = 1 << 24;
 /// The most bytes that a workbook may unpack to.
 const MOST_BYTES: u128 = 1 << 32;
+const MOST_COVER_LINES: usize = 20;
 const DAY_IN_MILLISECONDS: f64 = 86_400_000.0;
 
 enum Cell {
@@ -142,7 +143,14 @@ fn table_of(cells: &Cells, options: &ReadOptions) -> Result<Loaded, IoError> {
     text::read(Cursor::new(as_text(cells, mark)?), &options)
 }
 
-/// Reads the sheet that `options` name, or else the first that holds anything.
+/// Whether a sheet holds at most a few lines of text in one column, as a cover does.
+fn is_cover(cells: &Cells) -> bool {
+    let columns: BTreeSet<u32> = cells.keys().map(|&(_, column)| column).collect();
+    let is_text = |cell: &Cell| matches!(cell, Cell::Text(_));
+    cells.len() <= MOST_COVER_LINES && columns.len() <= 1 && cells.values().all(is_text)
+}
+
+/// Reads the sheet that `options` name, or else the first that is neither empty nor a cover.
 pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Loaded, IoError> {
     verify(file)?;
     let damaged = |error: XlsxError| IoError::Workbook(error.to_string());
@@ -152,21 +160,24 @@ pub(crate) fn read(file: &[u8], options: &ReadOptions) -> Result<Loaded, IoError
         return Err(IoError::Sheet { name: name.clone(), known: sheets });
     }
     let is_wanted = |sheet: &&String| options.sheet.as_ref().is_none_or(|name| name == *sheet);
+    let mut chosen = None;
     for sheet in sheets.iter().filter(is_wanted) {
         let cells = match cells(&mut book, sheet) {
             Err(XlsxError::NotAWorksheet(_)) => continue,
             cells => cells.map_err(damaged)?,
         };
-        if !cells.is_empty() {
-            let mut loaded = table_of(&cells, options)?;
-            if options.sheet.is_none() && sheets.len() > 1 {
-                let all = quoted(&sheets);
-                loaded
-                    .notes
-                    .push(format!("read sheet {sheet:?} of {all}; name a sheet to read another"));
-            }
-            return Ok(loaded);
+        if !is_cover(&cells) {
+            chosen = Some((sheet, cells));
+            break;
+        } else if !cells.is_empty() {
+            chosen.get_or_insert((sheet, cells));
         }
     }
-    Err(IoError::NoRows)
+    let (sheet, cells) = chosen.ok_or(IoError::NoRows)?;
+    let mut loaded = table_of(&cells, options)?;
+    if options.sheet.is_none() && sheets.len() > 1 {
+        let all = quoted(&sheets);
+        loaded.notes.push(format!("read sheet {sheet:?} of {all}; name a sheet to read another"));
+    }
+    Ok(loaded)
 }

@@ -255,6 +255,7 @@ fn audio_gives_no_channel_a_loudspeaker() {
 #[test]
 fn typed_cells_keep_their_type_whatever_the_text_cells_hold() {
     let mut book = Workbook::new();
+    book.add_worksheet().write(0, 0, "A cover").unwrap();
     let sheet = book
         .add_worksheet()
         .write_row(0, 0, ["x", "typed", "when", "clock", "took", "zip"])

@@ -475,6 +475,9 @@ fn any_numeral() -> impl Strategy<Value = String> {
     prop_oneof![
         3 => (0..9usize, value).prop_map(|(program, value)| written_by(program, value)),
         1 => "[-+]?[0-9]{1,20}(\\.[0-9]{1,20})?([eE][-+]?[0-9]{1,3})?",
+        2 => "-?[1-9][0-9]{0,3}\\.[0-9]{12,17}",
+        // Halfway between two floats, and just beside that.
+        1 => "45035996273[0-9]{5}\\.(5|49|51)",
         1 => "-?[019]{1,2}(\\.[09]{0,18}[0-9])?(e[-+]?[01]{1,2})?",
     ]
 }

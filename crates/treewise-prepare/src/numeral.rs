@@ -5,6 +5,9 @@ const MOST_DIGITS: usize = 19;
 /// Decimals of up to so many digits each have their own `f64`.
 pub(crate) const SAFE_DIGITS: usize = 15;
 
+/// The bits of an `f64` that hold its fraction.
+const FRACTION: u64 = (1 << 52) - 1;
+
 /// The first powers of `base`.
 const fn powers<const N: usize>(base: u128) -> [u128; N] {
     let (mut powers, mut k) = ([1; N], 1);
@@ -93,7 +96,7 @@ impl Scaled {
         let bits = value.abs().to_bits();
         let spacing = *FIVES.get(usize::try_from(power).ok()?)?;
         let shift = u32::try_from(1075 - (bits >> 52) as i32 - power).ok()?;
-        let fraction = u128::from(bits & ((1 << 52) - 1) | 1 << 52);
+        let fraction = u128::from((bits & FRACTION) + FRACTION + 1);
         (shift < 120).then(|| Self { value: fraction * spacing, shift, spacing })
     }
 
@@ -155,13 +158,29 @@ impl<'a> Numeral<'a> {
         self.decimals as i32 - self.exponent
     }
 
-    /// The value, where one division of two exact numbers gives it.
+    /// The nearest `f64`, for the usual numerals whose digits give it without a second reading.
     #[inline]
     pub fn quick_value(&self) -> Option<f64> {
         let divisor = TENS.get(usize::try_from(self.power()).ok()?)?;
-        let size =
-            (self.significant <= SAFE_DIGITS).then(|| self.mantissa as i64 as f64 / divisor)?;
-        Some(f64::from_bits(size.to_bits() | u64::from(self.is_negative) << 63))
+        // A short mantissa is exact, so its quotient is rounded only once.
+        let mut bits = (self.mantissa as f64 / divisor).to_bits();
+        if self.significant > SAFE_DIGITS {
+            bits = self.corrected(bits)?;
+        }
+        Some(f64::from_bits(bits | u64::from(self.is_negative) << 63))
+    }
+
+    /// The `bits` of an estimate or of a neighbour, whichever is provably nearest to the numeral.
+    #[inline]
+    fn corrected(&self, bits: u64) -> Option<u64> {
+        let Scaled { value, shift, spacing } = Scaled::new(f64::from_bits(bits), self.power())?;
+        let twice_error = ((u128::from(self.mantissa) << shift) as i128 - value as i128) << 1;
+        let spacing = spacing as i128;
+        let step = i64::from(twice_error > spacing) - i64::from(twice_error < -spacing);
+        // A tie has a rule of its own, and the spacing changes at a power of two.
+        let is_nearest = twice_error.abs() != spacing && twice_error.abs() < 3 * spacing;
+        let is_regular = (2..FRACTION - 1).contains(&(bits & FRACTION));
+        (is_nearest && is_regular).then(|| bits.wrapping_add_signed(step))
     }
 
     /// Whether the digits before the decimal mark are a lone zero.
