@@ -1,11 +1,11 @@
 //! Affine maps of every row of a table, blocked and threaded.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 use treewise_core::Samples;
 
 use crate::Matrix;
+use crate::matmul::multiply;
 use crate::signals::{BLOCK, Signals};
 
 /// Fills `rows` with rows of `x` from `first` on, less `centre`.
@@ -29,7 +29,7 @@ fn map_block(
     scratch.resize(out.nrows() * x.columns(), 0.0);
     centred_rows(x, centre, first, scratch);
     let rows = MatRef::from_row_major_slice(scratch, out.nrows(), x.columns());
-    matmul(out, Accum::Replace, rows, weights.view().transpose(), 1.0, Par::Seq);
+    multiply(out, rows, weights.view().transpose());
 }
 
 /// `weights` times (row - `centre`), for each row of `x`.

@@ -7,7 +7,9 @@ use rand_distr::StandardNormal;
 use treewise_core::internal::Rng;
 
 use crate::Matrix;
+use crate::matmul::faer_runs_here;
 use crate::parallel::pairs;
+use crate::portable;
 
 fn is_finite(a: &Matrix) -> bool {
     a.as_slice().iter().all(|v| v.is_finite())
@@ -15,9 +17,13 @@ fn is_finite(a: &Matrix) -> bool {
 
 /// The inverse and ln |det|, or `None` for a singular matrix.
 pub fn inverse(a: &Matrix) -> Option<(Matrix, f64)> {
-    let lu = a.view().partial_piv_lu();
-    let log_det: f64 = (0..a.rows()).map(|i| lu.U()[(i, i)].abs().ln()).sum();
-    let inverse = Matrix::from_view(lu.inverse().as_ref());
+    let (inverse, log_det) = if faer_runs_here() {
+        let lu = a.view().partial_piv_lu();
+        let log_det: f64 = (0..a.rows()).map(|i| lu.U()[(i, i)].abs().ln()).sum();
+        (Matrix::from_view(lu.inverse().as_ref()), log_det)
+    } else {
+        portable::inverse(a)
+    };
     (log_det.is_finite() && is_finite(&inverse)).then_some((inverse, log_det))
 }
 
@@ -30,24 +36,50 @@ fn cholesky(a: &Matrix) -> Option<(faer::linalg::solvers::Llt<f64>, f64)> {
 
 /// ln det of a symmetric matrix, or `None` unless it is positive definite.
 pub fn cholesky_log_det(a: &Matrix) -> Option<f64> {
-    Some(cholesky(a)?.1)
+    Some(if faer_runs_here() { cholesky(a)?.1 } else { portable::cholesky(a)?.1 })
 }
 
 /// The inverse and ln det of a symmetric matrix, or `None` unless it is positive definite.
 pub fn cholesky_inverse(a: &Matrix) -> Option<(Matrix, f64)> {
+    if !faer_runs_here() {
+        return portable::cholesky(a).map(|(factor, log_det)| (factor.inverse(), log_det));
+    }
     let (llt, log_det) = cholesky(a)?;
     Some((Matrix::from_view(llt.inverse().transpose()), log_det))
 }
 
 /// The eigenvalues of a symmetric matrix, largest first, and its eigenvectors as rows.
 pub fn symmetric_eigen(a: &Matrix) -> Option<(Vec<f64>, Matrix)> {
+    if !faer_runs_here() {
+        return is_finite(a).then(|| portable::symmetric_eigen(a))?;
+    }
     let eigen = is_finite(a).then(|| a.view().self_adjoint_eigen(Side::Lower).ok())??;
     let values = eigen.S().column_vector().iter().rev().copied().collect();
     Some((values, Matrix::from_view(eigen.U().transpose().reverse_rows())))
 }
 
+/// The number of positive eigenvalues, from the lower triangle of a symmetric matrix.
+///
+/// By Sylvester's law of inertia, the block-diagonal B of the factorisation L B Lᵀ has as many.
+pub(crate) fn positive_eigenvalues(a: &Matrix) -> usize {
+    if !faer_runs_here() {
+        let (values, _) = portable::symmetric_eigen(a).unwrap_or_default();
+        return values.iter().filter(|&&value| value > 0.0).count();
+    }
+    let factors = a.view().lblt(Side::Lower);
+    let (diagonal, below) = (factors.B_diag(), factors.B_subdiag());
+    // A block of two rows has one eigenvalue of each sign.
+    let starts_block = |i: usize| below[i] != 0.0;
+    let is_counted =
+        |&i: &usize| starts_block(i) || (diagonal[i] > 0.0 && (i == 0 || !starts_block(i - 1)));
+    (0..a.rows()).filter(is_counted).count()
+}
+
 /// The matrix with orthonormal rows that is closest to one no taller than it is wide.
 pub fn nearest_orthogonal(a: &Matrix) -> Option<Matrix> {
+    if !faer_runs_here() {
+        return is_finite(a).then(|| portable::nearest_orthogonal(a))?.filter(is_finite);
+    }
     let svd = is_finite(a).then(|| a.view().thin_svd().ok())??;
     Some(Matrix::product(svd.U(), svd.V().transpose()))
 }
@@ -100,6 +132,45 @@ mod tests {
             assert_close(&(&inverse * &a), &Matrix::identity(5), 1e-12);
             assert!((log_det - 120f64.ln()).abs() < 1e-12);
         }
+    }
+
+    #[test]
+    fn the_portable_factorisations_agree_with_faers() {
+        for size in [1, 2, 9, 40] {
+            let rng = &mut random_stream(size as u64, 0);
+            let mut normal =
+                |rows, columns| Matrix::from_fn(rows, columns, |_, _| rng.sample(StandardNormal));
+            let (square, wide) = (normal(size, size), normal(size, size + 3));
+            let (want, found) = (inverse(&square).unwrap(), portable::inverse(&square));
+            assert_close(&found.0, &want.0, 1e-9);
+            assert!((found.1 - want.1).abs() < 1e-10);
+
+            let gram = &wide * &wide.transpose();
+            let (want, found) =
+                (cholesky_inverse(&gram).unwrap(), portable::cholesky(&gram).unwrap());
+            assert_close(&found.0.inverse(), &want.0, 1e-9);
+            assert!((found.1 - want.1).abs() < 1e-10);
+
+            let (want, found) =
+                (symmetric_eigen(&square).unwrap(), portable::symmetric_eigen(&square).unwrap());
+            for k in 0..size {
+                assert!((found.0[k] - want.0[k]).abs() < 1e-12);
+                assert!(
+                    (crate::matrix::dot(found.1.row(k), want.1.row(k)).abs() - 1.0).abs() < 1e-12
+                );
+            }
+            assert_eq!(
+                positive_eigenvalues(&square),
+                want.0.iter().filter(|&&value| value > 0.0).count()
+            );
+            assert_close(
+                &portable::nearest_orthogonal(&wide).unwrap(),
+                &nearest_orthogonal(&wide).unwrap(),
+                1e-12,
+            );
+        }
+        assert!(!portable::inverse(&Matrix::from_fn(3, 3, |i, _| i as f64)).1.is_finite());
+        assert!(portable::cholesky(&Matrix::from_fn(2, 2, |i, j| (1 + (i ^ j)) as f64)).is_none());
     }
 
     #[test]

@@ -22,8 +22,13 @@ mod elementary;
 mod joint_diagonal;
 mod lanes;
 mod lbfgs;
+mod leading;
+mod matmul;
 mod matrix;
+mod moments;
 mod parallel;
+mod portable;
+mod principal;
 mod products;
 mod residuals;
 mod rounding;
@@ -61,4 +66,5 @@ pub mod internal {
     pub use crate::strips::{
         STRIP, STRIP_PAD, Strip, add_weighted_gram, add_weighted_sums, combine_strips, strip_dot,
     };
+    pub use crate::whitening::whiten;
 }

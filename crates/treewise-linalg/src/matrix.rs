@@ -2,9 +2,10 @@
 
 use std::ops::{Index, IndexMut, Mul};
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef};
 use treewise_core::{DataError, Samples};
+
+use crate::matmul::multiply;
 
 /// A dense matrix of `f64`, stored row by row and indexed by `[(row, column)]`.
 ///
@@ -116,7 +117,7 @@ impl Matrix {
 
     pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Self {
         let mut out = Self::zeros(left.nrows(), right.ncols());
-        matmul(out.view_mut(), Accum::Replace, left, right, 1.0, Par::Seq);
+        multiply(out.view_mut(), left, right);
         out
     }
 }

@@ -1,29 +1,15 @@
 //! Whitening in the data's true rank, whatever the units of its columns.
 
-use std::ops::Range;
-
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, MatRef, Par};
 use treewise_core::{DataError, Samples};
 
 use crate::Matrix;
-use crate::affine::{centred_rows, map_rows};
-use crate::decompose::symmetric_eigen;
-use crate::matrix::add_scaled;
-use crate::parallel::ordered_sum;
-use crate::rounding::rounding_noise;
-use crate::signals::BLOCK;
+use crate::affine::map_rows;
+use crate::leading::is_worthwhile;
+use crate::moments::sums_and_spreads;
+use crate::principal::{Columns, Principal};
 
-/// Below this variance a direction of the standardised data is always rounding error. It is what
-/// six digits leave, even once a change of units has hidden them.
-const EMPTY_VARIANCE: f64 = 1e-10;
-/// Above this variance a direction always counts, so that coarse data such as counts keeps its rank.
-const REAL_VARIANCE: f64 = 1e-4;
-/// In between, a direction must have this many times the variance that rounding would give it.
-const ROUNDING_MARGIN: f64 = 4.0;
 /// Columns must vary by more than the reciprocal of this, and less than it, for weights to be finite.
 const EXTREME: f64 = 1e150;
-const TASK_ROWS: usize = 8 * BLOCK;
 
 /// Why data cannot be whitened.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -41,6 +27,9 @@ pub enum WhiteningError {
         /// The column, from 0.
         column: usize,
     },
+    /// No direction varies by more than its rounding error.
+    #[error("the data varies by no more than its own resolution; record it with a higher gain")]
+    OnlyRounding,
     /// More components were asked for than the data has, or none.
     #[error("cannot take {components} components from data of rank {rank}; ask for 1 to {rank}")]
     Components {
@@ -68,42 +57,7 @@ pub struct Whitening {
 impl Whitening {
     /// Finds the map for `x`, with as many components as its rank.
     pub fn fit(x: Samples<'_>) -> Result<Self, WhiteningError> {
-        if x.rows() == 0 || x.columns() == 0 {
-            return Err(DataError::Empty.into());
-        }
-        let (mean, spread) = means_and_spreads(x)?;
-        let covariance = covariance(x, &mean);
-        let varying: Vec<usize> = (0..x.columns()).filter(|&j| spread[j] > 0.0).collect();
-        let mut deviation = vec![0.0; x.columns()];
-        varying.iter().for_each(|&j| deviation[j] = covariance[(j, j)].sqrt());
-        let correlation = Matrix::from_fn(varying.len(), varying.len(), |a, b| {
-            let (i, j) = (varying[a.max(b)], varying[a.min(b)]);
-            covariance[(i, j)] / deviation[i] / deviation[j]
-        });
-        let eigen = if varying.is_empty() { None } else { symmetric_eigen(&correlation) };
-        let (variances, directions) = eigen.ok_or(WhiteningError::Constant)?;
-
-        let noise: Vec<f64> =
-            varying.iter().map(|&j| rounding_noise(x, j) / deviation[j]).collect();
-        let is_real = |&k: &usize| {
-            let rounding: f64 =
-                directions.row(k).iter().zip(&noise).map(|(v, e)| (v * e).powi(2)).sum();
-            variances[k] > (ROUNDING_MARGIN * rounding).clamp(EMPTY_VARIANCE, REAL_VARIANCE)
-        };
-        let kept: Vec<usize> = (0..varying.len()).filter(is_real).collect();
-
-        let mut forward = Matrix::zeros(kept.len(), x.columns());
-        let mut backward = Matrix::zeros(x.columns(), kept.len());
-        for (row, &k) in kept.iter().enumerate() {
-            let direction = directions.row(k);
-            let largest = direction.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()));
-            let size = variances[k].sqrt().copysign(largest.unwrap_or(1.0));
-            for (&j, weight) in varying.iter().zip(direction) {
-                forward[(row, j)] = weight / (size * deviation[j]);
-                backward[(j, row)] = weight * size * deviation[j];
-            }
-        }
-        Ok(Self { mean, deviation, forward, backward, rank: kept.len() })
+        whiten(x, &[], None)
     }
 
     /// Keeps only the first `components` components.
@@ -126,7 +80,7 @@ impl Whitening {
         &self.mean
     }
 
-    /// The standard deviation of each column. It is exactly 0 for a constant one.
+    /// The standard deviation of each column, which is exactly 0 for a constant one.
     pub fn deviation(&self) -> &[f64] {
         &self.deviation
     }
@@ -148,41 +102,56 @@ impl Whitening {
     }
 }
 
-/// Calls `visit` on each block of `range`, as rows less `centre`.
-fn for_centred_blocks(
+/// As [`Whitening::fit`], keeping so many `components` if they are given.
+///
+/// `resolution` is empty, or has the step to which each column was rounded, or 0 where that is not
+/// known. A few components of many columns are found without finding the others.
+pub fn whiten(
     x: Samples<'_>,
-    centre: &[f64],
-    range: Range<usize>,
-    mut visit: impl FnMut(&[f64]),
-) {
-    let mut scratch = vec![0.0; BLOCK.min(range.len()) * x.columns()];
-    for first in range.clone().step_by(BLOCK) {
-        let rows = &mut scratch[..BLOCK.min(range.end - first) * x.columns()];
-        centred_rows(x, centre, first, rows);
-        visit(rows);
+    resolution: &[f64],
+    components: Option<usize>,
+) -> Result<Whitening, WhiteningError> {
+    if x.rows() == 0 || x.columns() == 0 {
+        return Err(DataError::Empty.into());
     }
+    let (mean, spread) = means_and_spreads(x)?;
+    let varying: Vec<usize> = (0..x.columns()).filter(|&j| spread[j] > 0.0).collect();
+    let columns = Columns { x, mean: &mean, varying: &varying, resolution };
+    let principal = match components.filter(|&count| is_worthwhile(varying.len(), count)) {
+        _ if varying.is_empty() => None,
+        Some(count) if x.rows() < varying.len() => columns.leading_from_rows(count),
+        Some(count) => columns.leading_from_correlation(count),
+        None => columns.all_directions(),
+    };
+    let Principal { deviations, variances, directions, rank } =
+        principal.ok_or(WhiteningError::Constant)?;
+    if rank == 0 {
+        return Err(WhiteningError::OnlyRounding);
+    }
+    if let Some(components) = components.filter(|count| !(1..=rank).contains(count)) {
+        return Err(WhiteningError::Components { components, rank });
+    }
+
+    let mut deviation = vec![0.0; x.columns()];
+    varying.iter().zip(deviations).for_each(|(&j, of_column)| deviation[j] = of_column);
+    let mut forward = Matrix::zeros(variances.len(), x.columns());
+    let mut backward = Matrix::zeros(x.columns(), variances.len());
+    for (k, variance) in variances.iter().enumerate() {
+        let direction = directions.row(k);
+        let largest = direction.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()));
+        let size = variance.sqrt().copysign(largest.unwrap_or(1.0));
+        for (&j, weight) in varying.iter().zip(direction) {
+            forward[(k, j)] = weight / (size * deviation[j]);
+            backward[(j, k)] = weight * size * deviation[j];
+        }
+    }
+    Whitening { mean, deviation, forward, backward, rank }.truncated(components.unwrap_or(rank))
 }
 
 /// Each column's mean, and its farthest distance from its first value, or 0 if it is constant.
 fn means_and_spreads(x: Samples<'_>) -> Result<(Vec<f64>, Vec<f64>), WhiteningError> {
     let first: Vec<f64> = (0..x.columns()).map(|j| x.get(0, j)).collect();
-    let widen = |spread: &mut [f64], row: &[f64]| {
-        spread.iter_mut().zip(row).for_each(|(spread, value)| *spread = spread.max(value.abs()));
-    };
-    let part = |range| {
-        let (mut sum, mut spread) = (vec![0.0; first.len()], vec![0.0; first.len()]);
-        for_centred_blocks(x, &first, range, |rows| {
-            for row in rows.chunks_exact(first.len()) {
-                add_scaled(&mut sum, 1.0, row);
-                widen(&mut spread, row);
-            }
-        });
-        (sum, spread)
-    };
-    let (sum, mut spread) = ordered_sum(x.rows(), TASK_ROWS, part, |all, (sum, spread)| {
-        add_scaled(&mut all.0, 1.0, &sum);
-        widen(&mut all.1, &spread);
-    });
+    let (sum, mut spread) = sums_and_spreads(x, &first);
     // Any value that is not finite spoils its sum, which saves a pass to look for one.
     if !sum.iter().all(|sum| sum.is_finite()) {
         x.check_finite()?;
@@ -197,32 +166,4 @@ fn means_and_spreads(x: Samples<'_>) -> Result<(Vec<f64>, Vec<f64>), WhiteningEr
     }
     let mean = first.iter().zip(sum).map(|(first, sum)| first + sum / x.rows() as f64).collect();
     Ok((mean, spread))
-}
-
-/// The lower triangle of the covariance.
-fn covariance(x: Samples<'_>, mean: &[f64]) -> Matrix {
-    use BlockStructure::{Rectangular, TriangularUpper};
-    let (width, weight) = (x.columns(), (x.rows() as f64).recip());
-    let part = |range| {
-        let mut sum = Matrix::zeros(width, width);
-        for_centred_blocks(x, mean, range, |rows| {
-            let rows = MatRef::from_row_major_slice(rows, rows.len() / width, width);
-            let (out, left) = (sum.view_mut().transpose_mut(), rows.transpose());
-            matmul(
-                out,
-                TriangularUpper,
-                Accum::Add,
-                left,
-                Rectangular,
-                rows,
-                Rectangular,
-                weight,
-                Par::Seq,
-            );
-        });
-        sum
-    };
-    ordered_sum(x.rows(), TASK_ROWS, part, |all, part| {
-        add_scaled(all.as_mut_slice(), 1.0, part.as_slice())
-    })
 }

@@ -3,6 +3,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use treewise_core::internal::random_stream;
+use treewise_linalg::internal::whiten;
 use treewise_linalg::{Matrix, Samples, Whitening, WhiteningError};
 
 fn mixed(rows: usize, sources: usize, columns: usize) -> Matrix {
@@ -64,6 +65,69 @@ fn rounding_adds_no_rank_and_takes_none_away() {
     }
     let bits = mapped(&mixed(500, 6, 6), |v, _| f64::from(v > 0.0));
     assert_eq!(Whitening::fit(bits.samples()).unwrap().rank(), 6);
+}
+
+/// `x` with the mean of each row taken off it.
+fn average_referenced(x: &Matrix) -> Matrix {
+    let means: Vec<f64> =
+        (0..x.rows()).map(|i| x.row(i).iter().sum::<f64>() / x.columns() as f64).collect();
+    Matrix::from_fn(x.rows(), x.columns(), |i, j| x[(i, j)] - means[i])
+}
+
+#[test]
+fn a_stated_resolution_adds_no_rank_and_keeps_weak_sources() {
+    const STEP: f64 = 0.097_656_3;
+    let rank = |counts: &Matrix, resolution: &[f64]| {
+        whiten(mapped(counts, |v, _| v.round() * STEP).samples(), resolution, None)
+            .map(|whitening| whitening.rank())
+    };
+    for gain in [10.0, 100.0] {
+        let counts = mapped(&mixed(4000, 40, 16), |v, _| gain * v);
+        let rounded_before = mapped(&counts, |v, _| v.round());
+        assert_eq!(rank(&counts, &[STEP; 16]), Ok(16));
+        assert_eq!(rank(&average_referenced(&counts), &[]), Ok(16));
+        assert_eq!(rank(&average_referenced(&counts), &[0.0; 16]), Ok(16));
+        assert_eq!(rank(&average_referenced(&counts), &[STEP; 16]), Ok(15));
+        assert_eq!(rank(&average_referenced(&rounded_before), &[STEP; 16]), Ok(15));
+    }
+    // Three strong sources, and one whose amplitude is a step in each of two columns.
+    let strong = mixed(4000, 3, 8);
+    let weak = |i: usize, j: usize| [(i as f64).sin(), -(i as f64).sin(), 0.0][j.min(2)];
+    assert_eq!(rank(&mapped(&strong, |v, _| 500.0 * v), &[STEP; 8]), Ok(3));
+    assert_eq!(
+        rank(&Matrix::from_fn(4000, 8, |i, j| 500.0 * strong[(i, j)] + weak(i, j)), &[STEP; 8]),
+        Ok(4)
+    );
+    assert_eq!(rank(&strong, &[1e300; 8]), Err(WhiteningError::OnlyRounding));
+}
+
+#[test]
+fn a_few_components_of_many_columns_are_those_of_the_whole_decomposition() {
+    // Long and short tables of low and of full rank, and one that is all but noise.
+    for (rows, sources, rank) in [(700, 30, 30), (700, 900, 519), (90, 30, 30), (90, 900, 89)] {
+        let x = average_referenced(&mixed(rows, sources, 520));
+        let (few, all) =
+            (whiten(x.samples(), &[], Some(5)).unwrap(), Whitening::fit(x.samples()).unwrap());
+        assert_eq!([few.rank(), all.rank()], [rank; 2]);
+        let z = few.transform(x.samples()).unwrap();
+        assert!(
+            distance(&mapped(&(&z.transpose() * &z), |v, _| v / rows as f64), &Matrix::identity(5))
+                < 1e-10
+        );
+        assert!(
+            distance(&z, &all.truncated(5).unwrap().transform(x.samples()).unwrap()) < 1e-3,
+            "{rows} {sources}"
+        );
+    }
+    let low = mixed(90, 3, 520);
+    assert_eq!(
+        whiten(low.samples(), &[], Some(5)),
+        Err(WhiteningError::Components { components: 5, rank: 3 })
+    );
+    assert_eq!(
+        whiten(low.samples(), &[], Some(0)),
+        Err(WhiteningError::Components { components: 0, rank: 3 })
+    );
 }
 
 #[test]

@@ -60,6 +60,12 @@ impl SpectralConfig {
         Self { start: Some(start), ..self }
     }
 
+    /// As [`TcaConfig::resolution`].
+    #[must_use]
+    pub fn resolution(self, steps: Vec<f64>) -> Self {
+        Self { tca: self.tca.resolution(steps), ..self }
+    }
+
     /// Fits the model. Columns are channels.
     pub fn fit<'a>(&self, series: impl Into<Series<'a>>) -> Result<Separation, SpectralError> {
         let (common, has_start, series) =

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use treewise_tca::internal::{Common, Iterations, MOST_COMPONENTS, White};
+use treewise_tca::internal::{Common, Iterations, MOST_COMPONENTS, White, check_shape};
 
 use crate::bins::{Bins, FLOOR};
 use crate::contrast::Stationary;
@@ -49,6 +49,7 @@ fn levelled(x: Samples<'_>, spans: &[Range<usize>]) -> Matrix {
 impl Recording {
     pub(crate) fn new(series: Series<'_>, common: &Common) -> Result<Self, SpectralError> {
         let spans = series.spans()?;
+        check_shape(series.x, common)?;
         let copy = (spans.len() > 1).then(|| levelled(series.x, &spans));
         let x = copy.as_ref().map_or(series.x, Matrix::samples);
         let white = White::new(x, common, "a spectral method", MOST_COMPONENTS)?;

@@ -242,6 +242,24 @@ fn the_width_changes_only_the_dependence_that_sobi_reports() {
 }
 
 #[test]
+fn rounding_at_a_stated_resolution_is_no_component() {
+    const STEP: f64 = 0.031_415_926_535;
+    let s = process(2000, &[([0.8, 0.0], None), ([-0.6, 0.0], None)], 0);
+    let x = Matrix::from_fn(2000, 3, |t, j| {
+        ([s[(t, 0)], s[(t, 1)], s[(t, 0)] - s[(t, 1)]][j] / STEP).round() * STEP
+    });
+    assert_eq!(SecondOrderConfig::default().fit(x.samples()).unwrap().rank(), 3);
+    assert_eq!(
+        SecondOrderConfig::default().resolution(vec![STEP; 3]).fit(x.samples()).unwrap().rank(),
+        2
+    );
+    assert_eq!(
+        SpectralConfig::default().resolution(vec![STEP; 3]).fit(x.samples()).unwrap().rank(),
+        2
+    );
+}
+
+#[test]
 fn bad_series_are_refused() {
     let x = process(60, &[(WHITE, None); 10], 0);
     let short = SpectralError::TooShort { channels: 10, samples: 60, least: 80 };

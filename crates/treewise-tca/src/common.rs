@@ -12,6 +12,7 @@ pub struct Common {
     pub starts: Option<usize>,
     pub max_iterations: Option<usize>,
     pub tolerance: Option<f64>,
+    pub resolution: Option<Vec<f64>>,
     pub control: Control,
 }
 
@@ -26,6 +27,11 @@ impl Common {
         }
         if self.tolerance.is_some_and(|tolerance| !(0.0..f64::INFINITY).contains(&tolerance)) {
             return Err(TcaError::Option("the tolerance must be finite, and 0 or more"));
+        }
+        if self.resolution.iter().flatten().any(|step| !(0.0..f64::INFINITY).contains(step)) {
+            return Err(TcaError::Option(
+                "each step of the resolution must be finite, and 0 or more",
+            ));
         }
         Ok(())
     }

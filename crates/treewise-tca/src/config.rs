@@ -176,6 +176,15 @@ impl TcaConfig {
         self
     }
 
+    /// States the step to which each column was rounded, in the column's units, or 0 where that is
+    /// not known. A direction with under four times the variance of that rounding, step² / 12, is
+    /// then no component. By default the rounding is judged from the digits of the values alone.
+    #[must_use]
+    pub fn resolution(mut self, steps: Vec<f64>) -> Self {
+        self.common.resolution = Some(steps);
+        self
+    }
+
     /// Sets the seed, the threads, progress and cancellation.
     #[must_use]
     pub fn control(mut self, control: Control) -> Self {

@@ -2,9 +2,10 @@
 
 use treewise_density::internal::{GAUSSIAN_ENTROPY, entropy_kernel};
 
-use treewise_linalg::internal::{BLOCK, Isa, Signals, combine, map_indices, ordered_sum};
+use treewise_linalg::internal::{Isa, Signals, combine, map_indices};
 
 use crate::groups::best_count;
+use crate::spikes::dominant_rows;
 use crate::white::White;
 use crate::{Entropy, Matrix, Separation, Structure, TcaError, Warning};
 
@@ -35,27 +36,16 @@ pub(crate) fn diagnose(
         (rows < LEAST_ROWS_A_COMPONENT * components)
             .then_some(Warning::FewRows { rows, components }),
     );
-    warnings.extend(spikes(&white.signals));
+    let mut spikes = [&white.wild_rows[..], &dominant_rows(&white.signals)].concat();
+    spikes.sort_unstable();
+    spikes.dedup();
+    warnings.extend((!spikes.is_empty()).then_some(Warning::Spikes { rows: spikes }));
     warnings.extend(ambiguity(w, model)?);
     if structure == Structure::Clusters {
         warnings.extend(chained_cluster(model)?);
     }
     warnings.extend(Warning::of_stop(model.report.stop));
     Ok(warnings)
-}
-
-/// Rows that are far out, and hold a twentieth of the variance in their own direction.
-fn spikes(white: &Signals) -> Option<Warning> {
-    let bound = (0.05 * white.samples() as f32).max(40.0 * white.count() as f32);
-    let part = |range: std::ops::Range<usize>| {
-        let (block, mut squares) = (white.block(range.clone()), vec![0.0; range.len()]);
-        for k in 0..white.count() {
-            squares.iter_mut().zip(block.get(k)).for_each(|(square, z)| *square += z * z);
-        }
-        range.zip(squares).filter(|row| row.1 > bound).map(|row| row.0).collect::<Vec<_>>()
-    };
-    let rows = ordered_sum(white.samples(), 8 * BLOCK, part, Extend::extend);
-    (!rows.is_empty()).then_some(Warning::Spikes { rows })
 }
 
 /// The largest set of components that are no further from Gaussian than a search among that many

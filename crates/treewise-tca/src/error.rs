@@ -5,6 +5,8 @@ use treewise_density::DensityError;
 use treewise_graph::GraphError;
 use treewise_linalg::WhiteningError;
 
+use crate::warning::some_of;
+
 /// Why a separation cannot be fitted or applied.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -53,6 +55,22 @@ pub enum TcaError {
         columns: usize,
         /// The limit.
         most: usize,
+    },
+    /// A few rows are so far out that, beside them, the columns look like combinations of each other.
+    #[error("spikes drown the rest of the data; check or remove rows {}", some_of(rows))]
+    Spikes {
+        /// Those rows, from 0.
+        rows: Vec<usize>,
+    },
+    /// More was asked for than fits in memory.
+    #[error(
+        "{rows} rows of {columns} columns are too many to hold in memory; draw fewer at a time"
+    )]
+    TooManyRows {
+        /// The rows asked for.
+        rows: usize,
+        /// The columns of each.
+        columns: usize,
     },
     /// An option is out of range, or would have no effect.
     #[error("{0}")]

@@ -21,7 +21,7 @@ use crate::{
     Separation, Start, Stop, Structure, TcaConfig, TcaError,
 };
 
-const MOST_KGV_COMPONENTS: usize = 64;
+pub(crate) const MOST_KGV_COMPONENTS: usize = 64;
 /// Starts whose objectives are this close, in nats, found the same minimum.
 const AGREEMENT: f64 = 0.005;
 /// The ICA that starts a search hands over at this tolerance, or after so many iterations.

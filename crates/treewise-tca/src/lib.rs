@@ -40,6 +40,7 @@ mod record;
 mod score;
 mod search;
 mod separation;
+mod spikes;
 mod stability;
 mod warning;
 mod white;
@@ -67,5 +68,5 @@ pub mod internal {
     pub use crate::finish::finish_independent;
     pub use crate::fit::{Method, fit_white};
     pub use crate::iterations::Iterations;
-    pub use crate::white::{MOST_COMPONENTS, White};
+    pub use crate::white::{MOST_COMPONENTS, White, check_shape};
 }

@@ -29,7 +29,7 @@ pub enum Warning {
         /// The number of components.
         components: usize,
     },
-    /// A few samples hold much of the variance.
+    /// A few samples hold much of the variance, or lie far beyond the rest of a column.
     Spikes {
         /// Those samples.
         rows: Vec<usize>,
@@ -62,7 +62,7 @@ pub enum Warning {
 }
 
 /// The first few numbers of a list.
-fn some_of(numbers: &[usize]) -> String {
+pub(crate) fn some_of(numbers: &[usize]) -> String {
     const SHOWN: usize = 10;
     let shown: Vec<String> = numbers.iter().take(SHOWN).map(usize::to_string).collect();
     match numbers.len().saturating_sub(SHOWN) {

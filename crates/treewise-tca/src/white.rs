@@ -2,10 +2,11 @@
 
 use rand::RngExt;
 use treewise_core::internal::random_stream;
-use treewise_linalg::Whitening;
-use treewise_linalg::internal::{Signals, map_to_signals};
+use treewise_linalg::internal::{Signals, map_to_signals, whiten};
+use treewise_linalg::{Whitening, WhiteningError};
 
 use crate::common::Common;
+use crate::spikes::wild_rows;
 use crate::{Samples, TcaError};
 
 const MOST_COLUMNS: usize = 4096;
@@ -19,6 +20,8 @@ pub struct White {
     pub signals: Signals,
     /// Rows enough to find the structure, if there are many more.
     pub(crate) subsample: Option<Signals>,
+    /// The rows that hold a value far beyond the rest of its column.
+    pub(crate) wild_rows: Vec<usize>,
 }
 
 impl White {
@@ -30,21 +33,36 @@ impl White {
         most: usize,
     ) -> Result<Self, TcaError> {
         let (rows, columns, components) = (x.rows(), x.columns(), common.components);
-        if columns >= rows && components.is_none() {
-            x.check_finite()?;
-            return Err(TcaError::Transposed { rows, columns });
+        check_shape(x, common)?;
+        let check_count = |components: usize| {
+            if components > most {
+                Err(TcaError::TooManyComponents { method, components, most })
+            } else {
+                Ok(())
+            }
+        };
+        let resolution = common.resolution.as_deref().unwrap_or_default();
+        match components {
+            // More components than the data could have are refused below, with its rank.
+            Some(components) if components <= columns.min(rows) => check_count(components)?,
+            // The rank alone is much quicker to find than all the components.
+            None if columns > MOST_COMPONENTS => {
+                check_count(whiten(x, resolution, Some(1))?.rank())?
+            }
+            _ => {}
         }
-        if columns > MOST_COLUMNS {
-            return Err(TcaError::TooManyColumns { columns, most: MOST_COLUMNS });
-        }
-        let whitening = Whitening::fit(x)?;
-        let components = components.unwrap_or(whitening.rank());
-        let whitening = whitening.truncated(components)?;
-        if components > most {
-            return Err(TcaError::TooManyComponents { method, components, most });
-        }
+        let whitening = whiten(x, resolution, components).map_err(|error| match error {
+            WhiteningError::Components { components, .. }
+                if (1..=columns).contains(&components) =>
+            {
+                blame_spikes(wild_rows(x, &vec![f64::INFINITY; columns]), error.into())
+            }
+            error => error.into(),
+        })?;
+        check_count(whitening.forward().rows())?;
         let signals = map_to_signals(x, whitening.mean(), whitening.forward());
-        Ok(Self { subsample: subsample(&signals), whitening, signals })
+        let wild_rows = wild_rows(x, whitening.deviation());
+        Ok(Self { subsample: subsample(&signals), whitening, signals, wild_rows })
     }
 
     /// The number of components.
@@ -58,7 +76,28 @@ impl White {
     }
 }
 
-/// One row from each of many equal stretches. Chance picks it, so that no rhythm is aliased.
+/// Refuses a table whose shape no separation takes, before any work on it.
+pub fn check_shape(x: Samples<'_>, common: &Common) -> Result<(), TcaError> {
+    let (rows, columns) = (x.rows(), x.columns());
+    if columns >= rows && common.components.is_none() {
+        x.check_finite()?;
+        return Err(TcaError::Transposed { rows, columns });
+    }
+    if columns > MOST_COLUMNS {
+        return Err(TcaError::TooManyColumns { columns, most: MOST_COLUMNS });
+    }
+    if common.resolution.as_ref().is_some_and(|steps| steps.len() != columns) {
+        return Err(TcaError::Option("the resolution needs one step for each column"));
+    }
+    Ok(())
+}
+
+/// The `error` for too low a rank, unless some wild `rows` may be what hides the other directions.
+pub(crate) fn blame_spikes(rows: Vec<usize>, error: TcaError) -> TcaError {
+    if rows.is_empty() { error } else { TcaError::Spikes { rows } }
+}
+
+/// One row from each of many equal stretches. The row is picked at random, so that no rhythm is aliased.
 fn subsample(signals: &Signals) -> Option<Signals> {
     let (rows, kept) = (signals.samples(), (96 * signals.count()).max(2048));
     (rows >= 2 * kept).then(|| {

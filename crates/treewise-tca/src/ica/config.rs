@@ -72,6 +72,13 @@ impl IcaConfig {
         self
     }
 
+    /// As [`TcaConfig::resolution`](crate::TcaConfig::resolution).
+    #[must_use]
+    pub fn resolution(mut self, steps: Vec<f64>) -> Self {
+        self.common.resolution = Some(steps);
+        self
+    }
+
     /// Sets the seed, the threads, progress and cancellation.
     #[must_use]
     pub fn control(mut self, control: Control) -> Self {

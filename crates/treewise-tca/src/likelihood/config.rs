@@ -9,9 +9,10 @@ use super::sizing::sized_factors;
 use crate::config::iteration_limit;
 use crate::contrast::{EntropyContrast, KgvContrast};
 use crate::finish::finish;
+use crate::fit::MOST_KGV_COMPONENTS;
 use crate::iterations::Iterations;
 use crate::search::{Landscape, Manifold};
-use crate::white::{MOST_COMPONENTS, White};
+use crate::white::{MOST_COMPONENTS, White, blame_spikes};
 use crate::{
     BuiltinContrast, Contrast, Control, EdgePrior, Entropy, Matrix, Samples, Search, Separation,
     Stop, Structure, TcaConfig, TcaError, Warning,
@@ -93,6 +94,13 @@ impl DensityConfig {
         Self { tca: self.tca.tolerance(tolerance), ..self }
     }
 
+    /// As [`TcaConfig::resolution`]. Columns that are combinations of others but for their rounding
+    /// are then refused.
+    #[must_use]
+    pub fn resolution(self, steps: Vec<f64>) -> Self {
+        Self { tca: self.tca.resolution(steps), ..self }
+    }
+
     /// Sets the seed, the threads, progress and cancellation.
     #[must_use]
     pub fn control(self, control: Control) -> Self {
@@ -172,14 +180,17 @@ impl DensityConfig {
     /// The components and their forest, within `limit` iterations.
     fn separate(&self, x: Samples<'_>, limit: usize) -> Result<Separation, TcaError> {
         let common = &self.tca.common;
-        let white =
-            Run::start(&common.control, |_| White::new(x, common, "a density", MOST_COMPONENTS))?;
+        let (method, most) = match self.tca.contrast {
+            Some(BuiltinContrast::Kgv(_)) => ("the KGV contrast", MOST_KGV_COMPONENTS),
+            _ => ("a density", MOST_COMPONENTS),
+        };
+        let white = Run::start(&common.control, |_| White::new(x, common, method, most))?;
         let varying: Vec<usize> =
             (0..x.columns()).filter(|&j| white.whitening.deviation()[j] > 0.0).collect();
         if white.size() < varying.len() {
-            return Err(TcaError::NoDensity(
-                "some columns are combinations of the others; leave those out",
-            ));
+            let combined =
+                TcaError::NoDensity("some columns are combinations of the others; leave those out");
+            return Err(blame_spikes(white.wild_rows, combined));
         }
         let mut tca = self.tca.clone();
         if !self.has_edges() {

@@ -1,6 +1,7 @@
 //! The fitted density.
 
 use rayon::prelude::*;
+use treewise_core::DataError;
 use treewise_core::internal::random_stream;
 use treewise_linalg::internal::{BLOCK, inverse};
 
@@ -9,6 +10,8 @@ use crate::{Matrix, Samples, Separation, TcaError};
 
 /// Components are held within this, so that no square overflows.
 const FARTHEST: f64 = 1e100;
+/// The most numbers in one draw, 4 GiB of them. A system may grant more memory than it can supply.
+const MOST_DRAWN: usize = 1 << 29;
 
 /// p(x) = |det W| Π p(sᵤ | its parent), for the components s = W (x - mean) of a [`Separation`].
 ///
@@ -107,19 +110,30 @@ impl TcaDensity {
             .collect())
     }
 
-    /// Draws this many rows.
+    /// Draws this many rows. A request for over 2²⁹ numbers, or for more than memory holds, is an error.
     pub fn sample(&self, rows: usize, seed: u64) -> Result<Matrix, TcaError> {
-        let (size, mut components) = (self.factors.len(), Matrix::zeros(rows, self.factors.len()));
-        components.as_mut_slice().par_chunks_mut(BLOCK * size).enumerate().for_each(
-            |(block, out)| {
-                let rng = &mut random_stream(seed, block as u64);
-                for s in out.chunks_exact_mut(size) {
-                    self.factors.iter().for_each(|factor| {
-                        s[factor.targets[0]] = factor.draw(factor.parent_in(s), rng)
-                    });
+        let (size, columns, mut values) =
+            (self.factors.len(), self.separation.mean().len(), Vec::new());
+        let length = rows.saturating_mul(columns);
+        if length == 0 {
+            return Err(DataError::Empty.into());
+        }
+        if length > MOST_DRAWN || values.try_reserve_exact(length).is_err() {
+            return Err(TcaError::TooManyRows { rows, columns });
+        }
+        values.resize(length, 0.0);
+        values.par_chunks_mut(BLOCK * columns).enumerate().try_for_each(|(block, out)| {
+            let rng = &mut random_stream(seed, block as u64);
+            let mut components = Matrix::zeros(out.len() / columns, size);
+            for s in components.as_mut_slice().chunks_exact_mut(size) {
+                for factor in &self.factors {
+                    s[factor.targets[0]] = factor.draw(factor.parent_in(s), rng);
                 }
-            },
-        );
-        self.separation.invert(components.samples())
+            }
+            self.separation
+                .invert(components.samples())
+                .map(|drawn| out.copy_from_slice(drawn.as_slice()))
+        })?;
+        Ok(Matrix::from_vec(values, rows, columns)?)
     }
 }
