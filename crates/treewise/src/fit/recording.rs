@@ -56,6 +56,18 @@ impl Rows {
     }
 }
 
+/// The step to which each column was rounded, or 0. A column that spans only a few steps, as counts
+/// do, is taken as exact.
+fn rounding_steps(prepared: &Prepared<'_>) -> Vec<f64> {
+    const FEW_STEPS: f64 = 16.0;
+    let x = prepared.samples();
+    let is_wide = |j: usize, step: f64| {
+        x.column(j).any(|value| (value - x.get(0, j)).abs() > FEW_STEPS * step)
+    };
+    let steps = prepared.resolutions().into_iter().enumerate();
+    steps.map(|(j, step)| if step > 0.0 && is_wide(j, step) { step } else { 0.0 }).collect()
+}
+
 /// The chosen rows and columns of each table. It holds their numbers once.
 #[derive(Default)]
 pub(super) struct Recording<'a> {
@@ -68,6 +80,8 @@ pub(super) struct Recording<'a> {
     /// The weight of each row, if the rows have weights.
     weights: Vec<f64>,
     pub(super) rate: Option<f64>,
+    /// The coarsest step to which any table rounded each column, or 0.
+    pub(super) resolutions: Vec<f64>,
     /// The rows of each unbroken segment.
     lengths: Vec<usize>,
     pub(super) warnings: Vec<Warning>,
@@ -140,6 +154,10 @@ impl<'a> Recording<'a> {
         let mut table = segment.table;
         let prepared = self.chosen(spec, &table)?;
         self.lengths.extend(prepared.segments(&table, spec.sequence.as_deref())?);
+
+        self.resolutions.resize(self.names.len(), 0.0);
+        let steps = self.resolutions.iter_mut().zip(rounding_steps(&prepared));
+        steps.for_each(|(coarsest, step)| *coarsest = coarsest.max(step));
 
         let mut trends = prepared.trends();
         trends.retain(|note| spec.high_pass.is_none() || !matches!(note, Note::Wander(_)));

@@ -37,7 +37,7 @@ fn separate(
 
 fn description(separator: &Separator<'_>, recording: &Recording<'_>, rows: usize) -> String {
     let mut description = format!("{}, on {rows} rows", separator.name());
-    if separator.is_for_series()
+    if separator.spec.is_for_series()
         && let segments @ 2.. = recording.lengths_among(&Vec::from_iter(0..rows)).len()
     {
         description += &format!(" in {segments} segments");
@@ -61,12 +61,12 @@ pub(super) fn fit(
     mut segments: Vec<Source<'_>>,
     control: &Control,
 ) -> Result<ModelFile, Error> {
-    let separator = Separator { spec, control };
     exclude(spec.exclude.as_deref().unwrap_or_default(), &mut segments)?;
     let difference = spec.difference_of(&segments[0].table)?;
-    let is_ordered = separator.needs_order() || spec.holdout.is_some();
+    let is_ordered = spec.needs_order() || spec.holdout.is_some();
     segments.iter_mut().try_for_each(|part| part.take_changes(difference.as_ref(), is_ordered))?;
-    let recording = Recording::new(spec, segments, separator.needs_order())?;
+    let recording = Recording::new(spec, segments, spec.needs_order())?;
+    let separator = Separator { spec, control, resolutions: &recording.resolutions };
 
     let all = recording.rows();
     let fitted = spec.rows_before_holdout(all)?.unwrap_or(all);

@@ -13,6 +13,8 @@ use crate::spec::{Contrast, Method, Search, Spec, Start, Structure};
 pub(super) struct Separator<'a> {
     pub(super) spec: &'a Spec,
     pub(super) control: &'a Control,
+    /// The step to which each column was rounded, or 0.
+    pub(super) resolutions: &'a [f64],
 }
 
 enum Algorithm {
@@ -64,18 +66,20 @@ fn search(search: Search) -> tca::Search {
     }
 }
 
-impl Separator<'_> {
+impl Spec {
     /// Whether the method takes the rows as time series.
     pub(super) fn is_for_series(&self) -> bool {
-        matches!(algorithm(self.spec.chosen_method()), Algorithm::Series(_))
-            || self.spec.chosen_contrast() == Contrast::Spectral
+        matches!(algorithm(self.chosen_method()), Algorithm::Series(_))
+            || self.chosen_contrast() == Contrast::Spectral
     }
 
     /// Whether the method or its start takes the rows as time series.
     pub(super) fn needs_order(&self) -> bool {
-        self.is_for_series() || matches!(self.spec.start.map(beginning), Some(Beginning::Series(_)))
+        self.is_for_series() || matches!(self.start.map(beginning), Some(Beginning::Series(_)))
     }
+}
 
+impl Separator<'_> {
     pub(super) fn name(&self) -> String {
         let shape = match self.spec.chosen_structure() {
             Structure::Clusters => "clusters",
@@ -101,6 +105,7 @@ impl Separator<'_> {
 
     fn second_order(&self, method: SecondOrder) -> SecondOrderConfig {
         let config = SecondOrderConfig::default().method(method).control(self.control.clone());
+        let config = config.resolution(self.resolutions.into());
         set!(config, components = self.spec.components, max_iterations = self.spec.max_iterations)
     }
 
@@ -121,7 +126,7 @@ impl Separator<'_> {
             Matrix::from_fn(rows.len(), rows.first().map_or(0, Vec::len), |i, j| rows[i][j])
         });
         set!(
-            with_effort!(config, spec, self.control),
+            with_effort!(config.resolution(self.resolutions.into()), spec, self.control),
             components = spec.components,
             search = spec.search.map(search),
             start = unmixing.map(tca::Start::Unmixing),
@@ -138,7 +143,7 @@ impl Separator<'_> {
             Some(Beginning::Series(method)) => (config, Some(method)),
             None => (config, None),
         };
-        if self.is_for_series() {
+        if self.spec.is_for_series() {
             let config = SpectralConfig::from(config);
             return Ok(set!(config, start = series_start, width = self.spec.width).fit(series)?);
         }
@@ -153,7 +158,8 @@ impl Separator<'_> {
         match algorithm(spec.chosen_method()) {
             Algorithm::Tca => self.fit_tca(x, lengths),
             Algorithm::Ica(algorithm) => {
-                let config = with_effort!(IcaConfig::default(), spec, self.control);
+                let config = IcaConfig::default().resolution(self.resolutions.into());
+                let config = with_effort!(config, spec, self.control);
                 Ok(set!(config.algorithm(algorithm), components = spec.components).fit(x)?)
             }
             Algorithm::Series(method) => {
