@@ -1,5 +1,7 @@
 //! Telling the kind of a file from its first bytes.
 
+use std::path::Path;
+
 use crate::edf::header::Depth;
 use crate::{IoError, npy, wav, xlsx};
 
@@ -107,9 +109,12 @@ fn foreign(start: &[u8]) -> Option<IoError> {
     Some(IoError::Foreign { format, cure })
 }
 
-/// The error for a format with no signature, which only its `extension` tells.
-pub(crate) fn foreign_by_extension(extension: &str) -> Option<IoError> {
-    let (format, cure) = match extension.to_lowercase().as_str() {
+/// The error for a format with no signature, which only the extension of its `path` tells.
+pub(crate) fn foreign_by_extension(path: &Path) -> Option<IoError> {
+    let (format, cure) = match path.extension()?.to_str()?.to_lowercase().as_str() {
+        "dat" if path.with_extension("hea").exists() => {
+            ("a WFDB recording", "read it with wfdb, and save it as .npy")
+        }
         "eeg" => ("a BrainVision or Nihon Kohden recording", AS_EDF),
         "fdt" => ("the data of an EEGLAB recording", AS_EDF),
         "cnt" => ("a CNT recording", AS_EDF),

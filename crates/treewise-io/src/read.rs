@@ -122,8 +122,10 @@ fn has_units(table: &Table) -> bool {
 
 /// Replaces an `error` about bytes that are no text, if the extension of `path` names their format.
 pub(crate) fn named_format(error: IoError, path: &Path) -> IoError {
-    let extension = path.extension().filter(|_| matches!(error, IoError::Encoding(_)));
-    extension.and_then(|extension| foreign_by_extension(extension.to_str()?)).unwrap_or(error)
+    match error {
+        IoError::Encoding(_) => foreign_by_extension(path).unwrap_or(error),
+        _ => error,
+    }
 }
 
 /// One table with a column from each of some mono `files`.

@@ -20,6 +20,12 @@ const fn powers<const N: usize>(base: u128) -> [u128; N] {
 
 /// The powers of five whose product with the 53 bits of an `f64` fits in 126 bits.
 const FIVES: [u128; 32] = powers(5);
+/// Up to this power of five, a few times the power fits in an `i64`.
+const MOST_SHORT_POWER: i32 = 25;
+/// The powers of ten that a `u64` holds.
+pub(crate) const WHOLE_TENS: [u128; 20] = powers(10);
+/// Eight ASCII zeros.
+const ZEROS: u64 = 0x3030_3030_3030_3030;
 /// The powers of ten that an `f64` holds exactly.
 const TENS: [f64; 23] = [
     1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
@@ -46,7 +52,7 @@ pub struct Numeral<'a> {
 /// The value of eight ASCII digits, with the first in the lowest byte.
 #[inline]
 fn eight_digits(word: u64) -> Option<u64> {
-    let digits = word ^ 0x3030_3030_3030_3030;
+    let digits = word ^ ZEROS;
     if (digits | digits.wrapping_add(0x0606_0606_0606_0606)) & 0xf0f0_f0f0_f0f0_f0f0 != 0 {
         return None;
     }
@@ -55,14 +61,29 @@ fn eight_digits(word: u64) -> Option<u64> {
     Some((fours & 0xffff) * 10_000 + (fours >> 32))
 }
 
-/// Appends the leading digits of `bytes` to `mantissa`, and gives the bytes after them.
+/// The value of the last `count` bytes of `cell`, if they are under eight and all digits. It has no
+/// loop, whose varying length would be mispredicted.
 #[inline]
-fn take_digits<'a>(mut bytes: &'a [u8], mantissa: &mut u64) -> &'a [u8] {
+fn last_digits(cell: &[u8], count: usize) -> Option<u64> {
+    let word = u64::from_le_bytes(*cell.last_chunk().filter(|_| count < 8)?);
+    let earlier = u64::MAX >> (8 * count);
+    eight_digits(word & !earlier | ZEROS & earlier)
+}
+
+/// Appends the leading digits of `bytes` to `mantissa` eight at a time, and gives the other bytes.
+#[inline]
+fn take_eights<'a>(mut bytes: &'a [u8], mantissa: &mut u64) -> &'a [u8] {
     while let Some((word, rest)) = bytes.split_first_chunk()
         && let Some(value) = eight_digits(u64::from_le_bytes(*word))
     {
         (*mantissa, bytes) = (mantissa.wrapping_mul(100_000_000).wrapping_add(value), rest);
     }
+    bytes
+}
+
+/// Appends the leading digits of `bytes` to `mantissa`, and gives the bytes after them.
+#[inline]
+fn take_digits<'a>(mut bytes: &'a [u8], mantissa: &mut u64) -> &'a [u8] {
     while let [digit @ b'0'..=b'9', rest @ ..] = bytes {
         (*mantissa, bytes) = (mantissa.wrapping_mul(10).wrapping_add((digit - b'0').into()), rest);
     }
@@ -71,7 +92,6 @@ fn take_digits<'a>(mut bytes: &'a [u8], mantissa: &mut u64) -> &'a [u8] {
 
 fn exponent_of(suffix: &[u8]) -> Option<i32> {
     let (sign, digits) = match suffix {
-        [] => return Some(0),
         [b'e' | b'E', b'-', digits @ ..] => (-1, digits),
         [b'e' | b'E', b'+', digits @ ..] | [b'e' | b'E', digits @ ..] => (1, digits),
         _ => return None,
@@ -81,41 +101,43 @@ fn exponent_of(suffix: &[u8]) -> Option<i32> {
     is_whole.then(|| sign * size as i32)
 }
 
-/// An `f64` in units of a numeral's last digit, as `value / 2^shift`.
-pub(crate) struct Scaled {
-    value: u128,
-    shift: u32,
-    /// The distance to the next `f64`, in the units of `value`.
-    spacing: u128,
+/// How far a decimal number lies above an `f64`, in units of the decimal's last digit.
+pub(crate) struct Residual {
+    pub(crate) error: f64,
+    /// The distance from the `f64` to the next one.
+    pub(crate) spacing: f64,
 }
 
-impl Scaled {
-    /// The size of `value` times `10^power`, exactly, where 128 bits can hold it.
+/// A relative margin that covers the rounding of a [`Residual`], and keeps ties out.
+pub(crate) const MARGIN: f64 = 1e-9;
+
+impl Residual {
+    /// The residual of `mantissa / 10^power`, which must lie within a few steps of `value`'s size.
     #[inline]
-    pub(crate) fn new(value: f64, power: i32) -> Option<Self> {
+    pub(crate) fn new(mantissa: u64, power: i32, value: f64) -> Option<Self> {
         let bits = value.abs().to_bits();
-        let spacing = *FIVES.get(usize::try_from(power).ok()?)?;
-        let shift = u32::try_from(1075 - (bits >> 52) as i32 - power).ok()?;
-        let fraction = u128::from((bits & FRACTION) + FRACTION + 1);
-        (shift < 120).then(|| Self { value: fraction * spacing, shift, spacing })
+        let five = *FIVES.get(usize::try_from(power).ok()?)?;
+        let shift =
+            u32::try_from(1075 - (bits >> 52) as i32 - power).ok().filter(|&shift| shift < 120)?;
+        // Times 10^power, the value is fraction × five / 2^shift.
+        let fraction = bits & FRACTION | 1 << 52;
+        let (error, spacing) = if power <= MOST_SHORT_POWER {
+            // The difference is small, so the bits that overflow cancel.
+            let error =
+                mantissa.unbounded_shl(shift).wrapping_sub(fraction.wrapping_mul(five as u64));
+            (error as i64 as f64, five as i64 as f64)
+        } else {
+            let error = (u128::from(mantissa) << shift).wrapping_sub(u128::from(fraction) * five);
+            (error as i128 as f64, five as f64)
+        };
+        let unit = f64::from_bits(u64::from(1023 - shift) << 52);
+        Some(Self { error: error * unit, spacing: spacing * unit })
     }
 
-    /// Twice the distance to a whole `number`. The number must be near, so that no bit is lost.
+    /// Whether the `f64` rounds to the decimal, with no tie.
     #[inline]
-    fn twice_distance(&self, number: u128) -> u128 {
-        self.value.abs_diff(number << self.shift) << 1
-    }
-
-    /// Whether `number` is the nearest whole number, with no tie.
-    #[inline]
-    pub(crate) fn rounds_to(&self, number: u128) -> bool {
-        self.twice_distance(number) < 1 << self.shift
-    }
-
-    /// Whether `number` would read as another `f64`.
-    #[inline]
-    pub(crate) fn differs_from(&self, number: u64) -> bool {
-        self.twice_distance(number.into()) > self.spacing
+    pub(crate) fn is_rounding(&self) -> bool {
+        self.error.abs() < 0.5 - MARGIN
     }
 }
 
@@ -127,20 +149,32 @@ impl<'a> Numeral<'a> {
         let (unsigned, mut mantissa) = (&cell.as_bytes()[usize::from(is_negative)..], 0);
         let mut suffix = take_digits(unsigned, &mut mantissa);
         let whole_digits = unsigned.len() - suffix.len();
-        let is_fraction = *unsigned.first()? == b'0';
-        if whole_digits == 0 || (is_fraction && whole_digits > 1) {
+        if whole_digits == 0 || (whole_digits > 1 && unsigned[0] == b'0') {
             return None;
         }
-        let (mut decimals, mut leading_zeros) = (0, usize::from(is_fraction));
+        let mut decimals = 0;
         if let Some(fraction) = suffix.strip_prefix(&[mark]) {
-            suffix = take_digits(fraction, &mut mantissa);
+            suffix = take_eights(fraction, &mut mantissa);
+            suffix = match last_digits(cell.as_bytes(), suffix.len()) {
+                Some(value) => {
+                    mantissa =
+                        mantissa.wrapping_mul(WHOLE_TENS[suffix.len()] as u64).wrapping_add(value);
+                    &[]
+                }
+                None => take_digits(suffix, &mut mantissa),
+            };
             decimals = Some(fraction.len() - suffix.len()).filter(|&count| count > 0)?;
-            if is_fraction {
-                leading_zeros += fraction.iter().take_while(|&&digit| digit == b'0').count();
-            }
         }
-        let (significant, exponent) =
-            (whole_digits + decimals - leading_zeros, exponent_of(suffix)?);
+        let significant = match whole_digits + decimals {
+            ..=MOST_DIGITS => mantissa.checked_ilog10().map_or(0, |power| power as usize + 1),
+            // The mantissa may have overflowed, so the digits are counted.
+            all => {
+                let zeros =
+                    unsigned.iter().filter(|&&byte| byte != mark).take_while(|&&byte| byte == b'0');
+                all - zeros.count()
+            }
+        };
+        let exponent = if suffix.is_empty() { 0 } else { exponent_of(suffix)? };
         (significant <= MOST_DIGITS && decimals < 400).then_some(Self {
             is_negative,
             mantissa,
@@ -173,12 +207,11 @@ impl<'a> Numeral<'a> {
     /// The `bits` of an estimate or of a neighbour, whichever is provably nearest to the numeral.
     #[inline]
     fn corrected(&self, bits: u64) -> Option<u64> {
-        let Scaled { value, shift, spacing } = Scaled::new(f64::from_bits(bits), self.power())?;
-        let twice_error = ((u128::from(self.mantissa) << shift) as i128 - value as i128) << 1;
-        let spacing = spacing as i128;
-        let step = i64::from(twice_error > spacing) - i64::from(twice_error < -spacing);
+        let Residual { error, spacing } =
+            Residual::new(self.mantissa, self.power(), f64::from_bits(bits))?;
+        let step = i64::from(error > 0.5 * spacing) - i64::from(error < -0.5 * spacing);
         // A tie has a rule of its own, and the spacing changes at a power of two.
-        let is_nearest = twice_error.abs() != spacing && twice_error.abs() < 3 * spacing;
+        let is_nearest = (error - step as f64 * spacing).abs() < (0.5 - MARGIN) * spacing;
         let is_regular = (2..FRACTION - 1).contains(&(bits & FRACTION));
         (is_nearest && is_regular).then(|| bits.wrapping_add_signed(step))
     }

@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use crate::numeral::{Numeral, SAFE_DIGITS, Scaled};
+use crate::numeral::{MARGIN, Numeral, Residual, SAFE_DIGITS, WHOLE_TENS};
 
 /// Which digits of a number are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,11 @@ impl Default for Style {
             missing: String::new(),
         }
     }
+}
+
+#[inline]
+fn ten(power: usize) -> u64 {
+    WHOLE_TENS[power] as u64
 }
 
 fn push(out: &mut String, text: std::fmt::Arguments<'_>) {
@@ -170,11 +175,11 @@ impl Style {
         }
         // Whether the value rounds to the numeral, once so many zeros are appended to it.
         let is_rounded = |zeros: usize| {
-            let padded = || u128::from(mantissa) * 10u128.pow(zeros as u32);
+            let residual =
+                || Residual::new(mantissa * ten(zeros), numeral.power() + zeros as i32, value);
             mantissa == 0
                 || significant + zeros <= SAFE_DIGITS
-                || Scaled::new(value, numeral.power() + zeros as i32)
-                    .is_some_and(|scaled| scaled.rounds_to(padded()))
+                || residual().is_some_and(|residual| residual.is_rounding())
         };
         let is_trimmed = decimals == 0 || mantissa % 10 != 0;
         let has_form = |limit: f64| match self.is_plain(value, limit) {
@@ -192,7 +197,7 @@ impl Style {
                 decimals == count && self.is_scientific(numeral) && !is_power && is_rounded(0)
             }
             Digits::Significant(count) => {
-                let is_power = significant > 0 && mantissa == 10u64.pow(significant as u32 - 1);
+                let is_power = significant > 0 && mantissa == ten(significant - 1);
                 let fits = is_trimmed && significant <= count && has_form(1e15);
                 fits && !is_power && is_rounded(count - significant)
             }
@@ -201,12 +206,13 @@ impl Style {
                     true => decimals == 1 || (decimals > 1 && is_trimmed),
                     false => is_trimmed,
                 };
+                // No decimal with a digit less reads as the same value.
                 let is_shortest = || {
-                    let below = mantissa - mantissa % 10;
-                    Scaled::new(value, numeral.power()).is_some_and(|scaled| {
-                        scaled.rounds_to(mantissa.into())
-                            && scaled.differs_from(below)
-                            && scaled.differs_from(below + 10)
+                    Residual::new(mantissa, numeral.power(), value).is_some_and(|residual| {
+                        let last_digit = (mantissa % 10) as u8;
+                        let above_shorter = f64::from(last_digit) - residual.error;
+                        let nearest = above_shorter.abs().min(10.0 - above_shorter);
+                        residual.is_rounding() && nearest > (0.5 + MARGIN) * residual.spacing
                     })
                 };
                 has_ending && has_form(1e16) && (significant <= SAFE_DIGITS || is_shortest())
