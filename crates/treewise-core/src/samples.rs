@@ -22,7 +22,7 @@ pub enum DataError {
     NonFinite {
         /// The first row that holds one.
         row: usize,
-        /// Its column.
+        /// The column of that value.
         column: usize,
         /// The value.
         value: f64,

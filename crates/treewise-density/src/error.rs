@@ -30,7 +30,7 @@ pub enum DensityError {
     Setting {
         /// Which setting.
         name: &'static str,
-        /// Its value.
+        /// The setting's value.
         value: f64,
         /// The least allowed.
         low: f64,

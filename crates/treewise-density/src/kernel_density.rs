@@ -201,7 +201,7 @@ impl DensityGrid {
         &self.values
     }
 
-    /// The density at each row of `x`, interpolated. It is 0 off the grid.
+    /// The density at each row of `x`, interpolated. The density is 0 off the grid.
     pub fn evaluate(&self, x: Samples<'_>) -> Result<Vec<f64>, DensityError> {
         x.check_width(self.variables().len())?;
         x.check_finite()?;

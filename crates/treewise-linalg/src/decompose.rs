@@ -91,7 +91,7 @@ pub fn random_orthogonal(size: usize, rng: &mut Rng) -> Matrix {
 }
 
 /// The rotation (I - A/2)⁻¹ (I + A/2) for the skew matrix A whose entries above the diagonal are
-/// `length` times `angles`, row by row. It agrees with exp A to second order.
+/// `length` times `angles`, row by row. The rotation agrees with exp A to second order.
 pub fn rotation(size: usize, angles: &[f64], length: f64) -> Option<Matrix> {
     let mut shifted = Matrix::identity(size);
 

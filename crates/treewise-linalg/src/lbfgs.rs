@@ -39,7 +39,7 @@ pub struct NoProgress {
 }
 
 impl NoProgress {
-    /// Why the descent stopped. It has converged if the line promised only a `negligible` gain:
+    /// Why the descent stopped. The descent has converged if the line promised only a `negligible` gain:
     /// one under the tolerance, or under the objective's rounding error.
     pub fn stop(self, negligible: f64) -> Stop {
         if self.promised <= negligible { Stop::Converged } else { Stop::LineSearchFailed }
@@ -199,7 +199,7 @@ mod tests {
         assert!(valley.point.iter().all(|x| (x - 1.0).abs() < 1e-6), "{:?}", valley.point);
     }
 
-    /// A function of one variable, whose value and slope need not agree. It stays at its first point.
+    /// A function of one variable, whose value and slope need not agree. The point never moves.
     struct Line(f64, fn(f64) -> (f64, f64));
 
     impl Objective for Line {

@@ -5,8 +5,8 @@ use treewise_core::Samples;
 use crate::Matrix;
 use crate::matrix::{add_scaled, dot};
 
-/// Below this variance a direction of the standardised data is always rounding error. It is what
-/// six digits leave, even once a change of units has hidden them.
+/// Below this variance a direction of the standardised data is always rounding error. Rounding
+/// to six digits leaves this much, also where a change of units has hidden the digits.
 const EMPTY_VARIANCE: f64 = 1e-10;
 /// Above this variance a direction counts whatever its digits, so that coarse data such as counts
 /// keeps its rank. Only a stated resolution can set a higher bar.

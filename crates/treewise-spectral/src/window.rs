@@ -8,9 +8,9 @@ use crate::bins::{Bins, TAPER_VARIANCE};
 use crate::error::require;
 use crate::{EdgePrior, Matrix, SpectralError};
 
-/// The widest window, in cycles a sample. It is nearly flat.
+/// The widest window, in cycles a sample. So wide a window is nearly flat.
 const WIDEST: f64 = 0.25;
-/// The narrowest window, in bins. It leaves the bins nearly as they are.
+/// The narrowest window, in bins, which leaves the bins nearly as they are.
 const NARROWEST: f64 = 0.5;
 /// The window ends this many deviations out.
 const REACH: f64 = 4.0;

@@ -60,7 +60,7 @@ impl Separation {
         self.unmixing.rows()
     }
 
-    /// The rank of the fitted data.
+    /// The rank of the fitted data, not counting directions that hold only rounding error.
     pub fn rank(&self) -> usize {
         self.rank
     }

@@ -44,7 +44,7 @@ impl Placed {
     const EMPTY: Self = Self { cells: [0; RUN], offsets: [[0.0; RUN]; 2] };
 }
 
-/// The default bandwidth, in standard deviations. It shrinks at the best rate for two dimensions.
+/// The default bandwidth, in standard deviations, which shrinks at the best rate for two dimensions.
 pub(crate) fn default_bandwidth(samples: usize) -> f64 {
     (0.2 * (samples as f64 / 1000.0).powf(-1.0 / 6.0)).max(0.04)
 }

@@ -63,7 +63,7 @@ impl Entropy {
         Self(Method::Kde(Some(bandwidth)))
     }
 
-    /// From third and fourth cumulants. It is cheaper, but good only near the Gaussian.
+    /// From third and fourth cumulants. This estimate is cheaper, but good only near the Gaussian.
     pub fn gram_charlier() -> Self {
         Self(Method::GramCharlier)
     }

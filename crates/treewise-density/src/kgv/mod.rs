@@ -16,7 +16,7 @@ use crate::{DensityError, Matrix, Samples};
 ///
 /// With Kᵢ the centred Gram matrix of column i, and 𝒦 the matrix with blocks KᵢKⱼ off its diagonal
 /// and (Kᵢ + NκI)² on it, it is -½ ln (det 𝒦 / Πᵢ det 𝒦ᵢᵢ). Incomplete Cholesky factors of the
-/// Gram matrices make its cost linear in the number of samples N. They have at most 64 columns.
+/// Gram matrices make its cost linear in the number of samples N. Each factor has at most 64 columns.
 ///
 /// ```
 /// use treewise_density::{Kgv, Matrix};

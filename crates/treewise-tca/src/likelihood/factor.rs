@@ -1,4 +1,7 @@
 //! One factor of the density: a mixture of linear experts, or with no parent a Gaussian mixture.
+//!
+//! `treewise-hme` fits each factor first. Its parameters are then copied into this flat form, which
+//! L-BFGS can move together with W.
 
 use std::f64::consts::TAU;
 
@@ -147,5 +150,34 @@ impl Factor {
         };
         let chosen = experts.iter().find(is_reached).unwrap_or(&experts[0]);
         chosen.mean + chosen.log_deviation.exp() * rng.sample::<f64, _>(StandardNormal)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use treewise_hme::{HmeConfig, MixtureConfig, Observations, Shape};
+    use treewise_synthetic::TreeProblem;
+
+    use super::*;
+    use crate::Matrix;
+
+    #[test]
+    fn a_factor_has_the_density_of_the_model_that_it_was_copied_from() {
+        let problem = TreeProblem::generate(2, 500, 0);
+        let [x, y] = [0, 1].map(|j| Matrix::from_fn(500, 1, |i, _| problem.data()[(i, j)]));
+        let data = Observations::new(x.samples(), y.samples());
+        for size in [1, 3] {
+            let experts =
+                HmeConfig::default().size(Shape::experts(size)).starts(1).fit(data).unwrap();
+            let mixture = MixtureConfig::default().components(size).fit(y.samples()).unwrap();
+            for (factor, logs) in [
+                (Factor::of_experts(0, 1, &experts), experts.log_density(data).unwrap()),
+                (Factor::of_mixture(&[1], &mixture), mixture.log_density(y.samples()).unwrap()),
+            ] {
+                for (i, log) in logs.iter().enumerate() {
+                    assert!((factor.log_density(x[(i, 0)], y[(i, 0)]) - log).abs() < 1e-8);
+                }
+            }
+        }
     }
 }

@@ -9,7 +9,7 @@ use super::factor::{Factor, MOST_EXPERTS, Normal};
 use crate::{Matrix, TcaError};
 
 const CELLS: usize = 512;
-/// The cells' edges are sinh t, for even steps of t out to here. That is 45 deviations.
+/// The cells' edges are sinh t, for even steps of t out to this t, which is 45 deviations.
 const REACH: f64 = 4.5;
 
 /// One component's distribution, on cells that are 0.018 deviations wide near zero and widen outwards.

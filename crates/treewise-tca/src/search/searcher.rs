@@ -24,9 +24,9 @@ pub enum Search {
     /// [`Search::Descent`] with one more edge allowed each time (appendix A.3 of the paper).
     Grow,
     /// [`Search::Descent`], then moves within the branches of the subtrees that best separate the
-    /// forest (appendix A.4). It takes up to 64 components.
+    /// forest (appendix A.4), for up to 64 components.
     Subtrees,
-    /// The paper's own sweep over pairs of rows, with grid searches (figure 4). It is much slower.
+    /// The paper's own sweep over pairs of rows, with grid searches (figure 4). Much the slowest.
     Sweep,
 }
 
