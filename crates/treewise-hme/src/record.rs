@@ -52,7 +52,8 @@ fn input_mixture_of(
     if parts.is_empty() {
         return Ok(None);
     }
-    let [inputs, targets] = scaling.filled_columns().map(|columns| columns.len());
+    let columns = scaling.filled_columns();
+    let (inputs, targets) = (columns.inputs.len(), columns.targets.len());
     let (width, weights) = (inputs + targets, parts.iter().map(|part| part.weight).collect());
     let is_sound = |part: &ComponentRecord| {
         (0.0..=1.0).contains(&part.weight)

@@ -19,7 +19,7 @@ use crate::base::missing_pattern::{MissingPattern, Precision};
 use crate::base::probability::{choose, log_sum};
 use crate::data::observations::Query;
 use crate::data::plan::Plan;
-use crate::data::scaling::Scaling;
+use crate::data::scaling::{FilledColumns, Scaling};
 
 /// The mixture, on the standardised inputs that vary and then any targets.
 #[derive(Clone, Debug, PartialEq)]
@@ -68,7 +68,7 @@ fn normals(pairs: usize, columns: usize, rng: &mut Rng) -> Matrix {
 impl Scaling {
     pub(crate) fn filled_row(
         &self,
-        [x, y]: &[Vec<usize>; 2],
+        columns: &FilledColumns,
         Query { inputs, targets }: Query<'_>,
         row: usize,
     ) -> Vec<f64> {
@@ -77,7 +77,7 @@ impl Scaling {
             self.targets[j]
                 .standardise(targets.map_or(f64::NAN, |y| y.get(row, j)) - inputs.offset(row))
         };
-        x.iter().map(input).chain(y.iter().map(target)).collect()
+        columns.inputs.iter().map(input).chain(columns.targets.iter().map(target)).collect()
     }
 }
 
@@ -175,12 +175,12 @@ impl InputMixture {
             let rng = &mut seed
                 .map_or_else(|| random_stream(0, 0), |seed| random_stream(!seed, k as u64));
             let (mut values, mut logs) = (vec![0.0; each * scaling.inputs.len()], Vec::new());
-            let draws = self.draw(precisions, &row, columns[0].len(), each, rng);
+            let draws = self.draw(precisions, &row, columns.inputs.len(), each, rng);
             for ((point, log), out) in
                 draws.into_iter().zip(values.chunks_exact_mut(scaling.inputs.len()))
             {
                 let mut point = point.into_iter();
-                for (&j, &known) in columns[0].iter().zip(&row) {
+                for (&j, &known) in columns.inputs.iter().zip(&row) {
                     out[j] = if known.is_nan() { point.next().unwrap_or(0.0) } else { known };
                 }
                 logs.push(log);

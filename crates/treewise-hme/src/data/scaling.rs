@@ -74,6 +74,12 @@ pub(crate) struct ColumnOptions<'a> {
     pub(crate) is_unshrunk: bool,
 }
 
+/// The inputs that some node reads, and the targets that are modelled together with those inputs.
+pub(crate) struct FilledColumns {
+    pub(crate) inputs: Vec<usize>,
+    pub(crate) targets: Vec<usize>,
+}
+
 /// What measuring the user's rows found.
 pub(crate) struct Measured {
     pub(crate) scaling: Scaling,
@@ -209,7 +215,7 @@ impl Scaling {
             },
             "give at least one factor: fewer than the columns that vary, or for canonical correlation no more than either set has",
         )?;
-        let [gate, expert] = self.kinds.units();
+        let (gate, expert) = (self.kinds.gate_units(), self.kinds.expert_units());
         let outputs = self.classes.saturating_sub(1).max(size);
         for (units, inputs, outputs) in
             [(gate, &self.gate_inputs, 1), (expert, &self.expert_inputs, outputs)]
@@ -233,7 +239,7 @@ impl Scaling {
     /// The coefficients of a gate's M-step, for each child but the first.
     pub(crate) fn gate_step_width(&self) -> usize {
         let width = 1 + self.gate_inputs.len();
-        self.kinds.units()[0].map_or(width, |units| step_width(width, units))
+        self.kinds.gate_units().map_or(width, |units| step_width(width, units))
     }
 
     /// Refuses a gate of so many `children` if its M-step would be too large.
@@ -253,7 +259,7 @@ impl Scaling {
         let is_partial =
             |row| !data.is_blank(row) && (0..y.columns()).any(|j| y.get(row, j).is_nan());
         require(
-            self.kinds.units()[1].is_none() || !all.into_iter().any(is_partial),
+            self.kinds.expert_units().is_none() || !all.into_iter().any(is_partial),
             "a network needs all of a row's targets or none; drop the other rows, or use linear experts",
         )
     }
@@ -272,12 +278,12 @@ impl Scaling {
         )
     }
 
-    /// The inputs and the targets that a [`InputMixture`] models.
-    pub(crate) fn filled_columns(&self) -> [Vec<usize>; 2] {
+    /// The columns that the mixture of the inputs models.
+    pub(crate) fn filled_columns(&self) -> FilledColumns {
         let is_used = |j: &usize| self.gate_inputs.contains(j) || self.expert_inputs.contains(j);
         let targets =
             if self.family.description().is_additive() { self.modelled() } else { Vec::new() };
-        [(0..self.inputs.len()).filter(is_used).collect(), targets]
+        FilledColumns { inputs: (0..self.inputs.len()).filter(is_used).collect(), targets }
     }
 
     /// The `rows` that lack an input that some node reads, and the other rows.
@@ -286,7 +292,7 @@ impl Scaling {
         inputs: Inputs<'_>,
         rows: Range<usize>,
     ) -> (Vec<usize>, Vec<usize>) {
-        let [used, _] = self.filled_columns();
+        let used = self.filled_columns().inputs;
         rows.partition(|&row| used.iter().any(|&j| inputs.x.get(row, j).is_nan()))
     }
 

@@ -134,7 +134,7 @@ impl fmt::Display for Warning {
             Self::Drift => f.write_str("the model suits the last rows much better than the earlier ones; if they are sorted, shuffle them, and if they drift, set the memory"),
             Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
             Self::Stalled { stop } => write!(f, "EM stopped short of a maximum ({stop}), with its best model so far; try a ridge, more starts or a smaller model"),
-            Self::SizeLimit => f.write_str("the search stopped at the largest size that it tries, while larger models still gained; give a size to go further"),
+            Self::SizeLimit => f.write_str("the search stopped at the largest size that it tries, while larger models still gained; this model is the best of those tried, and a size that you give may be larger"),
             Self::WildRows { count, .. } => write!(f, "{count} of the rows hold a value very far from the rest of its column, and were left out; if such values are real, set the ridge to 0, or use a family with heavy tails"),
             Self::WildInput { column } => write!(f, "column {column} has values very far from the rest, which the model holds at the edge of the rest; blank them if they stand for missing values, and take logarithms or set the ridge to 0 if they are real"),
             Self::HiddenDifference { column } => write!(f, "column {column} nearly repeats other inputs, and the ridge hides what their small difference says of the target; give that difference as an input, or set the ridge to 0"),

@@ -51,14 +51,14 @@ fn expert(scaling: &Scaling, layout: &Layout, floors: &[f64]) -> Box<dyn Expert>
             false => expert,
         }
     };
-    match (&scaling.kinds.custom, scaling.kinds.units()) {
+    match (&scaling.kinds.custom, scaling.kinds.expert_units()) {
         (Some(custom), _) => Box::new(Adapter {
             custom: custom.clone(),
             columns: layout.raw.clone(),
             target: scaling.targets[0],
             start: custom.0.start(),
         }),
-        (_, [_, Some(units)]) => {
+        (_, Some(units)) => {
             let outputs = linear(layout.expert.clone()).outputs();
             Box::new(Network::new(layout.expert.clone(), layout.targets, outputs, units, linear))
         }
@@ -93,7 +93,7 @@ impl Nodes {
                 family,
                 expert,
                 is_tied,
-                is_linear: kinds.custom.is_none() && kinds.units()[1].is_none(),
+                is_linear: kinds.custom.is_none() && kinds.expert_units().is_none(),
                 of_inputs: None,
                 gates,
                 chains,

@@ -1,7 +1,7 @@
 //! The families of distributions that an expert can have.
 //!
 //! A family is one file that holds its [`Description`], and one entry in the list below. No other
-//! code names a family. `poisson.rs` is the shortest example.
+//! code matches on the family. `poisson.rs` is the shortest example.
 
 mod classes;
 pub(crate) mod description;

@@ -28,7 +28,7 @@ const MEDIAN_ROWS: usize = 4096;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Point {
     pub(super) target: f64,
-    /// The family's [`Description::target_term`].
+    /// The family's [`Description::target_term`](super::description::Description::target_term).
     pub(super) target_term: f64,
     /// The linear predictor with any offset, and its inverse link.
     pub(super) predictor: f64,

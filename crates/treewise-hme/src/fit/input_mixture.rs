@@ -34,8 +34,8 @@ pub(super) fn fit_input_mixture(
     }
     let has_gaps = !scaling.incomplete_rows(data.inputs, 0..data.rows()).0.is_empty();
     let columns = scaling.filled_columns();
-    let width = columns[0].len() + columns[1].len();
-    if columns[0].is_empty()
+    let width = columns.inputs.len() + columns.targets.len();
+    if columns.inputs.is_empty()
         || width > (if has_gaps { MOST_VARIABLES } else { MOST_RESERVE_VARIABLES })
     {
         return Ok((None, None));

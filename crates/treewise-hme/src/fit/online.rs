@@ -100,6 +100,7 @@ struct State {
     seen: usize,
     first_wild: usize,
     wild_count: usize,
+    /// Whether rows with wild values are left out. A mixture, or a fit without a ridge, keeps them.
     leaves_out_wild: bool,
 }
 
@@ -251,7 +252,7 @@ impl State {
     fn wild_rows(&self, data: &Observations<'_>) -> Option<LeftOut> {
         let scaling = Some(&self.first.scaling).filter(|_| self.leaves_out_wild)?;
         let is_open = |&j: &usize| !scaling.inputs[j].is_limited();
-        let inputs = scaling.filled_columns()[0].clone().into_iter().filter(is_open);
+        let inputs = scaling.filled_columns().inputs.into_iter().filter(is_open);
         let inputs = inputs.map(|j| WildValues::find(data, |i| data.inputs.x.get(i, j)));
         let minds_targets =
             !scaling.family.has_classes() && !scaling.family.description().resists_outliers;

@@ -47,13 +47,17 @@ impl Kinds {
         *self == Self::default()
     }
 
-    /// The hidden units of a gate and of an expert.
-    pub(crate) fn units(&self) -> [Option<usize>; 2] {
-        let gate = if let Gates::Network(units) = self.gates { Some(units) } else { None };
-        [gate, if let Experts::Network(units) = self.experts { Some(units) } else { None }]
+    /// The hidden units of a gate, if it is a network.
+    pub(crate) fn gate_units(&self) -> Option<usize> {
+        if let Gates::Network(units) = self.gates { Some(units) } else { None }
+    }
+
+    /// The hidden units of an expert, if it is a network.
+    pub(crate) fn expert_units(&self) -> Option<usize> {
+        if let Experts::Network(units) = self.experts { Some(units) } else { None }
     }
 
     pub(crate) fn has_network(&self) -> bool {
-        self.units() != [None; 2]
+        self.gate_units().or(self.expert_units()).is_some()
     }
 }

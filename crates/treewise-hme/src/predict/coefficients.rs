@@ -48,7 +48,7 @@ pub(crate) fn estimates(scaling: &Scaling, nodes: &Nodes, vertex: &Vertex) -> Ve
     };
     match children {
         0 if !nodes.is_linear => Vec::new(),
-        2.. if kinds.units()[0].is_some() => Vec::new(),
+        2.. if kinds.gate_units().is_some() => Vec::new(),
         2.. if kinds.is_markov => (0..children).map(Some).flat_map(after).collect(),
         _ => after(None).collect(),
     }

@@ -35,7 +35,7 @@ pub struct Filtered {
 }
 
 /// A Markov tree's filter, which takes rows as they come.
-/// [`MarkovTree::stream`](super::MarkovTree::stream) makes it.
+/// [`MarkovTree::stream`](crate::MarkovTree::stream) makes it.
 ///
 /// Past 512 joint states the filter keeps only each chain's own probabilities between rows.
 pub struct Filter<'a> {

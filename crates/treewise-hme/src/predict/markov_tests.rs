@@ -77,7 +77,7 @@ fn enumerate(
 
 #[test]
 fn the_likelihood_the_posteriors_and_the_path_match_enumeration() {
-    // A lone chain has recursions of its own.
+    // A single chain has recursions of its own.
     [Shape::gate([Shape::experts(3), Shape::experts(1)]), Shape::experts(2), Shape::experts(5)]
         .into_iter()
         .for_each(check_by_enumeration);

@@ -19,7 +19,8 @@ use crate::sequences::inference::Sequences;
 use crate::sequences::lattice::Lattice;
 use crate::sequences::pass::{SequencePass, Workspace};
 
-/// A fitted hidden Markov decision tree. [`HmeConfig::fit_markov`] makes it.
+/// A fitted hidden Markov decision tree. [`HmeConfig::fit_markov`](crate::HmeConfig::fit_markov)
+/// makes it.
 ///
 /// Every gate runs a Markov chain at every row, with intercepts and slopes of its own after each
 /// decision. The inputs of a row drive the step into it, and the path that the chains spell picks

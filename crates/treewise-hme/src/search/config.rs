@@ -110,7 +110,8 @@ impl HmeConfig {
     /// default is 0.1, and [`Size::Automatic`] chooses its own.
     ///
     /// Any ridge above 0 also shrinks the experts' variances towards a pooled one. 0 is plain
-    /// maximum likelihood.
+    /// maximum likelihood, which also takes wild values as they are: see
+    /// [`WildRows`](crate::Warning::WildRows) and [`WildInput`](crate::Warning::WildInput).
     #[must_use]
     pub fn ridge(self, ridge: f64) -> Self {
         Self { ridge: Some(ridge), ..self }

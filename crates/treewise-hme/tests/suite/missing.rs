@@ -92,11 +92,12 @@ fn a_missing_input_of_the_gate_gives_both_experts_their_share() {
             *value = if rng.random_bool(0.2) { f64::NAN } else { *value };
         }
         let at = Matrix::from_vec(vec![f64::NAN, 0.0, 1.0, 1.0], 2, 2).unwrap();
-        let gappy = config.fit(rows.all()).unwrap();
-        assert_near(gappy.priors(at.samples()).unwrap()[(0, 1)], 0.5, 0.04);
-        let [a, b] = [&complete, &gappy].map(|model| model.mean(at.samples()).unwrap().into_vec());
+        let with_gaps = config.fit(rows.all()).unwrap();
+        assert_near(with_gaps.priors(at.samples()).unwrap()[(0, 1)], 0.5, 0.04);
+        let [a, b] =
+            [&complete, &with_gaps].map(|model| model.mean(at.samples()).unwrap().into_vec());
         a.iter().zip(b).for_each(|(a, b)| assert_near(b, *a, 0.06 * (1.0 + a.abs())));
-        let posteriors = gappy.posteriors(rows.all()).unwrap();
+        let posteriors = with_gaps.posteriors(rows.all()).unwrap();
         (0..3000).for_each(|i| assert_near(posteriors[(i, 1)] + posteriors[(i, 2)], 1.0, 1e-9));
     }
 }
