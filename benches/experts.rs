@@ -18,7 +18,7 @@ fn steps(shape: &Shape, data: Observations<'_>, count: u64) -> Duration {
         let visit = |_, _: &dyn Fn() -> _| {
             times.extend(last.replace(Instant::now()).map(|last| last.elapsed()))
         };
-        epochs((&HmeConfig::default(), shape), data, STEPS, visit).expect("the data is valid");
+        epochs(&HmeConfig::default(), shape, data, STEPS, visit).expect("the data is valid");
     }
     times.iter().sum::<Duration>().mul_f64(count as f64 / times.len() as f64)
 }

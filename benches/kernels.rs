@@ -75,7 +75,7 @@ fn main() {
         ones.fill(1.0);
         let (columns, mut scratch) = (vec![ones; STRIPS], [Strip::ZERO; 3]);
         move || {
-            add_weighted_gram(isa, &columns, &ones[..], &mut scratch, (&mut out, STRIPS));
+            add_weighted_gram(isa, &columns, &ones[..], &mut scratch, &mut out, STRIPS);
             // Only the lower triangle is of use.
             STRIPS * (STRIPS + 1) * STRIP
         }

@@ -50,7 +50,7 @@ fn shared_cases() -> Vec<Case> {
         {"exclude": ["20..59"]},
         {"difference": "plain"},
         {"holdout": 0.2},
-        {"max_iterations": 1},
+        {"max_iterations": 6},
     ]))
 }
 
@@ -74,6 +74,21 @@ fn table(rows: usize) -> Table {
         column("code", &|i| (i * i % 5) as f64),
     ])
     .unwrap()
+}
+
+/// Whether the `option` asks for what a fit with the `others` does anyway. It is then accepted.
+fn is_already_so(option: &str, others: &Options) -> bool {
+    let has = |key: &str| others.contains_key(key);
+    match option {
+        "grow" | "standard_errors" => has("online") || has("subsample"),
+        // A forest that spans all the components is one group.
+        "groups" => has("structure") || has("edge_penalty"),
+        // One Gaussian without gaps has a closed form.
+        "tolerance" | "max_iterations" => {
+            others.get("model").is_some_and(|kind| kind == "gaussian")
+        }
+        _ => false,
+    }
 }
 
 struct Walk {
@@ -115,14 +130,15 @@ impl Walk {
         if let Some(failure) = result.get("failure") {
             return Some(format!("{shown} passes the check, and fails: {failure}"));
         }
-        let is_idle = self.result(&context) == Some(result);
-        is_idle.then(|| format!("{:?} does nothing in {shown}", case.option.keys().next().unwrap()))
+        let name = case.option.keys().next().unwrap();
+        let is_idle = !is_already_so(name, &context) && self.result(&context) == Some(result);
+        is_idle.then(|| format!("{name} does nothing in {shown}"))
     }
 }
 
 /// Fits each case alone and beside each other one. It must be refused, or change the model.
 fn walk(base: Value, cases: &[Case]) {
-    let (short, long) = (table(500), table(9000));
+    let (short, long) = (table(300), table(9000));
     let mut walk = Walk { base: object(base), short, long, results: HashMap::new() };
     let alone = Case { option: Options::new(), needs: Options::new() };
     let pairs = cases.iter().flat_map(|case| cases.iter().chain([&alone]).map(move |b| (case, b)));
@@ -135,7 +151,7 @@ fn separation_cases() -> Vec<Case> {
     let specific = cases(json!([
         {"method": "fastica"}, {"method": "picard"}, {"method": "jade"},
         {"method": "sobi"}, {"method": "tdsep"}, {"method": "pham"},
-        {"components": 3},
+        {"components": 2},
         {"structure": "tree"},
         {"contrast": "cumulant"}, {"contrast": "spectral"},
         {"search": "sweep"},
@@ -152,7 +168,7 @@ fn separation_cases() -> Vec<Case> {
         [{"high_pass": 5.0}, {"rate": 100.0}],
         {"rate": 100.0},
         {"starts": 2},
-        {"tolerance": 0.1},
+        {"tolerance": 10.0},
     ]));
     specific.into_iter().chain(shared_cases()).collect()
 }
@@ -167,15 +183,15 @@ fn density_cases() -> Vec<Case> {
         [{"gaussians": 9}, mixture],
         [{"covariance": "diagonal"}, mixture],
         [{"factors": 1}, {"model": "mixture", "covariance": "principal"}],
-        [{"first_set": 2}, {"model": "mixture", "covariance": "canonical", "factors": 1}],
+        [{"first_set": 1}, {"model": "mixture", "covariance": "canonical", "factors": 1}],
         [{"shrinkage": 30.0}, two],
         [{"depth": 2}, mixture],
         [{"online": true}, mixture],
         [{"passes": 2}, online],
         [{"memory": 200.0}, online],
         [{"subsample": 200}, two],
-        {"starts": 2},
-        {"tolerance": 0.1},
+        {"starts": 4},
+        {"tolerance": 10.0},
     ]));
     specific.into_iter().chain(shared_cases()).collect()
 }
@@ -185,7 +201,7 @@ fn prediction_cases() -> Vec<Case> {
         {"family": "student"},
         {"experts": 5}, {"depth": 3}, {"grow": true}, {"cart": true},
         [{"branching": 3}, {"depth": 1}],
-        [{"prune": true}, {"experts": 5}],
+        [{"prune": true}, {"experts": 12}],
         [{"early_stopping": 0.3}, {"experts": 5}],
         [{"standard_errors": false}, {"experts": 2}],
         {"ridge": 30.0},
@@ -200,8 +216,8 @@ fn prediction_cases() -> Vec<Case> {
         [{"passes": 2}, {"online": true}],
         [{"memory": 200.0}, {"online": true}],
         {"subsample": 200},
-        {"starts": 2},
-        {"tolerance": 0.1},
+        {"starts": 4},
+        {"tolerance": 10.0},
     ]));
     specific.into_iter().chain(shared_cases()).collect()
 }
@@ -213,12 +229,12 @@ fn pairs_of_a_separation_s_options() {
 
 #[test]
 fn pairs_of_a_density_s_options() {
-    walk(json!({"task": "density", "columns": ["a", "b", "c", "d"]}), &density_cases());
+    walk(json!({"task": "density", "columns": ["a", "c", "d"], "starts": 1}), &density_cases());
 }
 
 #[test]
 fn pairs_of_a_prediction_s_options() {
-    let base = json!({"task": "prediction", "target": ["c"], "columns": ["a", "b", "d", "code"]});
+    let base = json!({"task": "prediction", "target": ["c"], "columns": ["a", "b", "d", "code"], "starts": 1});
     walk(base, &prediction_cases());
 }
 

@@ -29,7 +29,7 @@ fn cart(train: &ArmProblem, test: &ArmProblem) -> f64 {
     let (x, y) = (train.inputs().samples(), train.accelerations());
     let joint = |j: usize| {
         let target = Matrix::from_fn(y.rows(), 1, |i, _| y[(i, j)]);
-        Cart::fit((x, &target), &vec![1.0; y.rows()], |i| i % 5 == 0, (5.0, usize::MAX))
+        Cart::fit(x, &target, &vec![1.0; y.rows()], |i| i % 5 == 0, 5.0, usize::MAX)
             .predict(test.inputs().samples())
     };
     let joints: Vec<Matrix> = (0..y.columns()).map(joint).collect();
@@ -41,7 +41,7 @@ fn cart(train: &ArmProblem, test: &ArmProblem) -> f64 {
 fn tree(train: &ArmProblem, test: &ArmProblem, steps: usize) -> Outcome<Curve> {
     let mut models = Vec::new();
     let (config, shape) = (HmeConfig::default(), Shape::balanced(4, 2));
-    epochs((&config, &shape), observations(train), steps, |passes, model| {
+    epochs(&config, &shape, observations(train), steps, |passes, model| {
         models.push((passes, model()))
     })?;
     let scored = models.iter().map(|(passes, model)| {

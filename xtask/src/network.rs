@@ -122,7 +122,7 @@ impl Network {
         let size = self.layers.iter().map(|layer| layer.as_slice().len()).sum();
         if training == Training::Lbfgs {
             let mut descent = Lbfgs::new(self, size, 1.0);
-            while self.epochs < epochs && descent.step(self).is_some() {
+            while self.epochs < epochs && descent.step(self).is_ok() {
                 visit(self);
             }
             return;

@@ -22,8 +22,10 @@ pub enum Stop {
     FactorisationFailed,
     /// A step of EM lowered the objective, and was taken back.
     StepRejected,
-    /// Many steps together gained little, although single steps still exceeded the tolerance.
+    /// The steps gained nothing, although a gradient promised more.
     Plateau,
+    /// A search for the model's size reached the largest that it tries, while larger ones still gained.
+    SizeLimit,
     /// A search used up its fixed number of moves while moves still helped.
     MoveBudget,
 }
@@ -39,6 +41,7 @@ impl fmt::Display for Stop {
             Self::FactorisationFailed => "factorisation failed",
             Self::StepRejected => "step rejected",
             Self::Plateau => "plateau",
+            Self::SizeLimit => "size limit",
             Self::MoveBudget => "move budget",
         })
     }

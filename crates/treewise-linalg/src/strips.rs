@@ -154,7 +154,8 @@ pub fn add_weighted_gram(
     columns: &[Strip],
     weights: &[f64],
     scratch: &mut [Strip; TILE],
-    (out, stride): (&mut [f64], usize),
+    out: &mut [f64],
+    stride: usize,
 ) {
     let length = weights.len();
     dispatch!(isa, simd => for (k, band) in columns.chunks(TILE).enumerate() {
@@ -188,7 +189,7 @@ mod tests {
                 let (columns, mut combined) = (&strips[..count], Strip::ZERO);
                 let (mut gram, mut sums) = (vec![0.0; count * count], vec![0.0; count]);
                 let scratch = &mut [Strip::ZERO; TILE];
-                add_weighted_gram(isa, columns, &weights[..length], scratch, (&mut gram, count));
+                add_weighted_gram(isa, columns, &weights[..length], scratch, &mut gram, count);
                 add_weighted_sums(isa, columns, weights, length, &mut sums);
                 combine_strips(isa, columns, &weights[..count], &mut combined[..length]);
                 for a in 0..count {

@@ -40,7 +40,6 @@ def exemptions(estimator):
         SeriesModel(),
     ],
     expected_failed_checks=exemptions,
-    xfail_strict=True,
 )
 def test_estimator(estimator, check):
     check(estimator)

@@ -1,7 +1,7 @@
 //! Whether what a tree calls likely happens as often as it says.
 
 use treewise::Matrix;
-use treewise::hme::{Family, Hme, HmeError, Predictive};
+use treewise::hme::{Hme, HmeError, Predictive};
 use treewise::prepare::{Design, Encoded};
 
 use crate::html::{GREY, Page, captioned, colour, percent, row, table};
@@ -34,7 +34,7 @@ pub(crate) fn of_numbers(
     predictive: &Predictive<'_>,
 ) -> Result<(), HmeError> {
     let (y, mut places) = (rows.targets(), predictive.cdf(rows.targets())?);
-    let has_counts = tree.family() == Family::Poisson;
+    let has_counts = tree.family().has_counts();
     if has_counts {
         // A count covers a step of the CDF, so its quantile is spread over that step.
         let below = Matrix::from_fn(y.rows(), 1, |i, _| (y.get(i, 0) - 1.0).max(0.0));

@@ -119,12 +119,17 @@ impl Report {
         Ok(())
     }
 
-    /// The page for the model in `file`, on the rows of `table`. Any difference that the model takes
-    /// is taken here.
+    /// The page for the model in `file`, on the rows of `table`. The table is put in the model's units
+    /// here, and any difference that the model takes is taken.
     pub fn html(&self, file: &ModelFile, table: &Table) -> Result<String, ReportError> {
+        let (table, notes) = file.in_fitted_units(table)?;
+        let table = match file.model() {
+            Model::Markov { .. } => &table.with_blank_rows_as_gaps()?,
+            _ => &table,
+        };
         let changes = file.difference().map(|difference| difference.apply(table)).transpose()?;
         let (table, mut page) = (changes.as_ref().unwrap_or(table), Page::default());
-        page.notes.extend(self.notes.iter().cloned());
+        page.notes.extend(self.notes.iter().cloned().chain(notes.iter().map(ToString::to_string)));
         match file.model() {
             Model::Separation(model) => {
                 let components = Components::new(&mut page, file, model, table, self.drop_missing)?;

@@ -138,10 +138,12 @@ mod tests {
         let problem = ArmProblem::generate(20, 0);
         for (i, k) in (0..20).flat_map(|i| (0..JOINTS).map(move |k| (i, k))) {
             let (row, rates) = (problem.inputs.row(i), problem.accelerations.row(i));
-            let at = |time: f64, turn: f64, hurry: f64| {
+            let at = |time: f64, turn: f64, extra_speed: f64| {
                 lagrangian(
                     from_fn(|j| row[j] + time * row[JOINTS + j] + f64::from(j == k) * turn),
-                    from_fn(|j| row[JOINTS + j] + time * rates[j] + f64::from(j == k) * hurry),
+                    from_fn(|j| {
+                        row[JOINTS + j] + time * rates[j] + f64::from(j == k) * extra_speed
+                    }),
                 )
             };
             let momentum = |time: f64| (at(time, 0.0, 0.1) - at(time, 0.0, -0.1)) / 0.2;

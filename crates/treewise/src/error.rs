@@ -61,6 +61,9 @@ pub enum Error {
     /// A column's variance is no `f64`.
     #[error("column {0:?} is on a scale beyond 1e±150; change its units")]
     Scale(String),
+    /// A few rows, in these places, are so far out that the columns look like combinations of each other.
+    #[error("spikes drown the rest of the data; check or remove {}", first_few(.0))]
+    Spikes(Vec<Place>),
     /// A segment has a column that the first one lacks.
     #[error("the first table has no column {0:?}; leave it out")]
     ExtraColumn(String),
@@ -107,6 +110,12 @@ pub enum Error {
     /// The caller's own source of rows failed.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),
+}
+
+fn first_few(places: &[Place]) -> String {
+    const SHOWN: usize = 10;
+    let shown = Vec::from_iter(places.iter().take(SHOWN).map(Place::to_string)).join(", ");
+    if places.len() > SHOWN { format!("{shown} and {} more", places.len() - SHOWN) } else { shown }
 }
 
 impl From<SpectralError> for Error {
@@ -209,6 +218,7 @@ impl Error {
             Self::Separation(TcaError::Transposed { .. } | TcaError::TooManyComponents { .. })
             | Self::Spectral(SpectralError::TooShort { .. }) => Setting::Components,
             Self::Spectral(SpectralError::Narrow { .. }) => Setting::Width,
+            Self::Spikes(_) => Setting::Exclude,
             Self::ExtraColumn(_) => Setting::Columns,
             Self::ConstantReference(_) => Setting::Reference,
             Self::During { setting, .. } => *setting,

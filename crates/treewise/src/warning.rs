@@ -28,6 +28,8 @@ pub enum WarningKind {
     },
     /// So many rows were excluded, or annotated as bad.
     Excluded(usize),
+    /// Standard errors were asked for, and the model that was chosen has none.
+    NoStandardErrors,
     /// Cleaning changed a column by more than its own deviation.
     LargeChange,
     /// A calibrated interval is infinite.

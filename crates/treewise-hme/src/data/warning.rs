@@ -86,32 +86,23 @@ impl Warning {
         match stop {
             Stop::Converged | Stop::HeldOut | Stop::EndOfData => None,
             Stop::IterationLimit => Some(Self::IterationLimit),
+            Stop::SizeLimit => Some(Self::SizeLimit),
             stop => Some(Self::Stalled { stop }),
         }
     }
 
     /// The warning's text, with any column called by its name among `names`.
     pub fn message(&self, names: &[String]) -> String {
-        let text = self.to_string();
-        let (Self::ConstantColumn { column }
-        | Self::WildInput { column }
-        | Self::HiddenDifference { column }) = self
-        else {
-            return text;
-        };
-        match names.get(*column) {
-            Some(name) => {
-                text.replacen(&format!("column {column}"), &format!("column {name:?}"), 1)
-            }
-            None => text,
-        }
+        fmt::from_fn(|f| self.write(names, f)).to_string()
     }
-}
 
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write(&self, names: &[String], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let called = |column: &usize| match names.get(*column) {
+            Some(name) => format!("column {name:?}"),
+            None => format!("column {column}"),
+        };
         match self {
-            Self::ConstantColumn { column } => write!(f, "column {column} is constant, and was left out"),
+            Self::ConstantColumn { column } => write!(f, "{} is constant, and was left out", called(column)),
             Self::ReducedRank { rank, columns } => write!(
                 f,
                 "the {columns} inputs that vary have rank {rank}, so their separate coefficients mean little; leave out those that repeat others"
@@ -136,10 +127,16 @@ impl fmt::Display for Warning {
             Self::Stalled { stop } => write!(f, "EM stopped short of a maximum ({stop}), with its best model so far; try a ridge, more starts or a smaller model"),
             Self::SizeLimit => f.write_str("the search stopped at the largest size that it tries, while larger models still gained; this model is the best of those tried, and a size that you give may be larger"),
             Self::WildRows { count, .. } => write!(f, "{count} of the rows hold a value very far from the rest of its column, and were left out; if such values are real, set the ridge to 0, or use a family with heavy tails"),
-            Self::WildInput { column } => write!(f, "column {column} has values very far from the rest, which the model holds at the edge of the rest; blank them if they stand for missing values, and take logarithms or set the ridge to 0 if they are real"),
-            Self::HiddenDifference { column } => write!(f, "column {column} nearly repeats other inputs, and the ridge hides what their small difference says of the target; give that difference as an input, or set the ridge to 0"),
+            Self::WildInput { column } => write!(f, "{} has values very far from the rest, which the model holds at the edge of the rest; blank them if they stand for missing values, and take logarithms or set the ridge to 0 if they are real", called(column)),
+            Self::HiddenDifference { column } => write!(f, "{} nearly repeats other inputs, and the ridge hides what their small difference says of the target; give that difference as an input, or set the ridge to 0", called(column)),
             Self::OtherFamily { family } => write!(f, "the target holds only {}, which the {family} family suits; consider that family", family.range()),
         }
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(&[], f)
     }
 }
 
@@ -147,6 +144,6 @@ impl fmt::Display for Warning {
 pub(crate) fn note_size_limit(report: &mut FitReport<Warning>) {
     report.warnings.push(Warning::SizeLimit);
     if matches!(report.stop, Stop::Converged | Stop::HeldOut) {
-        report.stop = Stop::IterationLimit;
+        report.stop = Stop::SizeLimit;
     }
 }

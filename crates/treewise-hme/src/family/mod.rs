@@ -16,7 +16,7 @@ mod student;
 
 use std::fmt;
 
-use crate::family::description::Description;
+use crate::family::description::{Description, Support};
 
 /// Declares [`Family`], with each variant's description.
 macro_rules! families {
@@ -81,6 +81,12 @@ impl Family {
     /// Whether its targets are classes.
     pub fn has_classes(self) -> bool {
         *self.description().support.class_counts().end() > 0
+    }
+
+    /// Whether its targets are counts.
+    #[doc(hidden)]
+    pub fn has_counts(self) -> bool {
+        matches!(self.description().support, Support::Counts)
     }
 
     /// The limit on a class's number, before a fit has counted them.

@@ -52,9 +52,16 @@ impl Task<'_> {
         let (range, mut scratch) = (self.nodes.layout.expert.clone(), [Strip::ZERO; 3]);
         let mut gram = Matrix::zeros(range.len(), range.len());
         for block in 0..self.data.block_count() {
-            let (rows, out) = (self.data.block(block), (gram.as_mut_slice(), range.len()));
+            let (rows, out) = (self.data.block(block), gram.as_mut_slice());
             let weights = &self.weights.fitted(block)[..rows.length()];
-            add_weighted_gram(rows.isa, &rows.strips[range.clone()], weights, &mut scratch, out);
+            add_weighted_gram(
+                rows.isa,
+                &rows.strips[range.clone()],
+                weights,
+                &mut scratch,
+                out,
+                range.len(),
+            );
         }
         let (factor, columns) = (Semidefinite::new(gram), range.len() - 1);
         let is_independent = |&j: &usize| factor.lower()[(j, j)] > 1e-5 * factor.lower()[(0, 0)];

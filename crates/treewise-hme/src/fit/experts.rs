@@ -145,7 +145,8 @@ impl HmeConfig {
 /// Fits one tree of `shape` for `steps` steps of EM. `visit` sees each model in turn, with the
 /// passes over the rows so far, the start's included.
 pub fn epochs(
-    (config, shape): (&HmeConfig, &Shape),
+    config: &HmeConfig,
+    shape: &Shape,
     data: Observations<'_>,
     steps: usize,
     mut visit: impl FnMut(f64, &dyn Fn() -> Hme) + Send,

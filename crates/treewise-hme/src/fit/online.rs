@@ -165,6 +165,10 @@ impl Starter {
         let (family, takes_gaps) = match self {
             Self::Experts(config) => {
                 config.check_for_parts()?;
+                require(
+                    !config.prune,
+                    "on-line EM keeps the tree that it starts with, and cannot prune it",
+                )?;
                 config.check()?;
                 require(!config.kinds.has_network(), "on-line EM takes no networks")?;
                 (config.family, config.takes_gaps)

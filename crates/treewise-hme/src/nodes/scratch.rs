@@ -77,13 +77,13 @@ impl Scratch {
         });
         // Copying a value costs about as much as its products with sixteen columns.
         if count * (columns.len() + 16) >= rows.count * columns.len() {
-            return add_weighted_gram(rows.isa, columns, weights, &mut self.scaled, (out, stride));
+            return add_weighted_gram(rows.isa, columns, weights, &mut self.scaled, out, stride);
         }
         self.picked.choose(weights, least);
         self.picked.copy(columns);
         self.picked.gather(&self.weights, &mut self.picked_weights);
         let (columns, weights) =
             (&self.picked.strips[..columns.len()], &self.picked_weights[..padded(count)]);
-        add_weighted_gram(rows.isa, columns, weights, &mut self.scaled, (out, stride));
+        add_weighted_gram(rows.isa, columns, weights, &mut self.scaled, out, stride);
     }
 }

@@ -110,10 +110,12 @@ impl Cart {
     /// Grows a tree with at least `least_weight` in each cell on the rows that are not `held_out`,
     /// and prunes it by the cost of complexity that suits the others best.
     pub fn fit(
-        (x, y): (Samples<'_>, &Matrix),
+        x: Samples<'_>,
+        y: &Matrix,
         weights: &[f64],
         held_out: impl Fn(usize) -> bool,
-        (least_weight, most_leaves): (f64, usize),
+        least_weight: f64,
+        most_leaves: usize,
     ) -> Self {
         let grower = Grower { x, y, weights, least_weight };
         let all: (Vec<_>, Vec<_>) = (0..x.rows()).partition(|&i| !held_out(i));

@@ -157,10 +157,6 @@ impl HmeConfig {
             "an on-line fit, or one to partitions, holds no rows out, so it neither stops early nor calibrates intervals",
         )?;
         require(
-            !self.prune,
-            "an on-line fit, or one to partitions, cannot prune by all the rows; give a size, or none to grow the tree on the first rows",
-        )?;
-        require(
             self.standard_errors != Some(true),
             "an on-line fit, or one to partitions, has no standard errors; fit the rows in one batch",
         )

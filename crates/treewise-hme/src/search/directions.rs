@@ -42,9 +42,15 @@ impl LocalMoments {
                     scaled[i] = weights[i] / problem.weights.total
                         * [1.0, residual(i), residual(i).abs()][k];
                 }
-                let (columns, out) =
-                    (&rows.strips[layout.gate.clone()], (gram.as_mut_slice(), width));
-                add_weighted_gram(rows.isa, columns, &scaled[..rows.length()], &mut scratch, out);
+                let (columns, out) = (&rows.strips[layout.gate.clone()], gram.as_mut_slice());
+                add_weighted_gram(
+                    rows.isa,
+                    columns,
+                    &scaled[..rows.length()],
+                    &mut scratch,
+                    out,
+                    width,
+                );
             }
         }
         let mean: Vec<f64> = (1..width).map(|j| grams[0][(j, 0)]).collect();

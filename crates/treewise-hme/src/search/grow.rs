@@ -113,8 +113,7 @@ pub(super) fn from_cart(
         });
     let weights: Vec<f64> = (0..rows).map(|i| problem.weights.get(i)).collect();
     let least = (4.0 * layout.expert.len() as f64).max(10.0);
-    let cart =
-        Cart::fit((x.samples(), &y), &weights, |i| places[i] < 0.2, (least, MOST_CART_LEAVES));
+    let cart = Cart::fit(x.samples(), &y, &weights, |i| places[i] < 0.2, least, MOST_CART_LEAVES);
 
     let parameters = &root.tree.0[0].parameters;
     let (ridge, prior) = shrinkage.below(problem, parameters);

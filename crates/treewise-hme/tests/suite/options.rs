@@ -14,7 +14,6 @@ fn fits_that_never_hold_all_the_rows_refuse_at_once_what_needs_them() {
     let rows = Rows::of_two_experts(Family::Gaussian, 100, 0);
     for config in [one_tree(Family::Gaussian, Shape::experts(2)), HmeConfig::default()] {
         for config in [
-            config.clone().prune(true),
             config.clone().early_stopping(EarlyStopping::Folds(3)),
             config.clone().calibration_share(0.2),
             config.clone().standard_errors(true),
@@ -23,6 +22,7 @@ fn fits_that_never_hold_all_the_rows_refuse_at_once_what_needs_them() {
             assert_refused(config.online().partial_fit(rows.all()));
             assert_refused(config.fit_partitioned(rows.all(), |model| model.sums(rows.all())));
         }
+        assert_refused(config.clone().prune(true).online().partial_fit(rows.all()));
     }
     assert_refused(HmeConfig::default().gates(Gates::Network(2)).online().partial_fit(rows.all()));
     assert_refused(

@@ -118,9 +118,6 @@ fn a_search_that_ends_at_its_largest_size_says_so() {
         MixtureConfig::default().covariance(Covariance::Spherical).shrinkage(0.0).starts(2);
     let report = |config: MixtureConfig| config.fit(x.samples()).unwrap().report().clone();
     let (searched, given) = (report(config.clone()), report(config.components(64)));
-    assert_eq!(
-        (searched.stop, searched.warnings),
-        (Stop::IterationLimit, vec![Warning::SizeLimit])
-    );
+    assert_eq!((searched.stop, searched.warnings), (Stop::SizeLimit, vec![Warning::SizeLimit]));
     assert_eq!((given.stop, given.warnings), (Stop::Converged, vec![]));
 }

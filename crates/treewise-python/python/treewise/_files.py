@@ -50,7 +50,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     estimator = _estimator(facts, specification)
     if specification.get("task") == estimator._task:
         options = _options.parameters_by_option(estimator.get_params(), estimator._task)
-        estimator.set_params(**_options.parameters_of(specification, options))
+        given = {"standard_errors": facts.get("why_no_errors") is None, **specification}
+        estimator.set_params(**_options.parameters_of(given, options))
     is_series = facts["kind"] == "markov" and not facts["columns"]
     names = facts["targets"] if is_series else facts["columns"]
     estimator._adopt(model, model.facts(estimator._keywords()))

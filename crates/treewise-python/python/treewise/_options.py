@@ -79,7 +79,6 @@ def parameters_of(specification: dict[str, Any], options: dict[str, str]) -> dic
     for key in ("experts", "depth", "gaussians"):
         if isinstance(given.get(key), list) and len(given[key]) == 1:
             given[key] = given[key][0]
-    given.setdefault("standard_errors", not {"online", "subsample"} & given.keys())
     if given.get("model") == "gaussian":
         given["gaussians"] = 1
     if given.get("covariance") == "diagonal":

@@ -3,7 +3,7 @@
 use treewise_core::Control;
 use treewise_prepare::internal::trends;
 use treewise_prepare::{Note, Selection};
-use treewise_tca::{DensityConfig, DensityModel, Warning as SeparationWarning};
+use treewise_tca::{DensityConfig, DensityModel, TcaError, Warning as SeparationWarning};
 
 use super::em;
 use super::options::{repeats, with_effort};
@@ -25,15 +25,21 @@ fn on_components(
     });
     let repeated = repeated.transpose()?;
     let rows = repeated.as_ref().unwrap_or(&training.rows);
-    let density = config.fit(rows.targets()).map_err(|error| Error::from(error).naming(&names))?;
+    let in_table = |spikes: &[usize]| {
+        let mut spikes = Vec::from_iter(spikes.iter().map(|&row| rows.table_rows()[row]));
+        spikes.dedup();
+        spikes
+    };
+    let density = config.fit(rows.targets()).map_err(|error| match error {
+        TcaError::Spikes { rows } => {
+            Error::Spikes(in_table(&rows).into_iter().map(|row| table.place(row)).collect())
+        }
+        _ => Error::from(error).naming(&names),
+    })?;
 
     let mut warnings = training.warnings.clone();
     warnings.extend(density.separation().report().warnings.iter().map(|warning| match warning {
-        SeparationWarning::Spikes { rows: spikes } => {
-            let mut spikes = Vec::from_iter(spikes.iter().map(|&row| rows.table_rows()[row]));
-            spikes.dedup();
-            Warning::of_spikes(table, &spikes, None)
-        }
+        SeparationWarning::Spikes { rows } => Warning::of_spikes(table, &in_table(rows), None),
         _ => Warning::of_separation(warning, &names),
     }));
     let description = format!("{name} density, on {} rows", rows.table_rows().len());
@@ -48,7 +54,8 @@ fn fit_kind(
     control: &Control,
 ) -> Result<ModelFile, Error> {
     let searching = |model| with_effort!(DensityConfig::default().model(model), spec, control);
-    let direct = |model| DensityConfig::default().model(model).control(control.clone());
+    // In a comparison, the starts are for the kinds that search.
+    let direct = |model| searching(model).starts(1);
     let (config, name) = match kind {
         DensityKind::Gaussian | DensityKind::Mixture => {
             return em::fit(&spec.clone().model(kind), training, control);

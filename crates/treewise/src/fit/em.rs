@@ -9,7 +9,7 @@ use super::training::{Training, file_of, inputs_from};
 use crate::error::Error;
 use crate::model::{Model, ModelFile, observations_of};
 use crate::spec::{Choice, Counts, Covariance, DensityKind, EarlyStopping, Gates, Spec, Task};
-use crate::warning::Warning;
+use crate::warning::{Warning, WarningKind};
 
 /// The config that a specification asks for.
 pub(super) enum Config {
@@ -136,6 +136,12 @@ pub(super) fn described(
         _ => (&[][..], Vec::new()),
     };
     warnings.extend(found.iter().map(|warning| Warning::of_experts(warning, &names)));
+    if spec.standard_errors == Some(true)
+        && let Some(reason) = model.tree().and_then(|(_, tree)| tree.why_no_errors())
+    {
+        let message = format!("there are no standard errors: {reason}");
+        warnings.push(Warning::new(WarningKind::NoStandardErrors, message));
+    }
     let description = description(spec, &model, extent);
     Ok(file_of(design, model)?.described(description, warnings))
 }

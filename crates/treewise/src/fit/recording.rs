@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use treewise_core::Samples;
-use treewise_prepare::{HighPass, Note, PrepareError, Prepared, Table};
+use treewise_prepare::{HighPass, Note, Place, PrepareError, Prepared, Table};
 
 use super::options::{listed, repeats};
 use crate::error::Error;
@@ -108,10 +108,7 @@ impl<'a> Recording<'a> {
         }
 
         let repeated = spec.weights.as_ref().map(|_| {
-            let place = |row| {
-                let (part, row) = recording.origin(row);
-                part.table.place(row)
-            };
+            let place = |row| recording.place(row);
             repeats(&recording.weights, recording.names.len(), is_series, place)
         });
         let repeated = repeated.transpose()?;
@@ -198,6 +195,12 @@ impl<'a> Recording<'a> {
                 None => row -= part.rows.len(),
             }
         }
+    }
+
+    /// Where a row of the recording is in its table.
+    pub(super) fn place(&self, row: usize) -> Place {
+        let (part, row) = self.origin(row);
+        part.table.place(row)
     }
 
     /// Keeps these `rows`, which never fall and may repeat.

@@ -1,7 +1,7 @@
 //! From the segments of a recording to the file of their separation.
 
 use treewise_core::{Control, Samples};
-use treewise_tca::{Separation, Warning as SeparationWarning};
+use treewise_tca::{Separation, TcaError, Warning as SeparationWarning};
 
 use super::options::listed;
 use super::recording::Recording;
@@ -26,7 +26,12 @@ fn separate(
     }
     let fit = |x: Samples<'_>, rows: &[usize]| separator.fit(x, &recording.lengths_among(rows));
     let x = recording.samples(0..rows);
-    let mut model = fit(x, &Vec::from_iter(0..rows)).map_err(|error| error.naming(names))?;
+    let mut model = fit(x, &Vec::from_iter(0..rows)).map_err(|error| match error {
+        Error::Separation(TcaError::Spikes { rows }) => {
+            Error::Spikes(rows.into_iter().map(|row| recording.place(row)).collect())
+        }
+        _ => error.naming(names),
+    })?;
     if let Some(refits) = spec.stability {
         let scored = model.with_stability(x, refits, spec.seed.unwrap_or(0), fit);
         let what = "a refit to half of the rows failed";

@@ -145,7 +145,7 @@ const CONFLICTS: &[Conflict] = &[
     ),
     (&[Set(Compare)], &[Set(Model)], "a comparison fits every kind of density"),
     (
-        &[Set(Starts), Set(MaxIterations), Set(Tolerance)],
+        &[Condition::SeveralStarts],
         &[Condition::Model(DensityKind::ChowLiu), Condition::Model(DensityKind::Independent)],
         "that density has no search",
     ),
@@ -156,6 +156,12 @@ const CONFLICTS: &[Conflict] = &[
         &[Set(Markov), Condition::Gates(Gates::Bayes), Set(GateUnits), Set(ExpertUnits)],
         "growing, pruning, CART and early stopping apply to plain linear trees",
     ),
+    (
+        &[Condition::On(StandardErrors)],
+        &[Condition::Gates(Gates::Bayes), Set(GateUnits), Set(ExpertUnits)],
+        "only linear gates and experts have standard errors",
+    ),
+    (&[Condition::Gates(Gates::Bayes)], &[Set(Markov)], "Bayes' gates run no Markov chain"),
     (&[Set(EarlyStopping)], &[Set(Grow), Set(Prune)], "growing and pruning compare converged fits"),
     (
         &[Set(Markov)],
