@@ -110,6 +110,17 @@ fn a_wild_cell_is_named_by_its_line() {
 }
 
 #[test]
+fn a_wild_cell_in_a_late_piece_is_named_too() {
+    let (folder, mut x) = (Folder::new(), normal(150_000, 2, 0));
+    x[(140_000, 1)] = -999_999.0;
+    folder.write("@a.csv", csv(&x));
+    for command in ["fit @a.csv --target x1 --experts 1", "density @a.csv --model gaussian"] {
+        let warnings = folder.summary(&format!("{command} --online"))["warnings"].to_string();
+        assert_eq!(warnings.matches("line 140002").count(), 1, "{warnings}");
+    }
+}
+
+#[test]
 fn names_cannot_drive_the_terminal() {
     let folder = Folder::new();
     folder.write("@a.csv", csv(&mixed(3)).replacen("x0", "\u{1b}[2Jx", 1));

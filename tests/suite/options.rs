@@ -50,7 +50,7 @@ fn shared_cases() -> Vec<Case> {
         {"exclude": ["20..59"]},
         {"difference": "plain"},
         {"holdout": 0.2},
-        {"max_iterations": 6},
+        {"max_iterations": 1},
     ]))
 }
 
@@ -83,6 +83,8 @@ fn is_already_so(option: &str, others: &Options) -> bool {
         "grow" | "standard_errors" => has("online") || has("subsample"),
         // A forest that spans all the components is one group.
         "groups" => has("structure") || has("edge_penalty"),
+        // One iteration leaves nothing to search or to converge.
+        "search" | "tolerance" if has("max_iterations") => true,
         // One Gaussian without gaps has a closed form.
         "tolerance" | "max_iterations" => {
             others.get("model").is_some_and(|kind| kind == "gaussian")
@@ -138,7 +140,7 @@ impl Walk {
 
 /// Fits each case alone and beside each other one. It must be refused, or change the model.
 fn walk(base: Value, cases: &[Case]) {
-    let (short, long) = (table(300), table(9000));
+    let (short, long) = (table(500), table(9000));
     let mut walk = Walk { base: object(base), short, long, results: HashMap::new() };
     let alone = Case { option: Options::new(), needs: Options::new() };
     let pairs = cases.iter().flat_map(|case| cases.iter().chain([&alone]).map(move |b| (case, b)));

@@ -96,7 +96,8 @@ fn wild_rows(block: Samples<'_>, at: usize, rows: usize) -> Vec<usize> {
 
 impl Table {
     /// A note on the wild cells in the first `rows` of these `columns`, if they have any.
-    pub(crate) fn wild_cells(&self, columns: &[usize], rows: usize) -> Option<Note> {
+    #[doc(hidden)]
+    pub fn wild_cells(&self, columns: &[usize], rows: usize) -> Option<Note> {
         let (block, mut cells, mut count) = (self.block().ok()?, Vec::new(), 0);
         for &column in columns {
             let Ok(at) = self.place_in_block(column) else { continue };
@@ -109,6 +110,15 @@ impl Table {
             }));
         }
         (count > 0).then_some(Note::Wild { cells, count })
+    }
+
+    /// The rows in which column number `column` has a wild cell.
+    #[doc(hidden)]
+    pub fn wild_rows(&self, column: usize) -> Vec<usize> {
+        match (self.block(), self.place_in_block(column)) {
+            (Ok(block), Ok(at)) => wild_rows(block, at, self.rows()),
+            _ => Vec::new(),
+        }
     }
 }
 

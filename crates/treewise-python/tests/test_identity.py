@@ -175,3 +175,18 @@ except KeyboardInterrupt:
 def test_a_long_prediction_stops_on_ctrl_c():
     printed = subprocess.check_output([sys.executable, "-W", "ignore", "-c", ENDLESS], timeout=300)
     assert printed.strip() == b"stopped (3000,)"
+
+
+@pytest.mark.parametrize("column", ["x", "y"])
+def test_a_code_outside_the_subsample_is_named_and_spoils_no_fit(line, column):
+    spoiled = line.copy()
+    spoiled.loc[4321, column] = -999999
+    for table in (spoiled, dd.from_pandas(spoiled, npartitions=4)):
+        model = treewise.HMERegressor(n_experts=1, subsample=200)
+        with pytest.warns(treewise.FitWarning) as caught:
+            model.fit(table[["x"]], table.y)
+        assert any("row 4321" in str(found.message) for found in caught)
+        assert_allclose(model.estimates()["estimate"][1], 3, atol=0.1)
+        with pytest.warns(treewise.FitWarning):
+            mixture = treewise.GaussianMixture(subsample=200).fit(table[["x", "y"]])
+        assert_allclose(mixture.covariances_[0], [[1, 3], [3, 9]], rtol=0.1)

@@ -6,6 +6,7 @@ pub(crate) mod describe;
 pub(crate) mod diagnose;
 pub(crate) mod experts;
 pub(crate) mod input_mixture;
+mod later_rows;
 pub(crate) mod mixture;
 pub(crate) mod online;
 pub(crate) mod partitions;

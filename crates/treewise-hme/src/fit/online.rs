@@ -11,7 +11,7 @@ use crate::base::summary::NoErrors;
 use crate::data::error::{HmeError, require};
 use crate::data::observations::{Expected, Inputs, Observations};
 use crate::data::warning::Warning;
-use crate::data::wild::{LeftOut, WildValues, kept_rows};
+use crate::data::wild::{LeftOut, kept_rows};
 use crate::engine::em::maximised;
 use crate::engine::node_set::Nodes;
 use crate::engine::problem::{Problem, Statistics};
@@ -252,19 +252,8 @@ impl State {
         fixed.unwrap_or((MEMORY_SHARE * self.learned.rows).max(LEAST_MEMORY))
     }
 
-    /// The rows of a batch that hold a wild value which the model would take as it is.
     fn wild_rows(&self, data: &Observations<'_>) -> Option<LeftOut> {
-        let scaling = Some(&self.first.scaling).filter(|_| self.leaves_out_wild)?;
-        let is_open = |&j: &usize| !scaling.inputs[j].is_limited();
-        let inputs = scaling.filled_columns().inputs.into_iter().filter(is_open);
-        let inputs = inputs.map(|j| WildValues::find(data, |i| data.inputs.x.get(i, j)));
-        let minds_targets =
-            !scaling.family.has_classes() && !scaling.family.description().resists_outliers;
-        let targets = (0..data.targets.columns()).filter(|_| minds_targets);
-        LeftOut::of(
-            data,
-            inputs.chain(targets.map(|j| WildValues::find(data, |i| data.targets.get(i, j)))),
-        )
+        self.leaves_out_wild.then(|| self.first.scaling.wild_rows(data))?
     }
 
     /// Learns from the rows of `data` from `first` on.

@@ -9,6 +9,7 @@ use crate::base::blocks::Weights;
 use crate::data::error::{HmeError, require};
 use crate::data::observations::{Observations, Query};
 use crate::data::warning::{Warning, note_size_limit};
+use crate::data::wild::{LeftOut, kept_rows};
 use crate::engine::em::{Em, History, Limits, Start};
 use crate::engine::problem::{Problem, Statistics};
 use crate::engine::tree::{LARGEST_PARAMETER, Tree};
@@ -62,6 +63,15 @@ impl Sums {
 }
 
 impl Hme {
+    /// As [`Self::sums`], less the few rows that hold a wild value, and the warning on those.
+    #[doc(hidden)]
+    pub fn tame_sums(&self, data: Observations<'_>) -> Result<(Sums, Option<Warning>), HmeError> {
+        self.check(data)?;
+        let left_out = self.scaling.wild_rows(&data);
+        let warning = |&LeftOut { first, count, .. }: &LeftOut| Warning::WildRows { first, count };
+        Ok((self.sums(kept_rows(data, left_out.as_ref()))?, left_out.as_ref().map(warning)))
+    }
+
     /// The sums of one part of the rows, for [`HmeConfig::fit_partitioned`].
     pub fn sums(&self, data: Observations<'_>) -> Result<Sums, HmeError> {
         let (scaling, tree) = (&self.scaling, &self.members[0].tree);

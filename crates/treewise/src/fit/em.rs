@@ -135,7 +135,13 @@ pub(super) fn described(
         (_, Some((_, tree))) => (&tree.report().warnings[..], design.input_names()),
         _ => (&[][..], Vec::new()),
     };
-    warnings.extend(found.iter().map(|warning| Warning::of_experts(warning, &names)));
+    // A count of the wild rows in the whole table replaces the count in its sample.
+    let is_wild = |warning: &hme::Warning| matches!(warning, hme::Warning::WildRows { .. });
+    let is_counted = warnings
+        .iter()
+        .any(|warning| matches!(&warning.kind, WarningKind::Experts(kind) if is_wild(kind)));
+    let found = found.iter().filter(|warning| !(is_counted && is_wild(warning)));
+    warnings.extend(found.map(|warning| Warning::of_experts(warning, &names)));
     if spec.standard_errors == Some(true)
         && let Some(reason) = model.tree().and_then(|(_, tree)| tree.why_no_errors())
     {

@@ -7,7 +7,7 @@ use treewise_prepare::{Design, Encoded, PrepareError};
 use super::data::OpenPieces;
 use super::em::{Config, Extent, described, in_classes};
 use super::options::set;
-use super::tally::Tally;
+use super::tally::{Tally, of_sample};
 use crate::error::Error;
 use crate::model::{Model, ModelFile, observations_of};
 use crate::source::{Source, exclude};
@@ -99,7 +99,7 @@ impl OnlineFit {
             Config::Tree(config) => Learner::Tree(set!(config.online(), memory = memory)),
             Config::Mixture(config) => Learner::Mixture(set!(config.online(), memory = memory)),
         };
-        let (warnings, names) = (notes.iter().map(Warning::from).collect(), first.table.names());
+        let (warnings, names) = (of_sample(&notes), first.table.names());
         let units = first.table.units_of(names);
         Ok(Started { design, learner, warnings, names: names.into(), units })
     }
@@ -112,7 +112,8 @@ impl OnlineFit {
         };
         let Started { design, learner, names, units, .. } = self.started.insert(started);
         piece.adapt(|table| table.in_units(names, units))?;
-        let (rows, tally) = Tally::of(design, &piece, self.spec.gaps())?;
+        let (rows, mut tally) = Tally::of(design, &piece, self.spec.gaps())?;
+        tally.find_wild_cells(design, &piece.table);
         if let Some(rows) = rows {
             let taken = learner.take(pass, &rows).map_err(Error::placed(&piece.table, &rows));
             taken.map_err(in_classes(design))?;

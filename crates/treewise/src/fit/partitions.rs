@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use treewise_hme::{HmeError, Sums};
+use treewise_hme::{HmeError, Sums, Warning};
 use treewise_prepare::{Design, Encoded, Table};
 
 use super::tally::Tally;
@@ -12,6 +12,8 @@ use crate::model::{Model, observations_of};
 
 /// A design refuses far fewer categories than this, so a survey need not list more.
 const MOST_NEW_VALUES: usize = 1024;
+/// So many wild cells of a column in a part join the sample, so that the start allows for them.
+const MOST_WILD_CELLS: usize = 4;
 
 /// A table whose parts are held elsewhere, as on a cluster.
 pub trait Partitions: Send {
@@ -80,12 +82,20 @@ impl Known {
     }
 }
 
+/// Which rows a pass leaves out.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Treatment {
+    pub(super) drop_missing: bool,
+    /// Whether a tree leaves out the few rows that hold a wild value.
+    pub(super) drop_wild: bool,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Job {
-    /// Find the values that a sample lacks, in the rows that this column of weights counts.
+    /// Find wild cells, and the values that a sample lacks in the rows that this column of weights counts.
     Survey { known: Vec<Known>, weights: Option<usize> },
     /// Take the statistics of a step of EM.
-    Sums { design: Design, model: Box<Model>, drop_missing: bool },
+    Sums { design: Design, model: Box<Model>, treatment: Treatment, is_first: bool },
 }
 
 /// What a fit asks of each part. It can be sent between processes that run the same release.
@@ -96,14 +106,27 @@ pub struct Request(pub(super) Job);
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reply {
     pub(super) novelties: Vec<Novelty>,
+    pub(super) wild_rows: Vec<usize>,
     pub(super) sums: Option<Sums>,
     pub(super) tally: Tally,
 }
 
-/// The statistics of `rows` for a step of EM from `model`.
-pub(super) fn sums_of(model: &Model, rows: &Encoded) -> Result<Sums, HmeError> {
+/// The statistics of `rows` for a step of EM from `model`. Any wild rows go into the `tally`.
+pub(super) fn sums_of(
+    model: &Model,
+    rows: &Encoded,
+    treatment: Treatment,
+    tally: &mut Tally,
+) -> Result<Sums, HmeError> {
     match model {
         Model::Mixture(mixture) => mixture.sums(rows.targets(), rows.weights()),
+        Model::Experts { model, .. } if treatment.drop_wild => {
+            let (sums, warning) = model.tame_sums(observations_of(rows))?;
+            if let Some(Warning::WildRows { first, count }) = warning {
+                tally.wild_rows = Some((first, count));
+            }
+            Ok(sums)
+        }
         Model::Experts { model, .. } => model.sums(observations_of(rows)),
         _ => Err(HmeError::Option("only a mixture or a mixture of experts has sums")),
     }
@@ -115,13 +138,26 @@ impl Request {
         match &self.0 {
             Job::Survey { known, weights } => {
                 let found = known.iter().flat_map(|seen| seen.novelties(part, *weights, first_row));
-                Ok(Reply { novelties: found.collect(), ..Reply::default() })
+                let wild = |column| part.wild_rows(column).into_iter().take(MOST_WILD_CELLS);
+                let wild_rows = (0..part.names().len()).flat_map(wild).map(|row| first_row + row);
+                Ok(Reply {
+                    novelties: found.collect(),
+                    wild_rows: wild_rows.collect(),
+                    ..Reply::default()
+                })
             }
-            Job::Sums { design, model, drop_missing } => {
-                let gaps = model.gaps_unless(*drop_missing);
-                let (rows, tally) = Tally::of(design, &part.into(), gaps)?;
-                let sums = |rows| sums_of(model, rows).map_err(Error::placed(part, rows));
-                Ok(Reply { sums: rows.as_ref().map(sums).transpose()?, tally, ..Reply::default() })
+            Job::Sums { design, model, treatment, is_first } => {
+                let gaps = model.gaps_unless(treatment.drop_missing);
+                let (rows, mut tally) = Tally::of(design, &part.into(), gaps)?;
+                if *is_first {
+                    tally.find_wild_cells(design, part);
+                }
+                let sums = rows.as_ref().map(|rows| {
+                    sums_of(model, rows, *treatment, &mut tally).map_err(Error::placed(part, rows))
+                });
+                let sums = sums.transpose()?;
+                tally.wild_rows.iter_mut().for_each(|(first, _)| *first += first_row);
+                Ok(Reply { sums, tally, ..Reply::default() })
             }
         }
     }

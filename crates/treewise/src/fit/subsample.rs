@@ -8,14 +8,13 @@ use treewise_hme::Sums;
 use treewise_prepare::{Design, Encoded, Part, PrepareError, Table};
 
 use super::em::{Config, Extent, described, in_classes};
-use super::partitions::{Job, Known, Partitions, Reply, Request, cells, sums_of};
-use super::tally::Tally;
+use super::partitions::{Job, Known, Partitions, Reply, Request, Treatment, cells, sums_of};
+use super::tally::{Tally, of_sample};
 use super::training::Training;
 use crate::error::Error;
 use crate::model::{Model, ModelFile, observations_of};
 use crate::source::Source;
 use crate::spec::Spec;
-use crate::warning::Warning;
 
 /// The size of the sample of a table in partitions, unless one is set.
 pub(super) const USUAL_SUBSAMPLE: usize = 32_768;
@@ -44,13 +43,21 @@ fn survey(spec: &Spec, sample: &Table) -> Result<Request, Error> {
     Ok(Request(Job::Survey { known, weights }))
 }
 
-/// The `drawn` rows, with the first row of each novelty in the `replies` to a survey.
+/// The `drawn` rows, with the wild rows and the first row of each novelty in the `replies` to a survey.
 fn completed(drawn: &[usize], replies: Vec<Reply>) -> Vec<usize> {
     let mut seen = BTreeSet::new();
+    // Wild values must stay rare in the sample, or its fit would take them as real.
+    let wild = replies.iter().flat_map(|reply| &reply.wild_rows).copied();
+    let wild = Vec::from_iter(wild.take((drawn.len() / 200).max(2)));
     let novelties = replies.into_iter().flat_map(|reply| reply.novelties);
     let firsts = novelties.filter(|found| seen.insert((found.column, found.value.clone())));
-    let rows = firsts.map(|found| found.row).chain(drawn.iter().copied());
+    let rows = firsts.map(|found| found.row).chain(wild).chain(drawn.iter().copied());
     BTreeSet::from_iter(rows).into_iter().collect()
+}
+
+/// A ridge of 0 is plain maximum likelihood, which takes every value as it is.
+fn treatment(spec: &Spec) -> Treatment {
+    Treatment { drop_missing: spec.drop_missing, drop_wild: spec.ridge != Some(0.0) }
 }
 
 /// Fits the `sample`, and goes on by EM with the `sums` of all the rows.
@@ -97,10 +104,13 @@ pub(super) fn fit_table(
     let replies = vec![survey(spec, &table.derive(&drawn, columns)?)?.reply(table, 0)?];
     let encoded_row = |row: usize| rows.table_rows().binary_search(&row).ok();
     let sample = rows.select(completed(&drawn, replies).into_iter().filter_map(encoded_row));
-    let sums = |model| sums_of(&model, rows).map_err(Error::placed(table, rows));
+    let mut tally = Tally::default();
+    let sums = |model| {
+        sums_of(&model, rows, treatment(spec), &mut tally).map_err(Error::placed(table, rows))
+    };
     let model = fit_from(spec, design, &sample, control, sums).map_err(placed(table, &sample))?;
     let extent = Extent { rows: rows.table_rows().len(), sequences: 1 };
-    described(spec, design, model, extent, warnings.clone())
+    described(spec, design, model, extent, [warnings.clone(), tally.warnings()].concat())
 }
 
 /// Fits a table in partitions. Only the sample and the sums travel.
@@ -120,14 +130,17 @@ pub(super) fn fit_partitions(
     let (design, notes) = spec.roles(&table).learn(&table)?;
     let sample = design.encode(&table, Part::Weights, spec.gaps())?;
 
-    let mut tally = Tally::default();
+    // Every pass meets the same rows, so only the first is tallied.
+    let (mut tally, mut passes) = (Tally::default(), 0);
     let sums = |model| {
-        let (design, drop_missing) = (design.clone(), spec.drop_missing);
-        let request = Request(Job::Sums { design, model: Box::new(model), drop_missing });
+        passes += 1;
+        let (design, model, is_first) = (design.clone(), Box::new(model), passes == 1);
+        let request = Request(Job::Sums { design, model, treatment: treatment(spec), is_first });
         let mut total = None::<Sums>;
-        tally = Tally::default();
         for reply in partitions.ask(&request)? {
-            tally.merge(reply.tally);
+            if is_first {
+                tally.merge(reply.tally);
+            }
             total = match (total, reply.sums) {
                 (Some(total), Some(sums)) => Some(total.merge(&sums)?),
                 (total, sums) => total.or(sums),
@@ -136,6 +149,6 @@ pub(super) fn fit_partitions(
         total.ok_or(PrepareError::Empty("complete row").into())
     };
     let model = fit_from(spec, &design, &sample, control, sums).map_err(placed(&table, &sample))?;
-    let warnings = notes.iter().map(Warning::from).chain(tally.warnings()).collect();
+    let warnings = [of_sample(&notes), tally.warnings()].concat();
     described(spec, &design, model, Extent { rows: tally.rows, sequences: 1 }, warnings)
 }

@@ -4,10 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use treewise_prepare::{Design, Encoded, Gaps, Note, Part, PrepareError};
+use treewise_hme::Warning as ExpertsWarning;
+use treewise_prepare::{Design, Encoded, Gaps, Note, Part, PrepareError, Table};
 
 use crate::source::Source;
 use crate::warning::Warning;
+
+const MOST_WILD_NOTES: usize = 3;
 
 /// A count for each column's name.
 type Counts = BTreeMap<String, usize>;
@@ -21,6 +24,10 @@ pub(super) struct Tally {
     /// The gaps that cost their rows.
     dropped_gaps: Counts,
     kept_gaps: Counts,
+    /// The notes of the first few pieces that have wild cells.
+    wild_cells: Vec<Note>,
+    /// The first row that a pass left out for a wild value, and how many it left out.
+    pub(super) wild_rows: Option<(usize, usize)>,
 }
 
 fn add(sums: &mut Counts, counts: impl IntoIterator<Item = (String, usize)>) {
@@ -65,7 +72,23 @@ impl Tally {
         Ok((rows, tally))
     }
 
+    /// Looks for wild cells among the numbers that `design` takes from a `piece`.
+    pub(super) fn find_wild_cells(&mut self, design: &Design, piece: &Table) {
+        let inputs = design.input_names().into_iter();
+        let targets = design.targets().into_iter().filter(|_| design.classes().is_empty());
+        // The indicators of a category are no columns of the piece.
+        let columns =
+            Vec::from_iter(inputs.chain(targets).filter_map(|name| piece.find(&name).ok()));
+        self.wild_cells.extend(piece.wild_cells(&columns, piece.rows()));
+    }
+
     pub(super) fn merge(&mut self, other: Self) {
+        self.wild_cells.extend(other.wild_cells);
+        self.wild_cells.truncate(MOST_WILD_NOTES);
+        self.wild_rows = match (self.wild_rows, other.wild_rows) {
+            (Some((first, count)), Some((_, more))) => Some((first, count + more)),
+            (earlier, later) => earlier.or(later),
+        };
         for note in other.reader_notes {
             if !self.reader_notes.contains(&note) {
                 self.reader_notes.push(note);
@@ -81,7 +104,15 @@ impl Tally {
         let (rows, columns) = (self.dropped_rows, worst_first(&self.dropped_gaps));
         let dropped = (rows > 0).then_some(Note::Dropped { rows, columns });
         let kept = (!self.kept_gaps.is_empty()).then(|| Note::Kept(worst_first(&self.kept_gaps)));
-        let gaps = dropped.iter().chain(&kept).map(Warning::from);
-        self.reader_notes.iter().cloned().map(Warning::from).chain(gaps).collect()
+        let notes = dropped.iter().chain(&kept).chain(&self.wild_cells).map(Warning::from);
+        let left_out = self.wild_rows.map(|(first, count)| {
+            Warning::of_experts(&ExpertsWarning::WildRows { first, count }, &[])
+        });
+        self.reader_notes.iter().cloned().map(Warning::from).chain(notes).chain(left_out).collect()
     }
+}
+
+/// The warnings among the `notes` on a sample, less those that a tally gives of the whole table.
+pub(super) fn of_sample(notes: &[Note]) -> Vec<Warning> {
+    notes.iter().filter(|note| !matches!(note, Note::Wild { .. })).map(Warning::from).collect()
 }
