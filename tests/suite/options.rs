@@ -133,7 +133,11 @@ impl Walk {
             return Some(format!("{shown} passes the check, and fails: {failure}"));
         }
         let name = case.option.keys().next().unwrap();
-        let is_idle = !is_already_so(name, &context) && self.result(&context) == Some(result);
+        // A fit may stop as early as any tolerance lets it, and then only a tighter one shows.
+        let mut tighter = all.clone();
+        tighter.extend((name == "tolerance").then(|| (name.clone(), json!(0.0))));
+        let is_idle = !is_already_so(name, &context)
+            && [context, tighter].iter().all(|other| self.result(other).as_ref() == Some(&result));
         is_idle.then(|| format!("{name} does nothing in {shown}"))
     }
 }

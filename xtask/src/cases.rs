@@ -28,7 +28,7 @@ fn cases() -> Vec<(&'static str, Spec)> {
         ("errors", Spec::prediction(["minutes"]).experts(2).gate_inputs(["km"])),
         ("student", predicting("minutes").family(Family::Student).grow(true).offset("offset")),
         ("stopped", predicting("minutes").depth(2).early_stopping(EarlyStopping::HeldOut(0.2))),
-        ("classes", predicting("vehicle").family(Family::Multinomial).experts(2)),
+        ("classes", predicting("vehicle").family(Family::Binomial).experts(2)),
         ("markov", predicting("return").markov(true).experts(2).sequence("sequence")),
     ]
 }

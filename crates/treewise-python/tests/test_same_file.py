@@ -71,7 +71,7 @@ CASES = {
     ),
     "classes": (
         "deliveries",
-        "fit --target vehicle --no-errors --family multinomial --experts 2",
+        "fit --target vehicle --no-errors --family binomial --experts 2",
         HMEClassifier(n_experts=2),
     ),
     "markov": (
