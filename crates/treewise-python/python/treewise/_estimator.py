@@ -213,7 +213,7 @@ class Estimator(BaseEstimator):
     def _check_width(self, X: Data, *, is_new: bool) -> None:
         if is_dask(X) and X.ndim != 2:
             raise ValueError(f"X has {X.ndim} dimensions; give it a row for each sample")
-        width = len(_frames.labels_of(X) or []) or X.shape[1]
+        width = _frames.width_of(X)
         if is_new:
             self.n_features_in_: int = width
         elif width != self.n_features_in_:

@@ -31,6 +31,13 @@ def names_of(data: Data) -> list[str] | None:
     return labels if labels and all(isinstance(label, str) for label in labels) else None
 
 
+def width_of(data: Data) -> int:
+    """The columns of a frame or an array. A vector is one column."""
+    if labels := labels_of(data):
+        return len(labels)
+    return 1 if data.ndim == 1 else int(data.shape[1])
+
+
 def numbered(count: int) -> list[str]:
     """The command line's names for columns that have none."""
     return [str(j + 1) for j in range(count)]

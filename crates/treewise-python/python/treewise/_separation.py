@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def _block(data: Data, name: str, taken: Sequence[str] = ()) -> Block:
     """Columns of numbers that go by position."""
     values = numbers(data, name, ensure_2d=name == "X")
-    width = 1 if values.ndim == 1 else len(_frames.labels_of(values) or []) or values.shape[1]
+    width = _frames.width_of(values)
     return Block(tuple(_frames.unused(f"{name} {j}", taken) for j in range(width)), values)
 
 

@@ -149,7 +149,7 @@ class Tree(Likelihood):
             # A float holds whole numbers only up to 2**53.
             is_exact = self.classes_.dtype.kind in "iuf" and abs(self.classes_).max() < 2**53
             return Block(self._targets, values, () if is_exact else (0,))
-        width = 1 if values.ndim == 1 else len(_frames.labels_of(values) or []) or values.shape[1]
+        width = _frames.width_of(values)
         if width != len(self._targets):
             raise ValueError(
                 f"y has {width} columns, but the model has {len(self._targets)} targets"
@@ -171,7 +171,7 @@ class Tree(Likelihood):
         )
         self._is_flat, self._has_named_targets = values.ndim == 1, names is not None
         if names is None:
-            width = 1 if self._is_flat else len(_frames.labels_of(values) or []) or values.shape[1]
+            width = _frames.width_of(values)
             name = getattr(y, "name", None) if hasattr(y, "to_frame") else None
             one = name if name and isinstance(name, str) else "y"
             names = [one] if width == 1 else [f"y{j + 1}" for j in range(width)]
