@@ -2,7 +2,7 @@
 
 use treewise_core::internal::Run;
 use treewise_tca::internal::{
-    Iterations, Method, common_of, fit_white, has_start, iteration_limit,
+    Iterations, Measure, Method, common_of, fit_white, has_start, iteration_limit,
 };
 
 use crate::alike::alike_spectra;
@@ -92,6 +92,7 @@ impl SpectralConfig {
                 cost: contrast.cost(),
                 is_refinable: false,
                 ambiguity: &|w, model| Ok(alike_spectra(&contrast, w, model)),
+                measure: Measure::Spectral,
             };
             Ok(fit_white(&self.tca, iterations, &recording.white, &method)?)
         })

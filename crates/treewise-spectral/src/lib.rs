@@ -16,6 +16,7 @@
 //! ```
 
 mod alike;
+mod bands;
 mod bins;
 mod contrast;
 mod error;
@@ -41,3 +42,9 @@ pub use treewise_tca::{
     Control, EdgePrior, Forest, Matrix, Samples, Separation, Structure, TcaConfig, TcaError,
     Warning,
 };
+
+/// Plumbing for the other treewise crates. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::bands::band_powers;
+}

@@ -1,7 +1,7 @@
 //! Separation of independent series by their covariances in time.
 
 use treewise_core::internal::Run;
-use treewise_tca::internal::{Common, Iterations, finish_independent};
+use treewise_tca::internal::{Common, Iterations, Measure, finish_independent};
 
 use crate::alike::alike_spectra;
 use crate::error::require;
@@ -146,7 +146,15 @@ impl SecondOrderConfig {
             run.check()?;
             let report = iterations.into_report();
             let alike = |w: &Matrix, model: &Separation| Ok(alike_spectra(&contrast, w, model));
-            Ok(finish_independent(run, &recording.white, &contrast, w, report, &alike)?)
+            Ok(finish_independent(
+                run,
+                &recording.white,
+                &contrast,
+                w,
+                report,
+                &alike,
+                Measure::Spectral,
+            )?)
         })
     }
 

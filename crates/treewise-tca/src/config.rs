@@ -5,7 +5,7 @@ use crate::{Control, EdgePrior, Entropy, Ica, Kgv, Matrix, Search, TcaError};
 
 /// The default tolerance, in nats for each component.
 pub(crate) const USUAL_TOLERANCE: f64 = 2e-6;
-const USUAL_ITERATIONS: usize = 10_000;
+pub(crate) const USUAL_ITERATIONS: usize = 10_000;
 
 /// What ties the components together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -169,7 +169,7 @@ impl TcaConfig {
     }
 
     /// Sets the gain from a step, in nats for each component, that counts as none. The default is
-    /// 2e-6. Refinement holds the mean gain of its last ten steps to it.
+    /// 2e-6. Refinement holds the mean gain of its last twenty steps to it.
     #[must_use]
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.common.tolerance = Some(tolerance);

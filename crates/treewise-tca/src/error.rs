@@ -86,6 +86,23 @@ pub enum TcaError {
     /// The data has no density.
     #[error("the rows have no density: {0}")]
     NoDensity(&'static str),
+    /// A state has too few rows for a separation.
+    #[error(
+        "the rows do not fill {states} states: one has {rows} and needs {least}; ask for fewer states or components"
+    )]
+    SmallState {
+        /// The states asked for.
+        states: usize,
+        /// The rows of the smallest.
+        rows: usize,
+        /// The rows that it needs.
+        least: usize,
+    },
+    /// The states' rows differ in their rank.
+    #[error(
+        "in one state some columns are flat or are combinations of others; leave out those rows or columns, or ask for fewer components"
+    )]
+    StateRank,
     /// The contrast had no finite value, or led to components that are the same.
     #[error("the search found no distinct components; ask for fewer, or try another contrast")]
     Degenerate,

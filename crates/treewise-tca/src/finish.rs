@@ -4,6 +4,7 @@ use treewise_core::internal::Run;
 use treewise_linalg::internal::inverse;
 
 use crate::diagnose::{AmbiguityTest, diagnose};
+use crate::groups::{Measure, instant_coupling, spectral_coupling};
 use crate::search::{Landscape, Manifold, Point};
 use crate::white::White;
 use crate::{
@@ -18,6 +19,7 @@ pub(crate) fn finish<S>(
     structure: Structure,
     report: FitReport<Warning>,
     ambiguity: AmbiguityTest<'_>,
+    measure: Measure,
 ) -> Result<Separation, TcaError> {
     let (whitening, size) = (&white.whitening, white.size());
     let (inverse, _) =
@@ -54,6 +56,7 @@ pub(crate) fn finish<S>(
         variance_shares: order.iter().map(|&u| powers[u]).collect(),
         dependence: Matrix::from_fn(size, size, strength),
         groups: forest.groups(),
+        confidence: None,
         forest,
         refinement: Refinement::None,
         stability: None,
@@ -61,6 +64,16 @@ pub(crate) fn finish<S>(
     };
     if !model.is_finite() {
         return Err(TcaError::Degenerate);
+    }
+    if structure == Structure::Clusters {
+        let coupling = match measure {
+            Measure::Instant => instant_coupling(&white.signals, &w, &model.forest),
+            Measure::Spectral => {
+                spectral_coupling(&white.signals, &w, &model.forest, &model.dependence)
+            }
+        };
+        model.groups = coupling.groups();
+        model.confidence = Some(coupling.confidence(&model.groups));
     }
     model.report.warnings = diagnose(white, &w, &model, structure, ambiguity)?;
     Ok(model)
@@ -74,8 +87,9 @@ pub fn finish_independent<C: Contrast>(
     w: Matrix,
     report: FitReport<Warning>,
     ambiguity: AmbiguityTest<'_>,
+    measure: Measure,
 ) -> Result<Separation, TcaError> {
     let prior = EdgePrior::constant(contrast.edge_penalty(&contrast.state(&w), run.seed()));
     let point = Landscape::new(contrast, Manifold::Rotations, prior).point(w);
-    finish(white, &point, Structure::Clusters, report, ambiguity)
+    finish(white, &point, Structure::Clusters, report, ambiguity, measure)
 }

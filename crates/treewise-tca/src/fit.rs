@@ -10,10 +10,11 @@ use crate::config::{common_of, iteration_limit};
 use crate::contrast::{EntropyContrast, KgvContrast};
 use crate::diagnose::{AmbiguityTest, gaussian_components};
 use crate::finish::finish;
-use crate::ica::rotate;
+use crate::groups::Measure;
+use crate::ica::unmix;
 use crate::iterations::Iterations;
 #[cfg(feature = "refine")]
-use crate::likelihood::refine;
+use crate::likelihood::Refiner;
 use crate::search::{Landscape, Manifold, Point, Searcher};
 use crate::white::{MOST_COMPONENTS, White};
 use crate::{
@@ -23,7 +24,7 @@ use crate::{
 
 pub(crate) const MOST_KGV_COMPONENTS: usize = 64;
 /// Starts whose objectives are this close, in nats, found the same minimum.
-const AGREEMENT: f64 = 0.005;
+pub(crate) const AGREEMENT: f64 = 0.005;
 /// The ICA that starts a search hands over at this tolerance, or after so many iterations.
 const START_TOLERANCE: f64 = 1e-3;
 const START_ITERATIONS: usize = 150;
@@ -42,6 +43,8 @@ pub struct Method<'a, C> {
     pub is_refinable: bool,
     /// The test of which components the contrast cannot tell apart.
     pub ambiguity: AmbiguityTest<'a>,
+    /// What kind of dependence the contrast sees.
+    pub measure: Measure,
 }
 
 /// Where the search of one start ended.
@@ -135,7 +138,7 @@ impl TcaConfig {
         let run = iterations.run;
         let mut ica = |algorithm| {
             iterations.warm_up(START_ITERATIONS, |stage| {
-                rotate(algorithm, &white.signals, start, START_TOLERANCE, stage)
+                unmix(algorithm, &white.signals, start, START_TOLERANCE, stage)
             })
         };
         let usual = match self.contrast {
@@ -148,7 +151,8 @@ impl TcaConfig {
             chosen => chosen,
         };
         match chosen {
-            Start::Ica(algorithm) => ica(*algorithm),
+            Start::Ica(algorithm) if algorithm.is_rotation() => ica(*algorithm),
+            Start::Ica(algorithm) => self.constrained(ica(*algorithm)?).ok_or(TcaError::Degenerate),
             Start::Random => Ok(random_orthogonal(white.size(), &mut run.rng(start as u64))),
             Start::Tca(estimator) => {
                 let rows = white.coarse();
@@ -200,6 +204,7 @@ impl TcaConfig {
             cost: white.coarse().samples(),
             is_refinable,
             ambiguity: &|w, model| gaussian_components(&white.signals, w, model),
+            measure: Measure::Instant,
         };
         fit_white(self, iterations, white, &method)
     }
@@ -261,6 +266,17 @@ pub fn fit_white<C: Contrast>(
     let Outcome { mut point, mut iterations, mut stop } = best;
     let agreeing = values.iter().filter(|&&value| value <= point.value + AGREEMENT).count();
 
+    #[cfg(feature = "refine")]
+    let refiner = (method.is_refinable
+        && config.refine.unwrap_or(config.covariance_constraint.is_none()))
+    .then_some(Refiner { white: &white.signals, structure, tolerance });
+    #[cfg(feature = "refine")]
+    let is_inexact = |point: &_| refiner.as_ref().is_some_and(|refiner| refiner.is_inexact(point));
+    #[cfg(not(feature = "refine"))]
+    let is_inexact = |_: &_| false;
+
+    // Such a forest is refined from the start, on all the rows, so descending on them first is waste.
+    let is_provisional = is_inexact(&point);
     if method.coarse.is_some() {
         iterations.stage = "finishing on all rows";
         let mut descend = |landscape: &Landscape<'_, C>, point: &mut Point<C::State>| {
@@ -274,10 +290,12 @@ pub fn fit_white<C: Contrast>(
         // dependence. So the subsample's higher penalty holds until that mixing is gone.
         landscape.contrast = method.full;
         point = landscape.point(point.w);
-        stop = descend(&landscape, &mut point)?;
+        if !is_provisional {
+            stop = descend(&landscape, &mut point)?;
+        }
         let penalty = || method.full.edge_penalty(&point.state, run.seed());
         landscape = config.landscape(method.full, size, penalty)?;
-        if landscape.choose_forest(&mut point) {
+        if landscape.choose_forest(&mut point) && !is_provisional {
             stop = descend(&landscape, &mut point)?;
         }
     }
@@ -285,28 +303,20 @@ pub fn fit_white<C: Contrast>(
     if iterations.trace.last() != Some(&point.value) {
         iterations.trace.push(point.value);
     }
-    let is_wanted = config.refine.unwrap_or(config.covariance_constraint.is_none());
-    let mut refinement = Refinement::None;
-    if is_wanted && method.is_refinable {
-        let job =
-            |w: &mut _, forest: &_| refine(config, &white.signals, w, forest, &mut iterations);
-        let (moved, outcome) = landscape.without_state(point, job);
-        (point, refinement) = (moved, outcome?);
-    }
+    let (point, refinement) = 'refined: {
+        #[cfg(feature = "refine")]
+        if let Some(refiner) = &refiner {
+            let is_inexact = is_provisional || (method.coarse.is_some() && is_inexact(&point));
+            break 'refined refiner.refine(&landscape, point, is_inexact, &mut iterations)?;
+        }
+        landscape.canonicalise(&mut point);
+        (point, Refinement::None)
+    };
     run.check()?;
     let mut report = iterations.into_report();
     (report.starts, report.agreeing_starts) = (values.len(), agreeing);
-    landscape.canonicalise(&mut point);
-    Ok(Separation { refinement, ..finish(white, &point, structure, report, method.ambiguity)? })
-}
-
-#[cfg(not(feature = "refine"))]
-fn refine(
-    _: &TcaConfig,
-    _: &treewise_linalg::internal::Signals,
-    _: &mut Matrix,
-    _: &crate::Forest,
-    _: &mut Iterations<'_>,
-) -> Result<Refinement, TcaError> {
-    Ok(Refinement::None)
+    Ok(Separation {
+        refinement,
+        ..finish(white, &point, structure, report, method.ambiguity, method.measure)?
+    })
 }

@@ -2,7 +2,8 @@
 //! on each other, and find the forest that ties them. Plain ICA is here too.
 //!
 //! [`TcaConfig`] and [`IcaConfig`] both fit a [`Separation`]. The default feature `refine` adds
-//! refinement by likelihood, and `DensityConfig`, which fits a density on the components.
+//! refinement by likelihood, `DensityConfig`, which fits a density on the components, and
+//! `StatesConfig`, which fits several separations with a Markov chain between them.
 //!
 //! ```
 //! use treewise_tca::{Matrix, TcaConfig};
@@ -40,8 +41,11 @@ mod record;
 mod score;
 mod search;
 mod separation;
+mod sources;
 mod spikes;
 mod stability;
+#[cfg(feature = "refine")]
+mod states;
 mod warning;
 mod white;
 
@@ -54,6 +58,8 @@ pub use likelihood::{DensityConfig, DensityModel, Marginal, TcaDensity};
 pub use likeness::Likeness;
 pub use search::Search;
 pub use separation::{Refinement, Separation, Stability};
+#[cfg(feature = "refine")]
+pub use states::{States, StatesConfig};
 pub use treewise_core::{Cancel, Control, FitReport, Samples, Stop};
 pub use treewise_density::{Entropy, Kgv};
 pub use treewise_graph::{EdgePrior, Forest};
@@ -67,6 +73,7 @@ pub mod internal {
     pub use crate::config::{common_of, has_start, iteration_limit};
     pub use crate::finish::finish_independent;
     pub use crate::fit::{Method, fit_white};
+    pub use crate::groups::Measure;
     pub use crate::iterations::Iterations;
     pub use crate::white::{MOST_COMPONENTS, White, check_shape};
 }

@@ -42,31 +42,37 @@ impl Separation {
     /// Scores the components of `x` against the columns of `references`, which has the same rows.
     /// The references may be among the columns of `x`.
     pub fn likeness(&self, x: Samples<'_>, references: Samples<'_>) -> Result<Likeness, TcaError> {
-        references.check_finite()?;
-        let (rows, columns) = (x.rows(), references.columns());
-        if references.rows() != rows {
-            return Err(
-                DataError::Shape { values: references.rows() * columns, rows, columns }.into()
-            );
-        }
-        let (components, references) = (unit_components(self, x)?, directions(references));
-        let score = |members: &[usize]| {
-            let member = |k: usize| components.row(members[k]);
-            let factor =
-                Semidefinite::new(Matrix::from_fn(members.len(), members.len(), |a, b| {
-                    dot(member(a), member(b))
-                }));
-            let of_reference = |j: usize| {
-                let mut along: Vec<f64> =
-                    (0..members.len()).map(|k| dot(member(k), references.row(j))).collect();
-                factor.solve_lower(&mut along);
-                dot(&along, &along).sqrt().min(1.0)
-            };
-            (0..columns).map(of_reference).fold(0.0, f64::max)
-        };
-        Ok(Likeness {
-            components: (0..self.components()).map(|u| score(&[u])).collect(),
-            groups: self.members().iter().map(|members| score(members)).collect(),
-        })
+        likeness_of(self.transform(x)?.samples(), &self.members(), references)
     }
+}
+
+/// The likeness of the components `x`, and of their `groups`.
+pub(crate) fn likeness_of(
+    x: Samples<'_>,
+    groups: &[Vec<usize>],
+    references: Samples<'_>,
+) -> Result<Likeness, TcaError> {
+    references.check_finite()?;
+    let (rows, columns) = (x.rows(), references.columns());
+    if references.rows() != rows {
+        return Err(DataError::Shape { values: references.rows() * columns, rows, columns }.into());
+    }
+    let (components, references) = (directions(x), directions(references));
+    let score = |members: &[usize]| {
+        let member = |k: usize| components.row(members[k]);
+        let factor = Semidefinite::new(Matrix::from_fn(members.len(), members.len(), |a, b| {
+            dot(member(a), member(b))
+        }));
+        let of_reference = |j: usize| {
+            let mut along: Vec<f64> =
+                (0..members.len()).map(|k| dot(member(k), references.row(j))).collect();
+            factor.solve_lower(&mut along);
+            dot(&along, &along).sqrt().min(1.0)
+        };
+        (0..columns).map(of_reference).fold(0.0, f64::max)
+    };
+    Ok(Likeness {
+        components: (0..x.columns()).map(|u| score(&[u])).collect(),
+        groups: groups.iter().map(|members| score(members)).collect(),
+    })
 }

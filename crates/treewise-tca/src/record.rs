@@ -1,4 +1,5 @@
-//! The saved form of a [`Separation`]. A released version never changes.
+//! The saved form of a [`Separation`]. A released version never changes, but for new fields
+//! that may be absent.
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -18,17 +19,19 @@ struct Record {
     dependence: Vec<Vec<f64>>,
     edges: Vec<(usize, usize)>,
     groups: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    group_confidence: Option<Vec<f64>>,
     refinement: Refinement,
     /// The scores of the components, and those of the edges.
     stability: Option<(Vec<f64>, Vec<f64>)>,
     report: ReportRecord<Warning>,
 }
 
-fn to_rows(matrix: &Matrix) -> Vec<Vec<f64>> {
+pub(crate) fn to_rows(matrix: &Matrix) -> Vec<Vec<f64>> {
     (0..matrix.rows()).map(|i| matrix.row(i).to_vec()).collect()
 }
 
-fn from_rows(rows: &[Vec<f64>], height: usize, width: usize) -> Result<Matrix, String> {
+pub(crate) fn from_rows(rows: &[Vec<f64>], height: usize, width: usize) -> Result<Matrix, String> {
     let fits = rows.len() == height && rows.iter().all(|row| row.len() == width);
     fits.then(|| Matrix::from_fn(height, width, |i, j| rows[i][j]))
         .ok_or(format!("a matrix is not {height} by {width}"))
@@ -59,6 +62,7 @@ impl Record {
             dependence: from_rows(&self.dependence, size, size)?,
             forest: Forest::new(size, self.edges).map_err(|error| error.to_string())?,
             groups: self.groups,
+            confidence: self.group_confidence,
             refinement: self.refinement,
             stability: self.stability.map(|(components, edges)| Stability { components, edges }),
             report: self.report.into(),
@@ -67,6 +71,11 @@ impl Record {
             || pairs(size).any(|(u, v)| model.dependence[(u, v)] != model.dependence[(v, u)])
         {
             return Err("a number is not finite, or the dependence is not symmetric".into());
+        }
+        if model.group_confidence().is_some_and(|scores| {
+            scores.len() != model.members().len() || !scores.iter().all(|x| (0.0..=1.0).contains(x))
+        }) {
+            return Err("the confidences do not match the groups".into());
         }
         let product = &model.unmixing * &model.mixing;
         let undoes = product
@@ -94,6 +103,7 @@ impl Serialize for Separation {
             dependence: to_rows(&self.dependence),
             edges: self.forest.edges().to_vec(),
             groups: self.groups.clone(),
+            group_confidence: self.confidence.clone(),
             refinement: self.refinement,
             stability: self.stability.clone().map(|scores| (scores.components, scores.edges)),
             report: self.report.clone().into(),

@@ -23,16 +23,21 @@ impl Separation {
         for &(u, v) in self.forest().edges() {
             score += singles[u] + singles[v] - entropy(&[u, v])?;
         }
-        // The determinant is taken without the columns' units, which may differ past all precision.
-        let mut mixing = self.mixing().clone();
-        for row in mixing.as_mut_slice().chunks_exact_mut(self.components()) {
-            let size = dot(row, row).sqrt();
-            if size > 0.0 {
-                row.iter_mut().for_each(|weight| *weight /= size);
-                score -= size.ln();
-            }
-        }
-        let log_det = cholesky_log_det(&(&mixing.transpose() * &mixing));
-        Ok(score - 0.5 * log_det.ok_or(TcaError::Degenerate)?)
+        Ok(score - log_volume(self.mixing())?)
     }
+}
+
+/// The logarithm of the volume that `mixing` gives a unit cube of components. It is taken without
+/// the columns' units, which may differ past all precision.
+pub(crate) fn log_volume(mixing: &Matrix) -> Result<f64, TcaError> {
+    let (width, mut mixing, mut of_units) = (mixing.columns(), mixing.clone(), 0.0);
+    for row in mixing.as_mut_slice().chunks_exact_mut(width) {
+        let size = dot(row, row).sqrt();
+        if size > 0.0 {
+            row.iter_mut().for_each(|weight| *weight /= size);
+            of_units += size.ln();
+        }
+    }
+    let log_det = cholesky_log_det(&(&mixing.transpose() * &mixing));
+    Ok(of_units + 0.5 * log_det.ok_or(TcaError::Degenerate)?)
 }

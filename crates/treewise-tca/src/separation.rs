@@ -33,8 +33,8 @@ pub struct Stability {
 
 /// Components s = W (x - mean), and the forest and groups that tie them.
 ///
-/// On the fitted data each component has unit variance, and but for Pham's method each leaf of the
-/// forest is uncorrelated with its neighbour. Components are in descending order of
+/// On the fitted data each component has unit variance, and each leaf of a tree is uncorrelated
+/// with its neighbour. Components are in descending order of
 /// [`variance_shares`](Self::variance_shares). Each has the sign that makes its largest weight in
 /// the standardised columns positive.
 ///
@@ -49,6 +49,7 @@ pub struct Separation {
     pub(crate) dependence: Matrix,
     pub(crate) forest: Forest,
     pub(crate) groups: Vec<usize>,
+    pub(crate) confidence: Option<Vec<f64>>,
     pub(crate) refinement: Refinement,
     pub(crate) stability: Option<Stability>,
     pub(crate) report: FitReport<Warning>,
@@ -102,17 +103,24 @@ impl Separation {
         self.forest.edges().iter().map(|&edge| self.dependence[edge]).collect()
     }
 
-    /// Each component's group: its tree in the forest, unless the model was regrouped. Labels count
-    /// from 0 in order of first appearance.
+    /// Each component's group. Labels count from 0 in order of first appearance.
+    ///
+    /// A group lies within one tree of the forest, and holds the components that are coupled, and
+    /// do not merely grow loud together. A [`Structure::Tree`](crate::Structure::Tree) is one group.
     pub fn groups(&self) -> &[usize] {
         &self.groups
     }
 
     /// The components of each group.
     pub fn members(&self) -> Vec<Vec<usize>> {
-        let mut members = vec![Vec::new(); self.groups.iter().max().map_or(0, |last| last + 1)];
-        self.groups.iter().enumerate().for_each(|(u, &group)| members[group].push(u));
-        members
+        crate::groups::members_of(&self.groups)
+    }
+
+    /// How sure each group is, from 0 to 1: its mean overlap with the most similar group when
+    /// stretches of the rows are resampled, while W and the forest stay. There is none for a tree,
+    /// or after [`regroup`](Self::regroup).
+    pub fn group_confidence(&self) -> Option<&[f64]> {
+        self.confidence.as_deref()
     }
 
     /// Whether W was refined by likelihood.
@@ -131,11 +139,9 @@ impl Separation {
 
     /// The same model, cut into so many `groups` by average linkage on the dependence. Each
     /// component then moves to the group that it depends on most, on average.
-    ///
-    /// In real recordings everything depends a little on everything, and the forest chains into one
-    /// tree. This keeps apart what only one strong pair joins.
     pub fn regroup(mut self, groups: usize) -> Result<Self, TcaError> {
         self.groups = crate::groups::cut(&self.dependence, groups)?;
+        self.confidence = None;
         self.report.warnings.retain(|warning| !matches!(warning, Warning::OneLump { .. }));
         Ok(self)
     }

@@ -51,6 +51,13 @@ pub enum Warning {
         /// The number of groups for [`regroup`](crate::Separation::regroup) that stands out most.
         suggested_groups: usize,
     },
+    /// Some rows were left out as unlikely, as was asked.
+    RejectedRows {
+        /// The number left out.
+        rejected: usize,
+        /// The number of rows.
+        rows: usize,
+    },
     /// The fit stopped at its iteration limit.
     IterationLimit,
     /// The fit stopped where no step lowered the objective, although its gradient promised a gain.
@@ -121,6 +128,7 @@ impl fmt::Display for Warning {
                 f,
                 "the forest chains {components} components into one cluster; try a cut into {suggested_groups} groups"
             ),
+            Self::RejectedRows { rejected, rows } => write!(f, "{rejected} of {rows} rows were left out as unlikely"),
             Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
             Self::MoveBudget => f.write_str(
                 "the search ran out of moves while they still helped, so a better forest may exist; try more starts or fewer components",

@@ -2,12 +2,12 @@
 
 use rand::RngExt;
 use treewise_core::internal::random_stream;
-use treewise_linalg::internal::{Signals, map_to_signals, whiten};
+use treewise_linalg::internal::{Isa, Signals, combine, map_to_signals, whiten};
 use treewise_linalg::{Whitening, WhiteningError};
 
 use crate::common::Common;
 use crate::spikes::wild_rows;
-use crate::{Samples, TcaError};
+use crate::{Matrix, Samples, TcaError};
 
 const MOST_COLUMNS: usize = 4096;
 /// The most components of any separation.
@@ -70,6 +70,13 @@ impl White {
         self.signals.count()
     }
 
+    /// What takes the standardised columns to the white data.
+    #[cfg(feature = "refine")]
+    pub(crate) fn standardised_forward(&self) -> Matrix {
+        let (forward, deviation) = (self.whitening.forward(), self.whitening.deviation());
+        Matrix::from_fn(self.size(), deviation.len(), |k, j| forward[(k, j)] * deviation[j])
+    }
+
     /// The subsample, or all the rows.
     pub(crate) fn coarse(&self) -> &Signals {
         self.subsample.as_ref().unwrap_or(&self.signals)
@@ -97,12 +104,21 @@ pub(crate) fn blame_spikes(rows: Vec<usize>, error: TcaError) -> TcaError {
     if rows.is_empty() { error } else { TcaError::Spikes { rows } }
 }
 
-/// One row from each of many equal stretches. The row is picked at random, so that no rhythm is aliased.
+/// The components `w` times `signals`.
+pub(crate) fn components_of(signals: &Signals, w: &Matrix) -> Signals {
+    let mut components = Signals::zeros(w.rows(), signals.samples());
+    combine(Isa::best(), w, &Vec::from_iter(0..w.rows()), signals, &mut components);
+    components
+}
+
+/// One of the `rows` from each of at most `kept` equal stretches. It is picked at random, so that
+/// no rhythm is aliased.
+pub(crate) fn spread_rows(rows: usize, kept: usize) -> Vec<usize> {
+    let (mut rng, kept) = (random_stream(0, 0), kept.min(rows));
+    (0..kept).map(|k| rng.random_range(k * rows / kept..(k + 1) * rows / kept)).collect()
+}
+
 fn subsample(signals: &Signals) -> Option<Signals> {
     let (rows, kept) = (signals.samples(), (96 * signals.count()).max(2048));
-    (rows >= 2 * kept).then(|| {
-        let mut rng = random_stream(0, 0);
-        let picks = (0..kept).map(|k| rng.random_range(k * rows / kept..(k + 1) * rows / kept));
-        signals.select_samples(&picks.collect::<Vec<_>>())
-    })
+    (rows >= 2 * kept).then(|| signals.select_samples(&spread_rows(rows, kept)))
 }

@@ -2,15 +2,19 @@
 
 use treewise_core::internal::Run;
 
+use super::algorithm::rough_rotation;
 use super::tanh::{GAUSSIAN_LOG_COSH, tanh_moments};
-use super::{Ica, jade, rotate};
+use super::unconstrained::amica;
+use super::{Ica, jade, unmix};
 use crate::common::Common;
+use crate::config::USUAL_TOLERANCE;
 use crate::contrast::EntropyContrast;
 use crate::diagnose::gaussian_components;
 use crate::finish::finish_independent;
+use crate::groups::Measure;
 use crate::iterations::Iterations;
 use crate::white::{MOST_COMPONENTS, White};
-use crate::{Control, Entropy, Matrix, Samples, Separation, TcaError};
+use crate::{Contrast, Control, Entropy, Matrix, Samples, Separation, TcaError, Warning};
 
 /// Settings for independent component analysis.
 ///
@@ -32,6 +36,7 @@ use crate::{Control, Entropy, Matrix, Samples, Separation, TcaError};
 #[derive(Clone, Debug, Default)]
 pub struct IcaConfig {
     algorithm: Ica,
+    rejection: Option<f64>,
     common: Common,
 }
 
@@ -40,6 +45,14 @@ impl IcaConfig {
     #[must_use]
     pub fn algorithm(self, algorithm: Ica) -> Self {
         Self { algorithm, ..self }
+    }
+
+    /// Makes [`Ica::Amica`] leave out the rows whose log density is so many `deviations` under the
+    /// mean, in five rounds early in the fit. Three is usual, and it must be at least 1. By default
+    /// no row is left out.
+    #[must_use]
+    pub fn reject_unlikely(self, deviations: f64) -> Self {
+        Self { rejection: Some(deviations), ..self }
     }
 
     /// As [`TcaConfig::components`](crate::TcaConfig::components).
@@ -57,7 +70,7 @@ impl IcaConfig {
         self
     }
 
-    /// Limits the iterations of each start. The default is 1,000.
+    /// Limits the iterations of each start. The default is 1,000, and for AMICA's model 10,000.
     #[must_use]
     pub fn max_iterations(mut self, max_iterations: usize) -> Self {
         self.common.max_iterations = Some(max_iterations);
@@ -65,7 +78,8 @@ impl IcaConfig {
     }
 
     /// Sets the change that counts as none: a turn in radians for FastICA and JADE, by default
-    /// 1e-4, and the largest entry of the gradient for Picard, by default 1e-6.
+    /// 1e-4; the largest entry of the gradient for Picard and Infomax, by default 1e-6; and for
+    /// AMICA's model a step's gain in nats for each component, by default 2e-6.
     #[must_use]
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.common.tolerance = Some(tolerance);
@@ -93,19 +107,48 @@ impl IcaConfig {
         if self.algorithm == Ica::Jade && starts > 1 {
             return Err(TcaError::Option("JADE has no random start, so it takes only one"));
         }
-        let tolerance =
-            common.tolerance.unwrap_or(if self.algorithm == Ica::Picard { 1e-6 } else { 1e-4 });
+        match self.rejection {
+            Some(_) if self.algorithm != Ica::Amica => {
+                return Err(TcaError::Option("only AMICA's model rejects unlikely rows"));
+            }
+            Some(deviations) if !(1.0..f64::INFINITY).contains(&deviations) => {
+                return Err(TcaError::Option(
+                    "reject rows from a finite number of deviations, 1 or more",
+                ));
+            }
+            _ => {}
+        }
+        let (tolerance, limit) = match self.algorithm {
+            Ica::FastIca | Ica::Jade => (1e-4, 1000),
+            Ica::Picard | Ica::Infomax => (1e-6, 1000),
+            Ica::Amica => (USUAL_TOLERANCE, 10_000),
+        };
+        let (tolerance, limit) =
+            (common.tolerance.unwrap_or(tolerance), common.max_iterations.unwrap_or(limit));
         Run::start(&common.control, |run| {
             let (method, most) = match self.algorithm {
                 Ica::Jade => ("JADE", jade::MOST_COMPONENTS),
                 _ => ("ICA", MOST_COMPONENTS),
             };
             let white = White::new(x, common, method, most)?;
+            let (signals, contrast) =
+                (&white.signals, EntropyContrast::new(Entropy::kde(), white.coarse())?);
             let run_start = |start: usize| {
-                let mut iterations = Iterations::new(run, common.max_iterations.unwrap_or(1000));
-                let w = rotate(self.algorithm, &white.signals, start, tolerance, &mut iterations)?;
-                let score = if starts > 1 { non_gaussianity(&white, &w) } else { 0.0 };
-                Ok::<_, TcaError>(Outcome { w, iterations, score })
+                let mut iterations = Iterations::new(run, limit);
+                let (w, rejected) = if self.algorithm == Ica::Amica {
+                    let w = rough_rotation(signals, start, &mut iterations)?;
+                    let fit = amica(signals, w, self.rejection, tolerance, &mut iterations)?;
+                    iterations.trace = fit.trace;
+                    (fit.w, fit.rejected)
+                } else {
+                    (unmix(self.algorithm, signals, start, tolerance, &mut iterations)?, 0)
+                };
+                let score = match self.algorithm {
+                    _ if starts == 1 => 0.0,
+                    algorithm if algorithm.is_rotation() => non_gaussianity(&white, &w),
+                    _ => -contrast.total(&contrast.state(&w)),
+                };
+                Ok::<_, TcaError>(Outcome { w, iterations, score, rejected })
             };
             let mut best = run_start(0)?;
             let mut scores = vec![best.score];
@@ -121,10 +164,20 @@ impl IcaConfig {
             (report.starts, report.agreeing_starts) = (starts, agreeing);
             run.check()?;
 
-            let contrast = EntropyContrast::new(Entropy::kde(), white.coarse())?;
-            finish_independent(run, &white, &contrast, best.w, report, &|w, model| {
-                gaussian_components(&white.signals, w, model)
-            })
+            let ambiguity = |w: &_, model: &_| gaussian_components(signals, w, model);
+            let mut model = finish_independent(
+                run,
+                &white,
+                &contrast,
+                best.w,
+                report,
+                &ambiguity,
+                Measure::Instant,
+            )?;
+            let rejected =
+                Warning::RejectedRows { rejected: best.rejected, rows: signals.samples() };
+            model.report.warnings.extend((best.rejected > 0).then_some(rejected));
+            Ok(model)
         })
     }
 }
@@ -135,6 +188,8 @@ struct Outcome<'a> {
     iterations: Iterations<'a>,
     /// How far the components are from Gaussian.
     score: f64,
+    /// The number of rows that were left out as unlikely.
+    rejected: usize,
 }
 
 fn non_gaussianity(white: &White, w: &Matrix) -> f64 {

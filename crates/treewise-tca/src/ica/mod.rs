@@ -6,7 +6,13 @@ mod fastica;
 mod jade;
 mod picard;
 mod tanh;
+mod unconstrained;
 
 pub use self::algorithm::Ica;
-pub(crate) use self::algorithm::rotate;
+#[cfg(feature = "refine")]
+pub(crate) use self::algorithm::rough_rotation;
+pub(crate) use self::algorithm::unmix;
 pub use self::config::IcaConfig;
+pub(crate) use self::tanh::tanh;
+#[cfg(feature = "refine")]
+pub(crate) use self::unconstrained::{amica, unit_rows};

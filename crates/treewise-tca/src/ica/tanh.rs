@@ -22,15 +22,18 @@ pub(super) struct TanhMoments {
     pub(super) log_cosh: Vec<f64>,
 }
 
+#[inline(always)]
+pub(crate) fn tanh<S: Simd>(simd: S, y: Lanes<S>) -> Lanes<S> {
+    Lanes::splat(simd, 2.0) / ((y.max(-15.0).min(15.0) * -2.0).exp() + 1.0) - 1.0
+}
+
 /// Replaces each value by its tanh, and returns the sums of their squares and of ln cosh.
 #[inline(always)]
 fn apply_tanh<S: Simd>(simd: S, values: &mut [f32], with_log_cosh: bool) -> [f64; 2] {
     let [mut squares, mut log_cosh] = [Lanes::splat(simd, 0.0); 2];
     for value in lanes_mut(simd, values) {
         let y = Lanes::new(simd, *value);
-        let bounded = y.max(-15.0).min(15.0);
-        let sum = (bounded * -2.0).exp() + 1.0;
-        let tanh = Lanes::splat(simd, 2.0) / sum - 1.0;
+        let tanh = tanh(simd, y);
         squares = tanh.mul_add(tanh, squares);
         if with_log_cosh {
             log_cosh += y.abs() - (tanh.abs() + 1.0).ln();

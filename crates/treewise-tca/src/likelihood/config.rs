@@ -4,12 +4,13 @@ use treewise_core::internal::{Run, new_report};
 use treewise_linalg::internal::map_to_signals;
 
 use super::TcaDensity;
-use super::joint::{Goal, Joint};
-use super::sizing::sized_factors;
+use super::conditionals::Conditionals;
+use super::recording::fit_loudness;
 use crate::config::iteration_limit;
 use crate::contrast::{EntropyContrast, KgvContrast};
 use crate::finish::finish;
 use crate::fit::MOST_KGV_COMPONENTS;
+use crate::groups::{Measure, memory_of};
 use crate::iterations::Iterations;
 use crate::search::{Landscape, Manifold};
 use crate::white::{MOST_COMPONENTS, White, blame_spikes};
@@ -21,7 +22,7 @@ use crate::{
 /// The iterations that the search leaves for the densities, if that is at most half of the limit.
 const RESERVED_ITERATIONS: usize = 500;
 
-/// Which of W and the tree are fitted. These are the models of the paper's table 2.
+/// Which of W and the tree are fitted. The first four are the models of the paper's table 2.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DensityModel {
@@ -34,6 +35,16 @@ pub enum DensityModel {
     ChowLiu,
     /// Neither: the columns are independent.
     Independent,
+    /// W, shrunk, and no tree: each component's width follows the sizes of the others. It suits
+    /// recordings, in which many sources grow loud together.
+    Loudness,
+    /// `Tca` for independent rows. For a recording `Loudness`, unless `Tca` has the lower BIC.
+    Auto,
+}
+
+/// Whether `warning` is only that the components are not unique. They still give the right density.
+pub(super) fn is_about_ambiguity(warning: &Warning) -> bool {
+    matches!(warning, Warning::GaussianComponents { .. } | Warning::OneLump { .. })
 }
 
 /// Settings for a [`TcaDensity`] (Bach and Jordan 2003, section 7).
@@ -110,64 +121,85 @@ impl DensityConfig {
     /// Fits the model. Rows of `x` are samples, and no column may be a combination of others.
     pub fn fit(&self, x: Samples<'_>) -> Result<TcaDensity, TcaError> {
         self.check()?;
-        let (control, limit) = (&self.tca.common.control, iteration_limit(&self.tca));
-        let mut separation =
-            self.separate(x, limit - RESERVED_ITERATIONS.min(limit.div_ceil(2)))?;
-        Run::start(control, |run| {
+        let common = &self.tca.common;
+        let (method, most) = match self.tca.contrast {
+            Some(BuiltinContrast::Kgv(_)) => ("the KGV contrast", MOST_KGV_COMPONENTS),
+            _ => ("a density", MOST_COMPONENTS),
+        };
+        let (white, is_recording) = Run::start(&common.control, |_| {
+            let white = White::new(x, common, method, most)?;
+            let is_recording = memory_of(&white.signals) > 1;
+            Ok::<_, TcaError>((white, is_recording))
+        })?;
+        let varying: Vec<usize> =
+            (0..x.columns()).filter(|&j| white.whitening.deviation()[j] > 0.0).collect();
+        if white.size() < varying.len() {
+            let combined =
+                TcaError::NoDensity("some columns are combinations of the others; leave those out");
+            return Err(blame_spikes(white.wild_rows, combined));
+        }
+        match self.model {
+            DensityModel::Loudness => fit_loudness(&self.tca, x, &white, || Ok(None)),
+            DensityModel::Auto if is_recording => {
+                fit_loudness(&self.tca, x, &white, || match self.along_forest(x, self.search(x)?) {
+                    Err(TcaError::NoDensity(_)) => Ok(None),
+                    density => density.map(Some),
+                })
+            }
+            _ if self.fits_unmixing() => {
+                drop(white);
+                self.along_forest(x, self.search(x)?)
+            }
+            _ => self.along_forest(x, self.columns_as_components(white, &varying)?),
+        }
+    }
+
+    /// Fits the densities of the components of `x`, each given its parent.
+    fn along_forest(
+        &self,
+        x: Samples<'_>,
+        mut separation: Separation,
+    ) -> Result<TcaDensity, TcaError> {
+        Run::start(&self.tca.common.control, |run| {
+            let (limit, tolerance) = (iteration_limit(&self.tca), self.tca.chosen_tolerance());
             let mut iterations = Iterations::resume(run, limit, &separation.report);
             let components = map_to_signals(x, separation.mean(), separation.unmixing());
-            let rows: Vec<usize> = (0..x.rows()).collect();
-            let factors =
-                sized_factors(&components, &rows, separation.forest(), 1, &mut iterations)?;
-            let mut joint = Joint::new(&components, factors, None);
-            joint.descend(Goal::Density, self.tca.chosen_tolerance(), &mut iterations)?;
+            let conditionals =
+                Conditionals::along(separation.forest(), &components, tolerance, &mut iterations)?;
             run.check()?;
 
             let (report, whole) = (&mut separation.report, iterations.into_report::<Warning>());
-            // Components that cannot be told apart still give the right density.
             let stale = Warning::of_stop(report.stop);
-            report.warnings.retain(|warning| {
-                Some(warning) != stale.as_ref()
-                    && !matches!(
-                        warning,
-                        Warning::GaussianComponents { .. } | Warning::OneLump { .. }
-                    )
-            });
+            report
+                .warnings
+                .retain(|warning| Some(warning) != stale.as_ref() && !is_about_ambiguity(warning));
             report.warnings.extend(Warning::of_stop(whole.stop));
             (report.stop, report.iterations) = (whole.stop, whole.iterations);
-
-            let (size, factors) = (separation.components(), joint.into_factors());
-            let weights = if self.fits_unmixing() { size * (size - 1) } else { 0 };
-            let parameters =
-                weights + factors.iter().map(|factor| factor.free_parameters()).sum::<usize>();
-            let mut density = TcaDensity::new(separation, factors, x.rows(), parameters, 0.0)
-                .ok_or(TcaError::Degenerate)?;
-            density.log_likelihood = density.log_density(x)?.iter().sum();
-            density.log_likelihood.is_finite().then_some(density).ok_or(TcaError::Degenerate)
+            TcaDensity::fitted(separation, conditionals, self.fits_unmixing(), x)
         })
     }
 
     fn fits_unmixing(&self) -> bool {
-        matches!(self.model, DensityModel::Tca | DensityModel::Ica)
+        !matches!(self.model, DensityModel::ChowLiu | DensityModel::Independent)
     }
 
     fn has_edges(&self) -> bool {
-        matches!(self.model, DensityModel::Tca | DensityModel::ChowLiu)
+        matches!(self.model, DensityModel::Tca | DensityModel::Auto | DensityModel::ChowLiu)
     }
 
     /// Refuses options that are out of range, or that the model has no use for.
     fn check(&self) -> Result<(), TcaError> {
         let tca = &self.tca;
-        let shapes_search = tca.common.starts > Some(1)
-            || tca.search.is_some()
-            || tca.start.is_some()
-            || tca.refine == Some(true);
+        let shapes_search = tca.search.is_some() || tca.start.is_some() || tca.refine == Some(true);
         let shapes_correlations = tca.correlation_penalty.or(tca.covariance_constraint).is_some();
         let refusal = if tca.common.components.is_some() {
             "a density needs all the components; do not ask for fewer"
-        } else if !self.fits_unmixing() && shapes_search {
+        } else if !self.fits_unmixing() && (shapes_search || tca.common.starts > Some(1)) {
             "this model has no search, so it takes one start and no kind of search, start or refinement"
-        } else if self.model != DensityModel::Tca && shapes_correlations {
+        } else if self.model == DensityModel::Loudness && (shapes_search || tca.contrast.is_some())
+        {
+            "shared loudness is fitted by likelihood alone, so it takes no contrast, search, start or refinement"
+        } else if !(self.fits_unmixing() && self.has_edges()) && shapes_correlations {
             "only the TCA density takes a correlation penalty or a covariance constraint"
         } else if !self.has_edges() && tca.edge_prior.is_some() {
             "this model has no edges, and so takes no prior on them"
@@ -177,40 +209,34 @@ impl DensityConfig {
         Err(TcaError::Option(refusal))
     }
 
-    /// The components and their forest, within `limit` iterations.
-    fn separate(&self, x: Samples<'_>, limit: usize) -> Result<Separation, TcaError> {
-        let common = &self.tca.common;
-        let (method, most) = match self.tca.contrast {
-            Some(BuiltinContrast::Kgv(_)) => ("the KGV contrast", MOST_KGV_COMPONENTS),
-            _ => ("a density", MOST_COMPONENTS),
-        };
-        let white = Run::start(&common.control, |_| White::new(x, common, method, most))?;
-        let varying: Vec<usize> =
-            (0..x.columns()).filter(|&j| white.whitening.deviation()[j] > 0.0).collect();
-        if white.size() < varying.len() {
-            let combined =
-                TcaError::NoDensity("some columns are combinations of the others; leave those out");
-            return Err(blame_spikes(white.wild_rows, combined));
-        }
+    /// The options of TCA, with no edges for a model that has none.
+    fn options(&self) -> TcaConfig {
         let mut tca = self.tca.clone();
         if !self.has_edges() {
             tca.search.get_or_insert(Search::Descent);
             tca = tca.structure(Structure::Clusters).edge_prior(EdgePrior::constant(f64::MAX));
         }
-        if self.fits_unmixing() {
-            drop(white);
-            return tca.fit_within(x, limit);
-        }
-        Run::start(&common.control, |run| match tca.contrast.unwrap_or(Entropy::kde().into()) {
-            BuiltinContrast::Entropy(estimator) => of_columns(
-                &tca,
-                run,
-                &white,
-                &varying,
-                &EntropyContrast::new(estimator, &white.signals)?,
-            ),
+        tca
+    }
+
+    /// The components and their forest, found with some iterations to spare.
+    fn search(&self, x: Samples<'_>) -> Result<Separation, TcaError> {
+        let limit = iteration_limit(&self.tca);
+        self.options().fit_within(x, limit - RESERVED_ITERATIONS.min(limit.div_ceil(2)))
+    }
+
+    fn columns_as_components(
+        &self,
+        white: White,
+        varying: &[usize],
+    ) -> Result<Separation, TcaError> {
+        let (tca, signals) = (self.options(), &white.signals);
+        Run::start(&tca.common.control, |run| match tca.contrast.unwrap_or(Entropy::kde().into()) {
+            BuiltinContrast::Entropy(estimator) => {
+                of_columns(&tca, run, &white, varying, &EntropyContrast::new(estimator, signals)?)
+            }
             BuiltinContrast::Kgv(kgv) => {
-                of_columns(&tca, run, &white, &varying, &KgvContrast::new(kgv, &white.signals)?)
+                of_columns(&tca, run, &white, varying, &KgvContrast::new(kgv, signals)?)
             }
         })
     }
@@ -239,5 +265,5 @@ fn of_columns(
     let mut point = landscape.point(w);
     landscape.score_all(&mut point);
     let report = new_report(Stop::Converged, 0, Vec::new());
-    finish(white, &point, Structure::Tree, report, &|_, _| Ok(None))
+    finish(white, &point, Structure::Tree, report, &|_, _| Ok(None), Measure::Instant)
 }

@@ -1,16 +1,22 @@
-//! The distribution of each component given some others, by sum-product on a grid.
+//! The distribution of each component given some others, on a grid.
 
 use statrs::function::erf::erfc;
+use treewise_core::internal::random_stream;
 use treewise_graph::sum_product;
+use treewise_hme::internal::log_sum;
 use treewise_linalg::internal::map_indices;
 
-use super::TcaDensity;
+use super::conditionals::Conditionals;
 use super::factor::{Factor, MOST_EXPERTS, Normal};
+use super::{LoudnessDensity, TcaDensity};
 use crate::{Matrix, TcaError};
 
 const CELLS: usize = 512;
 /// The cells' edges are sinh t, for even steps of t out to this t, which is 45 deviations.
 const REACH: f64 = 4.5;
+
+/// The draws that stand in for sum-product where the components share their loudness.
+const DRAWS: usize = 1 << 15;
 
 /// One component's distribution, on cells that are 0.018 deviations wide near zero and widen outwards.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,10 +92,45 @@ fn table(factor: &Factor, parents: &[f64], given: Option<f64>) -> Matrix {
     all
 }
 
+/// The probability of each component's cells, from draws of the components that are not `known`,
+/// each weighted by the density of those that are.
+fn by_weighted_draws(density: &LoudnessDensity, known: &[Option<f64>]) -> Vec<Vec<f64>> {
+    // Each of the density's components is a multiple of one of the separation's.
+    let source = |row: &[f64]| {
+        let largest = (0..row.len()).max_by(|&a, &b| row[a].abs().total_cmp(&row[b].abs()));
+        largest.map_or((0, 1.0), |u| (u, row[u]))
+    };
+    let order = Vec::from_iter((0..known.len()).map(|k| source(density.unmixing.row(k))));
+    let draws = map_indices(DRAWS, 256, |draw| {
+        let (mut rng, mut walk) = (random_stream(0, draw as u64), density.walk());
+        let (mut cells, mut log_weight) = (vec![0_u16; known.len()], 0.0);
+        for &(u, scale) in &order {
+            match known[u] {
+                Some(value) => log_weight += walk.observe(scale * value),
+                None => {
+                    let place = ((walk.draw(&mut rng) / scale).asinh() / REACH + 1.0) / 2.0;
+                    cells[u] = ((place * CELLS as f64) as usize).min(CELLS - 1) as u16;
+                }
+            }
+        }
+        (cells, log_weight)
+    });
+    let total = log_sum(draws.iter().map(|draw| draw.1));
+    let mut all = Vec::from_iter(known.iter().map(|value| vec![0.0; value.map_or(CELLS, |_| 1)]));
+    for (cells, log_weight) in draws {
+        let weight = (log_weight - total).exp();
+        all.iter_mut().zip(cells).for_each(|(shares, cell)| shares[usize::from(cell)] += weight);
+    }
+    all
+}
+
 impl TcaDensity {
     /// The distribution of each component, where those in `given` have the values beside them.
+    ///
+    /// Along a tree it is exact, by sum-product. Under shared loudness it comes from 32,768 weighted
+    /// draws of the whole recording's density, and is rough where the values given are unlikely.
     pub fn marginals(&self, given: &[(usize, f64)]) -> Result<Vec<Marginal>, TcaError> {
-        let (forest, components) = (self.separation.forest(), self.factors.len());
+        let components = self.separation.components();
         let mut known = vec![None; components];
         for &(component, value) in given {
             let slot =
@@ -106,8 +147,24 @@ impl TcaDensity {
             .iter()
             .map(|value| value.map_or_else(|| grid.clone(), |value| vec![value]))
             .collect();
-        let tables = map_indices(components, 1, |k| {
-            let factor = &self.factors[k];
+        let beliefs = match &self.conditionals {
+            Conditionals::Tree(factors) => self.by_sum_product(factors, &known, &points)?,
+            Conditionals::Loudness(all) => by_weighted_draws(&all[0], &known),
+        };
+        let marginal = |(points, probabilities)| Marginal { points, probabilities };
+        Ok(points.into_iter().zip(beliefs).map(marginal).collect())
+    }
+
+    /// The probability of each of each component's `points`.
+    fn by_sum_product(
+        &self,
+        factors: &[Factor],
+        known: &[Option<f64>],
+        points: &[Vec<f64>],
+    ) -> Result<Vec<Vec<f64>>, TcaError> {
+        let forest = self.separation.forest();
+        let tables = map_indices(factors.len(), 1, |k| {
+            let factor = &factors[k];
             table(
                 factor,
                 factor.parent.map_or(&[0.0], |parent| &points[parent]),
@@ -116,7 +173,7 @@ impl TcaDensity {
         });
         let mut nodes: Vec<Vec<f64>> = points.iter().map(|cells| vec![1.0; cells.len()]).collect();
         let mut edges = vec![Matrix::default(); forest.edges().len()];
-        for (factor, table) in self.factors.iter().zip(tables) {
+        for (factor, table) in factors.iter().zip(tables) {
             let child = factor.targets[0];
             let at = |parent: usize| {
                 forest
@@ -130,11 +187,6 @@ impl TcaDensity {
                 None => nodes[child] = table.into_vec(),
             }
         }
-        let beliefs = sum_product(forest, &nodes, &edges)?.marginals;
-        Ok(points
-            .into_iter()
-            .zip(beliefs)
-            .map(|(points, probabilities)| Marginal { points, probabilities })
-            .collect())
+        Ok(sum_product(forest, &nodes, &edges)?.marginals)
     }
 }

@@ -1,17 +1,27 @@
 //! The densities of Bach and Jordan (2003), section 7, and what is fitted by their likelihood.
 
+mod conditionals;
 mod config;
 mod density;
 mod factor;
+mod factors;
+mod held_out;
 mod inference;
-mod joint;
 mod kernel;
+mod loudness;
 #[cfg(feature = "serde")]
 mod record;
+mod recording;
 mod refine;
+mod shared;
 mod sizing;
+mod walk;
 
 pub use self::config::{DensityConfig, DensityModel};
 pub use self::density::TcaDensity;
 pub use self::inference::Marginal;
-pub(crate) use self::refine::refine;
+pub(crate) use self::refine::Refiner;
+pub(crate) use self::shared::LoudnessFit;
+pub(crate) use self::walk::LoudnessDensity;
+#[cfg(feature = "serde")]
+pub(crate) use self::walk::LoudnessRecord;

@@ -1,22 +1,35 @@
 //! Refinement: W and the densities together, by likelihood.
 
 use rand::RngExt;
-
-use treewise_linalg::internal::{
-    Isa, Signals, cholesky_inverse, combine, nearest_orthogonal, normalise,
-};
+use treewise_graph::internal::greedy_forest;
+use treewise_linalg::internal::{Signals, cholesky_inverse, nearest_orthogonal, pairs};
 
 use super::factor::MOST_TARGETS;
-use super::joint::{Goal, Joint, Mixing};
+use super::factors::Factors;
 use super::sizing::sized_factors;
+use crate::groups::{instant_coupling, members_of};
+use crate::ica::{amica, unit_rows};
 use crate::iterations::Iterations;
-use crate::{Forest, Matrix, Refinement, Stop, Structure, TcaConfig, TcaError};
+use crate::search::{Landscape, Point};
+use crate::sources::{Adaptive, Goal, Likelihood, Unmixing};
+use crate::white::components_of;
+use crate::{Contrast, EdgePrior, Forest, Matrix, Refinement, Stop, Structure, TcaError};
 
 const HELD_OUT: f64 = 0.2;
 /// Fewer rows for each component than this cannot size a density.
 const LEAST_ROWS: usize = 30;
+/// The ICA before the groups are found stops at this multiple of the tolerance, or after so many steps.
+const ICA_TOLERANCE: f64 = 5.0;
+const ICA_STEPS: usize = 150;
 /// Keeps the choice of rows apart from the search's random streams.
 const TASK: u64 = 1 << 61;
+
+/// The refinement of one fit.
+pub(crate) struct Refiner<'a> {
+    pub(crate) white: &'a Signals,
+    pub(crate) structure: Structure,
+    pub(crate) tolerance: f64,
+}
 
 /// Whether the held-out rows' `gains` in log density are no loss, beyond what chance and the
 /// start's having seen those rows explain.
@@ -27,81 +40,166 @@ fn is_supported(gains: &[f64], head_start: f64) -> bool {
     mean + head_start + 2.0 * error > 0.0
 }
 
-/// Moves `w`, whose components in the `white` data are tied by `forest`, if held-out rows allow.
-pub(crate) fn refine(
-    config: &TcaConfig,
-    white: &Signals,
-    w: &mut Matrix,
+/// The likelihood of densities for the `components`, sized on some `rows`: factors for the trees of
+/// `forest`, and an adaptive density for each lone component. It is `None` if no density suits them.
+fn likelihood_of<'a>(
+    components: &'a Signals,
+    rows: &[usize],
     forest: &Forest,
+    joint: usize,
     iterations: &mut Iterations<'_>,
-) -> Result<Refinement, TcaError> {
-    let (size, samples) = (w.rows(), white.samples());
-    let (structure, tolerance) = (config.chosen_structure(), config.chosen_tolerance());
-    // Within a cluster any basis is as good, so only the clusters themselves are separated further.
-    let (labels, joint) = match structure {
-        Structure::Tree => ((0..size).collect(), 1),
-        Structure::Clusters => (forest.groups(), MOST_TARGETS),
-    };
-    let free = labels
-        .iter()
-        .map(|label| labels.iter().filter(|&other| other != label).count())
-        .sum::<usize>();
-    if free == 0 || samples < LEAST_ROWS * size.max(4) || !iterations.may_step()? {
-        return Ok(Refinement::None);
-    }
-    let Some((mut precision, _)) = cholesky_inverse(&(&*w * &w.transpose())) else {
-        iterations.end_stage(Stop::FactorisationFailed);
-        return Ok(Refinement::None);
-    };
-    if structure == Structure::Clusters {
-        precision = Matrix::identity(size);
-    }
-    let (mut components, mut rng) = (Signals::zeros(size, samples), iterations.run.rng(TASK));
-    combine(Isa::best(), w, &(0..size).collect::<Vec<_>>(), white, &mut components);
-    let is_held_out: Vec<bool> = (0..samples).map(|_| rng.random_bool(HELD_OUT)).collect();
-    let (held_out, rows): (Vec<usize>, Vec<usize>) = (0..samples).partition(|&i| is_held_out[i]);
-    let factors = match sized_factors(&components, &rows, forest, joint, iterations) {
-        Err(TcaError::NoDensity(_)) => return Ok(Refinement::None),
+) -> Result<Option<Likelihood<'a, Factors>>, TcaError> {
+    let size = components.count();
+    let is_lone = |u: &usize| forest.neighbours(*u).next().is_none();
+    let lone = Adaptive { components: (0..size).filter(is_lone).collect() };
+    let factors = match sized_factors(components, rows, forest, joint, &lone.components, iterations)
+    {
+        Err(TcaError::NoDensity(_)) => return Ok(None),
         factors => factors?,
     };
+    let guess = lone.guess(components, &Matrix::identity(size));
+    let model = Factors::new(factors, lone);
+    let start = [model.parameters(), guess].concat();
+    Ok(Some(Likelihood::new(components, model, start)))
+}
 
-    let mut fixed = Joint::new(&components, factors, None);
-    fixed.select_samples(|i| !is_held_out[i]);
-    fixed.descend(Goal::Trial, tolerance, iterations)?;
-    if !iterations.may_step()? {
-        return Ok(Refinement::None);
+/// Replaces the rows of each group that has several by `turn` of a white basis of theirs.
+fn whiten_groups(
+    w: &mut Matrix,
+    labels: &[usize],
+    mut turn: impl FnMut(Matrix) -> Result<Matrix, TcaError>,
+) -> Result<(), TcaError> {
+    for group in members_of(labels).iter().filter(|group| group.len() > 1) {
+        let rows = turn(nearest_orthogonal(&w.select_rows(group)).ok_or(TcaError::Degenerate)?)?;
+        group.iter().enumerate().for_each(|(k, &u)| w.row_mut(u).copy_from_slice(rows.row(k)));
     }
-    let before = fixed.log_densities();
-    let mut moving = Joint::new(
-        &components,
-        fixed.into_factors(),
-        Some(Mixing { precision, labels: labels.clone() }),
-    );
-    moving.select_samples(|i| !is_held_out[i]);
-    iterations.stage = "refining";
-    moving.descend(Goal::Trial, tolerance, iterations)?;
-    let after = moving.log_densities();
-    let gains: Vec<f64> = held_out.iter().map(|&i| after[i] - before[i]).collect();
-    if !is_supported(&gains, free as f64 / rows.len() as f64) {
-        return Ok(Refinement::Rejected);
-    }
-    moving.select_samples(|_| true);
-    iterations.stage = "refining on all rows";
-    moving.descend(Goal::Unmixing, tolerance, iterations)?;
+    Ok(())
+}
 
-    let mut refined = &moving.mixing_matrix() * w;
-    refined.as_mut_slice().chunks_exact_mut(size).for_each(normalise);
-    for label in 0..size {
-        let members: Vec<usize> = (0..size).filter(|&u| labels[u] == label).collect();
-        if members.len() > 1 {
-            let white =
-                nearest_orthogonal(&refined.select_rows(&members)).ok_or(TcaError::Degenerate)?;
-            members
-                .iter()
-                .enumerate()
-                .for_each(|(k, &u)| refined.row_mut(u).copy_from_slice(white.row(k)));
+impl Refiner<'_> {
+    /// Whether the forest of `point` holds more than coupling, as it does in real recordings.
+    pub(crate) fn is_inexact<S>(&self, point: &Point<S>) -> bool {
+        self.structure == Structure::Clusters
+            && !instant_coupling(self.white, &point.w, &point.forest).is_exact
+    }
+
+    /// Refines the `point` at which the search ended, and scores all its pairs.
+    pub(crate) fn refine<C: Contrast>(
+        &self,
+        landscape: &Landscape<'_, C>,
+        point: Point<C::State>,
+        is_inexact: bool,
+        iterations: &mut Iterations<'_>,
+    ) -> Result<(Point<C::State>, Refinement), TcaError> {
+        let (has_rows, forest) =
+            (self.white.samples() >= LEAST_ROWS * point.w.rows().max(4), point.forest.clone());
+        if has_rows && is_inexact && iterations.may_step()? {
+            return Ok((self.by_groups(landscape, point, iterations)?, Refinement::Kept));
         }
+        let job = |w: &mut _| match has_rows {
+            true => self.by_forest(w, &forest, iterations),
+            false => Ok(Refinement::None),
+        };
+        let (mut point, refinement) = landscape.without_state(point, job);
+        landscape.canonicalise(&mut point);
+        Ok((point, refinement?))
     }
-    *w = refined;
-    Ok(Refinement::Kept)
+
+    /// Moves `w`, whose components are tied by `forest`, if held-out rows allow.
+    fn by_forest(
+        &self,
+        w: &mut Matrix,
+        forest: &Forest,
+        iterations: &mut Iterations<'_>,
+    ) -> Result<Refinement, TcaError> {
+        let (size, samples) = (w.rows(), self.white.samples());
+        // Within a cluster any basis is as good, so only the clusters themselves are separated further.
+        let (labels, joint) = match self.structure {
+            Structure::Tree => ((0..size).collect(), 1),
+            Structure::Clusters => (forest.groups(), MOST_TARGETS),
+        };
+        let free: usize =
+            members_of(&labels).iter().map(|group| group.len() * (size - group.len())).sum();
+        if free == 0 || !iterations.may_step()? {
+            return Ok(Refinement::None);
+        }
+        let Some((precision, _)) = cholesky_inverse(&(&*w * &w.transpose())) else {
+            iterations.end_stage(Stop::FactorisationFailed);
+            return Ok(Refinement::None);
+        };
+        let (components, mut rng) = (components_of(self.white, w), iterations.run.rng(TASK));
+        let is_held_out: Vec<bool> = (0..samples).map(|_| rng.random_bool(HELD_OUT)).collect();
+        let (held_out, rows): (Vec<usize>, Vec<usize>) =
+            (0..samples).partition(|&i| is_held_out[i]);
+        let Some(mut likelihood) = likelihood_of(&components, &rows, forest, joint, iterations)?
+        else {
+            return Ok(Refinement::None);
+        };
+
+        likelihood.weigh(|i| f32::from(!is_held_out[i]));
+        likelihood.descend(Goal::Trial, self.tolerance, iterations)?;
+        if !iterations.may_step()? {
+            return Ok(Refinement::None);
+        }
+        let before = likelihood.log_densities();
+        let precision = (self.structure == Structure::Tree).then_some(precision);
+        likelihood.release(Unmixing { labels: labels.clone(), precision, shrinkage: None });
+        iterations.stage = "refining";
+        likelihood.descend(Goal::Trial, self.tolerance, iterations)?;
+        let after = likelihood.log_densities();
+        let gains: Vec<f64> = held_out.iter().map(|&i| after[i] - before[i]).collect();
+        if !is_supported(&gains, free as f64 / rows.len() as f64) {
+            return Ok(Refinement::Rejected);
+        }
+        likelihood.weigh(|_| 1.0);
+        iterations.stage = "refining on all rows";
+        likelihood.descend(Goal::Unmixing, self.tolerance, iterations)?;
+        *w = unit_rows(&likelihood.w() * w);
+        whiten_groups(w, &labels, Ok)?;
+        Ok(Refinement::Kept)
+    }
+
+    /// Refines a forest that holds more than coupling. The search has mixed its components to suit
+    /// such edges, so ICA first undoes that. Then each group gets a joint density, and the forest is
+    /// chosen again. No rows are held out, since in a recording their neighbours give them away.
+    fn by_groups<C: Contrast>(
+        &self,
+        landscape: &Landscape<'_, C>,
+        point: Point<C::State>,
+        iterations: &mut Iterations<'_>,
+    ) -> Result<Point<C::State>, TcaError> {
+        let (white, tolerance, mut w) = (self.white, self.tolerance, point.into_w());
+        w = iterations.warm_up(ICA_STEPS, |stage| {
+            stage.stage = "refining";
+            amica(white, w, None, ICA_TOLERANCE * tolerance, stage).map(|fit| fit.w)
+        })?;
+        let (size, mut point) = (w.rows(), landscape.point(w));
+        let labels = instant_coupling(white, &point.w, &point.forest).groups();
+        let within = pairs(size).filter(|&(u, v)| labels[u] == labels[v]);
+        landscape.score(&mut point, within.clone());
+        let strengths = within.map(|(u, v)| (u, v, point.pair_term(u, v)));
+        let forest = greedy_forest(size, strengths, &EdgePrior::spanning(), usize::MAX);
+
+        let mut w = point.into_w();
+        if iterations.may_step()? {
+            let (components, rows) = (components_of(white, &w), Vec::from_iter(0..white.samples()));
+            let found = likelihood_of(&components, &rows, &forest, MOST_TARGETS, iterations)?;
+            iterations.stage = "refining";
+            if let Some(mut likelihood) = found {
+                likelihood.release(Unmixing { labels: labels.clone(), ..Unmixing::free(size) });
+                likelihood.descend(Goal::Tolerance, tolerance, iterations)?;
+                w = unit_rows(&likelihood.w() * &w);
+            }
+        }
+        // Of all a group's bases, the most independent components are the easiest to read.
+        whiten_groups(&mut w, &labels, |rows| {
+            let (signals, start) = (components_of(white, &rows), Matrix::identity(rows.rows()));
+            let turn = iterations
+                .warm_up(ICA_STEPS, |stage| amica(&signals, start, None, tolerance, stage))?;
+            Ok(&turn.w * &rows)
+        })?;
+        let mut point = landscape.point(w);
+        landscape.score_all(&mut point);
+        Ok(point)
+    }
 }

@@ -34,19 +34,21 @@ struct Sizer<'a> {
 /// The factors of `forest` on some `rows` of the `components`, with parents before their children.
 ///
 /// A tree of up to `joint` components gets one Gaussian mixture. Any other gets a mixture at its
-/// root and a mixture of experts on each edge. The runs of EM count as the longest of them, and
+/// root and a mixture of experts on each edge. The `skipped` components, which have no edges, get
+/// none. The runs of EM count as the longest of them, and
 /// `iterations` must allow at least one step.
 pub(super) fn sized_factors(
     components: &Signals,
     rows: &[usize],
     forest: &Forest,
     joint: usize,
+    skipped: &[usize],
     iterations: &mut Iterations<'_>,
 ) -> Result<Vec<Factor>, TcaError> {
     let (run, steps, longest) =
         (iterations.run, STEPS.min(iterations.remaining()), AtomicUsize::new(0));
-    let factors =
-        Sizer { run, components, rows, steps, longest: &longest }.factors(forest, joint)?;
+    let factors = Sizer { run, components, rows, steps, longest: &longest }
+        .factors(forest, joint, skipped)?;
     iterations.stage = "fitting densities";
     iterations.count(longest.into_inner().min(steps), 0.0);
     Ok(factors)
@@ -145,7 +147,12 @@ impl Sizer<'_> {
         Ok(ranked)
     }
 
-    fn factors(&self, forest: &Forest, joint: usize) -> Result<Vec<Factor>, TcaError> {
+    fn factors(
+        &self,
+        forest: &Forest,
+        joint: usize,
+        skipped: &[usize],
+    ) -> Result<Vec<Factor>, TcaError> {
         let groups = forest.groups();
         let members =
             |u: usize| (0..groups.len()).filter(|&v| groups[v] == groups[u]).collect::<Vec<_>>();
@@ -154,7 +161,7 @@ impl Sizer<'_> {
         let wanted = rooted.order().iter().filter_map(|&u| {
             match (rooted.parents()[u], large.contains(&u)) {
                 (parent, true) => Some((parent, vec![u])),
-                (None, false) => Some((None, members(u))),
+                (None, false) if !skipped.contains(&u) => Some((None, members(u))),
                 _ => None,
             }
         });

@@ -48,6 +48,12 @@ impl<S> Point<S> {
         self.w.rows()
     }
 
+    /// W, without the state, which may be as large as the data.
+    #[cfg(feature = "refine")]
+    pub(crate) fn into_w(self) -> Matrix {
+        self.w
+    }
+
     pub(super) fn all_rows(&self) -> Vec<usize> {
         (0..self.size()).collect()
     }
@@ -94,14 +100,15 @@ impl<'a, C: Contrast> Landscape<'a, C> {
     }
 
     /// Lets `job` move W without holding the state, which may be as large as the data.
+    #[cfg(feature = "refine")]
     pub(crate) fn without_state<T>(
         &self,
         mut point: Point<C::State>,
-        job: impl FnOnce(&mut Matrix, &Forest) -> T,
+        job: impl FnOnce(&mut Matrix) -> T,
     ) -> (Point<C::State>, T) {
         drop(point.state);
         let before = point.w.clone();
-        let outcome = job(&mut point.w, &point.forest);
+        let outcome = job(&mut point.w);
         let mut point = Point { state: self.contrast.state(&point.w), ..point };
         if point.w != before {
             point.forget_pairs(&point.all_rows());
@@ -135,7 +142,7 @@ impl<'a, C: Contrast> Landscape<'a, C> {
     }
 
     /// Brings the listed pair terms, each with its lower row first, up to date.
-    pub(super) fn score(
+    pub(crate) fn score(
         &self,
         point: &mut Point<C::State>,
         wanted: impl Iterator<Item = (usize, usize)>,

@@ -28,14 +28,7 @@ pub(crate) fn cut(dependence: &Matrix, groups: usize) -> Result<Vec<usize>, Grap
             break;
         }
     }
-    let mut seen = Vec::new();
-    for label in &mut labels {
-        *label = seen.iter().position(|known| known == label).unwrap_or_else(|| {
-            seen.push(*label);
-            seen.len() - 1
-        });
-    }
-    Ok(labels)
+    Ok(super::in_order(&labels))
 }
 
 /// The number of groups whose cut stands out most.
