@@ -41,6 +41,8 @@ const KINDS: [&[&str]; 2] = [
         "student",
         "comparison",
         "online",
+        "loudness",
+        "states",
     ],
 ];
 

@@ -157,6 +157,9 @@ fn separation_cases() -> Vec<Case> {
     let specific = cases(json!([
         {"method": "fastica"}, {"method": "picard"}, {"method": "jade"},
         {"method": "sobi"}, {"method": "tdsep"}, {"method": "pham"},
+        {"method": "infomax"}, {"method": "amica"},
+        [{"reject_unlikely": 2.0}, {"method": "amica"}],
+        {"states": 2},
         {"components": 2},
         {"structure": "tree"},
         {"contrast": "cumulant"}, {"contrast": "spectral"},
@@ -184,7 +187,7 @@ fn density_cases() -> Vec<Case> {
     let online = json!({"model": "mixture", "online": true});
     let specific = cases(json!([
         {"model": "gaussian"}, {"model": "mixture"}, {"model": "ica"},
-        {"model": "chow-liu"}, {"model": "independent"},
+        {"model": "chow-liu"}, {"model": "independent"}, {"model": "loudness"},
         {"compare": true},
         [{"gaussians": 9}, mixture],
         [{"covariance": "diagonal"}, mixture],

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use treewise::internal::{describe_removal, scores_as_json, scores_in_words};
+use treewise::internal::{describe_losses, describe_removal, scores_as_json, scores_in_words};
 use treewise::{Answer, ModelFile, Output, Question, Source, ask, draw};
 use treewise_io::{Loaded, TableFormat};
 
@@ -88,6 +88,12 @@ impl Transform {
     }
 }
 
+fn in_state(word: &str) -> Result<(usize, usize), &'static str> {
+    let numbers =
+        word.split_once(':').and_then(|(state, u)| state.parse().ok().zip(u.parse().ok()));
+    numbers.ok_or("give a state and a component, such as 1:4")
+}
+
 #[derive(Args)]
 pub(crate) struct Clean {
     /// The components to remove, counted from 0
@@ -96,6 +102,9 @@ pub(crate) struct Clean {
     /// Remove all the components of these groups
     #[arg(long, value_name = "GROUPS", value_delimiter = ',')]
     drop_group: Vec<usize>,
+    /// Remove these components from one state alone, such as 1:4 for component 4 of state 1
+    #[arg(long, value_name = "STATE:COMPONENT", value_delimiter = ',', value_parser = in_state)]
+    drop_in_state: Vec<(usize, usize)>,
     #[command(flatten)]
     signals: Signals,
 }
@@ -104,11 +113,13 @@ impl Clean {
     pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
         let Signals { model, data, output, reading } = &self.signals;
         let inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
-        let answer = inquiry.ask(Question::clean(&self.drop, &self.drop_group), console)?;
+        let question = Question::clean_in_states(&self.drop, &self.drop_group, &self.drop_in_state);
+        let answer = inquiry.ask(question, console)?;
         write_table(&answer.table()?, Some(&inquiry.loaded), output.as_deref(), console)?;
         let text = match answer.removed() {
             Some((components @ [_, ..], changes)) => {
                 describe_removal(&inquiry.file, components, changes)
+                    + &describe_losses(&inquiry.file, answer.band_losses())
             }
             _ => "Removed nothing. To choose components, give --drop or --drop-group.\n".into(),
         };
@@ -146,13 +157,13 @@ pub(crate) struct Predict {
     /// Add each node's probability, before the row's target is seen
     #[arg(long)]
     priors: bool,
-    /// Add each node's or Gaussian's probability, given the whole row
+    /// Add each node's, Gaussian's or state's probability, given the whole row
     #[arg(long)]
     posteriors: bool,
-    /// Add each node's probability in a Markov tree, given the whole sequence
+    /// Add each state's probability, or each node's in a Markov tree, given the whole sequence
     #[arg(long)]
     smoothed: bool,
-    /// Add the expert on a Markov tree's likeliest path
+    /// Add the expert on a Markov tree's likeliest path, or a separation's state
     #[arg(long)]
     path: bool,
     /// Add a Gaussian mixture's columns, with each gap filled by its conditional mean

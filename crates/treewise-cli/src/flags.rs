@@ -123,12 +123,17 @@ flags! {
         method: Method [value_parser = choice::<Method>()];
         /// Separate only the leading K principal components [default: the rank]
         components: usize [value_name = "K"];
-        /// Cut the components into K groups by average linkage [default: the forest's trees]
+        /// Cut the components into K groups by average linkage [default: by their coupling]
         groups: usize [value_name = "K"];
         /// Rank the components and the groups by their likeness to these channels, fitted or not
         reference: Vec<String> [value_name = "COLS", value_delimiter = ','];
         /// Score each component and edge by how well it comes back in N refits to half of the rows
         stability: usize [value_name = "N"];
+        /// Fit K separations, with a Markov chain between them. A range such as 1..4 is compared on
+        /// held-out rows
+        states: RangeInclusive<usize> [value_name = "K", value_parser = range];
+        /// Let --method amica leave out rows whose log density is this many deviations under the mean
+        reject_unlikely: f64 [value_name = "DEVIATIONS"];
         /// A column that names each row's trial. A segment ends wherever it changes
         sequence: String [value_name = "COL"];
         /// Fit a copy without the drift below this frequency. The model applies to unfiltered data
@@ -160,7 +165,7 @@ flags! {
     }
 
     Density "Density" {
-        /// The kind of density [default: tca]
+        /// The kind of density [default: tca, or for a recording loudness, unless tca has the lower BIC]
         model: DensityKind [value_parser = choice::<DensityKind>()];
         /// The number of Gaussians. A range such as 1..4 is compared by BIC [default: chosen by BIC]
         gaussians: RangeInclusive<usize> [value_name = "K", value_parser = range];
@@ -176,7 +181,7 @@ flags! {
         /// [default: 1]
         shrinkage: f64 [value_name = "ROWS"];
     } {
-        /// Fit all six kinds, and keep the best on the --holdout rows, or else by BIC
+        /// Fit all seven kinds, and keep the best on the --holdout rows, or else by BIC
         compare => compare(true);
     }
 

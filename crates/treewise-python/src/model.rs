@@ -62,6 +62,10 @@ impl Model {
         (self.to_json(py),)
     }
 
+    fn of_state(&self, state: usize) -> Option<Self> {
+        self.saved.of_state(state).map(Self::from)
+    }
+
     fn with_class_type(&self, class_type: &Bound<'_, PyAny>) -> PyResult<Self> {
         Ok(ModelFile::clone(&self.saved).with_class_type(depythonize(class_type)?).into())
     }

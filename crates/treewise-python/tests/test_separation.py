@@ -44,7 +44,7 @@ def test_gaussian_series_part_by_their_spectra(series, model):
     assert recovered(sources, model.fit_transform(x, lengths=[1500, 2500])).min() > 0.99
 
 
-@pytest.mark.parametrize("algorithm", ["fastica", "picard", "jade"])
+@pytest.mark.parametrize("algorithm", ["fastica", "picard", "jade", "infomax", "amica"])
 def test_ica_recovers_independent_sources(rng, algorithm):
     sources = rng.laplace(size=(4000, 3))
     components = treewise.ICA(algorithm=algorithm).fit_transform(sources @ rng.normal(size=(3, 3)))
@@ -142,3 +142,15 @@ def test_masked_values_and_dates_are_not_taken_for_numbers(mixed):
     frame = pl.DataFrame(mixed[1]).with_columns(day=pl.int_range(2000).cast(pl.Date))
     with pytest.raises(ValueError, match="'day'"):
         treewise.ICA().fit(frame)
+
+
+def test_band_losses_show_which_rhythm_a_component_holds(rng):
+    times = np.arange(4000)[:, None] / 100
+    sources = [3, 1] * np.sin(2 * np.pi * times * [2.1, 10.3]) + 0.01 * rng.normal(size=(4000, 2))
+    x = sources @ [[1, 1], [1, -1]]
+    model = treewise.ICA(rate=100).fit(x)
+    losses = model.band_losses(x, [1])
+    assert_allclose([losses[1, 4], losses[8, 13]], [[0, 0], [1, 1]], atol=0.01)
+    assert model.group_confidence_.shape == (model.groups_.max() + 1,)
+    with pytest.raises(ValueError, match="rate"):
+        treewise.ICA().fit(x).band_losses(x, [1])

@@ -1,8 +1,8 @@
 //! Each component's trace, spectrum and weights, group by group.
 
-use treewise::prepare::{HighPass, Selection, Table};
+use treewise::prepare::{Prepared, Selection, Table};
 use treewise::spectral::{Periodogram, Series};
-use treewise::tca::{Separation, TcaError};
+use treewise::tca::Separation;
 use treewise::{Matrix, ModelFile, Samples};
 use treewise_linalg::internal::{dot, map_indices};
 
@@ -21,13 +21,26 @@ pub(crate) struct Components<'a> {
     model: &'a Separation,
     pub(crate) values: Matrix,
     /// The time of each row: in seconds if there is a rate, or else in rows.
-    times: Vec<f64>,
+    pub(crate) times: Vec<f64>,
     rate: Option<f64>,
-    lengths: Vec<usize>,
+    pub(crate) lengths: Vec<usize>,
     scalp: Option<Scalp>,
 }
 
 impl<'a> Components<'a> {
+    /// The model's columns of `table`, without padding.
+    pub(crate) fn rows<'t>(
+        page: &mut Page,
+        file: &ModelFile,
+        table: &'t Table,
+        drop_missing: bool,
+    ) -> Result<Prepared<'t>, ReportError> {
+        let selection = Selection::default().columns(file.columns()).drop_padding(true);
+        let prepared = selection.drop_missing(drop_missing).apply(table)?;
+        page.notes.extend(prepared.notes().iter().map(ToString::to_string));
+        Ok(prepared)
+    }
+
     /// The components as the fit saw them: under its filter, and without padding.
     pub(crate) fn new(
         page: &mut Page,
@@ -36,18 +49,25 @@ impl<'a> Components<'a> {
         table: &Table,
         drop_missing: bool,
     ) -> Result<Self, ReportError> {
-        let selection = Selection::default().columns(file.columns()).drop_padding(true);
-        let prepared = selection.drop_missing(drop_missing).apply(table)?;
-        page.notes.extend(prepared.notes().iter().map(ToString::to_string));
-        // A new recording need not come in trials.
-        let trials = file.sequence().filter(|name| table.find(name).is_ok());
-        let (rate, lengths) = (table.rate().or(file.rate()), prepared.segments(table, trials)?);
-        let mut values = model.transform(prepared.samples())?;
-        if let Some((cutoff, rate)) = file.high_pass().zip(rate) {
-            let filtered = HighPass::new(cutoff, rate)?.apply(values.samples(), &lengths)?;
-            values = Matrix::from_vec(filtered, values.rows(), values.columns())
-                .map_err(TcaError::from)?;
-        }
+        let prepared = Self::rows(page, file, table, drop_missing)?;
+        let (x, lengths) = file.as_fitted(table, &prepared)?;
+        let values = model.transform(x.samples())?;
+        page.fact("Groups", model.members().len());
+        page.fact("Edges", model.forest().edges().len());
+        Ok(Self::of_values(page, file, model, table, &prepared, values, lengths))
+    }
+
+    /// The components `values` of the `prepared` rows, which are in segments of these `lengths`.
+    pub(crate) fn of_values(
+        page: &mut Page,
+        file: &'a ModelFile,
+        model: &'a Separation,
+        table: &Table,
+        prepared: &Prepared<'_>,
+        values: Matrix,
+        lengths: Vec<usize>,
+    ) -> Self {
+        let rate = table.rate().or(file.rate());
         let time = |row| table.position(prepared.table_row(row)) / rate.unwrap_or(1.0);
         let times = (0..values.rows()).map(time).collect();
         page.fact("Rows here", values.rows());
@@ -57,9 +77,29 @@ impl<'a> Components<'a> {
         rate.inspect(|rate| page.fact("Rate", format!("{} Hz", *rate as f32)));
         page.fact("Columns", file.columns().len());
         page.fact("Components", model.components());
-        page.fact("Groups", model.members().len());
-        page.fact("Edges", model.forest().edges().len());
-        Ok(Self { file, model, values, times, rate, lengths, scalp: Scalp::new(file.columns()) })
+        Self { file, model, values, times, rate, lengths, scalp: Scalp::new(file.columns()) }
+    }
+
+    /// Only these `rows`, as components of another `model`.
+    pub(crate) fn among<'b>(
+        &self,
+        rows: &[usize],
+        file: &'b ModelFile,
+        model: &'b Separation,
+    ) -> Components<'b> {
+        Components {
+            file,
+            model,
+            values: self.values.select_rows(rows),
+            times: rows.iter().map(|&row| self.times[row]).collect(),
+            rate: self.rate,
+            lengths: rows.chunk_by(|a, b| a + 1 == *b).map(<[_]>::len).collect(),
+            scalp: Scalp::new(file.columns()),
+        }
+    }
+
+    pub(crate) fn time_unit(&self) -> &'static str {
+        if self.rate.is_some() { "seconds" } else { "rows" }
     }
 
     /// A close view of the first rows, above a small view of all the rows.
@@ -126,7 +166,7 @@ impl<'a> Components<'a> {
         svg([190.0, height], &(bars + &stroked(&format!("M{zero} 0v{height}"), GREY, 1.0)))
     }
 
-    fn panel(&self, u: usize, colour: &str) -> String {
+    fn panel(&self, u: usize, anchor: &str, colour: &str) -> String {
         let values: Vec<f64> = self.values.samples().column(u).collect();
         let mut facts = vec![format!("{} of variance", percent(self.model.variance_shares()[u]))];
         facts.extend(
@@ -148,7 +188,7 @@ impl<'a> Components<'a> {
             .spectrum(&values, colour)
             .unwrap_or_else(|| "<small>Too short for a spectrum</small>".into());
         format!(
-            "\n<div class=component id=component-{u}><div><b>Component {u}</b>{facts}</div>{}{spectrum}{weights}</div>",
+            "\n<div class=component id={anchor}-{u}><div><b>Component {u}</b>{facts}</div>{}{spectrum}{weights}</div>",
             self.trace(&values, colour)
         )
     }
@@ -156,7 +196,8 @@ impl<'a> Components<'a> {
     pub(crate) fn draw(&self, page: &mut Page) {
         let (colours, count) = (forest::colours(self.model), self.model.components());
         let ink = |u: usize| if colours[u] == GREY { "#465162" } else { colours[u] };
-        let rows = map_indices(count.min(MOST_COMPONENTS), 1, |u| self.panel(u, ink(u)));
+        let anchor = page.anchor("component");
+        let rows = map_indices(count.min(MOST_COMPONENTS), 1, |u| self.panel(u, &anchor, ink(u)));
         let mut html = String::new();
         for (group, members) in
             self.model.members().iter().enumerate().filter(|(_, members)| members[0] < rows.len())
@@ -165,12 +206,15 @@ impl<'a> Components<'a> {
             let likeness = likeness.map_or(String::new(), |(_, likeness)| {
                 format!(", likeness {:.2}", likeness.groups[group])
             });
-            html += &format!("<h3>{}Group {group}{likeness}</h3>", key(colours[members[0]]));
+            let confidence = self.model.group_confidence().filter(|_| members.len() > 1);
+            let sure =
+                confidence.map_or(String::new(), |scores| format!(", sure {:.2}", scores[group]));
+            html += &format!("<h3>{}Group {group}{sure}{likeness}</h3>", key(colours[members[0]]));
             html.extend(members.iter().filter_map(|&u| rows.get(u)).map(String::as_str));
         }
         let mut words = format!(
             "Each component's trace against {}, its spectrum, and {}. A long trace shows its start above the whole.",
-            if self.rate.is_some() { "seconds" } else { "rows" },
+            self.time_unit(),
             match self.scalp {
                 Some(_) =>
                     "its weights on the scalp, seen from above with the nose at the top: red is positive and blue negative",

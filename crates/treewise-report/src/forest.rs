@@ -53,10 +53,11 @@ pub(crate) fn draw(page: &mut Page, model: &Separation) {
             ground + &text(at, "middle", "", &format!("{strength:.2}")),
         )
     };
+    let anchor = page.anchor("component");
     let node = |u: usize, [x, y]: [f64; 2]| {
         let label = text([x, y], "middle", "on", &u.to_string());
         format!(
-            "<a href=\"#component-{u}\"><circle cx={x} cy={y} r=13 fill=\"{}\"/>{label}</a>",
+            "<a href=\"#{anchor}-{u}\"><circle cx={x} cy={y} r=13 fill=\"{}\"/>{label}</a>",
             colours[u]
         )
     };

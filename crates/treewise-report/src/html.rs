@@ -84,6 +84,8 @@ pub(crate) fn only(shown: usize, all: usize, things: &str) -> String {
 pub(crate) struct Page {
     /// Notes on the rows that are drawn.
     pub(crate) notes: Vec<String>,
+    /// The state of a separation that the next sections are about.
+    pub(crate) state: Option<usize>,
     facts: String,
     links: String,
     body: String,
@@ -94,15 +96,22 @@ impl Page {
         self.facts += &format!("<div><dt>{name}</dt><dd>{}</dd></div>", escape(&value.to_string()));
     }
 
+    /// The `name` of a place in the page, made unique among the states.
+    pub(crate) fn anchor(&self, name: &str) -> String {
+        self.state.map_or(name.into(), |state| format!("state-{state}-{name}"))
+    }
+
     /// Adds `html` under a heading and some words on how to read the figure.
     pub(crate) fn section(&mut self, heading: &'static str, words: &str, html: &str) {
-        let id = heading.to_lowercase().replace(' ', "-");
+        let id = self.anchor(&heading.to_lowercase().replace(' ', "-"));
+        let heading =
+            self.state.map_or(heading.into(), |state| format!("{heading} in state {state}"));
         self.links += &format!("<a href=\"#{id}\">{heading}</a> ");
         self.body += &format!("\n<h2 id=\"{id}\">{heading}</h2><p>{}</p>{html}", escape(words));
     }
 
     pub(crate) fn finish(self, title: &str, description: &str, warnings: &[String]) -> String {
-        let Self { notes, facts, links, body } = self;
+        let Self { notes, facts, links, body, .. } = self;
         // A warning of the fit may have gained the option that answers it.
         let is_new = |note: &&String| !warnings.iter().any(|seen| seen.starts_with(*note));
         let item = |source, note: &String| format!("<li><b>{source}:</b> {}", escape(note));

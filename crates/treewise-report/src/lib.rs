@@ -31,6 +31,7 @@ mod predictions;
 mod scalp;
 mod states;
 mod subsample;
+mod switching;
 
 use treewise::prepare::{Gaps, Part, Table};
 use treewise::{Model, ModelFile};
@@ -138,6 +139,9 @@ impl Report {
                 forest::dependence(&mut page, model);
                 forest::edges(&mut page, model, &components.values);
             }
+            Model::States(model) => {
+                switching::draw(&mut page, file, model, table, self.drop_missing)?
+            }
             _ => self.draw_density(&mut page, file, table)?,
         }
         Ok(self.finish(page, file))
@@ -154,6 +158,7 @@ impl Report {
         file.model().tree().inspect(|(_, tree)| experts::draw(&mut page, file, tree));
         match file.model() {
             Model::Markov { model, .. } => states::transitions(&mut page, model),
+            Model::States(model) => switching::transitions(&mut page, file, model),
             Model::Mixture(mixture) => marginals::gaussians(&mut page, file, mixture),
             _ => {}
         }

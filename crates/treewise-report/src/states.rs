@@ -1,8 +1,8 @@
 //! A Markov tree's states over time, and its transitions.
 
 use treewise::hme::{HmeError, MarkovTree};
-use treewise::observations_of;
 use treewise::prepare::{Design, Encoded};
+use treewise::{Matrix, observations_of};
 
 use crate::experts::leaves;
 use crate::html::{INK, Page, colour, legend, only, percent, row, table};
@@ -14,6 +14,33 @@ const MOST_CELLS: usize = 1 << 24;
 const MOST_STEPS: usize = 1000;
 const MOST_DOTS: usize = 6000;
 const MOST_TARGETS: usize = 4;
+
+/// Some `columns` of `shares`, stacked against `time`. Each row reaches a `margin` to either side.
+pub(crate) fn stacked_shares(
+    shares: &Matrix,
+    columns: &[usize],
+    time: impl Fn(usize) -> f64,
+    margin: f64,
+    unit: &str,
+) -> Plot {
+    let (count, step) = (shares.rows(), shares.rows().div_ceil(MOST_STEPS));
+    let stretches =
+        Vec::from_iter((0..count).step_by(step).map(|first| first..count.min(first + step)));
+    let ranges = [[time(0) - margin, time(count - 1) + margin], [0.0, 1.0]];
+    let mut plot = Plot::new([1100.0, 170.0], ranges, [Some(unit), Some("probability")]);
+    let mut floors = vec![0.0; stretches.len()];
+    for (k, &column) in columns.iter().enumerate() {
+        let mut band = Vec::new();
+        for (rows, floor) in stretches.iter().zip(&mut floors) {
+            let share = rows.clone().map(|i| shares[(i, column)]).sum::<f64>() / rows.len() as f64;
+            let ends = [*floor, *floor + share];
+            band.extend([(time(rows.start) - margin, ends), (time(rows.end - 1) + margin, ends)]);
+            *floor = ends[1];
+        }
+        plot = plot.band(&band, colour(k), 0.85);
+    }
+    plot
+}
 
 pub(crate) fn draw(
     page: &mut Page,
@@ -51,26 +78,7 @@ pub(crate) fn draw(
         }
         html += &finish(plot, range);
     }
-    let step = count.div_ceil(MOST_STEPS);
-    let stretches: Vec<_> =
-        (0..count).step_by(step).map(|first| first..count.min(first + step)).collect();
-    let mut plot =
-        Plot::new([1100.0, 170.0], [times, [0.0, 1.0]], [Some("row"), Some("probability")]);
-    let mut floors = vec![0.0; stretches.len()];
-    for (k, &expert) in experts.iter().enumerate() {
-        let mut band = Vec::new();
-        for (stretch, floor) in stretches.iter().zip(&mut floors) {
-            let ends = [
-                *floor,
-                *floor
-                    + stretch.clone().map(|i| smoothed[(i, expert)]).sum::<f64>()
-                        / stretch.len() as f64,
-            ];
-            band.extend([(time(stretch.start) - 0.5, ends), (time(stretch.end - 1) + 0.5, ends)]);
-            *floor = ends[1];
-        }
-        plot = plot.band(&band, colour(k), 0.85);
-    }
+    let plot = stacked_shares(&smoothed, &experts, time, 0.5, "row");
     let words = format!(
         "Above, each row in the colour of its expert on the likeliest path. Below, each expert's probability given the whole sequence.{}{}",
         if (2..=100).contains(&lengths.len()) {

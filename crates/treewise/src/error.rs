@@ -145,6 +145,9 @@ impl From<RunError> for Error {
 }
 
 impl Error {
+    pub(crate) const NO_DRAWS: Self =
+        Self::Unsupported("a separation with states draws no rows; fit a density");
+
     /// Puts an error about some encoded `rows` in terms of the `table` that they came from.
     pub(crate) fn placed(table: &Table, rows: &Encoded) -> impl Fn(HmeError) -> Self {
         let place = |row: usize| table.place(rows.table_rows()[row]);

@@ -69,7 +69,8 @@ pub use crate::{
     error::Error,
     fit::{Data, OnlineFit, fit, fit_with},
     model::{
-        CleanError, Cleaned, Model, ModelFile, ModelFileError, Scores, inputs_of, observations_of,
+        BandLoss, CleanError, Cleaned, Model, ModelFile, ModelFileError, Scores, inputs_of,
+        observations_of,
     },
     source::Source,
     spec::Spec,
@@ -84,5 +85,5 @@ pub mod internal {
     pub use crate::fit::{Partitions, Reply, Request};
     pub use crate::model::ClassType;
     pub use crate::spec::internal::{Choice, Stated, Wording};
-    pub use crate::summary::{describe_removal, scores_as_json, scores_in_words};
+    pub use crate::summary::{describe_losses, describe_removal, scores_as_json, scores_in_words};
 }

@@ -32,6 +32,17 @@ pub enum WarningKind {
     NoStandardErrors,
     /// Cleaning changed a column by more than its own deviation.
     LargeChange,
+    /// A group took much more of some band's power than its strongest component would have.
+    LargeLoss,
+    /// Components that were removed from every state are unlike in two of them.
+    Unmatched {
+        /// The state that differs from state 0.
+        state: usize,
+        /// The components.
+        components: Vec<usize>,
+    },
+    /// A separation's states may be no more than noise.
+    UnclearStates,
     /// A calibrated interval is infinite.
     InfiniteInterval,
     /// Only its text is known: it came from a file's reader, or from a model file of version 1.
@@ -140,6 +151,7 @@ impl Warning {
                 let rows: Vec<String> = rows.iter().map(usize::to_string).collect();
                 (with(Setting::Exclude, Stated::Figures(rows.join(","))), "leaves them out")
             }
+            WarningKind::UnclearStates => (any(Setting::States), ""),
             WarningKind::Separation(SeparationWarning::GaussianComponents { .. }) => {
                 (with(Setting::Contrast, Stated::Name("spectral".into())), "")
             }

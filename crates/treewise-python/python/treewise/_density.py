@@ -68,11 +68,13 @@ class TCADensity(Density, Components):
 
     Parameters
     ----------
-    model : {"tca", "ica", "chow-liu", "independent"}, default="tca"
-        Whether both the unmixing matrix and the tree are fitted, the first, the second or neither.
+    model : {"auto", "tca", "ica", "chow-liu", "independent", "loudness"}, default="auto"
+        From "tca" to "independent": whether both the unmixing matrix and the tree are fitted, the
+        first, the second or neither. Under "loudness" the components grow loud together. "auto" is
+        "tca", or for a recording "loudness" unless "tca" has the lower BIC.
     """
 
-    model: Literal["tca", "ica", "chow-liu", "independent"] = "tca"
+    model: Literal["auto", "tca", "ica", "chow-liu", "independent", "loudness"] = "auto"
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "Self":
         """Fit the rows of `X`. A sample weight is a whole number of repeats."""

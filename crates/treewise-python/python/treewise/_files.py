@@ -31,7 +31,7 @@ def _tree(facts: dict[str, Any]) -> Tree:
 
 
 def _estimator(facts: dict[str, Any], specification: dict[str, Any]) -> Estimator:
-    if facts["kind"] == "separation":
+    if facts["kind"] in ("separation", "states"):
         return TCA() if specification.get("method", "tca") == "tca" else ICA()
     if facts["kind"] == "density":
         return TCADensity()

@@ -17,6 +17,7 @@ RENAMED = {
     "n_factors": "factors",
     "n_groups": "groups",
     "n_init": "starts",
+    "n_states": "states",
     "random_state": "seed",
     "tol": "tolerance",
     "w_init": "start_unmixing",
@@ -28,7 +29,7 @@ USUAL = {
     "covariance": "full",
     "family": "gaussian",
     "gates": "linear",
-    "model": "tca",
+    "model": "auto",
     "seed": 0,
     "structure": "clusters",
 }
@@ -76,7 +77,7 @@ def parameters_of(specification: dict[str, Any], options: dict[str, str]) -> dic
     given = dict(specification)
     for search in given.keys() & SEARCHES:
         given["experts"] = search
-    for key in ("experts", "depth", "gaussians"):
+    for key in ("experts", "depth", "gaussians", "states"):
         if isinstance(given.get(key), list) and len(given[key]) == 1:
             given[key] = given[key][0]
     if given.get("model") == "gaussian":

@@ -1,17 +1,18 @@
 """TCA and ICA."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from . import _frames, _native
 from ._checks import Data, numbers
-from ._estimator import Estimator
+from ._estimator import Estimator, Question
 from ._report import Report
 from ._rows import Block, Rows
 
@@ -26,9 +27,24 @@ def _block(data: Data, name: str, taken: Sequence[str] = ()) -> Block:
     return Block(tuple(_frames.unused(f"{name} {j}", taken) for j in range(width)), values)
 
 
+def _counted(numbers: Sequence[int], noun: str = "component") -> list[int]:
+    chosen = [operator.index(number) for number in numbers]
+    if min(chosen, default=0) < 0:
+        raise ValueError(f"there is no {noun} {min(chosen)}; they count from 0")
+    return chosen
+
+
+def _has_states(model: "Separation") -> bool:
+    return model.n_states is not None
+
+
 class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
         super()._adopt(model, facts)
+        self._sequence: str | None = facts["sequence"]
+        if "states" in facts:
+            self.n_components_ = self._n_features_out = len(facts["states"][0]["unmixing"])
+            return
         self.components_ = np.array(facts["unmixing"])
         self.mixing_ = np.array(facts["mixing"])
         self.mean_ = np.array(facts["mean"])
@@ -37,7 +53,8 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.dependence_ = np.array(facts["dependence"])
         self.edges_ = np.array(facts["edges"], np.intp).reshape(-1, 2)
         self.groups_ = np.array(facts["groups"], np.intp)
-        self._sequence: str | None = facts["sequence"]
+        confidence = facts["group_confidence"]
+        self.group_confidence_ = None if confidence is None else np.array(confidence)
         self.n_components_ = self._n_features_out = len(self.components_)
 
     def transform(self, X: Data) -> Data:
@@ -61,7 +78,7 @@ class Separation(Components):
     Parameters
     ----------
     n_groups : int, optional
-        Cut the components into so many groups by average linkage, instead of by the forest.
+        Cut the components into so many groups by average linkage, instead of by their coupling.
     width : float, optional
         The deviation of the window that smooths spectra, in cycles a sample.
     high_pass : float, optional
@@ -70,11 +87,18 @@ class Separation(Components):
         The samples a second, which `high_pass` needs.
     stability : int, optional
         Score each component and edge by how well it comes back in so many refits to half the rows.
+    n_states : int or range, optional
+        Fit so many separations, with a Markov chain between them. A range is compared on held-out
+        rows. `transform` and `remove` then follow each row's state.
 
     Attributes
     ----------
     component_stability_, edge_stability_ : ndarray or None
         Those scores, from 0 to 1.
+    states_ : list of estimators
+        With `n_states`: each state's separation. These hold the matrices, forests and groups.
+    state_shares_, transitions_ : ndarray
+        With `n_states`: each state's share of the rows, and the chain's probabilities for one step.
     """
 
     n_groups: int | None = None
@@ -82,6 +106,7 @@ class Separation(Components):
     high_pass: float | None = None
     rate: float | None = None
     stability: int | None = None
+    n_states: int | Sequence[int] | None = None
 
     _task: ClassVar[str] = "separation"
 
@@ -89,6 +114,61 @@ class Separation(Components):
         super()._adopt(model, facts)
         scores = {key: np.array(values) for key, values in facts.get("stability", {}).items()}
         self.component_stability_, self.edge_stability_ = map(scores.get, ["components", "edges"])
+        if "states" in facts:
+            self.state_shares_ = np.array([state["share"] for state in facts["states"]])
+            self.transitions_ = np.array(facts["transitions"])
+
+    def _forget(self) -> None:
+        # A fit with states and one without set different attributes.
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        super()._forget()
+
+    @property
+    def states_(self) -> list["Self"]:
+        states = []
+        for state in range(len(self.state_shares_)):
+            one, model = clone(self).set_params(n_states=None), self._model.of_state(state)
+            inputs = ("n_features_in_", "feature_names_in_", "_labels")
+            vars(one).update({name: vars(self)[name] for name in inputs if name in vars(self)})
+            one._adopt(model, model.facts(one._keywords()))
+            states.append(one)
+        return states
+
+    def _ask(self, rows: Rows, question: Question, *, in_sequences: bool = False) -> Data:
+        # A chain of states runs through all the partitions, and so do the bands' windows.
+        if hasattr(self, "transitions_") or "band_losses" in question:
+            return self._asker(question)(self._held(rows))
+        return super()._ask(rows, question, in_sequences=in_sequences)
+
+    def _segments(self, X: Data, lengths: Data) -> Rows:
+        rows = self._table(X)
+        if lengths is not None and self._sequence is None:
+            raise ValueError("the fit had no lengths; give it some too, or each segment on its own")
+        return rows if lengths is None else replace(rows, lengths=lengths, sequence=self._sequence)
+
+    def transform(self, X: Data, *, lengths: Data = None) -> Data:
+        """The components of each row: `(X - mean_) @ components_.T`, or those of the row's state."""
+        return self._ask(self._segments(X, lengths), {"transform": None})
+
+    def fit_transform(self, X: Data, y: Data = None, **options: Any) -> Data:
+        """Fit the rows of `X`, and give their components."""
+        return self.fit(X, y, **options).transform(X, lengths=options.get("lengths"))
+
+    @available_if(_has_states)
+    def predict(self, X: Data, *, lengths: Data = None) -> Data:
+        """The state of each row, on the likeliest path."""
+        return self._ask(self._segments(X, lengths), {"only": "path"})[:, 0].astype(np.intp)
+
+    @available_if(_has_states)
+    def predict_proba(self, X: Data, *, lengths: Data = None) -> Data:
+        """Each state's probability at each row, given the whole segment."""
+        return self._ask(self._segments(X, lengths), {"only": "smoothed"})
+
+    @available_if(_has_states)
+    def score_samples(self, X: Data, *, lengths: Data = None) -> Data:
+        """The log density of each row, given those before it."""
+        return self._ask(self._segments(X, lengths), {"only": "log_density"})[:, 0]
 
     def fit(
         self, X: Data, y: Data = None, sample_weight: Data = None, *, lengths: Data = None
@@ -103,12 +183,31 @@ class Separation(Components):
         self._fit(replace(rows, lengths=lengths, sequence=sequence), sample_weight)
         return self
 
-    def remove(self, X: Data, components: Sequence[int]) -> Data:
-        """`X` less these components, in the fit's columns. All that lies outside them stays."""
-        rows, chosen = self._table(X), [operator.index(u) for u in components]
-        if min(chosen, default=0) < 0:
-            raise ValueError(f"there is no component {min(chosen)}; they count from 0")
-        return self._ask(rows, {"clean": {"components": chosen, "groups": []}})
+    def remove(
+        self,
+        X: Data,
+        components: Sequence[int] | Mapping[int, Sequence[int]],
+        *,
+        lengths: Data = None,
+    ) -> Data:
+        """`X` less these components, in the fit's columns. All that lies outside them stays.
+
+        With states, the components go from every state, unless a dict gives each state's own.
+        """
+        everywhere, in_states = [], []
+        if isinstance(components, Mapping):
+            lists = zip(_counted(list(components), "state"), components.values(), strict=True)
+            in_states = [(state, u) for state, own in lists for u in _counted(own)]
+        else:
+            everywhere = _counted(components)
+        choice = {"components": everywhere, "groups": [], "in_states": in_states}
+        return self._ask(self._segments(X, lengths), {"clean": choice})
+
+    def band_losses(self, X: Data, components: Sequence[int]) -> dict[tuple[float, float], Data]:
+        """The share of its power that each column would lose to `remove`, by the edges of each
+        band in hertz. It needs the `rate`."""
+        answer = self._ask(self._table(X), {"band_losses": _counted(components)})
+        return {(float(row[0]), float(row[1])): row[2:] for row in answer}
 
     def likeness(self, X: Data, references: Data) -> Data:
         """How much each component of `X` resembles reference channels, such as EOG, from 0 to 1."""
@@ -135,6 +234,8 @@ class Separation(Components):
         them that hold the rest. It could not otherwise keep both the maps and the removal exact.
         """
         check_is_fitted(self)
+        if hasattr(self, "transitions_"):
+            raise ValueError("MNE's ICA has no states; convert each of `states_` instead")
         from ._mne import converted
 
         return converted(self, recording, unit)
@@ -151,7 +252,7 @@ class TCA(Separation):
     n_components : int, optional
         Separate only so many leading principal components. The default is the rank.
     structure : {"clusters", "tree"}, default="clusters"
-        Uncorrelated components with edges only where they depend, or one tree that spans all.
+        Edges only where components depend on each other, or one tree that spans all.
     contrast : {"kde", "kgv", "cumulant", "spectral"}, default="kde"
         How dependence is measured. The spectral contrast is for time series.
     search : {"moves", "rehang", "descent", "grow", "subtrees", "sweep"}, optional
@@ -178,7 +279,9 @@ class TCA(Separation):
     edges_ : ndarray of shape (n_edges, 2)
         The forest.
     groups_ : ndarray of shape (n_components_,)
-        Each component's group.
+        Each component's group: those that are coupled, and do not merely grow loud together.
+    group_confidence_ : ndarray of shape (n_groups,) or None
+        How sure each group is, from 0 to 1.
     dependence_ : ndarray of shape (n_components_, n_components_)
         The mutual information of every two components, in nats.
     rank_ : int
@@ -206,13 +309,17 @@ class ICA(Separation):
     ----------
     n_components : int, optional
         Separate only so many leading principal components. The default is the rank.
-    algorithm : {"fastica", "picard", "jade", "sobi", "tdsep", "pham"}, default="fastica"
+    algorithm : {"fastica", "picard", "jade", "infomax", "amica", "sobi", "tdsep", "pham"}
+        The default is "fastica". Extended Infomax and AMICA's model let the components correlate.
         The last three are for time series, even Gaussian ones.
+    reject_unlikely : float, optional
+        Let "amica" leave out rows whose log density is so many deviations under the mean.
     lags : list of int, optional
         The lags of SOBI or TDSEP, in samples.
     """
 
     n_components: int | None = None
     _: KW_ONLY
-    algorithm: Literal["fastica", "picard", "jade", "sobi", "tdsep", "pham"] = "fastica"
+    algorithm: Literal["fastica", "picard", "jade", "infomax", "amica", "sobi", "tdsep", "pham"] = "fastica"
+    reject_unlikely: float | None = None
     lags: Sequence[int] | None = None

@@ -6,7 +6,7 @@ use treewise_linalg::Matrix;
 use treewise_prepare::{Column, Design, PrepareError, Table};
 
 use crate::error::Error;
-use crate::model::{Removal, Scores};
+use crate::model::{BandLoss, Removal, Scores};
 use crate::warning::Warning;
 
 /// Some columns of an answer.
@@ -147,6 +147,12 @@ impl Answer<'_> {
             Content::Cleaned { removal, components } => Some((components, &removal.changes)),
             _ => None,
         }
+    }
+
+    /// After cleaning: the power that each band lost, if the rate is known and the rows span a few
+    /// seconds.
+    pub fn band_losses(&self) -> &[BandLoss] {
+        if let Content::Cleaned { removal, .. } = &self.content { &removal.bands } else { &[] }
     }
 
     /// What was left out, and what to know before trusting the answer.

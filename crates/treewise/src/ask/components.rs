@@ -8,33 +8,39 @@ use treewise_tca::{Separation, TcaError};
 use super::answer::{Block, Content};
 use crate::error::Error;
 use crate::model::{CleanError, ModelFile};
-use crate::warning::{Warning, WarningKind};
-
-/// Removing components cannot change a column by so many deviations, unless it differs from the fit's.
-const LARGE_CHANGE: f64 = 1.2;
+use crate::warning::Warning;
 
 fn separation(file: &ModelFile) -> Result<&Separation, Error> {
     Ok(file.model().separation().ok_or(CleanError::NoComponents)?)
 }
 
-fn require_under(what: &'static str, numbers: &[usize], count: usize) -> Result<(), Error> {
+pub(super) fn require_under(
+    what: &'static str,
+    numbers: &[usize],
+    count: usize,
+) -> Result<(), Error> {
     match numbers.iter().find(|&&number| number >= count) {
         Some(&number) => Err(Error::NoSuch { what, number, last: count - 1 }),
         None => Ok(()),
     }
 }
 
-/// The `components` and those of the `groups`, in order and once each.
-pub(super) fn members(
-    file: &ModelFile,
-    components: &[usize],
-    groups: &[usize],
-) -> Result<Vec<usize>, Error> {
-    let model = separation(file)?;
-    require_under("component", components, model.components())?;
-    require_under("group", groups, model.members().len())?;
-    let is_chosen = |u: &usize| components.contains(u) || groups.contains(&model.groups()[*u]);
-    Ok((0..model.components()).filter(is_chosen).collect())
+/// `all` the components, or those to `keep`.
+pub(super) fn components_block(all: Matrix, keep: Option<&[usize]>) -> Block {
+    match keep {
+        None => Block::numbered("component", all),
+        Some(kept) => Block::new(
+            kept.iter().map(|u| format!("component_{u}")).collect(),
+            Matrix::from_fn(all.rows(), kept.len(), |i, j| all[(i, kept[j])]),
+        ),
+    }
+}
+
+/// The `blocks` of some `rows` of `table`, after its columns of text.
+pub(super) fn rows_with_text(table: &Table, rows: Vec<usize>, blocks: Vec<Block>) -> Content {
+    let is_taken = |j: usize| blocks.iter().any(|block| block.names.contains(&table.names()[j]));
+    let carried = (0..table.names().len()).filter(|&j| table.text(j).is_some() && !is_taken(j));
+    Content::Rows { rows, carried: carried.collect(), blocks }
 }
 
 pub(super) fn transform(
@@ -48,38 +54,14 @@ pub(super) fn transform(
     require_under("component", keep.unwrap_or_default(), model.components())?;
     let prepared = file.prepare(table, drop_missing)?;
     warnings.extend(prepared.notes().iter().map(Warning::from));
-    let all = model.transform(prepared.samples())?;
-    let block = match keep {
-        None => Block::numbered("component", all),
-        Some(kept) => Block::new(
-            kept.iter().map(|u| format!("component_{u}")).collect(),
-            Matrix::from_fn(all.rows(), kept.len(), |i, j| all[(i, kept[j])]),
-        ),
-    };
-    let carried = (0..table.names().len()).filter(|&j| table.text(j).is_some()).collect();
-    Ok(Content::Rows { rows: prepared.table_rows(), carried, blocks: vec![block] })
+    let block = components_block(model.transform(prepared.samples())?, keep);
+    Ok(rows_with_text(table, prepared.table_rows(), vec![block]))
 }
 
 pub(super) fn invert(file: &ModelFile, table: &Table) -> Result<Content, Error> {
     let components = Selection::default().apply(table)?;
     let block = Block::new(file.columns().into(), separation(file)?.invert(components.samples())?);
     Ok(Content::Rows { rows: components.table_rows(), carried: Vec::new(), blocks: vec![block] })
-}
-
-pub(super) fn clean(
-    file: &ModelFile,
-    components: Vec<usize>,
-    table: &Table,
-    drop_missing: bool,
-    warnings: &mut Vec<Warning>,
-) -> Result<Content, Error> {
-    let removal = file.remove(table, &components, drop_missing)?;
-    warnings.extend(removal.notes.iter().map(Warning::from));
-    if file.high_pass().is_some() && removal.changes.iter().any(|&change| change > LARGE_CHANGE) {
-        let message = "a column changed by more than its own deviation, so the components may carry drift from below the fit's filter; high-pass the result too";
-        warnings.push(Warning::new(WarningKind::LargeChange, message));
-    }
-    Ok(Content::Cleaned { removal, components })
 }
 
 pub(super) fn likeness(

@@ -6,7 +6,7 @@ use treewise_prepare::{Part, Table};
 
 use super::answer::{Answer, Content};
 use super::question::{Question, Topic};
-use super::{components, predict, sample};
+use super::{cleaning, components, predict, sample, states};
 use crate::error::Error;
 use crate::model::{Model, ModelFile};
 use crate::source::Source;
@@ -29,7 +29,7 @@ pub fn ask<'a>(
         return Err(Error::NoDensity);
     }
     let mut source: Source<'a> = table.into();
-    if !matches!(question.topic, Topic::Invert | Topic::Clean { .. }) {
+    if !matches!(question.topic, Topic::Invert | Topic::Clean { .. } | Topic::BandLosses(_)) {
         source.adapt(|table| file.in_fitted_units(table))?;
         if file.model().is_markov() {
             source.keep_blank_rows()?;
@@ -52,6 +52,21 @@ fn content(
 ) -> Result<Content, Error> {
     let drops = question.drop_missing;
     match &question.topic {
+        Topic::Clean { components, groups, in_states } => {
+            let choice = cleaning::Choice { components, groups, in_states };
+            let (removal, components) = cleaning::clean(file, &choice, table, drops, warnings)?;
+            Ok(Content::Cleaned { removal, components })
+        }
+        Topic::BandLosses(components) => {
+            let choice = cleaning::Choice { components, groups: &[], in_states: &[] };
+            cleaning::losses(
+                file,
+                &cleaning::clean(file, &choice, table, drops, &mut Vec::new())?.0.bands,
+            )
+        }
+        _ if let Some(model) = file.model().states() => {
+            states::content(file, model, question, table, warnings)
+        }
         Topic::Predict(more) => predict::usual(file, more, table, drops, warnings),
         Topic::Only(output) => predict::only(file, output, table, drops, warnings),
         Topic::Score => {
@@ -69,10 +84,6 @@ fn content(
             components::transform(file, keep.as_deref(), table, drops, warnings)
         }
         Topic::Invert => components::invert(file, table),
-        Topic::Clean { components, groups } => {
-            let components = components::members(file, components, groups)?;
-            components::clean(file, components, table, drops, warnings)
-        }
         Topic::Likeness(references) => components::likeness(file, references, table, drops),
     }
 }

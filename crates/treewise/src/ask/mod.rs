@@ -1,11 +1,13 @@
 //! From a model and a table to an answer.
 
 mod answer;
+mod cleaning;
 mod components;
 mod entry;
 mod predict;
 mod question;
 mod sample;
+mod states;
 
 pub use self::answer::Answer;
 pub use self::entry::{ask, draw};

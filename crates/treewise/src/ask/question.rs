@@ -29,7 +29,7 @@ pub enum Output {
     Posteriors,
     /// `smoothed_NODE`: each node's probability in a Markov tree, given the whole sequence.
     Smoothed,
-    /// `expert`: the node on a Markov tree's likeliest path.
+    /// `expert`: the node on a Markov tree's likeliest path. A separation with states gives `state`.
     Path,
 }
 
@@ -49,7 +49,10 @@ pub(super) enum Topic {
     Clean {
         components: Vec<usize>,
         groups: Vec<usize>,
+        #[serde(default)]
+        in_states: Vec<(usize, usize)>,
     },
+    BandLosses(Vec<usize>),
     Likeness(Vec<String>),
 }
 
@@ -102,7 +105,18 @@ impl Question {
 
     /// The table without these `components`, and without those of these `groups`.
     pub fn clean(components: &[usize], groups: &[usize]) -> Self {
-        Self::about(Topic::Clean { components: components.into(), groups: groups.into() })
+        Self::clean_in_states(components, groups, &[])
+    }
+
+    /// The same for a model with states. The `components`, and those of state 0's `groups`, go from
+    /// every state. Each pair `in_states` is a state and a component that goes from it alone.
+    pub fn clean_in_states(
+        components: &[usize],
+        groups: &[usize],
+        in_states: &[(usize, usize)],
+    ) -> Self {
+        let (components, groups, in_states) = (components.into(), groups.into(), in_states.into());
+        Self::about(Topic::Clean { components, groups, in_states })
     }
 
     /// A row for each component, with its `likeness` to the columns of these names, from 0 to 1.

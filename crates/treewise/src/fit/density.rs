@@ -42,6 +42,7 @@ fn on_components(
         SeparationWarning::Spikes { rows } => Warning::of_spikes(table, &in_table(rows), None),
         _ => Warning::of_separation(warning, &names),
     }));
+    let name = if density.shares_loudness() { "Shared-loudness" } else { name };
     let description = format!("{name} density, on {} rows", rows.table_rows().len());
     let file = file_of(&training.design, Model::Density(density))?;
     training.complete(file.described(description, warnings))
@@ -60,7 +61,11 @@ fn fit_kind(
         DensityKind::Gaussian | DensityKind::Mixture => {
             return em::fit(&spec.clone().model(kind), training, control);
         }
+        DensityKind::Tca if spec.model.is_none() && !spec.compare => {
+            (searching(DensityModel::Auto), "TCA")
+        }
         DensityKind::Tca => (searching(DensityModel::Tca), "TCA"),
+        DensityKind::Loudness => (searching(DensityModel::Loudness), ""),
         DensityKind::Ica => (searching(DensityModel::Ica), "ICA"),
         DensityKind::ChowLiu => (direct(DensityModel::ChowLiu), "Chow-Liu"),
         DensityKind::Independent => (direct(DensityModel::Independent), "Independent"),

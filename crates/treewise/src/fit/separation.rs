@@ -1,22 +1,31 @@
 //! From the segments of a recording to the file of their separation.
 
 use treewise_core::{Control, Samples};
-use treewise_tca::{Separation, TcaError, Warning as SeparationWarning};
+use treewise_tca::{
+    Likeness, Separation, States, StatesConfig, TcaError, Warning as SeparationWarning,
+};
 
-use super::options::listed;
+use super::options::{listed, set};
 use super::recording::Recording;
 use super::separator::Separator;
 use crate::error::Error;
 use crate::model::{Model, ModelFile, Scores};
 use crate::source::{Source, exclude};
-use crate::spec::{Setting, Spec, SpecError};
-use crate::warning::Warning;
+use crate::spec::{Counts, Setting, Spec, SpecError};
+use crate::summary::counted;
+use crate::warning::{Warning, WarningKind};
 
-/// Fits the first `rows` of the recording, with any refits and any cut into groups.
+/// The `rows` at `some` places.
+fn among(rows: &[usize], some: &[usize]) -> Vec<usize> {
+    some.iter().map(|&place| rows[place]).collect()
+}
+
+/// Fits `x`, which is these `rows` of the recording, with any refits and any cut into groups.
 fn separate(
     separator: &Separator<'_>,
     recording: &Recording<'_>,
-    rows: usize,
+    x: Samples<'_>,
+    rows: &[usize],
 ) -> Result<Separation, Error> {
     let (spec, names) = (separator.spec, &recording.names);
     let most = spec.components.unwrap_or(names.len());
@@ -24,11 +33,12 @@ fn separate(
         let wanted = format!("at most {most}, the number of components");
         return Err(SpecError::invalid(Setting::Groups, wanted).into());
     }
-    let fit = |x: Samples<'_>, rows: &[usize]| separator.fit(x, &recording.lengths_among(rows));
-    let x = recording.samples(0..rows);
-    let mut model = fit(x, &Vec::from_iter(0..rows)).map_err(|error| match error {
-        Error::Separation(TcaError::Spikes { rows }) => {
-            Error::Spikes(rows.into_iter().map(|row| recording.place(row)).collect())
+    let fit = |x: Samples<'_>, some: &[usize]| {
+        separator.fit(x, &recording.lengths_among(&among(rows, some)))
+    };
+    let mut model = fit(x, &Vec::from_iter(0..rows.len())).map_err(|error| match error {
+        Error::Separation(TcaError::Spikes { rows: spikes }) => {
+            Error::Spikes(spikes.into_iter().map(|row| recording.place(rows[row])).collect())
         }
         _ => error.naming(names),
     })?;
@@ -42,7 +52,7 @@ fn separate(
 
 fn description(separator: &Separator<'_>, recording: &Recording<'_>, rows: usize) -> String {
     let mut description = format!("{}, on {rows} rows", separator.name());
-    if separator.spec.is_for_series()
+    if (separator.spec.is_for_series() || separator.spec.states.is_some())
         && let segments @ 2.. = recording.lengths_among(&Vec::from_iter(0..rows)).len()
     {
         description += &format!(" in {segments} segments");
@@ -53,12 +63,97 @@ fn description(separator: &Separator<'_>, recording: &Recording<'_>, rows: usize
     description
 }
 
-fn warnings(model: &Separation, recording: &Recording<'_>) -> Vec<Warning> {
+/// The warnings of a `model` that was fitted to these `rows` of the recording.
+fn warnings(model: &Separation, recording: &Recording<'_>, rows: &[usize]) -> Vec<Warning> {
     let found = model.report().warnings.iter().flat_map(|warning| match warning {
-        SeparationWarning::Spikes { rows } => recording.spikes(rows),
+        SeparationWarning::Spikes { rows: spikes } => recording.spikes(&among(rows, spikes)),
         _ => vec![Warning::of_separation(warning, &recording.names)],
     });
-    recording.warnings.iter().cloned().chain(found).collect()
+    found.collect()
+}
+
+/// A model, and what its file holds beside it.
+struct Fitted {
+    model: Model,
+    warnings: Vec<Warning>,
+    likeness: Option<Likeness>,
+    scores: Option<Scores>,
+}
+
+fn unscored(error: TcaError) -> Error {
+    Error::from(error).during("cannot score the held-out rows", Setting::Holdout)
+}
+
+/// One separation of the first rows, up to `fitted`.
+fn fit_one(
+    separator: &Separator<'_>,
+    recording: &Recording<'_>,
+    fitted: usize,
+) -> Result<Fitted, Error> {
+    let (x, rows, all) =
+        (recording.samples(0..fitted), Vec::from_iter(0..fitted), recording.rows());
+    let model = separate(separator, recording, x, &rows)?;
+    let likeness = recording.references(0..fitted).map(|channels| model.likeness(x, channels));
+    let score = || model.held_out_log_density(x, recording.samples(fitted..all), separator.control);
+    let score = (fitted < all).then(score).transpose().map_err(unscored)?;
+    Ok(Fitted {
+        warnings: warnings(&model, recording, &rows),
+        likeness: likeness.transpose()?,
+        scores: score.map(|log_density| Scores::of_mean(all - fitted, log_density)),
+        model: Model::Separation(model),
+    })
+}
+
+/// A separation for each state of those rows.
+fn fit_states(
+    config: StatesConfig,
+    separator: &Separator<'_>,
+    recording: &Recording<'_>,
+    fitted: usize,
+) -> Result<Fitted, Error> {
+    let config = config.resolution(separator.resolutions.into()).control(separator.control.clone());
+    let (x, all, mut rows_of_states) = (recording.samples(0..fitted), recording.rows(), Vec::new());
+    let lengths = |rows: std::ops::Range<usize>| recording.lengths_among(&Vec::from_iter(rows));
+    let of_state = |x: Samples<'_>, rows: &[usize]| {
+        rows_of_states.push(rows.to_vec());
+        separate(separator, recording, x, rows)
+    };
+    let config = set!(config, components = separator.spec.components);
+    let model = config
+        .fit(x, &lengths(0..fitted), of_state)
+        .map_err(|error| error.naming(&recording.names))?;
+
+    let likeness = recording.references(0..fitted).map(|channels| {
+        model.likeness(x, &model.likeliest_path(x, &lengths(0..fitted))?, channels)
+    });
+    let logs =
+        (fitted < all).then(|| model.log_density(recording.samples(0..all), &lengths(0..all)));
+    Ok(Fitted {
+        warnings: warnings_of_states(&model, recording, &rows_of_states),
+        likeness: likeness.transpose()?,
+        scores: logs.transpose().map_err(unscored)?.map(|logs| Scores::of_logs(&logs[fitted..])),
+        model: Model::States(model),
+    })
+}
+
+/// Each state's warnings under its number, but once only those that all the states have.
+fn warnings_of_states(
+    model: &States,
+    recording: &Recording<'_>,
+    rows: &[Vec<usize>],
+) -> Vec<Warning> {
+    let each =
+        model.separations().iter().zip(rows).map(|(one, rows)| warnings(one, recording, rows));
+    let each = Vec::from_iter(each);
+    let is_common = |warning: &&Warning| each.iter().all(|own| own.contains(warning));
+    let mut all = Vec::from_iter(each[0].iter().filter(is_common).cloned());
+    for (state, own) in each.iter().enumerate() {
+        let own = own.iter().filter(|warning| !is_common(warning)).cloned();
+        all.extend(own.map(|warning| warning.of_source(&format!("state {state}"))));
+    }
+    let unclear = "the states differ little more than noise would, so they may not be real; compare a range of counts from 1";
+    all.extend((!model.are_clear()).then(|| Warning::new(WarningKind::UnclearStates, unclear)));
+    all
 }
 
 pub(super) fn fit(
@@ -75,18 +170,17 @@ pub(super) fn fit(
 
     let all = recording.rows();
     let fitted = spec.rows_before_holdout(all)?.unwrap_or(all);
-    let model = separate(&separator, &recording, fitted)?;
-    let (x, references) = (recording.samples(0..fitted), recording.references(0..fitted));
-    let likeness = references.map(|channels| model.likeness(x, channels)).transpose()?;
-    let held_out = (fitted < all).then(|| recording.samples(fitted..all));
-    let scores =
-        held_out.map(|x| Scores::of_separation(&model, x)).transpose().map_err(|error| {
-            Error::from(error).during("cannot score the held-out rows", Setting::Holdout)
-        })?;
-
-    let warnings = warnings(&model, &recording);
-    let mut file = ModelFile::new(recording.names.clone(), Model::Separation(model))?
-        .described(description(&separator, &recording, fitted), warnings);
+    let Fitted { model, warnings, likeness, scores } =
+        match spec.states.as_ref().and_then(Counts::as_range) {
+            Some(counts) => fit_states(StatesConfig::new(counts), &separator, &recording, fitted)?,
+            None => fit_one(&separator, &recording, fitted)?,
+        };
+    let mut description = description(&separator, &recording, fitted);
+    if let Some(states) = model.states() {
+        description += &format!(", with {}", counted(states.separations().len(), "state"));
+    }
+    let warnings = [recording.warnings.clone(), warnings].concat();
+    let mut file = ModelFile::new(recording.names.clone(), model)?.described(description, warnings);
     if let Some(scores) = scores {
         file = file.with_held_out(scores);
     }

@@ -29,6 +29,8 @@ fn algorithm(method: Method) -> Algorithm {
         Method::FastIca => Algorithm::Ica(Ica::FastIca),
         Method::Jade => Algorithm::Ica(Ica::Jade),
         Method::Picard => Algorithm::Ica(Ica::Picard),
+        Method::Infomax => Algorithm::Ica(Ica::Infomax),
+        Method::Amica => Algorithm::Ica(Ica::Amica),
         Method::Sobi => Algorithm::Series(SecondOrder::Sobi),
         Method::Tdsep => Algorithm::Series(SecondOrder::Tdsep),
         Method::Pham => Algorithm::Series(SecondOrder::Pham),
@@ -73,9 +75,11 @@ impl Spec {
             || self.chosen_contrast() == Contrast::Spectral
     }
 
-    /// Whether the method or its start takes the rows as time series.
+    /// Whether the method, its start or a chain of states takes the rows as time series.
     pub(super) fn needs_order(&self) -> bool {
-        self.is_for_series() || matches!(self.start.map(beginning), Some(Beginning::Series(_)))
+        self.is_for_series()
+            || self.states.is_some()
+            || matches!(self.start.map(beginning), Some(Beginning::Series(_)))
     }
 }
 
@@ -96,6 +100,8 @@ impl Separator<'_> {
             Method::FastIca => "FastICA",
             Method::Jade => "JADE",
             Method::Picard => "Picard's ICA",
+            Method::Infomax => "Extended Infomax",
+            Method::Amica => "AMICA's model",
             Method::Sobi => "SOBI",
             Method::Tdsep => "TDSEP",
             Method::Pham => "Pham's method",
@@ -160,7 +166,12 @@ impl Separator<'_> {
             Algorithm::Ica(algorithm) => {
                 let config = IcaConfig::default().resolution(self.resolutions.into());
                 let config = with_effort!(config, spec, self.control);
-                Ok(set!(config.algorithm(algorithm), components = spec.components).fit(x)?)
+                let config = set!(
+                    config,
+                    components = spec.components,
+                    reject_unlikely = spec.reject_unlikely
+                );
+                Ok(config.algorithm(algorithm).fit(x)?)
             }
             Algorithm::Series(method) => {
                 let config = set!(

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use treewise_linalg::Matrix;
 use treewise_prepare::internal::unit_factor;
-use treewise_prepare::{Column, Note, PrepareError, Table};
+use treewise_prepare::{Column, Note, PrepareError, Prepared, Table};
 use treewise_tca::{Samples, TcaError};
 
+use super::bands::{BandLoss, band_losses};
 use super::file::ModelFile;
 
 /// Why a table cannot be cleaned.
@@ -37,6 +38,8 @@ pub struct Cleaned {
     pub table: Table,
     /// For each of the model's columns: the root mean square of its change, over its deviation.
     pub changes: Vec<f64>,
+    /// The power that each band lost, if the rate is known and the rows span a few seconds.
+    pub bands: Vec<BandLoss>,
     /// What was left out, or left alone.
     pub notes: Vec<Note>,
 }
@@ -69,6 +72,7 @@ pub(crate) struct Removal {
     pub(crate) rows: Vec<usize>,
     pub(crate) values: Matrix,
     pub(crate) changes: Vec<f64>,
+    pub(crate) bands: Vec<BandLoss>,
     pub(crate) notes: Vec<Note>,
 }
 
@@ -87,13 +91,37 @@ impl Removal {
 }
 
 impl ModelFile {
+    /// The `prepared` rows of `table`, less some `components` of each separation.
+    fn less(
+        &self,
+        table: &Table,
+        prepared: &Prepared<'_>,
+        components: &[Vec<usize>],
+    ) -> Result<Matrix, CleanError> {
+        let (x, models) = (prepared.samples(), self.model().separations());
+        let Some(states) = self.model().states() else {
+            return Ok(models[0].remove(x, &components[0])?);
+        };
+        // Only what passes the filter is removed. Each state would take another part of the drift,
+        // and leave a step at every switch.
+        let (seen, lengths) = self.as_fitted(table, prepared)?;
+        let path = states.likeliest_path(seen.samples(), &lengths)?;
+        let cleaned = states.remove(seen.samples(), &path, components)?;
+        Ok(Matrix::from_fn(x.rows(), x.columns(), |i, j| {
+            x.get(i, j) + (cleaned[(i, j)] - seen[(i, j)])
+        }))
+    }
+
+    /// `components` has a list for each separation.
     pub(crate) fn remove(
         &self,
         table: &Table,
-        components: &[usize],
+        components: &[Vec<usize>],
         drop_missing: bool,
     ) -> Result<Removal, CleanError> {
-        let model = self.model().separation().ok_or(CleanError::NoComponents)?;
+        if self.model().separations().is_empty() {
+            return Err(CleanError::NoComponents);
+        }
         if self.difference().is_some() {
             return Err(CleanError::Differences);
         }
@@ -102,12 +130,12 @@ impl ModelFile {
         let (converted, mut notes) = self.in_fitted_units(table)?;
         notes.extend_from_slice(prepared.notes());
         let mut values = match &converted {
-            Cow::Borrowed(_) => model.remove(x, components)?,
+            Cow::Borrowed(_) => self.less(table, &prepared, components)?,
             Cow::Owned(converted) => {
                 // Only the change is converted back, so that removing nothing changes no bit.
                 let scaled = self.prepare(converted, drop_missing)?;
                 let (scaled, cleaned) =
-                    (scaled.samples(), model.remove(scaled.samples(), components)?);
+                    (scaled.samples(), self.less(converted, &scaled, components)?);
                 let units = converted.units_of(self.columns()).into_iter();
                 let units = units.zip(table.units_of(self.columns()));
                 let factors = Vec::from_iter(units.map(|(from, to)| unit_factor(&from, &to)));
@@ -122,7 +150,9 @@ impl ModelFile {
         let padded = padding.iter().map(|span| span.len()).sum();
         notes.extend((padded > 0).then_some(Note::Padding(padded)));
         let (names, rows) = (prepared.names().to_vec(), prepared.table_rows());
-        Ok(Removal { names, rows, changes: changes(x, &values), values, notes })
+        let rate = table.rate().or(self.rate());
+        let bands = rate.map(|rate| band_losses(x, values.samples(), rate)).unwrap_or_default();
+        Ok(Removal { names, rows, changes: changes(x, &values), bands, values, notes })
     }
 
     /// Removes `components` from `table`, unfiltered. Padding stays as it is, and so does all that
@@ -133,10 +163,12 @@ impl ModelFile {
         components: &[usize],
         drop_missing: bool,
     ) -> Result<Cleaned, CleanError> {
-        let removal = self.remove(table, components, drop_missing)?;
+        let in_each = vec![components.to_vec(); self.model().separations().len()];
+        let removal = self.remove(table, &in_each, drop_missing)?;
         Ok(Cleaned {
             table: removal.within(table)?,
             changes: removal.changes,
+            bands: removal.bands,
             notes: removal.notes,
         })
     }

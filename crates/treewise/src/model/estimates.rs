@@ -70,6 +70,24 @@ fn of_separation(names: &[String], model: &Separation) -> Columns {
     columns
 }
 
+/// The tables of the states' `models`, one under another.
+fn of_states(names: &[String], models: &[Separation]) -> Columns {
+    let mut columns = of_separation(names, &models[0]);
+    for more in models[1..].iter().map(|model| of_separation(names, model)) {
+        for ((_, column), (_, more)) in columns.iter_mut().zip(more) {
+            if let (Column::Numbers(values), Column::Numbers(more)) = (column, more) {
+                values.extend(more);
+            }
+        }
+    }
+    let rows = || (0..models.len()).flat_map(|state| names.iter().map(move |name| (state, name)));
+    columns.splice(
+        ..1,
+        [text("state", rows().map(|row| row.0)), text("column", rows().map(|row| row.1))],
+    );
+    columns
+}
+
 fn of_mixture(names: &[String], mixture: &Mixture) -> Columns {
     let (weights, covariances) = (mixture.weights(), mixture.covariances());
     let rows = || (0..weights.len()).flat_map(|k| (0..names.len()).map(move |j| (k, j)));
@@ -106,12 +124,13 @@ fn of_experts(design: &Design, model: &Hme) -> Columns {
 impl ModelFile {
     /// The model's parameters, in the user's names and units.
     ///
-    /// A separation has a row for each column. A mixture has one for each Gaussian and column. A tree
+    /// A separation has a row for each column, in each state. A mixture has one for each Gaussian and column. A tree
     /// has one for each of its coefficients, in their order, with the columns `node`, `kind`,
     /// `output`, `term`, `estimate` and `standard_error`.
     pub fn estimates(&self) -> Table {
         let columns = match self.model() {
             Model::Separation(model) => of_separation(self.columns(), model),
+            Model::States(states) => of_states(self.columns(), states.separations()),
             Model::Density(density) => of_separation(self.columns(), density.separation()),
             Model::Mixture(mixture) => of_mixture(self.columns(), mixture),
             Model::Experts { design, model } => of_experts(design, model),

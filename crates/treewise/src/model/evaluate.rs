@@ -19,6 +19,13 @@ pub fn observations_of(rows: &Encoded) -> Observations<'_> {
     rows.weights().map_or(unweighted, |weights| unweighted.weights(weights))
 }
 
+fn of_components(error: TcaError) -> HmeError {
+    match error {
+        TcaError::Data(error) => error.into(),
+        _ => HmeError::Overflow,
+    }
+}
+
 impl Model {
     /// The gaps that the model can take. It refuses the others.
     pub fn gaps(&self) -> Gaps {
@@ -53,11 +60,9 @@ impl Model {
                 Ok(model.filter(observations_of(rows), &rows.lengths())?.log_density)
             }
             Self::Mixture(mixture) => mixture.log_density(rows.targets()),
-            Self::Density(density) => {
-                density.log_density(rows.targets()).map_err(|error| match error {
-                    TcaError::Data(error) => error.into(),
-                    _ => HmeError::Overflow,
-                })
+            Self::Density(density) => density.log_density(rows.targets()).map_err(of_components),
+            Self::States(states) => {
+                states.log_density(rows.targets(), &[rows.targets().rows()]).map_err(of_components)
             }
             Self::Separation(_) => Err(HmeError::Option("a separation has no density")),
         }

@@ -90,6 +90,7 @@ impl ModelFile {
     pub fn new(columns: Vec<String>, model: Model) -> Result<Self, ModelFileError> {
         let width = match &model {
             Model::Separation(separation) => separation.mean().len(),
+            Model::States(states) => states.separations()[0].mean().len(),
             Model::Density(density) => density.separation().mean().len(),
             Model::Mixture(mixture) => mixture.columns(),
             Model::Experts { design, model } => tree_width(&columns, design, model)?,
@@ -177,8 +178,11 @@ impl ModelFile {
         columns: Vec<String>,
         likeness: Likeness,
     ) -> Result<Self, ModelFileError> {
-        let sizes =
-            self.model.separation().map(|model| (model.components(), model.members().len()));
+        let sizes = self
+            .model
+            .separations()
+            .first()
+            .map(|model| (model.components(), model.members().len()));
         let is_sound = sizes == Some((likeness.components.len(), likeness.groups.len()))
             && likeness.components.iter().chain(&likeness.groups).all(|x| (0.0..=1.0).contains(x));
         let reference = Some(Reference { columns, likeness });

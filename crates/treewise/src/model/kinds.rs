@@ -1,9 +1,10 @@
 //! A fitted model of any family.
 
 use serde::{Deserialize, Serialize};
+use treewise_core::{FitReport, Stop};
 use treewise_hme::{Hme, MarkovTree, Mixture};
 use treewise_prepare::Design;
-use treewise_tca::{Separation, TcaDensity};
+use treewise_tca::{Separation, States, TcaDensity, Warning};
 
 /// A fitted model of any family.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,6 +13,8 @@ use treewise_tca::{Separation, TcaDensity};
 pub enum Model {
     /// From TCA or ICA.
     Separation(Separation),
+    /// Several separations, with a Markov chain between them.
+    States(States),
     /// A density on components.
     Density(TcaDensity),
     /// A Gaussian mixture.
@@ -40,6 +43,23 @@ impl Model {
             Self::Density(density) => Some(density.separation()),
             _ => None,
         }
+    }
+
+    /// The model, if it has states.
+    pub fn states(&self) -> Option<&States> {
+        if let Self::States(states) = self { Some(states) } else { None }
+    }
+
+    /// The separation of each state, or the only one, or none.
+    pub(crate) fn separations(&self) -> &[Separation] {
+        let only = self.separation().map(std::slice::from_ref);
+        only.or(self.states().map(States::separations)).unwrap_or_default()
+    }
+
+    /// The report of the first separation that did not converge, or else of the first.
+    pub(crate) fn separation_report(&self) -> Option<&FitReport<Warning>> {
+        let reports = self.separations().iter().map(Separation::report);
+        reports.min_by_key(|report| report.stop == Stop::Converged)
     }
 
     /// The design and the tree of a mixture of experts or of a Markov tree.

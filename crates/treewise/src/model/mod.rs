@@ -1,5 +1,6 @@
 //! A fitted model of any family, and the JSON file that holds it.
 
+mod bands;
 mod clean;
 mod error;
 mod estimates;
@@ -8,7 +9,9 @@ mod file;
 mod json;
 mod kinds;
 mod scores;
+mod states;
 
+pub use self::bands::BandLoss;
 pub(crate) use self::clean::Removal;
 pub use self::clean::{CleanError, Cleaned};
 pub use self::error::ModelFileError;

@@ -20,6 +20,16 @@ pub struct Scores {
 impl Scores {
     /// Those of a separation, by [`Separation::score`].
     pub fn of_separation(model: &Separation, x: Samples<'_>) -> Result<Self, TcaError> {
-        Ok(Self { rows: x.rows(), log_density: model.score(x)?, rmse: Vec::new(), accuracy: None })
+        Ok(Self::of_mean(x.rows(), model.score(x)?))
+    }
+
+    /// Those of so many `rows` with this mean `log_density`.
+    pub(crate) fn of_mean(rows: usize, log_density: f64) -> Self {
+        Self { rows, log_density, rmse: Vec::new(), accuracy: None }
+    }
+
+    /// Those of rows with these log densities.
+    pub(crate) fn of_logs(logs: &[f64]) -> Self {
+        Self::of_mean(logs.len(), logs.iter().sum::<f64>() / logs.len() as f64)
     }
 }

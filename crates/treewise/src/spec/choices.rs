@@ -54,6 +54,8 @@ choices! {
         FastIca = "fastica": "ICA by fixed-point iteration",
         Jade = "jade": "ICA from fourth cumulants",
         Picard = "picard": "ICA by preconditioned quasi-Newton steps",
+        Infomax = "infomax": "Extended Infomax by the same steps: the components may correlate",
+        Amica = "amica": "AMICA's model: they may correlate, and each has a density of its own",
         Sobi = "sobi": "Independent time series, from their covariances at many lags",
         Tdsep = "tdsep": "The same at a few lags",
         Pham = "pham": "Independent time series, from their spectra",
@@ -104,6 +106,7 @@ choices! {
         Independent = "independent": "Independent columns, each a mixture",
         ChowLiu = "chow-liu": "The columns on a tree, with a mixture of experts on each edge",
         Ica = "ica": "Independent components, each a mixture",
+        Loudness = "loudness": "Components that grow loud together: for recordings",
     }
 
     /// The form of the Gaussians' covariance matrices.

@@ -43,6 +43,8 @@ impl Spec {
             (counts.as_ref().is_none_or(is_sound), "a count, or a list of up to 1024")
         };
         let is_range = |counts: &Counts| counts.as_range().is_some();
+        let are_states =
+            |counts: &Counts| is_range(counts) && counts.0.iter().all(|n| (1..=16).contains(n));
         let has_targets = self.target.as_ref().is_some_and(|names| !names.is_empty());
         let is_rule = |rule| match rule {
             values::EarlyStopping::Folds(folds) => (2..=100).contains(&folds),
@@ -69,6 +71,20 @@ impl Spec {
             (Lags, sizes(&self.lags)),
             (Groups, one_or_more(self.groups)),
             (Stability, repeats(self.stability)),
+            (
+                RejectUnlikely,
+                (
+                    self.reject_unlikely.is_none_or(|x| (1.0..1e100).contains(&x)),
+                    "a finite number, 1 or more",
+                ),
+            ),
+            (
+                States,
+                (
+                    self.states.as_ref().is_none_or(are_states),
+                    "a count from 1 to 16, or a range of them without gaps",
+                ),
+            ),
             (
                 Gaussians,
                 (self.gaussians.as_ref().is_none_or(is_range), "a count, or a range without gaps"),

@@ -183,14 +183,20 @@ settings! {
     Width width: value f64;
     /// The lags of SOBI or TDSEP, in samples. By default they follow from the number of rows.
     Lags lags: into Counts;
-    /// Cuts the components into so many groups by average linkage, instead of by the forest.
+    /// Cuts the components into so many groups by average linkage, instead of by their coupling.
     Groups groups: value usize;
     /// Scores each component and edge by how well it comes back in so many refits to half the rows.
     Stability stability: value usize;
+    /// Makes AMICA's model leave out the rows whose log density is so many deviations under the
+    /// mean, such as 3.
+    RejectUnlikely reject_unlikely: value f64;
+    /// So many separations, with a Markov chain between them. A range is compared on held-out rows.
+    States states: into Counts;
 
     // Densities.
 
-    /// The kind of density. The default is TCA's.
+    /// The kind of density. The default is TCA's, or for a recording shared loudness, unless TCA's
+    /// has the lower BIC.
     Model model: value DensityKind;
     /// Fits every kind of density, and keeps the best on the held-out rows, or else by BIC.
     Compare compare: switch bool;

@@ -4,8 +4,8 @@ use std::fmt::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::format::{counted, figure, percent, print_table, printable, words};
-use crate::model::{ModelFile, Scores};
+use super::format::{counted, figure, listed, percent, print_table, printable, words};
+use crate::model::{BandLoss, ModelFile, Scores};
 
 /// The scores as a JSON object.
 pub fn scores_as_json(scores: &Scores) -> Value {
@@ -41,16 +41,29 @@ pub(super) fn describe_held_out(file: &ModelFile, out: &mut dyn Write) -> fmt::R
 
 /// Which `components` a cleaning removed, and the `changes` of the model's columns, largest first.
 pub fn describe_removal(file: &ModelFile, components: &[usize], changes: &[f64]) -> String {
-    let listed: Vec<_> = components.iter().map(usize::to_string).collect();
-    let plural = if listed.len() > 1 { "s" } else { "" };
-    let mut text = format!(
-        "Removed component{plural} {}. Each change is a share of the column's deviation.\n",
-        listed.join(", ")
-    );
+    let removed = listed("component", components);
+    let mut text =
+        format!("Removed {removed}. Each change is a share of the column's deviation.\n");
     let mut changes: Vec<_> = file.columns().iter().zip(changes).collect();
     changes.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     let mut rows = vec![words(["column", "change"])];
     rows.extend(changes.into_iter().map(|(name, &change)| vec![name.clone(), percent(change)]));
     print_table(&rows, 1, &mut text).expect("a string takes any text");
+    text
+}
+
+/// The power that each of the `bands` lost: over all the model's columns, and in the one that lost most.
+pub fn describe_losses(file: &ModelFile, bands: &[BandLoss]) -> String {
+    let (mut rows, mut text) =
+        (vec![words(["band", "power lost", "at most", "in"])], String::new());
+    rows.extend(bands.iter().filter_map(|band| {
+        let (most, name) =
+            band.shares.iter().zip(file.columns()).max_by(|a, b| a.0.total_cmp(b.0))?;
+        let edges = format!("{} to {} Hz", band.low as f32, band.high as f32);
+        Some(vec![edges, percent(band.mean()), percent(*most), name.clone()])
+    }));
+    if !bands.is_empty() {
+        print_table(&rows, 1, &mut text).expect("a string takes any text");
+    }
     text
 }

@@ -17,6 +17,7 @@ pub(super) fn to_json(density: &TcaDensity) -> Value {
         "parameters": density.parameters(),
         "aic": density.aic(),
         "bic": density.bic(),
+        "shares_loudness": density.shares_loudness(),
         "parents": density.parents(),
         "experts": density.experts(),
     });
@@ -25,12 +26,11 @@ pub(super) fn to_json(density: &TcaDensity) -> Value {
 
 pub(super) fn describe(file: &ModelFile, density: &TcaDensity, out: &mut dyn Write) -> fmt::Result {
     let model = density.separation();
-    writeln!(
-        out,
-        "{} with {}",
-        counted(model.components(), "component"),
-        counted(model.forest().edges().len(), "edge")
-    )?;
+    let ties = match density.shares_loudness() {
+        true => "shared loudness".into(),
+        false => counted(model.forest().edges().len(), "edge"),
+    };
+    writeln!(out, "{} with {ties}", counted(model.components(), "component"))?;
     if model.report().iterations > 0 {
         writeln!(out, "{}", separation::fit_in_words(model))?;
     }
@@ -50,6 +50,9 @@ pub(super) fn describe(file: &ModelFile, density: &TcaDensity, out: &mut dyn Wri
             vec![u.to_string(), strongest_columns(file, model, u), parent, experts.to_string()]
         },
     ));
+    if density.shares_loudness() {
+        rows.iter_mut().for_each(|row| row.truncate(2));
+    }
     print_table(&rows, 2, out)
 }
 

@@ -35,7 +35,7 @@ pub(super) fn rows_of(matrix: &Matrix) -> Vec<&[f64]> {
     (0..matrix.rows()).map(|i| matrix.row(i)).collect()
 }
 
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
@@ -73,6 +73,12 @@ pub(super) fn words<const N: usize>(row: [&str; N]) -> Vec<String> {
     row.map(String::from).into()
 }
 
-pub(super) fn percent(share: f64) -> String {
+pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
+}
+
+/// A `noun`, in the plural if need be, and its `numbers`.
+pub(crate) fn listed(noun: &str, numbers: &[usize]) -> String {
+    let plural = if numbers.len() > 1 { "s" } else { "" };
+    format!("{noun}{plural} {}", Vec::from_iter(numbers.iter().map(usize::to_string)).join(", "))
 }

@@ -6,7 +6,9 @@ mod format;
 mod likelihood;
 mod markov;
 mod separation;
+mod states;
 mod whole;
 
-pub use self::answers::{describe_removal, scores_as_json, scores_in_words};
+pub use self::answers::{describe_losses, describe_removal, scores_as_json, scores_in_words};
+pub(crate) use self::format::{counted, listed, percent};
 pub use self::whole::Summary;

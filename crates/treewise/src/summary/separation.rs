@@ -19,6 +19,7 @@ pub(super) fn to_json(model: &Separation) -> Value {
         "edges": model.forest().edges(),
         "edge_strengths": model.edge_strengths(),
         "groups": model.groups(),
+        "group_confidence": model.group_confidence(),
         "refinement": model.refinement(),
     });
     if let Some(stability) = model.stability() {
@@ -58,39 +59,65 @@ fn ranked(scores: &[f64]) -> String {
 }
 
 pub(super) fn describe(file: &ModelFile, model: &Separation, out: &mut dyn Write) -> fmt::Result {
-    let (stability, groups) = (model.stability(), model.groups());
-    let (heading, cell) =
-        (stability.map_or("", |_| "  stability"), |score: f64| format!("  {score:>9.2}"));
-    let members = model.members();
+    describe_fit(file, model, out)?;
+    describe_held_out(file, out)?;
+    describe_likeness(file, out)?;
+    describe_components(file, model, None, out)
+}
+
+pub(super) fn describe_fit(
+    file: &ModelFile,
+    model: &Separation,
+    out: &mut dyn Write,
+) -> fmt::Result {
     writeln!(
         out,
         "{} in {}, from {} of rank {}",
         counted(model.components(), "component"),
-        counted(members.len(), "group"),
+        counted(model.members().len(), "group"),
         counted(file.columns().len(), "column"),
         model.rank()
     )?;
-    writeln!(out, "{}", fit_in_words(model))?;
-    describe_held_out(file, out)?;
+    writeln!(out, "{}", fit_in_words(model))
+}
+
+pub(super) fn describe_likeness(file: &ModelFile, out: &mut dyn Write) -> fmt::Result {
     if let Some((columns, likeness)) = file.reference() {
         writeln!(out, "\nMost like {}, by correlation:", printable(&columns.join(", ")))?;
         writeln!(out, "  components {}", ranked(&likeness.components))?;
         writeln!(out, "  groups     {}", ranked(&likeness.groups))?;
     }
+    Ok(())
+}
 
-    writeln!(out, "\ngroup  component  variance{heading}  strongest in columns")?;
-    for (group, components) in members.iter().enumerate() {
-        for (k, &u) in components.iter().enumerate() {
-            let (label, share) = (
-                if k == 0 { group.to_string() } else { String::new() },
-                100.0 * model.variance_shares()[u],
-            );
+/// The groups and the edges. A later state's components have a `resemblance` to those of state 0.
+pub(super) fn describe_components(
+    file: &ModelFile,
+    model: &Separation,
+    resemblance: Option<&[f64]>,
+    out: &mut dyn Write,
+) -> fmt::Result {
+    let (stability, groups, confidence) =
+        (model.stability(), model.groups(), model.group_confidence());
+    let (heading, cell) =
+        (stability.map_or("", |_| "  stability"), |score: f64| format!("  {score:>9.2}"));
+    let (sure, like) =
+        (confidence.map_or("", |_| "  sure"), resemblance.map_or("", |_| "  like in 0"));
+    writeln!(out, "\ngroup{sure}  component  variance{heading}{like}  strongest in columns")?;
+    for (group, components) in model.members().iter().enumerate() {
+        let mut label = format!("{group:>5}");
+        label.extend(confidence.map(|scores| format!("  {:.2}", scores[group])));
+        for &u in components {
+            let scores =
+                [stability.map(|scores| scores.components[u]), resemblance.map(|scores| scores[u])];
             writeln!(
                 out,
-                "{label:>5}  {u:>9}  {share:>7.1}%{}  {}",
-                stability.map_or(String::new(), |scores| cell(scores.components[u])),
+                "{label}  {u:>9}  {:>7.1}%{}  {}",
+                100.0 * model.variance_shares()[u],
+                String::from_iter(scores.into_iter().flatten().map(cell)),
                 strongest_columns(file, model, u)
             )?;
+            label = " ".repeat(label.len());
         }
     }
 

@@ -9,7 +9,7 @@ use treewise_prepare::{Change, Difference};
 
 use super::answers::scores_as_json;
 use super::format::{merged, printable, rows_of};
-use super::{density, likelihood, markov, separation};
+use super::{density, likelihood, markov, separation, states};
 use crate::model::{Model, ModelFile};
 use crate::spec::{RustWording, Wording};
 
@@ -45,6 +45,7 @@ impl<'a> Summary<'a> {
         let file = self.file;
         let of_model = match file.model() {
             Model::Separation(model) => separation::to_json(model),
+            Model::States(model) => states::to_json(file, model),
             Model::Density(model) => density::to_json(model),
             Model::Mixture(mixture) => likelihood::mixture_as_json(mixture),
             Model::Experts { design, model } => likelihood::experts_as_json(design, model),
@@ -95,6 +96,9 @@ impl<'a> Summary<'a> {
         let model = self.file.model();
         let (kind, progress) = match model {
             Model::Separation(model) => ("separation", progress(model.report())),
+            Model::States(_) => {
+                ("states", model.separation_report().map(progress).unwrap_or_default())
+            }
             Model::Density(density) => ("density", progress(density.separation().report())),
             Model::Mixture(mixture) => ("mixture", progress(mixture.report())),
             Model::Experts { model, .. } => ("experts", progress(model.report())),
@@ -147,6 +151,7 @@ impl fmt::Display for Summary<'_> {
         }
         match file.model() {
             Model::Separation(model) => separation::describe(file, model, out)?,
+            Model::States(model) => states::describe(file, model, out)?,
             Model::Density(model) => density::describe(file, model, out)?,
             Model::Mixture(mixture) => likelihood::describe_mixture(file, mixture, wording, out)?,
             Model::Experts { model, .. } => {

@@ -1,0 +1,51 @@
+//! A model with states, as it applies to a table.
+
+use treewise_linalg::Matrix;
+use treewise_prepare::{HighPass, PrepareError, Prepared, Table};
+
+use super::file::ModelFile;
+use super::kinds::Model;
+
+impl ModelFile {
+    /// The model of one state alone, as a plain separation. It is `None` if there is no such state.
+    pub fn of_state(&self, state: usize) -> Option<Self> {
+        let separation = self.model.states()?.separations().get(state)?.clone();
+        let mut file = Self::new(self.columns.clone(), Model::Separation(separation)).ok()?;
+        file.specification =
+            self.specification.clone().map(|spec| crate::Spec { states: None, ..spec });
+        file.description = format!("State {state} of {}", self.description);
+        (file.units, file.sampling) = (self.units.clone(), self.sampling);
+        (file.difference, file.sequence) = (self.difference.clone(), self.sequence.clone());
+        Some(file)
+    }
+
+    /// The `prepared` rows of `table` as the fit would see them, and the lengths of their segments.
+    /// Drift would pass for a change of state, so a model with states applies its filter.
+    #[doc(hidden)]
+    pub fn as_fitted(
+        &self,
+        table: &Table,
+        prepared: &Prepared<'_>,
+    ) -> Result<(Matrix, Vec<usize>), PrepareError> {
+        // A new recording need not come in trials.
+        let (x, trials) =
+            (prepared.samples(), self.sequence().filter(|name| table.find(name).is_ok()));
+        let mut cuts = vec![0];
+        for length in prepared.segments(table, trials)? {
+            cuts.push(cuts[cuts.len() - 1] + length);
+        }
+        cuts.extend(prepared.padding().iter().flat_map(|rows| [rows.start, rows.end]));
+        cuts.sort_unstable();
+        cuts.dedup();
+        let lengths = Vec::from_iter(cuts.windows(2).map(|ends| ends[1] - ends[0]));
+        let mut rows = Matrix::zeros(x.rows(), x.columns());
+        match self.high_pass().zip(table.rate().or(self.rate())) {
+            Some((cutoff, rate)) => {
+                rows.as_mut_slice()
+                    .copy_from_slice(&HighPass::new(cutoff, rate)?.apply(x, &lengths)?);
+            }
+            None => x.copy_rows(0, rows.as_mut_slice()),
+        }
+        Ok((rows, lengths))
+    }
+}
