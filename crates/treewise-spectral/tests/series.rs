@@ -282,3 +282,26 @@ fn bad_series_are_refused() {
     assert_eq!(spectrum.partial_coherences(), Err(SpectralError::Singular));
     assert_eq!(spectrum.power(3), Err(SpectralError::Channel { channel: 3, channels: 3 }));
 }
+
+#[test]
+fn independent_series_with_sharp_peaks_side_by_side_get_no_edges() {
+    for seed in 0..6 {
+        // Resonances so near each other correlate much by chance.
+        let (mut rng, mut sources) =
+            (treewise_core::internal::random_stream(seed, 0), Matrix::zeros(2000, 4));
+        for (t, j) in (2..2000).flat_map(|t| (0..4).map(move |j| (t, j))) {
+            let (radius, angle): (f64, f64) = (0.99, [0.5, 0.53, 2.0, 2.03][j]);
+            let noise: f64 = rng.sample(rand_distr::StandardNormal);
+            let ring = 2.0 * radius * angle.cos() * sources[(t - 1, j)]
+                - radius * radius * sources[(t - 2, j)];
+            sources[(t, j)] = ring + noise;
+        }
+        let coloured = Matrix::from_fn(1999, 4, |t, j| {
+            sources[(t + 1, j)] + [-0.9, 0.9][j % 2] * sources[(t, j)]
+        });
+        let x =
+            &coloured * &Matrix::from_fn(4, 4, |i, j| ((1 + i * i + 3 * i * j + j) as f64).sin());
+        let model = SpectralConfig::default().fit(x.samples()).unwrap();
+        assert_eq!(model.forest().edges(), [], "{seed}");
+    }
+}

@@ -5,14 +5,15 @@ use crate::{Control, EdgePrior, Entropy, Ica, Kgv, Matrix, Search, TcaError};
 
 /// The default tolerance, in nats for each component.
 pub(crate) const USUAL_TOLERANCE: f64 = 2e-6;
+pub(crate) const USUAL_CORRELATION_PENALTY: f64 = 0.01;
 pub(crate) const USUAL_ITERATIONS: usize = 10_000;
 
 /// What ties the components together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Structure {
-    /// Components are uncorrelated and each edge has a cost, so the forest falls into independent
-    /// clusters.
+    /// Each edge has a cost, so the forest falls into independent clusters. The components of one
+    /// group are uncorrelated.
     #[default]
     Clusters,
     /// Components may correlate, and one tree spans them all.

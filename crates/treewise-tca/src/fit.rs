@@ -6,7 +6,7 @@ use treewise_linalg::internal::{
     inverse, map_rows, nearest_orthogonal, normalise, random_orthogonal,
 };
 
-use crate::config::{common_of, iteration_limit};
+use crate::config::{USUAL_CORRELATION_PENALTY, common_of, iteration_limit};
 use crate::contrast::{EntropyContrast, KgvContrast};
 use crate::diagnose::{AmbiguityTest, gaussian_components};
 use crate::finish::finish;
@@ -114,7 +114,12 @@ impl TcaConfig {
         let (manifold, prior) = match self.chosen_structure() {
             Structure::Tree => {
                 let prior = self.edge_prior.clone().unwrap_or_else(EdgePrior::spanning);
-                (Manifold::Spheres(self.correlation_penalty.unwrap_or(0.01)), prior)
+                (
+                    Manifold::Spheres(
+                        self.correlation_penalty.unwrap_or(USUAL_CORRELATION_PENALTY),
+                    ),
+                    prior,
+                )
             }
             Structure::Clusters => {
                 let calibrated = || EdgePrior::constant(penalty());
@@ -300,6 +305,16 @@ pub fn fit_white<C: Contrast>(
         }
     }
     iterations.end_stage(stop);
+    let is_coherence =
+        matches!((method.measure, structure), (Measure::Spectral, Structure::Clusters));
+    if is_coherence && iterations.remaining() > 0 {
+        point = iterations.warm_up(usize::MAX, |stage| {
+            stage.stage = "searching";
+            landscape
+                .loosened(point, Searcher::new(stage, white.coarse(), 0, tolerance, method.cost))
+        })?;
+        iterations.may_step()?;
+    }
     if iterations.trace.last() != Some(&point.value) {
         iterations.trace.push(point.value);
     }

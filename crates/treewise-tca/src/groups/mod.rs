@@ -14,7 +14,7 @@ pub(crate) use self::count::{best_count, cut};
 pub(crate) use self::instant::instant_coupling;
 #[cfg(feature = "refine")]
 pub(crate) use self::memory::memory_of;
-pub(crate) use self::spectral::spectral_coupling;
+pub(crate) use self::spectral::{is_lump, spectral_coupling};
 
 /// The kind of dependence that a contrast sees.
 #[derive(Clone, Copy, Debug)]

@@ -18,9 +18,15 @@ const BACKGROUND: f64 = 6.0;
 /// Keeps the errors apart from other random streams.
 const TASK: u64 = 1 << 57;
 
+/// Whether `forest` is nearly all one large tree, as it is in real recordings.
+pub(crate) fn is_lump(forest: &Forest) -> bool {
+    let largest = members_of(&forest.groups()).iter().map(Vec::len).max().unwrap_or(0);
+    largest >= LUMP_COMPONENTS && largest as f64 >= LUMP_SHARE * forest.nodes() as f64
+}
+
 /// The coupling of the components `w` times `white`, whose mutual information rates are `rates`.
 ///
-/// Real recordings are coherent everywhere, a little, so their forest is one tree. There the
+/// Real recordings are coherent everywhere, a little. In their one tree the
 /// coupling at one instant counts too, since a beat or a blink shows in it more clearly.
 pub(crate) fn spectral_coupling(
     white: &Signals,
@@ -29,8 +35,7 @@ pub(crate) fn spectral_coupling(
     rates: &Matrix,
 ) -> Coupling {
     let (size, samples) = (w.rows(), white.samples() as f64);
-    let largest = members_of(&forest.groups()).iter().map(Vec::len).max().unwrap_or(0);
-    let is_exact = largest < LUMP_COMPONENTS || (largest as f64) < LUMP_SHARE * size as f64;
+    let is_exact = !is_lump(forest);
     let (usual, mut coupling) = (shared_with_most(rates), instant_coupling(white, w, forest));
     let (parts, mut rng) = (coupling.estimates.len(), random_stream(0, TASK));
     for (u, v) in pairs(size) {

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use treewise_graph::internal::greedy_forest;
-use treewise_linalg::internal::{Signals, cholesky_inverse, nearest_orthogonal, pairs};
+use treewise_linalg::internal::{Signals, cholesky_inverse, pairs};
 
 use super::factor::MOST_TARGETS;
 use super::factors::Factors;
@@ -10,7 +10,7 @@ use super::sizing::sized_factors;
 use crate::groups::{instant_coupling, members_of};
 use crate::ica::{amica, unit_rows};
 use crate::iterations::Iterations;
-use crate::search::{Landscape, Point};
+use crate::search::{Landscape, Point, whiten_groups};
 use crate::sources::{Adaptive, Goal, Likelihood, Unmixing};
 use crate::white::components_of;
 use crate::{Contrast, EdgePrior, Forest, Matrix, Refinement, Stop, Structure, TcaError};
@@ -61,19 +61,6 @@ fn likelihood_of<'a>(
     let model = Factors::new(factors, lone);
     let start = [model.parameters(), guess].concat();
     Ok(Some(Likelihood::new(components, model, start)))
-}
-
-/// Replaces the rows of each group that has several by `turn` of a white basis of theirs.
-fn whiten_groups(
-    w: &mut Matrix,
-    labels: &[usize],
-    mut turn: impl FnMut(Matrix) -> Result<Matrix, TcaError>,
-) -> Result<(), TcaError> {
-    for group in members_of(labels).iter().filter(|group| group.len() > 1) {
-        let rows = turn(nearest_orthogonal(&w.select_rows(group)).ok_or(TcaError::Degenerate)?)?;
-        group.iter().enumerate().for_each(|(k, &u)| w.row_mut(u).copy_from_slice(rows.row(k)));
-    }
-    Ok(())
 }
 
 impl Refiner<'_> {

@@ -218,6 +218,22 @@ impl<'s, 'a> Searcher<'s, 'a> {
         self.descend(landscape, point, self.tolerance)
     }
 
+    /// Descends, and tries to do without each edge, for as long as that helps.
+    pub(super) fn unlink<C: Contrast>(
+        mut self,
+        landscape: &Landscape<'_, C>,
+        point: &mut Point<C::State>,
+    ) -> Result<(), RunError> {
+        loop {
+            self.descend(landscape, point, self.tolerance)?;
+            let moves =
+                Vec::from_iter(point.forest.edges().iter().map(|&(u, v)| Move::Unlink(u, v)));
+            if !self.iterations.may_step()? || self.try_moves(landscape, point, &moves).is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
     fn optimise_subtrees<C: Contrast>(
         &mut self,
         landscape: &Landscape<'_, C>,
