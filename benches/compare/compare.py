@@ -19,7 +19,7 @@ subprocess.run(sys.argv[1:], check=True)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print("", peak * (1 if sys.platform == "darwin" else 1024))
 """
-PACKAGES = ["treewise", "scikit-learn", "python-picard", "lightgbm", "hmmlearn", "numpy"]
+PACKAGES = ["treewise", "scikit-learn", "python-picard", "jamica", "lightgbm", "hmmlearn", "numpy"]
 ROUNDS = 3
 
 
@@ -42,11 +42,13 @@ def run(task: Task) -> None:
                 last[name] = measure(command, folder)
                 times[name].append(last[name][0])
     print(f"\n### {task.name}: {task.title}\n")
-    print(f"| Tool | Seconds | Over the first | Peak MB | {task.measure} |\n" + "| --- " * 5 + "|")
+    print(f"| Tool | Seconds | Over the first | Peak MB | {task.measure} |\n")
+    print("| --- " * (5 + task.measure.count("|")) + "|")
     medians = [statistics.median(trials) for trials in times.values()]
     for seconds, (name, (_, peak, result)) in zip(medians, last.items(), strict=True):
         figures = f"{seconds:.3g} | {seconds / medians[0]:.3g} | {peak / 1e6:.0f}"
-        print(f"| {name} | {figures} | {task.quality(result, data):.5g} |", flush=True)
+        quality = " | ".join(f"{value:.5g}" for value in np.ravel(task.quality(result, data)))
+        print(f"| {name} | {figures} | {quality} |", flush=True)
 
 
 def main() -> None:

@@ -47,13 +47,36 @@ def sklearn_ica() -> Outcome:
     return unmixing(FastICA(random_state=0))
 
 
-def picard() -> Outcome:
+def picard(**options: Any) -> Outcome:
     import picard
 
     # Our own default limits.
-    limits = {"tol": 1e-6, "max_iter": 1000}
+    limits = {"tol": 1e-6, "max_iter": 1000, **options}
     seconds, (white, turn, _) = timed(picard.picard, load("x")[0].T, random_state=0, **limits)
     return seconds, turn @ white
+
+
+def density_on_components() -> Outcome:
+    from treewise import TCADensity
+
+    seconds, model = timed(TCADensity().fit, *load("x"))
+    return seconds, np.append(model.components_, model.score(*load("test_x")))
+
+
+def jamica() -> Outcome:
+    """With its defaults: one model, and 2,000 steps."""
+    from jamica import Amica
+    from scipy.special import logsumexp
+    from scipy.stats import gennorm
+
+    x, test_x = load("x", "test_x")
+    seconds, fit = timed(Amica(random_state=0).fit, x.T)
+    unmixing = fit.unmixing_matrix_sensor_ * fit.data_scale
+    centre = fit.unmixing_matrix_sensor_ @ fit.mean_ + fit.unmixing_matrix_white_ @ fit.c_
+    sources = (test_x @ unmixing.T - centre)[:, None]
+    terms = np.log(fit.alpha_) + gennorm.logpdf(sources, fit.rho_, fit.mu_, 1 / fit.sbeta_)
+    logs = logsumexp(terms, axis=1).sum(axis=1) + np.linalg.slogdet(unmixing)[1]
+    return seconds, np.append(unmixing, logs.mean())
 
 
 def gaussians(model: Any) -> Outcome:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import stats
-from scipy.special import logsumexp
+from scipy.special import digamma, logsumexp
 
 Data = dict[str, np.ndarray]
 HERE = Path(__file__).resolve().parent
@@ -24,8 +24,9 @@ class Task:
     name: str
     title: str
     data: Callable[[], Data]
+    # Several measures are parted by " | ".
     measure: str
-    quality: Callable[[np.ndarray, Data], float]
+    quality: Callable[[np.ndarray, Data], float | tuple[float, ...]]
     contenders: dict[str, list[str]]
     # A contender that has taken so many seconds does not run again.
     patience: float = 10
@@ -63,6 +64,29 @@ def non_gaussianity(result: np.ndarray, data: Data) -> float:
     """What Picard raises: how far the components' mean ln cosh is from a Gaussian's."""
     components = stats.zscore(data["x"] @ result.reshape(-1, data["x"].shape[1]).T)
     return float(np.abs(np.logaddexp(components, -components).mean(0) - np.log(2) - 0.374567).sum())
+
+
+def eeg_in_parts(path: Path) -> Data:
+    """Every fifth block of 512 samples is held out."""
+    x = eeg(path)["x"]
+    is_held_out = np.arange(len(x)) // 512 % 5 == 4
+    return {"x": x[~is_held_out], "test_x": x[is_held_out]}
+
+
+def total_entropy(x: np.ndarray) -> float:
+    """The sum of the columns' entropies, from the spacings of their sorted values."""
+    reach, ranked = round(len(x) ** 0.4), np.sort(x, axis=0)
+    logs = np.log(ranked[reach:] - ranked[:-reach]).mean(axis=0)
+    return float(np.sum(logs + digamma(len(x) + 1) - digamma(reach)))
+
+
+def amicas_measures(result: np.ndarray, data: Data) -> tuple[float, float]:
+    """The bits of mutual information that W removes (Delorme and others 2012), and any held-out
+    log density that follows W in the result."""
+    x, size = data["x"], data["x"].shape[1]
+    w, held_out = result[: size**2].reshape(size, size), result[size**2 :]
+    nats = total_entropy(x) - total_entropy(x @ w.T) + np.linalg.slogdet(w)[1]
+    return nats / np.log(2), held_out.mean() if len(held_out) else np.nan
 
 
 def blobs(rows: int) -> Data:
@@ -176,6 +200,21 @@ def public(folder: Path) -> Iterator[Task]:
             "treewise, TCA": python("tca"),
             "treewise, TCA unrefined": python("tca", refine=False),
             "python-picard": python("picard"),
+        },
+    )
+    yield Task(
+        "amica",
+        "64 channels of 16,336 samples, with a fifth more held out",
+        partial(eeg_in_parts, folder / "signals/S001R03.edf"),
+        "Bits removed | Held-out log density",
+        amicas_measures,
+        {
+            "treewise, amica": python("ica", algorithm="amica"),
+            "treewise, infomax": python("ica", algorithm="infomax"),
+            "treewise, TCA": python("tca"),
+            "treewise, density": python("density_on_components"),
+            "python-picard": python("picard", ortho=False, extended=True),
+            "jamica": python("jamica"),
         },
     )
     held_out, tables = ("Held-out log density", mean), folder / "tables"

@@ -30,6 +30,9 @@ const LEAST_COUPLING: f64 = 0.005;
 const CHANCE: f64 = 5.7;
 /// The mean information of the sizes of independent signals, times the samples.
 const CHANCE_OF_SIZES: f64 = 4.5;
+/// If the shifts keep a share of the sizes' correlation, it comes from a loudness that changes too
+/// quickly for them. Between these two shares, from none to all of it is put down to that.
+const LASTING: [f64; 2] = [0.05, 0.15];
 /// Keeps the shifts apart from other random streams.
 const TASK: u64 = 1 << 60;
 
@@ -104,22 +107,35 @@ impl Layout {
     /// The coupling of two signals by each stretch alone, and the part of it that is only their
     /// being large together.
     fn couple(&self, a: &[Word], copies: &[Vec<Word>]) -> (Vec<f64>, f64) {
-        let (mut estimates, mut of_sizes) = (vec![0.0; self.stretches.len()], 0.0);
-        let (mut parts, mut is_loudness) = ([Counts::default(); STRETCHES], false);
+        let mut estimates = vec![0.0; self.stretches.len()];
+        let (mut parts, mut sizes) =
+            ([Counts::default(); STRETCHES], [Counts::default(); 1 + COPIES]);
         let parts = &mut parts[..self.stretches.len()];
         for (copy, b) in copies.iter().enumerate() {
             let stretches = parts.iter_mut().zip(&self.stretches);
             stretches.for_each(|(part, words)| *part = Counts::new(a, b, words.clone()));
             let (whole, sign) =
                 (Counts::sum(parts), if copy == 0 { 1.0 } else { -1.0 / COPIES as f64 });
-            let (pointwise, sizes) = (whole.pointwise(), whole.of_sizes());
+            let pointwise = whole.pointwise();
             for (estimate, part) in estimates.iter_mut().zip(&*parts) {
                 *estimate += sign * parts.len() as f64 * part.share_of(&pointwise);
             }
-            is_loudness |= copy == 0 && sizes.are_large_together();
-            of_sizes += sign * sizes.information();
+            sizes[copy] = whole.of_sizes();
         }
-        (estimates, if is_loudness { of_sizes.max(0.0) } else { 0.0 })
+        let [together, shifted @ ..] = sizes;
+        let mean =
+            |value: fn(&Counts) -> f64| shifted.iter().map(value).sum::<f64>() / COPIES as f64;
+        let (correlation, removed) = (together.correlation(), mean(Counts::information));
+        if !together.are_large_together() || correlation <= 0.0 {
+            return (estimates, 0.0);
+        }
+        let kept =
+            (mean(Counts::correlation) - (self.samples() as f64).sqrt().recip()) / correlation;
+        let share = ((kept - LASTING[0]) / (LASTING[1] - LASTING[0])).clamp(0.0, 1.0);
+        let explained = together.information().min(0.5 * correlation * correlation);
+        let lasting = share * (explained - removed).max(0.0);
+        estimates.iter_mut().for_each(|estimate| *estimate -= lasting);
+        (estimates, (together.information() - removed - lasting).max(0.0))
     }
 }
 

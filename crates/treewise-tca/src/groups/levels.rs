@@ -77,6 +77,22 @@ impl Counts {
         self.pointwise().0[usual][usual] > 0.0
     }
 
+    /// Of counts of sizes: the correlation of the two signals' squares, as far as the levels show it.
+    pub(super) fn correlation(&self) -> f64 {
+        /// The mean square of a Gaussian at each size.
+        const SQUARES: [f64; LEVELS / 2] = [8.4, 4.6, 2.0, 0.3];
+        let mean = |value: &dyn Fn(f64, f64) -> f64| {
+            let of_row = |(row, &a): (&[f64; LEVELS], &f64)| {
+                row.iter().zip(SQUARES).map(|(count, b)| count * value(a, b)).sum::<f64>()
+            };
+            self.0.iter().zip(&SQUARES).map(of_row).sum::<f64>()
+                / self.0.as_flattened().iter().sum::<f64>()
+        };
+        let (first, second) = (mean(&|a, _| a), mean(&|_, b| b));
+        let spread = mean(&|a, _| (a - first).powi(2)) * mean(&|_, b| (b - second).powi(2));
+        mean(&|a, b| (a - first) * (b - second)) / spread.sqrt().max(1e-9)
+    }
+
     /// The pointwise mutual information of each cell, over the number of samples.
     pub(super) fn pointwise(&self) -> Self {
         let rows = self.0.map(|row| row.iter().sum::<f64>());

@@ -60,7 +60,9 @@ pub fn describe_losses(file: &ModelFile, bands: &[BandLoss]) -> String {
         let (most, name) =
             band.shares.iter().zip(file.columns()).max_by(|a, b| a.0.total_cmp(b.0))?;
         let edges = format!("{} to {} Hz", band.low as f32, band.high as f32);
-        Some(vec![edges, percent(band.mean()), percent(*most), name.clone()])
+        // A gain too small to show would print as a negative zero.
+        let shown = |share: f64| percent(if share.abs() < 5e-4 { 0.0 } else { share });
+        Some(vec![edges, shown(band.mean()), shown(*most), name.clone()])
     }));
     if !bands.is_empty() {
         print_table(&rows, 1, &mut text).expect("a string takes any text");

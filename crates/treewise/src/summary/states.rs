@@ -6,9 +6,7 @@ use serde_json::{Value, json};
 use treewise_tca::States;
 
 use super::answers::describe_held_out;
-use super::format::{
-    counted, figure, merged, percent, print_table, report_as_json, rows_of, words,
-};
+use super::format::{figure, merged, percent, print_table, report_as_json, rows_of, words};
 use super::separation;
 use crate::model::ModelFile;
 
@@ -58,7 +56,7 @@ pub(super) fn describe(file: &ModelFile, model: &States, out: &mut dyn Write) ->
     print_table(&rows, 0, out)?;
     separation::describe_likeness(file, out)?;
     for (k, one) in model.separations().iter().enumerate() {
-        writeln!(out, "\nState {k} of {}", counted(count, "state"))?;
+        writeln!(out, "\nState {k}")?;
         separation::describe_fit(file, one, out)?;
         separation::describe_components(file, one, (k > 0).then(|| resemblance.row(k)), out)?;
     }
