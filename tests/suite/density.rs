@@ -20,7 +20,7 @@ fn the_comparison_of_returns_picks_tca_and_its_model_differences_new_prices() {
     let summary =
         folder.summary("density @p.csv --compare --difference log --holdout 0.25 -o @m.json");
     let rivals = summary["comparison"].as_array().unwrap();
-    assert_eq!((rivals.len(), &rivals[0]["model"]), (6, &"tca".into()));
+    assert_eq!((rivals.len(), &rivals[0]["model"]), (7, &"tca".into()));
     let each = column(&folder.output("predict @m.json @p.csv"), "log_density");
     let sums = [each[..900].iter().sum::<f64>(), each[900..].iter().sum::<f64>() / 300.0];
     let reported = [&summary["log_likelihood"], &summary["holdout"]["log_density"]];

@@ -13,15 +13,12 @@ const ROWS: usize = 12_000;
 /// Eight sources that swell and fade together. The first two are also the coordinates of one pulse.
 fn swelling_sources() -> Matrix {
     let (noise, levels) = (laplace(ROWS + 2, 8, 0), normal(ROWS / 400, 1, 1));
-    let mut phase = 0.0;
-    let phases = Vec::from_iter((0..ROWS).map(|i| {
-        phase += (0.5 + 0.2 * noise[(i, 0)]).abs();
-        phase
-    }));
     Matrix::from_fn(ROWS, 8, |i, j| {
         let own =
             noise[(i + 2, j)] + (j as f64 / 4.0 - 1.0) * noise[(i + 1, j)] + 0.5 * noise[(i, j)];
-        let pulse = [phases[i].sin(), phases[i].cos()].get(j).map(|wave| 2.0 * wave + 0.1 * own);
+        let (sin, cos) = (0.2 * i as f64 + 3.0 * (0.01 * i as f64).sin()).sin_cos();
+        let height = (4.0 * (cos - 1.0)).exp();
+        let pulse = [5.0 * height - 1.0, 12.0 * height * sin].get(j).map(|wave| wave + 0.1 * own);
         (0.6 * levels[(i / 400, 0)]).exp() * pulse.unwrap_or(own)
     })
 }

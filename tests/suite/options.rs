@@ -56,6 +56,11 @@ fn shared_cases() -> Vec<Case> {
 
 /// Four signals with two regimes, and columns for every role.
 fn table(rows: usize) -> Table {
+    switching_table(rows, 0.0)
+}
+
+/// The same, where one source's weight in `a` swings by so much every 250 rows.
+fn switching_table(rows: usize, swing: f64) -> Table {
     let (sources, noise) = (laplace(rows, 4, 0), normal(rows, 2, 1));
     let regime = |i: usize| (i / 50 % 2) as f64;
     let signal = |i: usize, j: usize| sources[(i, j)] + 0.6 * sources[(i.saturating_sub(j + 1), j)];
@@ -64,7 +69,9 @@ fn table(rows: usize) -> Table {
     };
     let bent = |i| signal(i, 0).abs() + 0.5 * signal(i, 1);
     Table::from_columns(vec![
-        column("a", &|i| signal(i, 0) + 0.3 * signal(i, 2)),
+        column("a", &|i| {
+            signal(i, 0) + 0.3 * signal(i, 2) + [swing, -swing][i / 250 % 2] * signal(i, 1)
+        }),
         column("b", &|i| signal(i, 1) + 0.3 * signal(i, 0)),
         column("c", &|i| bent(i) + 3.0 * regime(i) + 0.3 * signal(i, 2)),
         column("d", &|i| signal(i, 3) + 0.3 * signal(i, 1)),
@@ -98,6 +105,8 @@ struct Walk {
     short: Table,
     /// On-line EM only starts on the first few thousand rows.
     long: Table,
+    /// States need a mixing that changes.
+    switching: Table,
     results: HashMap<String, Option<Value>>,
 }
 
@@ -107,6 +116,7 @@ impl Walk {
         let mut all = self.base.clone();
         all.extend(options.clone());
         let table = if all.contains_key("online") { &self.long } else { &self.short };
+        let table = if all.contains_key("states") { &self.switching } else { table };
         let key = Value::Object(all);
         let fitted = || match fit(&serde_json::from_value(key.clone()).unwrap(), table) {
             Ok(file) => {
@@ -144,8 +154,8 @@ impl Walk {
 
 /// Fits each case alone and beside each other one. It must be refused, or change the model.
 fn walk(base: Value, cases: &[Case]) {
-    let (short, long) = (table(500), table(9000));
-    let mut walk = Walk { base: object(base), short, long, results: HashMap::new() };
+    let (short, long, switching) = (table(500), table(9000), switching_table(750, 5.0));
+    let mut walk = Walk { base: object(base), short, long, switching, results: HashMap::new() };
     let alone = Case { option: Options::new(), needs: Options::new() };
     let pairs = cases.iter().flat_map(|case| cases.iter().chain([&alone]).map(move |b| (case, b)));
     let faults = BTreeSet::from_iter(pairs.filter_map(|(case, other)| walk.fault(case, other)));

@@ -116,5 +116,6 @@ fn the_holdout_plays_no_part_in_the_fit_and_scores_near_the_sources_entropy() {
     assert_eq!(held["holdout"]["rows"], 4000);
     let want = -2.0 * (1.0 + 2f64.ln()) - 2e-9f64.ln();
     assert_close(&[held["holdout"]["log_density"].as_f64().unwrap()], &[want], 0.1);
-    folder.refuses("separate @all.csv --holdout 0.0001", 1, &["--holdout"]);
+    // The densities come from the other rows, so even one row can be scored.
+    assert_eq!(folder.summary("separate @all.csv --holdout 0.0001")["holdout"]["rows"], 1);
 }

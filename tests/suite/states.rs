@@ -35,8 +35,9 @@ fn fitted(options: &str) -> (Folder, Value, Matrix) {
     (folder, summary, sources)
 }
 
-fn mean_square(errors: impl Iterator<Item = f64>) -> f64 {
-    errors.map(|error| error * error).sum::<f64>() / ROWS as f64
+/// The share of the `errors` that pass a `bound`. A few rows at each switch are in the wrong state.
+fn share_over(bound: f64, errors: impl Iterator<Item = f64>) -> f64 {
+    errors.filter(|error| error.abs() > bound).count() as f64 / ROWS as f64
 }
 
 #[test]
@@ -52,7 +53,7 @@ fn the_path_the_components_and_the_density_of_new_rows_follow_the_state() {
     let path = column(&answer, "state");
     assert!((0..ROWS).filter(|&i| path[i] != state(i) as f64).count() < 30);
     let second = column(&answer, "smoothed_1");
-    assert!(mean_square((0..ROWS).map(|i| second[i] - state(i) as f64)) < 0.003);
+    assert!(share_over(0.1, (0..ROWS).map(|i| second[i] - state(i) as f64)) < 0.01);
 
     let log_dets = mixing().map(|mixing| treewise_linalg::internal::inverse(&mixing).unwrap().1);
     let truth = |i: usize| {
@@ -63,7 +64,7 @@ fn the_path_the_components_and_the_density_of_new_rows_follow_the_state() {
     assert!((0.0..0.06).contains(&gap), "{gap}");
 
     let first = column(&folder.output("transform @m.json @new.csv"), "component_0");
-    assert!(mean_square((0..ROWS).map(|i| first[i] - sources[(i, 0)] / 2f64.sqrt())) < 0.02);
+    assert!(share_over(0.25, (0..ROWS).map(|i| first[i] - sources[(i, 0)] / 2f64.sqrt())) < 0.02);
     let report = folder.output("report @m.json @new.csv");
     assert!(
         ["#states", "#transitions", "id=state-1-component-3"]
@@ -81,7 +82,8 @@ fn cleaning_follows_the_state_and_leaves_the_drift_without_steps() {
     let left = |options: &str, is_cleaned: fn(usize) -> bool| {
         let cleaned = column(&folder.output(&format!("clean @m.json @new.csv {options}")), "x1");
         let want = |i| x[(i, 1)] + drift(i) - f64::from(is_cleaned(i)) * 4.0 * sources[(i, 0)];
-        mean_square((0..ROWS).map(|i| cleaned[i] - want(i))) / 32.0
+        // The source gives this column a deviation of 5.7.
+        share_over(1.5, (0..ROWS).map(|i| cleaned[i] - want(i)))
     };
     assert!(left("--drop 0", |_| true) < 0.02);
     assert!(left("--drop-in-state 1:0", |i| state(i) == 1) < 0.02);

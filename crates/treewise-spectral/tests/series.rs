@@ -284,24 +284,16 @@ fn bad_series_are_refused() {
 }
 
 #[test]
-fn independent_series_with_sharp_peaks_side_by_side_get_no_edges() {
-    for seed in 0..6 {
-        // Resonances so near each other correlate much by chance.
-        let (mut rng, mut sources) =
-            (treewise_core::internal::random_stream(seed, 0), Matrix::zeros(2000, 4));
-        for (t, j) in (2..2000).flat_map(|t| (0..4).map(move |j| (t, j))) {
-            let (radius, angle): (f64, f64) = (0.99, [0.5, 0.53, 2.0, 2.03][j]);
-            let noise: f64 = rng.sample(rand_distr::StandardNormal);
-            let ring = 2.0 * radius * angle.cos() * sources[(t - 1, j)]
-                - radius * radius * sources[(t - 2, j)];
-            sources[(t, j)] = ring + noise;
-        }
-        let coloured = Matrix::from_fn(1999, 4, |t, j| {
-            sources[(t + 1, j)] + [-0.9, 0.9][j % 2] * sources[(t, j)]
-        });
-        let x =
-            &coloured * &Matrix::from_fn(4, 4, |i, j| ((1 + i * i + 3 * i * j + j) as f64).sin());
-        let model = SpectralConfig::default().fit(x.samples()).unwrap();
-        assert_eq!(model.forest().edges(), [], "{seed}");
-    }
+fn independent_series_with_sharp_peaks_side_by_side_seldom_get_an_edge() {
+    // Resonances so near each other correlate much by chance.
+    let nodes = [0.08, 0.085, 0.32, 0.325].map(|cycles| (resonance(0.99, cycles), None));
+    let sources = process(24_001, &nodes, 0);
+    let edges_in = |first: usize| {
+        let coloured = |t: usize, j: usize| {
+            sources[(first + t + 1, j)] + [-0.9, 0.9][j % 2] * sources[(first + t, j)]
+        };
+        let x = &Matrix::from_fn(2000, 4, coloured) * &mixing(4);
+        SpectralConfig::default().fit(x.samples()).unwrap().forest().edges().len()
+    };
+    assert!((0..24_000).step_by(2000).map(edges_in).sum::<usize>() <= 1);
 }

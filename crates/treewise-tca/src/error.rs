@@ -88,7 +88,7 @@ pub enum TcaError {
     NoDensity(&'static str),
     /// A state has too few rows for a separation.
     #[error(
-        "the rows do not fill {states} states: one has {rows} and needs {least}; ask for fewer states or components"
+        "the rows do not fill {states} states: the smallest gets {rows} and needs {least}; ask for fewer states or components"
     )]
     SmallState {
         /// The states asked for.

@@ -307,13 +307,12 @@ pub fn fit_white<C: Contrast>(
     iterations.end_stage(stop);
     let is_coherence =
         matches!((method.measure, structure), (Measure::Spectral, Structure::Clusters));
-    if is_coherence && iterations.remaining() > 0 {
-        point = iterations.warm_up(usize::MAX, |stage| {
-            stage.stage = "searching";
-            landscape
-                .loosened(point, Searcher::new(stage, white.coarse(), 0, tolerance, method.cost))
-        })?;
-        iterations.may_step()?;
+    if is_coherence {
+        // Its objective is another, so it has no place in the trace.
+        let traced = iterations.trace.len();
+        let searcher = Searcher::new(&mut iterations, white.coarse(), 0, tolerance, method.cost);
+        point = landscape.loosened(point, searcher)?;
+        iterations.trace.truncate(traced);
     }
     if iterations.trace.last() != Some(&point.value) {
         iterations.trace.push(point.value);

@@ -44,7 +44,7 @@ impl Record {
             return Err("the components, the rank and the columns do not agree".into());
         }
         if [self.groups.len(), self.variance_shares.len()] != [size; 2]
-            || self.groups.iter().any(|&label| label >= size)
+            || self.groups.iter().any(|&label| label > 0 && !self.groups.contains(&(label - 1)))
         {
             return Err("the groups or the variance shares do not match the components".into());
         }

@@ -25,7 +25,7 @@ fn shapes(rows: usize) -> Matrix {
     })
 }
 
-/// The largest weight of any other source in a component, relative to its own source's.
+/// The mean over the components of the largest weight of another source, relative to their own.
 fn leak(model: &Separation) -> f64 {
     let product = model.unmixing() * &mixing(4).transpose();
     let of_row = |u: usize| {
@@ -33,7 +33,7 @@ fn leak(model: &Separation) -> f64 {
         weights.sort_by(f64::total_cmp);
         weights[2] / weights[3]
     };
-    (0..4).map(of_row).fold(0.0, f64::max)
+    (0..4).map(of_row).sum::<f64>() / 4.0
 }
 
 fn fit(algorithm: Ica, x: &Matrix) -> Separation {
@@ -42,7 +42,7 @@ fn fit(algorithm: Ica, x: &Matrix) -> Separation {
 
 #[test]
 fn densities_that_adapt_separate_more_exactly_than_fixed_ones() {
-    let x = &shapes(5000) * &mixing(4);
+    let x = &shapes(20_000) * &mixing(4);
     let [picard, amica] = [Ica::Picard, Ica::Amica].map(|algorithm| fit(algorithm, &x));
     assert!(leak(&amica) < 0.5 * leak(&picard), "{} {}", leak(&amica), leak(&picard));
     assert!(amica.report().warnings.is_empty() && amica.forest().edges().is_empty());

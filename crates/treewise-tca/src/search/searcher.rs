@@ -228,7 +228,8 @@ impl<'s, 'a> Searcher<'s, 'a> {
             self.descend(landscape, point, self.tolerance)?;
             let moves =
                 Vec::from_iter(point.forest.edges().iter().map(|&(u, v)| Move::Unlink(u, v)));
-            if !self.iterations.may_step()? || self.try_moves(landscape, point, &moves).is_empty() {
+            let may_try = !moves.is_empty() && self.iterations.may_step()?;
+            if !may_try || self.try_moves(landscape, point, &moves).is_empty() {
                 return Ok(());
             }
         }
