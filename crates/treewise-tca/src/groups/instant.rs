@@ -10,7 +10,7 @@ use treewise_linalg::internal::{Isa, Signals, combine, map_indices, pairs};
 use super::coupling::Coupling;
 use super::levels::{Counts, Edges, WORD, Word};
 use super::members_of;
-use super::memory::{memory, usual};
+use super::memory::{memory, quartile};
 use crate::{Forest, Matrix};
 
 /// The stretches of the rows, each of which gives an estimate of its own, and the most words in one.
@@ -18,8 +18,8 @@ const STRETCHES: usize = 16;
 const STRETCH_WORDS: usize = 64;
 /// The shifted copies of each component.
 const COPIES: usize = 3;
-/// The shortest and the longest shift, as multiples of the components' memory.
-const SHIFTS: [usize; 2] = [1, 6];
+/// The shortest and the longest shift, as multiples of a component's memory.
+const SHIFTS: std::ops::Range<f64> = 1.0..6.5;
 /// Words that move by the same shift. One shift for all would leave periodic signals locked in phase.
 const SHIFTED_TOGETHER: usize = 2;
 /// Components that are made together. All at once would be another copy of the data.
@@ -36,12 +36,12 @@ const LASTING: [f64; 2] = [0.05, 0.15];
 /// Keeps the shifts apart from other random streams.
 const TASK: u64 = 1 << 60;
 
-/// Calls `job` on each of the components `w` times `white` that are `wanted`.
+/// Calls `job` on each of the components `w` times `white` that are `wanted`, with its place among those.
 fn map_components<T: Send>(
     white: &Signals,
     w: &Matrix,
     wanted: &[usize],
-    job: impl Fn(&[f32]) -> T + Sync,
+    job: impl Fn(usize, &[f32]) -> T + Sync,
 ) -> Vec<T> {
     let (mut batch, mut all) =
         (Signals::zeros(wanted.len().min(BATCH), white.samples()), Vec::new());
@@ -53,7 +53,8 @@ fn map_components<T: Send>(
             white,
             &mut batch,
         );
-        all.extend(map_indices(rows.len(), 1, |k| job(&batch.get(k)[..white.samples()])));
+        let done = all.len();
+        all.extend(map_indices(rows.len(), 1, |k| job(done + k, &batch.get(k)[..white.samples()])));
     }
     all
 }
@@ -64,25 +65,28 @@ struct Layout {
     words: Vec<Range<usize>>,
     /// The words of each stretch.
     stretches: Vec<Range<usize>>,
-    /// For each copy, how far each word is shifted, round a circle. The first copy is not shifted.
-    shifts: Vec<Vec<usize>>,
+    /// For each copy, how many memories each word is shifted, round a circle. The first copy stays.
+    shifts: Vec<Vec<f64>>,
 }
 
 impl Layout {
-    fn new(samples: usize, memory: usize) -> Self {
+    fn new(samples: usize) -> Self {
         let all = samples.div_ceil(WORD);
         let (count, mut words, mut stretches) = (STRETCHES.min(all), Vec::new(), Vec::new());
         for k in 0..count {
             let (first, before) = (k * all / count, words.len());
+            // The more loudness there is to subtract, the less exactly it cancels.
+            let rows = self.samples() as f64;
+            let error = (2.0 * (removed - CHANCE_OF_SIZES / rows).max(0.0) / rows).sqrt();
             let kept = first..((k + 1) * all / count).min(first + STRETCH_WORDS);
             words.extend(kept.map(|word| word * WORD..samples.min((word + 1) * WORD)));
             stretches.push(before..words.len());
         }
-        let (mut rng, mut shifts) = (random_stream(0, TASK), vec![vec![0; words.len()]]);
+        let (mut rng, mut shifts) = (random_stream(0, TASK), vec![vec![0.0; words.len()]]);
         for _ in 0..COPIES {
             let draw = |_| {
-                let shift = rng.random_range(SHIFTS[0] * memory..=SHIFTS[1] * memory) % samples;
-                [if rng.random() { shift } else { samples - shift }; SHIFTED_TOGETHER]
+                let shift = rng.random_range(SHIFTS);
+                [if rng.random() { shift } else { -shift }; SHIFTED_TOGETHER]
             };
             shifts.push((0..words.len().div_ceil(SHIFTED_TOGETHER)).flat_map(draw).collect());
         }
@@ -93,12 +97,14 @@ impl Layout {
         self.words.iter().map(Range::len).sum()
     }
 
-    /// Each copy of a `signal`.
-    fn copies(&self, signal: &[f32]) -> Vec<Vec<Word>> {
+    /// Each copy of a `signal` with this `memory`.
+    fn copies(&self, signal: &[f32], memory: usize) -> Vec<Vec<Word>> {
         let edges =
             Edges::new(self.words.iter().flat_map(|rows| &signal[rows.clone()]).copied().collect());
-        let word = |(rows, shift): (&Range<usize>, &usize)| {
-            let around = signal[(rows.start + shift) % signal.len()..].iter().chain(signal);
+        let word = |(rows, shift): (&Range<usize>, &f64)| {
+            let first = rows.start as isize + (shift * memory as f64) as isize;
+            let around =
+                signal[first.rem_euclid(signal.len() as isize) as usize..].iter().chain(signal);
             edges.word(around.take(rows.len()).copied())
         };
         self.shifts.iter().map(|shifts| self.words.iter().zip(shifts).map(word).collect()).collect()
@@ -129,12 +135,11 @@ impl Layout {
         if !together.are_large_together() || correlation <= 0.0 {
             return (estimates, 0.0);
         }
-        let kept =
-            (mean(Counts::correlation) - (self.samples() as f64).sqrt().recip()) / correlation;
+        let kept = (mean(Counts::correlation) - rows.sqrt().recip()) / correlation;
         let share = ((kept - LASTING[0]) / (LASTING[1] - LASTING[0])).clamp(0.0, 1.0);
         let explained = together.information().min(0.5 * correlation * correlation);
         let lasting = share * (explained - removed).max(0.0);
-        estimates.iter_mut().for_each(|estimate| *estimate -= lasting);
+        estimates.iter_mut().for_each(|estimate| *estimate -= lasting + 2.0 * error);
         (estimates, (together.information() - removed - lasting).max(0.0))
     }
 }
@@ -157,14 +162,19 @@ pub(crate) fn instant_coupling(white: &Signals, w: &Matrix, forest: &Forest) -> 
     let (size, trees) = (w.rows(), forest.groups());
     let tied: Vec<usize> =
         members_of(&trees).into_iter().filter(|tree| tree.len() > 1).flatten().collect();
-    let memory = usual(map_components(white, w, &tied, memory));
-    let layout = Layout::new(white.samples(), memory);
-    let copies = map_components(white, w, &tied, |signal| layout.copies(signal));
+    let mut memories = map_components(white, w, &tied, |_, signal| memory(signal));
+    let [shortest, longest] = [2, 3].map(|quarters| quartile(memories.clone(), quarters));
+    memories.iter_mut().for_each(|memory| *memory = (*memory).clamp(shortest, longest));
+    let layout = Layout::new(white.samples());
+    let copies = map_components(white, w, &tied, |k, signal| layout.copies(signal, memories[k]));
 
     let within: Vec<_> =
         pairs(tied.len()).filter(|&(a, b)| trees[tied[a]] == trees[tied[b]]).collect();
     let found = map_indices(within.len(), 4, |k| {
-        layout.couple(&copies[within[k].0][0], &copies[within[k].1])
+        // Shifting the one that forgets sooner keeps more of the loudness.
+        let (a, b) = within[k];
+        let (still, shifted) = if memories[a] < memories[b] { (b, a) } else { (a, b) };
+        layout.couple(&copies[still][0], &copies[shifted])
     });
     let within = || within.iter().map(|&(a, b)| (tied[a], tied[b])).zip(&found);
     let mut of_sizes = Matrix::zeros(size, size);
@@ -180,6 +190,6 @@ pub(crate) fn instant_coupling(white: &Signals, w: &Matrix, forest: &Forest) -> 
         }
     }
     let sharing = common.iter().filter(|&&common| common > CHANCE_OF_SIZES / samples).count();
-    let is_exact = memory == 1 && 2 * sharing <= tied.len();
+    let is_exact = longest == 1 && 2 * sharing <= tied.len();
     Coupling { trees, estimates, least: LEAST_COUPLING, chance: CHANCE / samples, is_exact }
 }

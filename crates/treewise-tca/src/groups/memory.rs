@@ -28,17 +28,17 @@ pub(super) fn memory(signal: &[f32]) -> usize {
     lag
 }
 
-/// The memory that three quarters of some signals do not pass. It is 1 if there are none.
-pub(super) fn usual(mut memories: Vec<usize>) -> usize {
+/// The memory that so many `quarters` of some signals do not pass. It is 1 if there are none.
+pub(super) fn quartile(mut memories: Vec<usize>, quarters: usize) -> usize {
     memories.sort_unstable();
-    memories.get(3 * memories.len() / 4).copied().unwrap_or(1)
+    memories.get(quarters * memories.len() / 4).copied().unwrap_or(1)
 }
 
-/// The [`usual`] memory of `signals`.
+/// The memory that three quarters of the `signals` do not pass.
 #[cfg(feature = "refine")]
 pub(crate) fn memory_of(signals: &treewise_linalg::internal::Signals) -> usize {
     let of_signal = |u| memory(&signals.get(u)[..signals.samples()]);
-    usual(treewise_linalg::internal::map_indices(signals.count(), 4, of_signal))
+    quartile(treewise_linalg::internal::map_indices(signals.count(), 4, of_signal), 3)
 }
 
 #[cfg(test)]
