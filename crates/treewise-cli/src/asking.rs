@@ -1,4 +1,5 @@
-//! The commands that put a question to a model: `transform`, `clean`, `predict`, `score` and `sample`.
+//! The commands that put a question to a model: `transform`, `clean`, `predict`, `forecast`, `score`
+//! and `sample`.
 
 use std::path::{Path, PathBuf};
 
@@ -122,15 +123,9 @@ fn fraction(word: &str) -> Result<f64, &'static str> {
     word.parse().ok().filter(|&x| x > 0.0 && x < 1.0).ok_or("give a number between 0 and 1")
 }
 
+/// The columns that `predict` and `forecast` can add without a target.
 #[derive(Args)]
-pub(crate) struct Predict {
-    /// A model that `fit` or `density` saved
-    model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
-    data: PathBuf,
-    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
-    #[arg(short, long, value_name = "FILE", value_parser = table_path)]
-    output: Option<PathBuf>,
+struct Spread {
     /// Add the quantiles at these levels, such as 0.05,0.95
     #[arg(long, value_name = "LEVELS", value_delimiter = ',', value_parser = fraction)]
     quantiles: Option<Vec<f64>>,
@@ -140,13 +135,42 @@ pub(crate) struct Predict {
     /// Add the variance
     #[arg(long)]
     variance: bool,
-    /// Add the probability of a target no larger than the one observed
-    #[arg(long)]
-    cdf: bool,
     /// Add each node's probability, before the row's target is seen
     #[arg(long)]
     priors: bool,
-    /// Add each node's or Gaussian's probability, given the whole row
+}
+
+impl Spread {
+    fn outputs(self) -> impl Iterator<Item = Output> {
+        let outputs = [
+            self.variance.then_some(Output::Variance),
+            self.quantiles.map(Output::Quantiles),
+            self.interval.map(Output::Interval),
+            self.priors.then_some(Output::Priors),
+        ];
+        outputs.into_iter().flatten()
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Predict {
+    /// A model that `fit` or `density` saved
+    model: PathBuf,
+    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
+    data: PathBuf,
+    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", value_parser = table_path)]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    spread: Spread,
+    /// Add the probability of a target no larger than the row's, and for a model of censored rows
+    /// that of survival
+    #[arg(long)]
+    cdf: bool,
+    /// Add the quantile residual, which is standard normal if the model is right
+    #[arg(long)]
+    residuals: bool,
+    /// Add each node's or Gaussian's probability, given the whole row or subject
     #[arg(long)]
     posteriors: bool,
     /// Add each node's probability in a Markov tree, given the whole sequence
@@ -165,19 +189,48 @@ pub(crate) struct Predict {
 impl Predict {
     pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
         let outputs = [
-            self.variance.then_some(Output::Variance),
-            self.quantiles.map(Output::Quantiles),
-            self.interval.map(Output::Interval),
-            self.priors.then_some(Output::Priors),
             self.impute.then_some(Output::Imputed),
             self.cdf.then_some(Output::Cdf),
+            self.residuals.then_some(Output::Residuals),
             self.posteriors.then_some(Output::Posteriors),
             self.smoothed.then_some(Output::Smoothed),
             self.path.then_some(Output::Path),
         ];
         let output = self.output.as_deref();
         let inquiry = Inquiry::open(&self.model, &[self.data], &self.reading, output)?;
-        let answer = inquiry.ask(Question::predict(outputs.into_iter().flatten()), console)?;
+        let outputs = self.spread.outputs().chain(outputs.into_iter().flatten());
+        let answer = inquiry.ask(Question::predict(outputs), console)?;
+        write_table(&answer.table()?, None, output, console)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Forecast {
+    /// A model that `fit` saved, with --markov or --lags
+    model: PathBuf,
+    /// The rows so far. For a model with inputs, a row for each step follows, with an empty target
+    data: PathBuf,
+    /// The number of rows to forecast
+    #[arg(long, value_name = "N")]
+    steps: usize,
+    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", value_parser = table_path)]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    spread: Spread,
+    /// The seed of the paths that are simulated for a model with lags
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Forecast {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let output = self.output.as_deref();
+        let inquiry = Inquiry::open(&self.model, &[self.data], &self.reading, output)?;
+        let answer = inquiry
+            .ask(Question::forecast(self.steps, self.spread.outputs(), self.seed), console)?;
         write_table(&answer.table()?, None, output, console)
     }
 }

@@ -11,7 +11,11 @@ pub(crate) struct Flags;
 
 impl Wording for Flags {
     fn option(&self, setting: Setting, value: &Stated) -> Option<String> {
-        let flag = setting.name().replace('_', "-");
+        let flag = match setting {
+            Setting::Families => "family".into(),
+            Setting::StartModel => "start".into(),
+            _ => setting.name().replace('_', "-"),
+        };
         Some(match value {
             Stated::Switch(false) if setting == Setting::StandardErrors => "--no-errors".into(),
             Stated::Switch(false) => format!("--no-{flag}"),

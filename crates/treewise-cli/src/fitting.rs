@@ -12,7 +12,7 @@ use treewise_io::IoError;
 
 use crate::console::Console;
 use crate::failure::Failure;
-use crate::files::{Reading, source};
+use crate::files::{Reading, read_model, source};
 use crate::flags;
 use crate::output::{check_output, write_text};
 
@@ -104,6 +104,21 @@ impl Separate {
     }
 }
 
+/// The model that EM begins at.
+#[derive(Args)]
+struct Continuing {
+    /// Begin EM at this model. It sets the size, and the options that state the model
+    #[arg(long, value_name = "MODEL", help_heading = "Running")]
+    start: Option<PathBuf>,
+}
+
+impl Continuing {
+    fn apply(&self, spec: Spec) -> Result<Spec, Failure> {
+        let file = self.start.as_deref().map(read_model).transpose()?;
+        Ok(file.into_iter().fold(spec, Spec::start_model))
+    }
+}
+
 #[derive(Args)]
 #[group(skip)]
 pub(crate) struct Density {
@@ -114,13 +129,15 @@ pub(crate) struct Density {
     #[command(flatten)]
     large: flags::Large,
     #[command(flatten)]
+    continuing: Continuing,
+    #[command(flatten)]
     fitting: Fitting,
 }
 
 impl Density {
     pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
         let spec = self.large.apply(self.density.apply(Spec::density()));
-        self.fitting.run(spec, &[self.data], console)
+        self.fitting.run(self.continuing.apply(spec)?, &[self.data], console)
     }
 }
 
@@ -131,11 +148,15 @@ pub(crate) struct Fit {
     #[command(flatten)]
     prediction: flags::Prediction,
     #[command(flatten)]
+    families: flags::Families,
+    #[command(flatten)]
     tree: flags::OneTree,
     #[command(flatten)]
     nodes: flags::Nodes,
     #[command(flatten)]
     large: flags::Large,
+    #[command(flatten)]
+    continuing: Continuing,
     #[command(flatten)]
     fitting: Fitting,
 }
@@ -143,6 +164,7 @@ pub(crate) struct Fit {
 impl Fit {
     pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
         let spec = self.tree.apply(self.prediction.apply(Spec::new(Task::Prediction)));
+        let spec = self.continuing.apply(self.families.apply(spec))?;
         self.fitting.run(self.large.apply(self.nodes.apply(spec)), &[self.data], console)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use treewise::Spec;
-use treewise::hme::Family;
+use treewise::hme::{Criterion, Family};
 use treewise::internal::Choice;
 use treewise::prepare::{Change, Span};
 use treewise::spec::{
@@ -39,6 +39,25 @@ fn early_stopping(word: &str) -> Result<EarlyStopping, std::num::ParseFloatError
 /// A list of inputs, which may be the word "none".
 fn inputs(names: &[String]) -> Vec<String> {
     if names == ["none"] { Vec::new() } else { names.into() }
+}
+
+/// The families of the targets, which set one of two options.
+#[derive(clap::Args)]
+pub(crate) struct Families {
+    /// The experts' distribution: one for all the targets, or one for each [default: gaussian, or
+    /// classes for a target of text]
+    #[arg(long, help_heading = "Prediction", value_delimiter = ',', value_parser = choice::<Family>())]
+    family: Vec<Family>,
+}
+
+impl Families {
+    pub(crate) fn apply(&self, spec: Spec) -> Spec {
+        match self.family[..] {
+            [] => spec,
+            [family] => spec.family(family),
+            _ => spec.families(self.family.clone()),
+        }
+    }
 }
 
 /// Declares groups of flags. A flag that has a value passes it, through any function that follows
@@ -183,8 +202,16 @@ flags! {
     Prediction "Prediction" {
         /// The columns to predict. The others are the inputs
         target: Vec<String> [value_name = "COLS", value_delimiter = ',', required = true];
-        /// The experts' distribution [default: gaussian, or classes for a target of text]
-        family: Family [value_parser = choice::<Family>()];
+        /// The column of trials, of which a binomial target counts the successes
+        trials: String [value_name = "COL"];
+        /// A column that is 1 where the target is only a lower bound, and otherwise 0
+        censored: String [value_name = "COL"];
+        /// A column that names each row's subject. All of a subject's rows have one expert
+        subject: String [value_name = "COL"];
+        /// Give every expert the same slopes in these inputs
+        shared: Vec<String> [value_name = "COLS", value_delimiter = ','];
+        /// Add the target's last P values to the experts' inputs. The rows must be in order
+        lags: usize [value_name = "P"];
         /// The precision of the prior on standardised slopes. 0 is maximum likelihood [default: chosen;
         /// 0.1 for one tree]
         ridge: f64 [value_name = "R"];
@@ -198,7 +225,12 @@ flags! {
         categorical: Vec<String> [value_name = "COLS", value_delimiter = ','];
         /// Leave this share of the rows out at random, and calibrate `predict --interval` on them
         calibrate: f64 [value_name = "FRACTION"];
-    } {}
+    } {
+        /// Add an expert that always gives zero, for counts or positive amounts
+        zero_inflated => zero_inflated(true);
+        /// Give every expert the same variance, or the same scale, shape, size or precision
+        shared_variance => shared_variance(true);
+    }
 
     OneTree "One tree (with no size, cross-validation chooses and averages trees)" {
         /// One gate over K experts. A range such as 1..4 is compared by BIC
@@ -211,6 +243,13 @@ flags! {
         branching: usize [value_name = "K"];
         /// Stop EM by a random share of the rows, such as 0.2, or by a number of folds, such as 5
         early_stopping: EarlyStopping [value_name = "SHARE|FOLDS", value_parser = early_stopping];
+        /// What chooses among several sizes [default: bic]
+        criterion: Criterion [value_parser = choice::<Criterion>()];
+        /// Test each of several sizes against the next, on N samples from the smaller
+        bootstrap: usize [value_name = "N"];
+        /// Begin EM at these values, in the order of `show --coefficients`
+        start_values: Vec<f64>
+            [value_name = "VALUES", value_delimiter = ',', allow_hyphen_values = true];
     } {
         /// A binary tree, grown and pruned by description length
         grow => grow(true);
@@ -229,10 +268,12 @@ flags! {
         gate_units: usize [value_name = "N"];
         /// Give each expert a hidden layer of N units
         expert_units: usize [value_name = "N"];
-        /// A column that changes wherever a new sequence of --markov begins
+        /// A column that changes wherever a new sequence of --markov or --lags begins
         sequence: String [value_name = "COL"];
     } {
         /// Make each gate's decision depend on its last one. The rows must be in order
         markov => markov(true);
+        /// Start each chain in its stationary distribution. The gates must have no inputs
+        stationary => stationary(true);
     }
 }

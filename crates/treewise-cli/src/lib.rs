@@ -50,13 +50,18 @@ enum Command {
     Clean(asking::Clean),
     /// Fit a mixture of experts that predicts some columns from the others
     #[command(after_help = "Example: treewise fit homes.csv --target price -o model.json")]
-    Fit(fitting::Fit),
+    Fit(Box<fitting::Fit>),
     /// Fit a density to the rows of a table
     #[command(after_help = "Example: treewise density returns.csv --model mixture -o model.json")]
     Density(fitting::Density),
     /// Write each row's prediction and log density
     #[command(after_help = "Example: treewise predict model.json new.csv --quantiles 0.05,0.95")]
     Predict(asking::Predict),
+    /// Write the distribution of the next rows of a sequence, a row for each step
+    #[command(
+        after_help = "Example: treewise forecast model.json sales.csv --steps 12 --quantiles 0.1,0.9"
+    )]
+    Forecast(asking::Forecast),
     /// Print the mean log density of a table's rows, and the RMSE or the accuracy
     #[command(after_help = "Example: treewise score model.json test.csv")]
     Score(asking::Score),
@@ -94,6 +99,7 @@ pub fn run(
         Command::Fit(command) => command.run(&mut console),
         Command::Density(command) => command.run(&mut console),
         Command::Predict(command) => command.run(&mut console),
+        Command::Forecast(command) => command.run(&mut console),
         Command::Score(command) => command.run(&mut console),
         Command::Sample(command) => command.run(&mut console),
         Command::Show(command) => command.run(&mut console),

@@ -44,7 +44,7 @@ mod search;
 mod sequences;
 
 pub use base::covariance::Covariance;
-pub use base::summary::{NoErrors, Optimum, Score, Summary};
+pub use base::summary::{Criterion, NoErrors, Optimum, Score, SizeTest, Summary};
 pub use base::term::Term;
 pub use data::error::HmeError;
 pub use data::observations::{Inputs, Observations};
@@ -70,6 +70,7 @@ pub use treewise_linalg::Matrix;
 /// Plumbing for the other treewise crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::base::lag::Lag;
     pub use crate::base::probability::log_sum;
     pub use crate::fit::experts::epochs;
     pub use crate::search::cart::Cart;

@@ -10,9 +10,10 @@ use treewise_linalg::Matrix;
 
 use crate::base::axis::{Axis, FARTHEST};
 use crate::base::covariance::Covariance;
-use crate::base::summary::{NoErrors, Optimum, Score, Summary};
+use crate::base::summary::{NoErrors, Optimum, Score, SizeTest, Summary};
 use crate::data::input_mixture::InputMixture;
 use crate::data::scaling::Scaling;
+use crate::data::structure::Structure;
 use crate::data::warning::Warning;
 use crate::engine::node_set::{MOST_CHILDREN, MOST_STATES, Nodes};
 use crate::engine::tree::{LARGEST_PARAMETER, Tree, Vertex};
@@ -60,7 +61,7 @@ fn input_mixture_of(
             && part.mean.len() == width
             && part.mean.iter().chain(&part.covariance).all(|v| v.abs() < LARGEST_PARAMETER)
     };
-    ensure(inputs > 0 && !scaling.kinds.is_markov && parts.iter().all(is_sound), FAULT)?;
+    ensure(inputs > 0 && parts.iter().all(is_sound), FAULT)?;
     let means = Matrix::from_fn(parts.len(), width, |k, j| parts[k].mean[j]);
     let covariances = parts
         .into_iter()
@@ -90,6 +91,10 @@ struct Record {
     #[serde(default, skip_serializing_if = "is_default")]
     is_markov: bool,
     #[serde(default, skip_serializing_if = "is_default")]
+    is_stationary: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    structure: Structure,
+    #[serde(default, skip_serializing_if = "is_default")]
     takes_gaps: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     input_mixture: Vec<ComponentRecord>,
@@ -100,6 +105,11 @@ struct Record {
     score: ScoreRecord,
     effective_parameters: Option<f64>,
     sizes: Vec<ScoreRecord>,
+    /// That of the score, and then those of the sizes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    entropies: Vec<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tests: Vec<SizeTest>,
     /// The objective, the log-likelihood, the starts, and whether a variance is at its floor.
     optima: Vec<(f64, f64, usize, bool)>,
     standard_errors: Result<Vec<f64>, NoErrors>,
@@ -145,10 +155,19 @@ fn check_scaling(scaling: &Scaling) -> Result<(), &'static str> {
         scaling.gate_inputs.iter().chain(&scaling.expert_inputs).all(varies),
         "a node's input is unknown",
     )?;
-    let (classes, targets) = (scaling.classes, scaling.targets.len());
-    let family = scaling.family.description();
-    let suits = family.support.class_counts().contains(&classes)
-        && (family.has_covariance() || (targets == 1 && scaling.covariance == Covariance::Full));
+    let (structure, targets, family) =
+        (&scaling.structure, scaling.targets.len(), scaling.description(0));
+    let is_counted =
+        |j: usize| scaling.description(j).support.class_counts().contains(&scaling.classes_of(j));
+    let listed = if structure.is_separate() { targets } else { 0 };
+    let suits = [structure.families.len(), structure.classes.len()] == [listed; 2]
+        && (!structure.is_separate()
+            || (scaling.classes == 0 && scaling.modelled().len() == targets))
+        && (0..targets).all(is_counted)
+        && structure.check(scaling.family, targets).is_ok()
+        && (family.has_covariance()
+            || ((targets == 1 || structure.is_separate())
+                && scaling.covariance == Covariance::Full));
     let is_sized = !scaling.modelled().is_empty() && scaling.check_size().is_ok();
 
     ensure(suits && is_sized, "the targets do not suit the family")
@@ -172,8 +191,10 @@ impl Record {
                 gates: self.gates,
                 experts: self.experts,
                 is_markov: self.is_markov,
+                is_stationary: self.is_stationary,
                 custom: None,
             },
+            structure: self.structure,
             takes_gaps: self.takes_gaps,
         };
         for (column, least, most) in self.input_limits {
@@ -203,11 +224,13 @@ impl Record {
             is_whole && self.calibration.iter().all(is_sorted),
             "the calibration is out of order",
         )?;
-        let score = |(experts, parameters, log_likelihood, rows)| Score {
+        let mut entropies = self.entropies.into_iter();
+        let mut score = |(experts, parameters, log_likelihood, rows)| Score {
             experts,
             parameters,
             log_likelihood,
             rows,
+            entropy: entropies.next(),
         };
         let optimum = |(objective, log_likelihood, starts, is_at_floor)| Optimum {
             objective,
@@ -220,6 +243,7 @@ impl Record {
             effective_parameters: self.effective_parameters,
             sizes: self.sizes.into_iter().map(score).collect(),
             optima: self.optima.into_iter().map(optimum).collect(),
+            tests: self.tests,
         };
         let (errors, calibration, report) =
             (self.standard_errors, self.calibration, self.report.into());
@@ -285,6 +309,14 @@ impl Serialize for Hme {
             gates: scaling.kinds.gates,
             experts: scaling.kinds.experts,
             is_markov: scaling.kinds.is_markov,
+            is_stationary: scaling.kinds.is_stationary,
+            structure: scaling.structure.clone(),
+            entropies: [&summary.score]
+                .into_iter()
+                .chain(&summary.sizes)
+                .map_while(|score| score.entropy)
+                .collect(),
+            tests: summary.tests.clone(),
             takes_gaps: scaling.takes_gaps,
             input_mixture: self.input_mixture.iter().flat_map(components).collect(),
             input_limits: limited.map(|(column, axis)| (column, axis.least, axis.most)).collect(),
@@ -325,6 +357,7 @@ impl<'de> Deserialize<'de> for Mixture {
         let is_plain = model.family() == Family::Gaussian
             && model.inputs() == 0
             && !model.has_offsets()
+            && model.scaling.structure == Structure::default()
             && model.scaling.kinds.is_plain();
         (is_flat && is_plain)
             .then_some(Self(model))

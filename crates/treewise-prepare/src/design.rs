@@ -1,6 +1,6 @@
 //! How a model's inputs and targets come from a table.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use crate::levels::labels;
@@ -24,17 +24,40 @@ pub struct Design {
     pub(crate) offset: Option<String>,
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub(crate) sequence: Option<String>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) trials: Option<String>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) censored: Option<String>,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) subject: Option<String>,
+    #[cfg_attr(
+        feature = "serde",
+        serde(default, skip_serializing_if = "is_zero", deserialize_with = "few_lags")
+    )]
+    pub(crate) lags: usize,
+}
+
+#[cfg(feature = "serde")]
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// A damaged file must not make a design list its lags without end.
+#[cfg(feature = "serde")]
+fn few_lags<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    <u16 as serde::Deserialize>::deserialize(deserializer).map(usize::from)
 }
 
 /// How much to take from a table. Each part includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Part {
-    /// The inputs and the offsets.
+    /// The inputs, the offsets and the trials, and the subjects if the table has them. A design with
+    /// lags takes the targets too.
     Inputs,
-    /// The targets.
+    /// The targets and the subjects, and the censoring flags if the table has them.
     Targets,
-    /// The weights, if the table has them.
+    /// The censoring flags, and the weights if the table has them.
     Weights,
 }
 
@@ -49,6 +72,10 @@ impl Design {
             weights: None,
             offset: None,
             sequence: None,
+            trials: None,
+            censored: None,
+            subject: None,
+            lags: 0,
         };
         design.check().map(|()| design)
     }
@@ -63,6 +90,28 @@ impl Design {
         self
     }
 
+    /// The same design with the inputs, the targets and the categories of an `earlier` one, if that
+    /// has the same columns and lags.
+    #[doc(hidden)]
+    pub fn following(self, earlier: &Self) -> Option<Self> {
+        let sorted = |mut names: Vec<String>| {
+            names.sort_unstable();
+            names
+        };
+        let is_alike = sorted(self.input_columns()) == sorted(earlier.input_columns())
+            && (self.targets(), self.lags) == (earlier.targets(), earlier.lags);
+        is_alike.then(|| Self {
+            inputs: earlier.inputs.clone(),
+            targets: earlier.targets.clone(),
+            ..self
+        })
+    }
+
+    /// The variables of all the model's inputs: the table's, and then any lags.
+    fn all_inputs(&self) -> Vec<Variable> {
+        self.inputs.iter().cloned().chain(self.lag_variables()).collect()
+    }
+
     /// The columns of the table that are inputs.
     pub fn input_columns(&self) -> Vec<String> {
         self.inputs.iter().map(|input| input.name.clone()).collect()
@@ -74,15 +123,17 @@ impl Design {
             Some(levels) => levels.iter().skip(1).map(|level| format!("{name}={level}")).collect(),
             None => vec![name.clone()],
         };
-        self.inputs.iter().flat_map(names).collect()
+        self.all_inputs().iter().flat_map(names).collect()
     }
 
     /// The inputs of the model that come from the column `name`.
     pub fn inputs_from(&self, name: &str) -> Result<Range<usize>, PrepareError> {
-        let at = Names::new(self.input_columns())?.position(name);
+        let inputs = self.all_inputs();
+        let at =
+            Names::new(inputs.iter().map(|input| input.name.clone()).collect())?.position(name);
         let at = at.ok_or_else(|| PrepareError::NoInput(name.into()))?;
-        let first = self.inputs[..at].iter().map(Variable::width).sum();
-        Ok(first..first + self.inputs[at].width())
+        let first = inputs[..at].iter().map(Variable::width).sum();
+        Ok(first..first + inputs[at].width())
     }
 
     /// The names of the targets.
@@ -90,9 +141,29 @@ impl Design {
         self.targets.iter().map(|target| target.name.clone()).collect()
     }
 
-    /// The target's classes. There are none if the target holds numbers.
+    /// The target's classes. There are none if the target holds numbers, or is one of several.
     pub fn classes(&self) -> &[String] {
-        self.targets.first().and_then(|target| target.levels.as_deref()).unwrap_or_default()
+        if self.targets.len() == 1 { self.classes_of(0) } else { &[] }
+    }
+
+    /// The classes of target number `target`. There are none if it holds numbers.
+    pub fn classes_of(&self, target: usize) -> &[String] {
+        self.targets.get(target).and_then(|target| target.levels.as_deref()).unwrap_or_default()
+    }
+
+    /// The name of the column of trials.
+    pub fn trials(&self) -> Option<&str> {
+        self.trials.as_deref()
+    }
+
+    /// The name of the column that flags censored rows.
+    pub fn censored(&self) -> Option<&str> {
+        self.censored.as_deref()
+    }
+
+    /// The name of the column that tells subjects apart.
+    pub fn subject(&self) -> Option<&str> {
+        self.subject.as_deref()
     }
 
     /// The name of the column of offsets.
@@ -105,11 +176,11 @@ impl Design {
         self.sequence.as_deref()
     }
 
-    /// A column of the classes that have these `numbers`, each spelt as in the fit. It is a column of
-    /// numbers if all the classes are numbers. A number that is no class's gives a gap.
+    /// A column of a `target`'s classes that have these `numbers`, each spelt as in the fit. It is a
+    /// column of numbers if all the classes are numbers. A number that is no class's gives a gap.
     #[doc(hidden)]
-    pub fn class_column(&self, numbers: impl IntoIterator<Item = usize>) -> Column {
-        let (classes, numbers) = (self.classes(), numbers.into_iter());
+    pub fn class_column(&self, target: usize, numbers: impl IntoIterator<Item = usize>) -> Column {
+        let (classes, numbers) = (self.classes_of(target), numbers.into_iter());
         let value = |class: &String| class.parse().ok().filter(|value: &f64| value.is_finite());
         let Some(values) = classes.iter().map(value).collect::<Option<Vec<_>>>() else {
             return Column::Categories(numbers.map(|k| classes.get(k).cloned()).collect());
@@ -124,12 +195,16 @@ impl Design {
 
     fn all_columns(&self) -> impl Iterator<Item = &String> {
         let variables = self.inputs.iter().chain(&self.targets).map(|variable| &variable.name);
-        variables.chain(&self.weights).chain(&self.offset).chain(&self.sequence)
+        let roles = [&self.weights, &self.offset, &self.sequence, &self.trials, &self.censored];
+        // One column may name both the subjects and their sequences.
+        let subject = self.subject.iter().filter(|_| self.subject != self.sequence);
+        variables.chain(roles.into_iter().flatten()).chain(subject)
     }
 
     /// Fails if a column has two parts.
     pub(crate) fn check(&self) -> Result<(), PrepareError> {
-        Names::new(self.all_columns().cloned().collect()).map(drop)
+        let lags = self.lag_variables().map(|lag| lag.name);
+        Names::new(self.all_columns().cloned().chain(lags).collect()).map(drop)
     }
 
     /// For each column of `table`, whether the design has exactly its name.
@@ -144,8 +219,30 @@ impl Design {
         self.weights.as_deref().filter(is_wanted).map(Variable::of_numbers)
     }
 
+    /// The column of this `name`, if `part` requires it or if it is wanted and the table has it.
+    fn role_in<'a>(
+        &self,
+        table: &Table,
+        name: &'a Option<String>,
+        [wanted, required]: [bool; 2],
+    ) -> Option<&'a str> {
+        name.as_deref()
+            .filter(|name| required || (wanted && has_column(table, name, &self.claimed(table))))
+    }
+
+    fn flags_in(&self, table: &Table, part: Part) -> Option<Variable> {
+        self.role_in(table, &self.censored, [part >= Part::Targets, part >= Part::Weights])
+            .map(Variable::of_numbers)
+    }
+
+    fn subject_in(&self, table: &Table, part: Part) -> Option<Variable> {
+        let name =
+            self.role_in(table, &self.subject, [true, part >= Part::Targets || self.lags > 0]);
+        name.map(|name| Variable::of_levels(name, Vec::new()))
+    }
+
     fn targets_of(&self, part: Part) -> &[Variable] {
-        if part >= Part::Targets { &self.targets } else { &[] }
+        if part >= Part::Targets || self.lags > 0 { &self.targets } else { &[] }
     }
 
     /// The rows that are taken, if any, and notes on the gaps that were dropped or kept.
@@ -156,9 +253,13 @@ impl Design {
         part: Part,
         gaps: Gaps,
     ) -> Result<(Vec<usize>, Vec<Note>), PrepareError> {
-        let extras = [self.weights_in(table, part), self.offset().map(Variable::of_numbers)];
+        let [offset, trials] =
+            [self.offset(), self.trials()].map(|name| name.map(Variable::of_numbers));
+        let extras = [self.weights_in(table, part), offset, trials, self.subject_in(table, part)];
+        let flags = self.flags_in(table, part);
         let inputs = self.inputs.iter().map(|input| (input, gaps.keeps_inputs));
-        let targets = self.targets_of(part).iter().map(|target| (target, gaps.keeps_targets));
+        let targets =
+            self.targets_of(part).iter().chain(&flags).map(|target| (target, gaps.keeps_targets));
         let extras = extras.iter().flatten().map(|extra| (extra, false));
         let (claimed, mut refused, mut kept) = (self.claimed(table), Vec::new(), Vec::new());
         for (variable, keeps_gaps) in inputs.chain(targets).chain(extras) {
@@ -190,19 +291,42 @@ impl Design {
         table: &Table,
         rows: &[usize],
     ) -> Result<(Vec<bool>, Option<Note>), PrepareError> {
-        let lengths = table.runs(rows, self.sequence())?;
+        // No lag reaches from one subject into another.
+        let column = self.sequence().or(self.subject().filter(|_| self.lags > 0));
+        let lengths = table.runs(rows, column)?;
         let starts = lengths.iter().flat_map(|&length| (0..length).map(|k| k == 0)).collect();
-        let Some(name) = &self.sequence else { return Ok((starts, None)) };
+        let Some(name) = column else { return Ok((starts, None)) };
         let mut names = labels(table, table.find(name)?, &[]);
         let mut is_blank = (0..table.rows()).map(|row| table.blanks.is_shown(row));
         names.retain(|_| is_blank.next() == Some(false));
         names.dedup();
         let is_scattered = names.iter().collect::<HashSet<_>>().len() < names.len();
-        Ok((starts, is_scattered.then(|| Note::Scattered(name.clone()))))
+        Ok((starts, is_scattered.then(|| Note::Scattered(name.into()))))
     }
 
-    /// The numbers of `table`, whose columns are matched by name.
+    /// The numbers of `table`, whose columns are matched by name. With lags, the first rows of each
+    /// sequence only serve as those of later rows.
     pub fn encode(&self, table: &Table, part: Part, gaps: Gaps) -> Result<Encoded, PrepareError> {
+        self.with_lags(self.encode_columns(table, part, gaps)?)
+    }
+
+    /// The same with the targets, and with so many `more` rows of gaps after the last.
+    #[doc(hidden)]
+    pub fn encode_ahead(
+        &self,
+        table: &Table,
+        gaps: Gaps,
+        more: usize,
+    ) -> Result<Encoded, PrepareError> {
+        self.with_lags(self.encode_columns(table, Part::Targets, gaps)?.extended(more))
+    }
+
+    fn encode_columns(
+        &self,
+        table: &Table,
+        part: Part,
+        gaps: Gaps,
+    ) -> Result<Encoded, PrepareError> {
         let (rows, mut notes) = self.taken_rows(table, part, gaps)?;
         require_some(&rows)?;
         let (starts, note) = self.starts(table, &rows)?;
@@ -223,14 +347,27 @@ impl Design {
         for target in self.targets_of(part) {
             targets.extend(values(target).map_err(|error| match error {
                 PrepareError::Unseen { place, value, known, .. } => {
-                    let family = if self.classes().len() == 2 { "binomial" } else { "multinomial" };
+                    let family = if target.width() == 1 { "binomial" } else { "multinomial" };
                     PrepareError::Class { place, value, known, family }
                 }
                 other => other,
             })?);
         }
         targets.resize(self.targets.len() * rows.len(), f64::NAN);
+        let number_subjects = |subject: Variable| {
+            let (labels, mut numbers) =
+                (labels(table, table.find(&subject.name)?, &[]), HashMap::new());
+            let number = |&row: &usize| {
+                let next = numbers.len();
+                *numbers.entry(&labels[row]).or_insert(next)
+            };
+            Ok::<_, PrepareError>(rows.iter().map(number).collect())
+        };
         Ok(Encoded {
+            input_names: self.input_names().into(),
+            trials: self.trials().map(Variable::of_numbers).as_ref().map(values).transpose()?,
+            censored: self.flags_in(table, part).as_ref().map(values).transpose()?,
+            subjects: self.subject_in(table, part).map(number_subjects).transpose()?,
             starts,
             input_count: inputs.len() / rows.len(),
             target_count: targets.len() / rows.len(),

@@ -1,10 +1,12 @@
 //! The numbers that a design takes from a table.
 
+use std::sync::Arc;
+
 use treewise_core::Samples;
 
 use crate::Note;
 
-/// Inputs, targets, weights and offsets, with the same rows. A gap that was kept is NaN.
+/// Inputs, targets and the columns of other roles, with the same rows. A gap that was kept is NaN.
 #[derive(Clone, Debug)]
 pub struct Encoded {
     pub(crate) rows: Vec<usize>,
@@ -17,6 +19,10 @@ pub struct Encoded {
     pub(crate) targets: Vec<f64>,
     pub(crate) weights: Option<Vec<f64>>,
     pub(crate) offsets: Option<Vec<f64>>,
+    pub(crate) trials: Option<Vec<f64>>,
+    pub(crate) censored: Option<Vec<f64>>,
+    pub(crate) subjects: Option<Vec<usize>>,
+    pub(crate) input_names: Arc<[String]>,
     pub(crate) notes: Vec<Note>,
 }
 
@@ -43,6 +49,38 @@ impl Encoded {
     /// The offsets.
     pub fn offsets(&self) -> Option<&[f64]> {
         self.offsets.as_deref()
+    }
+
+    /// The numbers of trials.
+    pub fn trials(&self) -> Option<&[f64]> {
+        self.trials.as_deref()
+    }
+
+    /// The flags that are 1 where the target is only a lower bound.
+    pub fn censored(&self) -> Option<&[f64]> {
+        self.censored.as_deref()
+    }
+
+    /// Each row's subject. They are numbered from 0, in the order in which the table has them.
+    pub fn subjects(&self) -> Option<&[usize]> {
+        self.subjects.as_deref()
+    }
+
+    /// The name of each input.
+    #[doc(hidden)]
+    pub fn input_names(&self) -> &[String] {
+        &self.input_names
+    }
+
+    /// These rows, and so many `more` that go on from the last, and whose targets are missing.
+    pub(crate) fn extended(&self, more: usize) -> Self {
+        let count = self.rows.len();
+        let mut all = self.select((0..count + more).map(|row| row.min(count - 1)));
+        all.starts[count..].fill(false);
+        all.targets
+            .chunks_exact_mut(count + more)
+            .for_each(|column| column[count..].fill(f64::NAN));
+        all
     }
 
     /// The row of the table that each row came from.
@@ -83,6 +121,10 @@ impl Encoded {
             targets: pick(&self.targets),
             weights: self.weights.as_ref().map(pick),
             offsets: self.offsets.as_ref().map(pick),
+            trials: self.trials.as_ref().map(pick),
+            censored: self.censored.as_ref().map(pick),
+            subjects: self.subjects.as_ref().map(|all| rows.iter().map(|&row| all[row]).collect()),
+            input_names: self.input_names.clone(),
             notes: self.notes.clone(),
         }
     }

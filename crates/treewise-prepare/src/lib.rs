@@ -23,6 +23,7 @@ mod error;
 mod events;
 mod filter;
 mod gaps;
+mod lags;
 mod levels;
 mod names;
 mod note;
@@ -60,6 +61,7 @@ pub use table::Table;
 pub mod internal {
     pub use crate::column::Channel;
     pub use crate::events::is_event_name;
+    pub use crate::lags::LaggedInput;
     pub use crate::levels::is_absent;
     pub use crate::numeral::Numeral;
     pub use crate::spans::padding;

@@ -22,7 +22,12 @@ pub struct Roles {
     weights: Option<String>,
     offset: Option<String>,
     sequence: Option<String>,
-    classes: Option<Classes>,
+    trials: Option<String>,
+    censored: Option<String>,
+    subject: Option<String>,
+    lags: usize,
+    /// One entry for all the targets, or one for each.
+    classes: Vec<Classes>,
     rows: Option<usize>,
 }
 
@@ -99,7 +104,41 @@ impl Roles {
     /// Says whether the target holds classes. By default a target of text does.
     #[must_use]
     pub fn classes(self, classes: Classes) -> Self {
-        Self { classes: Some(classes), ..self }
+        self.classes_of_each([classes])
+    }
+
+    /// Says so of each target in turn.
+    #[must_use]
+    pub fn classes_of_each(self, classes: impl IntoIterator<Item = Classes>) -> Self {
+        Self { classes: classes.into_iter().collect(), ..self }
+    }
+
+    /// Names the column of trials.
+    #[must_use]
+    pub fn trials(self, name: impl Into<String>) -> Self {
+        Self { trials: Some(name.into()), ..self }
+    }
+
+    /// Names the column that flags censored rows.
+    #[must_use]
+    pub fn censored(self, name: impl Into<String>) -> Self {
+        Self { censored: Some(name.into()), ..self }
+    }
+
+    /// Names the column that tells subjects apart.
+    #[must_use]
+    pub fn subject(self, name: impl Into<String>) -> Self {
+        Self { subject: Some(name.into()), ..self }
+    }
+
+    /// Adds the targets of so many earlier rows to the inputs.
+    #[must_use]
+    pub fn lags(self, lags: u16) -> Self {
+        Self { lags: lags.into(), ..self }
+    }
+
+    fn classes_of(&self, target: usize) -> Option<Classes> {
+        self.classes.get(target).or(self.classes.last()).copied()
     }
 
     /// Takes categories and classes only from this many leading rows.
@@ -116,8 +155,15 @@ impl Roles {
         is_categorical: &[bool],
         rows: usize,
     ) -> Result<(Vec<usize>, Vec<Note>), PrepareError> {
-        let named =
-            self.targets.iter().chain(&self.weights).chain(&self.offset).chain(&self.sequence);
+        let roles = [
+            &self.weights,
+            &self.offset,
+            &self.sequence,
+            &self.trials,
+            &self.censored,
+            &self.subject,
+        ];
+        let named = self.targets.iter().chain(roles.into_iter().flatten());
         let is_named = table.mask(&table.find_all(named)?);
         let mut others = self.selection.wanted(table)?;
         others.retain(|&column| !is_named[column]);
@@ -165,13 +211,16 @@ impl Roles {
         let (inputs, targets) = if targets.is_empty() {
             (Vec::new(), others.iter().map(|&j| variable(j, false)).collect())
         } else {
-            let has_classes = |j| match self.classes {
-                Some(classes) => classes != Classes::None,
-                None => is_text(j) && targets.len() == 1,
+            let has_classes = |target, j| {
+                self.classes_of(target).map_or(is_text(j), |classes| classes != Classes::None)
             };
             (
                 others.iter().map(|&j| variable(j, is_text(j) || is_categorical[j])).collect(),
-                targets.iter().map(|&j| variable(j, has_classes(j))).collect(),
+                targets
+                    .iter()
+                    .enumerate()
+                    .map(|(target, &j)| variable(j, has_classes(target, j)))
+                    .collect(),
             )
         };
         let found = |name: &Option<String>| {
@@ -179,8 +228,17 @@ impl Roles {
             column.map(|column| column.map(|column| table.names()[column].clone()))
         };
         let (weights, offset) = (found(&self.weights)?, found(&self.offset)?);
-        let mut design =
-            Design { inputs, targets, weights, offset, sequence: found(&self.sequence)? };
+        let mut design = Design {
+            inputs,
+            targets,
+            weights,
+            offset,
+            sequence: found(&self.sequence)?,
+            trials: found(&self.trials)?,
+            censored: found(&self.censored)?,
+            subject: found(&self.subject)?,
+            lags: self.lags,
+        };
         if design.targets.is_empty() {
             return Err(PrepareError::Empty("column of numbers"));
         }
@@ -219,15 +277,15 @@ impl Roles {
         let gaps = Gaps::default().dropping(drops).keeping_inputs(!drops).keeping_targets(!drops);
         let (mut complete, _) = design.taken_rows(table, Part::Weights, gaps)?;
         complete.retain(|&row| row < rows);
-        let inputs = design.inputs.iter_mut().map(|input| (input, false));
-        for (variable, is_target) in
-            inputs.chain(design.targets.iter_mut().map(|target| (target, true)))
-        {
+        let inputs = design.inputs.iter_mut().map(|input| (input, None));
+        let targets =
+            design.targets.iter_mut().enumerate().map(|(k, target)| (target, self.classes_of(k)));
+        for (variable, classes) in inputs.chain(targets) {
             let Some(levels) = &mut variable.levels else { continue };
             let column = table.find(&variable.name)?;
             let labels = labels(table, column, &[]);
             *levels = by_frequency(complete.iter().filter_map(|&row| labels[row].as_deref()));
-            if is_target && self.classes == Some(Classes::Two) {
+            if classes == Some(Classes::Two) {
                 levels.truncate(2);
             }
             if levels.len() > MOST_LEVELS {

@@ -1,12 +1,11 @@
 //! Whether what a tree calls likely happens as often as it says.
 
-use treewise::Matrix;
 use treewise::hme::{Hme, HmeError, Predictive};
+use treewise::observations_of;
 use treewise::prepare::{Design, Encoded};
 
 use crate::html::{GREY, Page, captioned, colour, percent, row, table};
 use crate::plot::{Plot, Point};
-use crate::subsample::golden_fraction;
 
 /// The most targets that get plots of their predictions and their calibration.
 pub(crate) const MOST_TARGETS: usize = 12;
@@ -14,7 +13,13 @@ const COVERAGES: [f64; 4] = [0.5, 0.8, 0.9, 0.95];
 const BINS: usize = 10;
 const CAUTION: &str = "Judge by new rows, since the training rows flatter a model.";
 
-fn weight(rows: &Encoded, row: usize) -> f64 {
+/// The place and the name of each of the first targets that hold numbers.
+pub(crate) fn numeric_targets(design: &Design) -> impl Iterator<Item = (usize, String)> {
+    let targets = design.targets().into_iter().enumerate();
+    targets.filter(|&(j, _)| design.classes_of(j).is_empty()).take(MOST_TARGETS)
+}
+
+pub(crate) fn weight(rows: &Encoded, row: usize) -> f64 {
     rows.weights().map_or(1.0, |weights| weights[row])
 }
 
@@ -33,22 +38,13 @@ pub(crate) fn of_numbers(
     rows: &Encoded,
     predictive: &Predictive<'_>,
 ) -> Result<(), HmeError> {
-    let (y, mut places) = (rows.targets(), predictive.cdf(rows.targets())?);
-    let has_counts = tree.family().has_counts();
-    if has_counts {
-        // A count covers a step of the CDF, so its quantile is spread over that step.
-        let below = Matrix::from_fn(y.rows(), 1, |i, _| (y.get(i, 0) - 1.0).max(0.0));
-        let floors = predictive.cdf(below.samples())?;
-        for i in 0..y.rows() {
-            let floor = if y.get(i, 0) > 0.0 { floors[(i, 0)] } else { 0.0 };
-            places[(i, 0)] -= golden_fraction(i) * (places[(i, 0)] - floor);
-        }
-    }
+    let (y, places) = (rows.targets(), predictive.levels(observations_of(rows), 0)?);
+    let has_counts = tree.has_trials() || tree.families().iter().any(|family| family.has_counts());
     let ends = COVERAGES
         .iter()
         .map(|&coverage| predictive.intervals(coverage))
         .collect::<Result<Vec<_>, _>>()?;
-    let figures = design.targets().into_iter().enumerate().take(MOST_TARGETS).map(|(j, target)| {
+    let figures = numeric_targets(design).map(|(j, target)| {
         let known = || (0..y.rows()).filter(move |&i| !y.get(i, j).is_nan());
         let total: f64 = known().map(|i| weight(rows, i)).sum();
         let share = |holds: &dyn Fn(usize) -> bool| {
@@ -83,17 +79,21 @@ pub(crate) fn of_numbers(
     Ok(())
 }
 
-pub(crate) fn of_classes(page: &mut Page, rows: &Encoded, predictive: &Predictive<'_>) {
-    let (chances, mut bins) = (predictive.mean(), [[0.0; 3]; BINS]);
-    for i in (0..chances.rows()).filter(|&i| !rows.is_blank(i)) {
-        // Of two classes, the first only mirrors the second.
-        for (k, &chance) in
-            chances.row(i).iter().enumerate().skip(usize::from(chances.columns() == 2))
-        {
-            let adds = [1.0, chance, f64::from(rows.targets().get(i, 0) == k as f64)];
-            let bin = &mut bins[((chance * BINS as f64) as usize).min(BINS - 1)];
-            bin.iter_mut().zip(adds).for_each(|(sum, add)| *sum += weight(rows, i) * add);
+/// Pools the classes of all the targets, none of which holds numbers.
+pub(crate) fn of_classes(page: &mut Page, tree: &Hme, rows: &Encoded, predictive: &Predictive<'_>) {
+    let (chances, y, mut bins, mut first) =
+        (predictive.mean(), rows.targets(), [[0.0; 3]; BINS], 0);
+    for (j, classes) in tree.class_counts().into_iter().enumerate() {
+        for i in (0..y.rows()).filter(|&i| !y.get(i, j).is_nan()) {
+            // Of two classes, the first only mirrors the second.
+            for k in usize::from(classes == 2)..classes {
+                let chance = chances[(i, first + k)];
+                let adds = [1.0, chance, f64::from(y.get(i, j) == k as f64)];
+                let bin = &mut bins[((chance * BINS as f64) as usize).min(BINS - 1)];
+                bin.iter_mut().zip(adds).for_each(|(sum, add)| *sum += weight(rows, i) * add);
+            }
         }
+        first += classes;
     }
     let filled = bins.iter().filter(|bin| bin[0] > 0.0);
     let curve: Vec<Point> = filled.clone().map(|bin| [bin[1] / bin[0], bin[2] / bin[0]]).collect();

@@ -28,10 +28,13 @@ mod marginals;
 mod montage;
 mod plot;
 mod predictions;
+mod residuals;
 mod scalp;
 mod states;
 mod subsample;
+mod survival;
 
+use treewise::hme::Hme;
 use treewise::prepare::{Gaps, Part, Table};
 use treewise::{Model, ModelFile};
 
@@ -42,6 +45,12 @@ use crate::subsample::subsample;
 
 /// The most rows that a model of independent rows is drawn against.
 const MOST_ROWS: usize = 5000;
+
+/// Whether a tree gives every row one distribution of numbers, which its rows are a sample of.
+fn is_density(tree: &Hme) -> bool {
+    let has_roles = tree.has_trials() || tree.is_censored() || tree.has_subjects();
+    tree.inputs() == 0 && !has_roles && tree.class_counts().iter().all(|&classes| classes == 0)
+}
 
 /// Settings for a report.
 #[derive(Clone, Debug, Default)]
@@ -97,15 +106,19 @@ impl Report {
                 states::transitions(page, chains);
                 predictions::draw(page, model, &all.select(0..20 * MOST_ROWS))?;
             }
-            Model::Experts { model: tree, .. }
-                if tree.inputs() > 0 || tree.family().has_classes() =>
-            {
-                let some = all.select(subsample(all.table_rows().len(), MOST_ROWS));
+            Model::Experts { model: tree, .. } if !is_density(tree) => {
+                // A subject's later rows are predicted from its earlier ones, so a few whole ones serve best.
+                let some = match tree.has_subjects() || model.is_ordered() {
+                    true => all.select(0..MOST_ROWS),
+                    false => all.select(subsample(all.table_rows().len(), MOST_ROWS)),
+                };
                 predictions::draw(page, model, &some)?;
                 experts::draw(page, file, tree);
             }
             Model::Experts { model: tree, .. } => {
                 marginals::draw(page, file, &all)?;
+                let some = all.select(subsample(all.table_rows().len(), MOST_ROWS));
+                residuals::draw(page, &design, &some, &model.predict(&some)?)?;
                 experts::draw(page, file, tree);
             }
             _ => {
@@ -123,10 +136,8 @@ impl Report {
     /// here, and any difference that the model takes is taken.
     pub fn html(&self, file: &ModelFile, table: &Table) -> Result<String, ReportError> {
         let (table, notes) = file.in_fitted_units(table)?;
-        let table = match file.model() {
-            Model::Markov { .. } => &table.with_blank_rows_as_gaps()?,
-            _ => &table,
-        };
+        let table =
+            if file.model().is_ordered() { &table.with_blank_rows_as_gaps()? } else { &table };
         let changes = file.difference().map(|difference| difference.apply(table)).transpose()?;
         let (table, mut page) = (changes.as_ref().unwrap_or(table), Page::default());
         page.notes.extend(self.notes.iter().cloned().chain(notes.iter().map(ToString::to_string)));

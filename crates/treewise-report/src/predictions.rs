@@ -1,13 +1,14 @@
 //! A tree's predictions against what was observed.
 
 use treewise::Model;
-use treewise::hme::{HmeError, Predictive};
+use treewise::hme::{Family, HmeError, Predictive};
 use treewise::prepare::{Design, Encoded};
 
 use crate::calibration::{self, MOST_TARGETS};
 use crate::html::{INK, Page, colour, legend, only, row, table};
 use crate::plot::{Plot, span};
 use crate::subsample::subsample;
+use crate::{residuals, survival};
 
 const MOST_POINTS: usize = 500;
 const COVERAGE: f64 = 0.9;
@@ -20,12 +21,12 @@ fn of_numbers(
     is_ordered: bool,
     predictive: &Predictive<'_>,
 ) -> Result<(), HmeError> {
-    let (means, ends) = (predictive.mean(), predictive.intervals(COVERAGE)?);
+    let (means, ends) = (predictive.point(), predictive.intervals(COVERAGE)?);
     let (x, y, inputs, targets) =
         (rows.inputs(), rows.targets(), design.input_names(), design.targets());
     let has_one_input =
         x.columns() == 1 && inputs == design.input_columns() && design.offset().is_none();
-    let plots = targets.iter().enumerate().take(MOST_TARGETS).map(|(j, target)| {
+    let plots = calibration::numeric_targets(design).map(|(j, target)| {
         let mut order: Vec<usize> = match is_ordered {
             true => (0..y.rows().min(MOST_POINTS)).collect(),
             false => subsample(y.rows(), MOST_POINTS).collect(),
@@ -49,7 +50,7 @@ fn of_numbers(
         Plot::new(
             if targets.len() > 1 { [540.0, 280.0] } else { [1100.0, 360.0] },
             ranges,
-            [Some(label), Some(target)],
+            [Some(label), Some(&target)],
         )
         .band(&band, colour(0), 0.22)
         .line(each().map(|(i, at)| [at, means[(i, j)]]), colour(0), 1.6)
@@ -103,11 +104,21 @@ pub(crate) fn draw(page: &mut Page, model: &Model, rows: &Encoded) -> Result<(),
     let (Some((design, tree)), predictive) = (model.tree(), model.predict(rows)?) else {
         return Ok(());
     };
-    if tree.family().has_classes() {
-        of_classes(page, design.classes(), rows, &predictive)?;
-        calibration::of_classes(page, rows, &predictive);
-        return Ok(());
+    let has_numbers = calibration::numeric_targets(design).next().is_some();
+    if tree.is_censored() {
+        // A lower bound is no value to set beside a prediction or an interval.
+        survival::draw(page, design, tree, rows, &predictive)?;
+    } else if has_numbers {
+        of_numbers(page, design, rows, model.is_ordered(), &predictive)?;
+        calibration::of_numbers(page, design, tree, rows, &predictive)?;
+    } else {
+        if tree.classes() > 0 {
+            of_classes(page, design.classes(), rows, &predictive)?;
+        }
+        calibration::of_classes(page, tree, rows, &predictive);
     }
-    of_numbers(page, design, rows, matches!(model, Model::Markov { .. }), &predictive)?;
-    calibration::of_numbers(page, design, tree, rows, &predictive)
+    if has_numbers || tree.families().contains(&Family::Ordinal) {
+        residuals::draw(page, design, rows, &predictive)?;
+    }
+    Ok(())
 }

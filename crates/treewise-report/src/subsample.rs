@@ -11,6 +11,6 @@ pub(crate) fn subsample(count: usize, most: usize) -> impl Iterator<Item = usize
 }
 
 /// Term `k` of the golden-ratio sequence, which fills the span from 0 to 1 evenly.
-pub(crate) fn golden_fraction(k: usize) -> f64 {
+fn golden_fraction(k: usize) -> f64 {
     ((k as f64 + 1.0) * 0.618_033_988_749_895).fract()
 }

@@ -55,6 +55,34 @@ pub enum Error {
         /// The weights that the model takes.
         wanted: &'static str,
     },
+    /// A row's trials, or its censoring flag, cannot be right.
+    #[error("{place}: {fault}")]
+    Row {
+        /// Where it is.
+        place: Place,
+        /// What is wrong with it, and the cure.
+        fault: String,
+        /// The option that names the column.
+        setting: Setting,
+    },
+    /// An input of the gates is not one known value for all of a subject's rows.
+    #[error(
+        "{place}: {input:?} is missing or varies within its subject, but the gates choose once for each subject; give the gates only inputs that stay the same"
+    )]
+    VariesInSubject {
+        /// Where it first does.
+        place: Place,
+        /// The input's name.
+        input: String,
+    },
+    /// The classes of an ordinal target are words, whose order is unknown.
+    #[error(
+        "the classes of {0:?} are words, so their order is unknown; code them as numbers in their order"
+    )]
+    Unordered(String),
+    /// One of several targets has one value in all the rows that have weight.
+    #[error("the target {0:?} never varies, so there is nothing to learn of it; leave it out")]
+    ConstantTarget(String),
     /// The rows that have weight are all of one class.
     #[error("only one class has weight; give rows of two classes or more")]
     OneClass,
@@ -155,6 +183,19 @@ impl Error {
             HmeError::Weight { row, value } => {
                 Self::Weight { place: place(row), value, wanted: "finite ones, zero or more" }
             }
+            HmeError::Trials { row, .. } | HmeError::Censoring { row, .. } => {
+                let is_flag = matches!(error, HmeError::Censoring { .. });
+                let fault = error.to_string().replacen(&format!("row {row}: "), "", 1);
+                Self::Row {
+                    place: place(row),
+                    fault,
+                    setting: if is_flag { Setting::Censored } else { Setting::Trials },
+                }
+            }
+            HmeError::VariesInSubject { row, input } => Self::VariesInSubject {
+                place: place(row),
+                input: rows.input_names()[input].clone(),
+            },
             _ => error.into(),
         }
     }
@@ -200,7 +241,11 @@ impl Error {
                         | TcaError::Run(RunError::Threads { .. })
                 )
                 | Self::Spectral(SpectralError::Option(_))
-                | Self::Experts(HmeError::Option(_) | HmeError::Run(RunError::Threads { .. }))
+                | Self::Experts(
+                    HmeError::Option(_)
+                        | HmeError::StartValues { .. }
+                        | HmeError::Run(RunError::Threads { .. })
+                )
         )
     }
 
@@ -221,6 +266,11 @@ impl Error {
             Self::Spikes(_) => Setting::Exclude,
             Self::ExtraColumn(_) => Setting::Columns,
             Self::ConstantReference(_) => Setting::Reference,
+            Self::VariesInSubject { .. } => Setting::GateInputs,
+            Self::Target { value: 0.0, family, .. } if family.takes_zeros() => {
+                Setting::ZeroInflated
+            }
+            Self::Row { setting, .. } => *setting,
             Self::During { setting, .. } => *setting,
             Self::InSource { error, .. } => return error.cure(),
             _ => return None,

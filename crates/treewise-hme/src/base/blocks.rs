@@ -1,9 +1,12 @@
 //! Tables cut into blocks of rows, each stored column by column.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use treewise_linalg::internal::{Isa, STRIP, STRIP_PAD, Strip, exp, filled};
+
+use crate::base::subjects::Subjects;
 
 /// Some rows of a block. Rows past `count` only fill the last register, and have no weight.
 #[derive(Clone, Copy)]
@@ -36,6 +39,16 @@ pub(crate) struct Draws {
     pub(crate) log_weights: Vec<f64>,
 }
 
+/// The draws for those rows of a sequence that lack inputs. The rows themselves must stay in order,
+/// and hold the means of the missing inputs.
+#[derive(Debug)]
+pub(crate) struct SideDraws {
+    /// The rows, in rising order.
+    pub(crate) rows: Vec<usize>,
+    /// The draws for each of them in turn.
+    pub(crate) data: Blocks,
+}
+
 /// A table in blocks.
 #[derive(Clone, Debug)]
 pub(crate) struct Blocks {
@@ -44,6 +57,8 @@ pub(crate) struct Blocks {
     width: usize,
     pub(crate) has_gaps: bool,
     pub(crate) draws: Draws,
+    pub(crate) side_draws: Option<Arc<SideDraws>>,
+    pub(crate) subjects: Option<Arc<Subjects>>,
 }
 
 impl Blocks {
@@ -60,7 +75,15 @@ impl Blocks {
                 }
             }
         });
-        Self { strips, rows, width, has_gaps: false, draws: Draws::default() }
+        Self {
+            strips,
+            rows,
+            width,
+            has_gaps: false,
+            draws: Draws::default(),
+            side_draws: None,
+            subjects: None,
+        }
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -90,15 +113,54 @@ impl Blocks {
         (0..self.rows).map(move |row| self.get(row, column))
     }
 
-    /// A copy of these `rows`, in which no row is a draw for another.
-    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+    /// A copy of these `rows`, in which no row is a draw for another or belongs with another.
+    pub(crate) fn copy_of(&self, rows: &[usize]) -> Self {
         let blocks = Self::from_fn(rows.len(), self.width, |i, column| self.get(rows[i], column));
         Self { has_gaps: self.has_gaps, ..blocks }
     }
 
+    /// The same, but the rows keep their subjects.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let blocks = self.copy_of(rows);
+        let of_rows = |all: &Arc<Subjects>| {
+            let counts = rows.iter().map(|&row| all.counts[row]).collect();
+            Subjects::new(&blocks, rows.iter().map(|&row| all.owners[row]), counts).into()
+        };
+        Self { subjects: self.subjects.as_ref().map(of_rows), ..blocks }
+    }
+
+    /// A copy of these rising `rows` of sequences, with their side draws.
+    pub(crate) fn select_steps(&self, rows: &[usize]) -> Self {
+        let of_rows = |side: &Arc<SideDraws>| {
+            let found = rows
+                .iter()
+                .enumerate()
+                .filter_map(|(place, row)| Some((place, side.rows.binary_search(row).ok()?)));
+            let ((rows, old), each): ((Vec<_>, Vec<_>), _) = (found.unzip(), side.data.draws.each);
+            let draws: Vec<usize> = old.iter().flat_map(|k| k * each..(k + 1) * each).collect();
+            SideDraws { rows, data: side.data.select_whole(&draws) }.into()
+        };
+        Self { side_draws: self.side_draws.as_ref().map(of_rows), ..self.copy_of(rows) }
+    }
+
+    /// The share of the `weights` that each class of a `column` has. None is quite zero.
+    pub(crate) fn class_shares(
+        &self,
+        column: usize,
+        classes: usize,
+        weights: &Weights,
+    ) -> Vec<f64> {
+        let mut shares = vec![1e-6; classes];
+        for (row, class) in self.column(column).enumerate() {
+            shares[class as usize] += weights.get(row) / weights.total.max(1e-300);
+        }
+        let total: f64 = shares.iter().sum();
+        shares.iter().map(|share| share / total).collect()
+    }
+
     /// Whether no row lacks a target, or stands for missing inputs.
     pub(crate) fn is_complete(&self) -> bool {
-        !self.has_gaps && self.draws.log_weights.is_empty()
+        !self.has_gaps && self.draws.log_weights.is_empty() && self.side_draws.is_none()
     }
 
     /// A copy of these rising `rows`, which must hold all of a row's draws or none.
@@ -180,6 +242,10 @@ impl Weights {
         self.blocks.get(row, 0)
     }
 
+    pub(crate) fn get_held_out(&self, row: usize) -> f64 {
+        self.blocks.get(row, 1)
+    }
+
     pub(crate) fn fitted(&self, block: usize) -> &Strip {
         &self.blocks.block(block).strips[0]
     }
@@ -239,6 +305,21 @@ impl Picked {
             }
         }
     }
+}
+
+/// The sum of the `weights` of the rows whose target is `class`.
+pub(crate) fn weight_of_class(rows: Rows<'_>, targets: &Strip, class: f64, weights: &Strip) -> f64 {
+    let targets = targets[..rows.length()].as_chunks::<STRIP_PAD>().0;
+    treewise_linalg::dispatch!(rows.isa, _simd => {
+        let mut sums = [0.0; STRIP_PAD];
+        for (targets, weights) in targets.iter().zip(weights.as_chunks::<STRIP_PAD>().0) {
+            for k in 0..STRIP_PAD {
+                let weight = weights[k];
+                sums[k] += if targets[k] == class { weight } else { 0.0 };
+            }
+        }
+        sums.iter().sum()
+    })
 }
 
 /// A loop over the rows, compiled for each instruction set. The loop vectorises if `body` is plain

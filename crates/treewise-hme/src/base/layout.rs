@@ -6,11 +6,14 @@ use std::ops::Range;
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
     /// A column of ones and the experts' inputs. The targets come next. In a family without a
-    /// covariance, the target is followed by the offset and by a term that only depends on the
-    /// target.
+    /// covariance, each target is followed by the offset and by a term that only depends on the
+    /// target. Then comes any column of trials, or of 1 for the rows that are not censored. Last,
+    /// each of several such targets has a column that is 1 where it is known.
     pub(crate) expert: Range<usize>,
     /// How many columns follow so.
     pub(crate) targets: usize,
+    /// How many of those each target has.
+    pub(crate) stride: usize,
     /// A column of ones and the gates' inputs.
     pub(crate) gate: Range<usize>,
     /// For a user's own expert, the inputs and the target as they were given.

@@ -14,6 +14,10 @@ pub struct Score {
     pub log_likelihood: f64,
     /// The sum of the rows' weights.
     pub rows: f64,
+    /// The entropy of the experts' posterior probabilities, summed over the rows or the subjects. A
+    /// Markov tree's is that of each row's smoothed probabilities. One tree has it, if it was fitted
+    /// to all its rows at once.
+    pub entropy: Option<f64>,
 }
 
 impl Score {
@@ -27,6 +31,54 @@ impl Score {
     pub fn bic(&self) -> f64 {
         self.parameters as f64 * self.rows.ln() - 2.0 * self.log_likelihood
     }
+
+    /// The integrated completed likelihood of Biernacki, Celeux and Govaert (2000): BIC + 2
+    /// entropy. It favours experts that stand apart.
+    pub fn icl(&self) -> Option<f64> {
+        self.entropy.map(|entropy| self.bic() + 2.0 * entropy)
+    }
+}
+
+/// What chooses among the sizes of a tree. The least value wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Criterion {
+    /// [`Score::bic`].
+    #[default]
+    Bic,
+    /// [`Score::aic`].
+    Aic,
+    /// [`Score::icl`].
+    Icl,
+}
+
+impl Criterion {
+    pub(crate) fn of(self, score: &Score) -> f64 {
+        match self {
+            Self::Bic => score.bic(),
+            Self::Aic => score.aic(),
+            Self::Icl => score.icl().unwrap_or(score.bic()),
+        }
+    }
+}
+
+/// A parametric bootstrap test of one size against the next (McLachlan 1987).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct SizeTest {
+    /// The experts of the model that the samples were drawn from.
+    pub experts: usize,
+    /// The experts of the alternative.
+    pub against: usize,
+    /// Twice the log-likelihood that the alternative gains.
+    pub statistic: f64,
+    /// The samples that could be fitted.
+    pub samples: usize,
+    /// (1 + the samples that gained as much) / (1 + `samples`).
+    pub p_value: f64,
 }
 
 /// A local maximum that some starts reached.
@@ -57,6 +109,21 @@ pub struct Summary {
     pub sizes: Vec<Score>,
     /// The distinct optima that the starts found, the chosen one first.
     pub optima: Vec<Optimum>,
+    /// Any [bootstrap](crate::HmeConfig::bootstrap) test of each size against the next.
+    pub tests: Vec<SizeTest>,
+}
+
+impl Summary {
+    /// The summary of a model that was chosen from nothing.
+    pub(crate) fn of(score: Score) -> Self {
+        Self {
+            score,
+            effective_parameters: None,
+            sizes: Vec::new(),
+            optima: Vec::new(),
+            tests: Vec::new(),
+        }
+    }
 }
 
 /// Why a model has no standard errors.

@@ -20,4 +20,13 @@ pub enum Term {
     InputMean(usize),
     /// The standard deviation of this column of the inputs at an expert.
     InputDeviation(usize),
+    /// The log odds that an ordinal target is at most the coefficient's class, where all inputs
+    /// are zero. The slopes count against it.
+    Threshold,
+    /// The probability of the coefficient's class, for one of several targets that have no inputs.
+    Probability,
+    /// The log odds of an excess zero, where all inputs are zero.
+    ZeroIntercept,
+    /// The slope of those log odds in this column of the inputs.
+    ZeroInput(usize),
 }

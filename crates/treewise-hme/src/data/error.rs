@@ -34,6 +34,36 @@ pub enum HmeError {
         /// The family.
         family: Family,
     },
+    /// A number of trials is no count, or is under the row's successes.
+    #[error("row {row}: {}", trials_fault(*successes, *trials))]
+    Trials {
+        /// Its row.
+        row: usize,
+        /// The row's successes, or NaN if the fault lies in the trials alone.
+        successes: f64,
+        /// The row's trials.
+        trials: f64,
+    },
+    /// A censoring flag is neither 0 nor 1.
+    #[error(
+        "row {row}: the censoring flag is {value}; give 1 where the target is only a lower bound, and 0 where it was observed"
+    )]
+    Censoring {
+        /// Its row.
+        row: usize,
+        /// Its value.
+        value: f64,
+    },
+    /// An input of the gates is missing, or differs from that in the subject's first row.
+    #[error(
+        "row {row}: input {input} is missing or varies within its subject, but the gates choose once for each subject; take it from the gates' inputs"
+    )]
+    VariesInSubject {
+        /// Its row.
+        row: usize,
+        /// Its column.
+        input: usize,
+    },
     /// A weight is negative or not finite.
     #[error("row {row}: the weight is {value}; weights must be finite, and zero or more")]
     Weight {
@@ -49,6 +79,16 @@ pub enum HmeError {
     ConstantTarget {
         /// Which of the targets.
         target: usize,
+    },
+    /// The starting values do not match the model's estimates in number.
+    #[error(
+        "there are {found} starting values for {wanted} estimates; give one for each, in their order"
+    )]
+    StartValues {
+        /// How many there are.
+        found: usize,
+        /// How many estimates the model has.
+        wanted: usize,
     },
     /// A column's variance is no `f64`.
     #[error("a column is on a scale beyond 1e±150; change its units")]
@@ -87,6 +127,30 @@ pub enum HmeError {
         "the likelihood overflowed; check the weights and the offsets, which are logarithms for counts and durations"
     )]
     Overflow,
+}
+
+fn trials_fault(successes: f64, trials: f64) -> String {
+    match successes.is_nan() {
+        true => format!("the trials are {trials}; give a whole number from 0 up"),
+        false => format!(
+            "there are {successes} successes in {trials} trials; give the trials in all, and not the failures"
+        ),
+    }
+}
+
+impl HmeError {
+    /// The row that is at fault, if the error is about one.
+    #[doc(hidden)]
+    pub fn row_mut(&mut self) -> Option<&mut usize> {
+        match self {
+            Self::Target { row, .. }
+            | Self::Weight { row, .. }
+            | Self::Trials { row, .. }
+            | Self::Censoring { row, .. }
+            | Self::VariesInSubject { row, .. } => Some(row),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) fn at_most(what: &'static str, found: usize, most: usize) -> Result<(), HmeError> {

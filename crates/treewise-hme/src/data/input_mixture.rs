@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
+use rand_distr::StandardNormal;
 use statrs::function::erf::erf_inv;
 use treewise_core::internal::{Rng, random_stream};
 use treewise_linalg::Matrix;
@@ -69,7 +70,7 @@ impl Scaling {
     pub(crate) fn filled_row(
         &self,
         columns: &FilledColumns,
-        Query { inputs, targets }: Query<'_>,
+        Query { inputs, targets, .. }: Query<'_>,
         row: usize,
     ) -> Vec<f64> {
         let input = |&j: &usize| self.inputs[j].standardise(inputs.x.get(row, j));
@@ -84,6 +85,25 @@ impl Scaling {
 impl InputMixture {
     pub(crate) fn precisions(&self) -> Vec<Precision> {
         self.covariances.iter().cloned().map(Precision::new).collect()
+    }
+
+    /// So many rows of inputs, in the user's units. An input that no node reads stays at its centre.
+    pub(crate) fn sample(&self, scaling: &Scaling, rows: usize, rng: &mut Rng) -> Matrix {
+        let used = scaling.filled_columns().inputs;
+        let parts = self.conditionals(
+            &self.precisions(),
+            &vec![f64::NAN; self.means.columns()],
+            used.len(),
+        );
+        let mut all = Matrix::from_fn(rows, scaling.inputs.len(), |_, j| scaling.inputs[j].centre);
+        for row in 0..rows {
+            let part = &parts[choose(self.weights.iter().copied(), rng.random())];
+            let point = part.at(used.iter().map(|_| rng.sample(StandardNormal)));
+            for (&j, value) in used.iter().zip(point) {
+                all[(row, j)] = scaling.inputs[j].restore(value);
+            }
+        }
+        all
     }
 
     /// The density of the missing ones among the first `inputs` variables of `row`, given the rest.

@@ -4,6 +4,7 @@ use treewise_core::{DataError, Samples};
 
 use crate::data::error::HmeError;
 use crate::family::Family;
+use crate::family::description::Support;
 
 /// The most numbers in a sample, which fill 4 GiB. A system may grant more than it can deliver.
 const MOST_NUMBERS: usize = 1 << 29;
@@ -13,11 +14,13 @@ const MOST_NUMBERS: usize = 1 << 29;
 pub struct Inputs<'a> {
     pub(crate) x: Samples<'a>,
     pub(crate) offsets: Option<&'a [f64]>,
+    pub(crate) trials: Option<&'a [f64]>,
+    pub(crate) subjects: Option<&'a [usize]>,
 }
 
 impl<'a> From<Samples<'a>> for Inputs<'a> {
     fn from(x: Samples<'a>) -> Self {
-        Self { x, offsets: None }
+        Self { x, offsets: None, trials: None, subjects: None }
     }
 }
 
@@ -33,7 +36,24 @@ impl<'a> Inputs<'a> {
     /// Inputs with a number for each row that every expert adds to its linear predictor, such as
     /// the logarithm of an exposure.
     pub fn with_offsets(x: Samples<'a>, offsets: &'a [f64]) -> Self {
-        Self { x, offsets: Some(offsets) }
+        Self { offsets: Some(offsets), ..x.into() }
+    }
+
+    /// Gives each row a number of trials, of which a binomial target counts the successes.
+    #[must_use]
+    pub fn trials(self, trials: &'a [f64]) -> Self {
+        Self { trials: Some(trials), ..self }
+    }
+
+    /// Labels each row with its subject. All of a subject's rows have one expert, wherever they lie,
+    /// and must agree in the gates' inputs.
+    #[must_use]
+    pub fn subjects(self, subjects: &'a [usize]) -> Self {
+        Self { subjects: Some(subjects), ..self }
+    }
+
+    pub(crate) fn trials_in(&self, row: usize) -> f64 {
+        self.trials.map_or(1.0, |trials| trials[row])
     }
 
     /// Refuses rows without columns, which cost nothing to ask for, if an answer of `width`
@@ -53,6 +73,15 @@ impl<'a> Inputs<'a> {
         if self.x.rows() == 0 || self.x.columns().max(width) > 0 {
             check_values(self.x, width, takes_gaps)?;
         }
+        if let Some(subjects) = self.subjects {
+            check_length("subjects", subjects.len(), self.x.rows())?;
+        }
+        if let Some(trials) = self.trials {
+            check_length("numbers of trials", trials.len(), self.x.rows())?;
+            if let Some(row) = trials.iter().position(|&count| !Support::Counts.holds(count, 0)) {
+                return Err(HmeError::Trials { row, successes: f64::NAN, trials: trials[row] });
+            }
+        }
         let Some(offsets) = self.offsets else { return Ok(()) };
         check_length("offsets", offsets.len(), self.x.rows())?;
         match offsets.iter().position(|offset| !offset.is_finite()) {
@@ -69,45 +98,39 @@ impl<'a> Inputs<'a> {
 pub(crate) struct Query<'a> {
     pub(crate) inputs: Inputs<'a>,
     pub(crate) targets: Option<Samples<'a>>,
+    pub(crate) censored: Option<&'a [f64]>,
 }
 
 impl<'a> From<Inputs<'a>> for Query<'a> {
     fn from(inputs: Inputs<'a>) -> Self {
-        Self { inputs, targets: None }
+        Self { inputs, targets: None, censored: None }
     }
 }
 
 impl<'a> From<Observations<'a>> for Query<'a> {
     fn from(data: Observations<'a>) -> Self {
-        Self { inputs: data.inputs, targets: Some(data.targets) }
+        Self { inputs: data.inputs, targets: Some(data.targets), censored: data.censored }
     }
+}
+
+/// The values that one target may take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allowed {
+    pub(crate) family: Family,
+    pub(crate) support: Support,
+    /// The number of a class must be under this.
+    pub(crate) classes: usize,
+    pub(crate) takes_zeros: bool,
 }
 
 /// What a model asks of its observations.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Expected {
-    /// The number of columns of inputs, and of targets.
+    /// The number of columns of inputs.
     pub(crate) inputs: usize,
-    pub(crate) targets: usize,
-    pub(crate) family: Family,
-    /// The number of a class must be under this.
-    pub(crate) classes: usize,
+    pub(crate) targets: Vec<Allowed>,
     pub(crate) takes_missing_inputs: bool,
     pub(crate) takes_missing_targets: bool,
-}
-
-impl Expected {
-    /// What a fit asks of `data`, before the fit has counted columns or classes.
-    pub(crate) fn before_fit(data: &Observations<'_>, family: Family, takes_gaps: bool) -> Self {
-        Self {
-            inputs: data.inputs.x.columns(),
-            targets: data.targets.columns(),
-            family,
-            classes: family.most_classes(),
-            takes_missing_inputs: takes_gaps,
-            takes_missing_targets: takes_gaps,
-        }
-    }
 }
 
 /// Inputs with their targets.
@@ -116,12 +139,19 @@ pub struct Observations<'a> {
     pub(crate) inputs: Inputs<'a>,
     pub(crate) targets: Samples<'a>,
     weights: Option<&'a [f64]>,
+    pub(crate) censored: Option<&'a [f64]>,
 }
 
 impl<'a> Observations<'a> {
-    /// Rows are samples in both tables. Only the Gaussian family takes several targets.
+    /// Rows are samples in both tables.
     pub fn new(inputs: impl Into<Inputs<'a>>, targets: Samples<'a>) -> Self {
-        Self { inputs: inputs.into(), targets, weights: None }
+        Self { inputs: inputs.into(), targets, weights: None, censored: None }
+    }
+
+    /// Flags with 1 the rows whose continuous target is only a lower bound, and the others with 0.
+    #[must_use]
+    pub fn censored(self, flags: &'a [f64]) -> Self {
+        Self { censored: Some(flags), ..self }
     }
 
     /// Makes each row count in a fit as this many rows.
@@ -149,10 +179,6 @@ impl<'a> Observations<'a> {
         if experts > rows { Err(HmeError::FewRows { rows, experts }) } else { Ok(()) }
     }
 
-    pub(crate) fn has_weights(&self) -> bool {
-        self.weights.is_some()
-    }
-
     pub(crate) fn given_weight(&self, row: usize) -> f64 {
         self.weights.map_or(1.0, |weights| weights[row])
     }
@@ -167,17 +193,36 @@ impl<'a> Observations<'a> {
         if self.is_blank(row) { 0.0 } else { self.given_weight(row) }
     }
 
+    fn check_target(&self, target: usize, allowed: Allowed) -> Result<(), HmeError> {
+        let Allowed { family, support, classes, takes_zeros } = allowed;
+        for (row, value) in self.targets.column(target).enumerate().filter(|(_, y)| !y.is_nan()) {
+            if !(support.holds(value, classes) || (takes_zeros && value == 0.0)) {
+                return Err(HmeError::Target { row, value, family });
+            }
+            let trials = self.inputs.trials_in(row);
+            if support == Support::Successes && value > trials {
+                return Err(HmeError::Trials { row, successes: value, trials });
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn check(&self, expected: Expected) -> Result<(), HmeError> {
-        let Expected { inputs, targets, family, classes, .. } = expected;
-        self.inputs.check(inputs, expected.takes_missing_inputs)?;
+        self.inputs.check(expected.inputs, expected.takes_missing_inputs)?;
         check_length("targets", self.rows(), self.inputs.x.rows())?;
-        check_values(self.targets, targets, expected.takes_missing_targets)?;
-        let support = family.description().support;
-        let mut values = self.targets.column(0).enumerate();
-        if let Some((row, value)) =
-            values.find(|&(_, value)| !value.is_nan() && !support.holds(value, classes))
-        {
-            return Err(HmeError::Target { row, value, family });
+        check_values(self.targets, expected.targets.len(), expected.takes_missing_targets)?;
+        for (target, &allowed) in expected.targets.iter().enumerate() {
+            if allowed.support != Support::Real {
+                self.check_target(target, allowed)?;
+            }
+        }
+        if let Some(flags) = self.censored {
+            check_length("censoring flags", flags.len(), self.rows())?;
+            let is_bad =
+                |&row: &usize| flags[row] != 0.0 && flags[row] != 1.0 && !self.is_blank(row);
+            if let Some(row) = (0..self.rows()).find(is_bad) {
+                return Err(HmeError::Censoring { row, value: flags[row] });
+            }
         }
         let Some(weights) = self.weights else { return Ok(()) };
         check_length("weights", weights.len(), self.rows())?;

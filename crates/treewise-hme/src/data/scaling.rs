@@ -1,21 +1,19 @@
 //! Between the user's units and the standardised columns that nodes see.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use treewise_core::Samples;
 use treewise_linalg::internal::map_indices;
 
-use crate::base::axis::{Axis, FARTHEST};
-use crate::base::blocks::Blocks;
+use crate::base::axis::Axis;
 use crate::base::covariance::Covariance;
-use crate::base::layout::Layout;
+use crate::base::subjects::numbered;
 use crate::data::error::{HmeError, at_most, require};
-use crate::data::observations::{Expected, Inputs, Observations, Query};
-use crate::data::plan::Plan;
+use crate::data::observations::{Expected, Inputs, Observations};
+use crate::data::structure::Structure;
 use crate::data::wild::{LeftOut, WildValues, kept_rows};
 use crate::family::Family;
-use crate::family::description::Support;
+use crate::family::description::{Description, Support};
 use crate::nodes::kinds::{Gates, Kinds};
 use crate::nodes::network::step_width;
 use crate::nodes::traits::TINY_FLOOR;
@@ -69,6 +67,7 @@ pub(crate) struct ColumnOptions<'a> {
     pub(crate) gate_inputs: Option<&'a [usize]>,
     pub(crate) expert_inputs: Option<&'a [usize]>,
     pub(crate) kinds: Kinds,
+    pub(crate) structure: Structure,
     pub(crate) takes_gaps: bool,
     /// Whether the fit is plain maximum likelihood, which takes wild values as they are.
     pub(crate) is_unshrunk: bool,
@@ -92,7 +91,7 @@ pub(crate) struct Measured {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Scaling {
     pub(crate) family: Family,
-    /// Zero in a family without classes.
+    /// Zero in a family without classes, and for several targets.
     pub(crate) classes: usize,
     pub(crate) covariance: Covariance,
     pub(crate) inputs: Vec<Axis>,
@@ -101,11 +100,12 @@ pub(crate) struct Scaling {
     pub(crate) expert_inputs: Vec<usize>,
     pub(crate) has_offsets: bool,
     pub(crate) kinds: Kinds,
+    pub(crate) structure: Structure,
     /// Whether NaN stands for a missing value.
     pub(crate) takes_gaps: bool,
 }
 
-fn varying(axes: &[Axis], chosen: Option<&[usize]>) -> Vec<usize> {
+pub(crate) fn varying(axes: &[Axis], chosen: Option<&[usize]>) -> Vec<usize> {
     let is_chosen = |j: &usize| chosen.is_none_or(|chosen| chosen.contains(j));
     (0..axes.len()).filter(|&j| axes[j].scale > 0.0).filter(is_chosen).collect()
 }
@@ -117,13 +117,12 @@ impl Scaling {
         options: ColumnOptions<'_>,
     ) -> Result<Measured, HmeError> {
         let ColumnOptions { family, covariance, kinds, takes_gaps, .. } = options;
-        let description = family.description();
         let chosen = [options.gate_inputs, options.expert_inputs];
         let (x, y, has_offsets) = (data.inputs.x, data.targets, data.inputs.offsets.is_some());
-        require(
-            description.has_covariance() || y.columns() <= 1,
-            "only the Gaussian family takes several targets",
-        )?;
+        let mut structure = options.structure.of(family, data)?;
+        let descriptions: Vec<_> =
+            (0..y.columns().max(1)).map(|j| structure.description(family, j)).collect();
+        let description = descriptions[0];
         require(
             !has_offsets || (y.columns() <= 1 && description.support != Support::Classes),
             "an offset needs one linear predictor, so one target and no more than two classes",
@@ -133,25 +132,28 @@ impl Scaling {
             "a gate's or an expert's input is not among the columns, which count from 0",
         )?;
         at_most("targets or columns of a mixture", y.columns(), MOST_TARGETS)?;
-        data.check(Expected {
-            takes_missing_inputs: takes_gaps && !kinds.is_markov,
-            ..Expected::before_fit(data, family, takes_gaps)
-        })?;
+        require(
+            description.has_covariance() || covariance == Covariance::Full,
+            "only Gaussian experts of rows that are not censored have a covariance to choose",
+        )?;
+        structure.check_rows(family, data, takes_gaps)?;
 
         let target = |i, j| {
             y.get(i, j) - if description.is_additive() { data.inputs.offset(i) } else { 0.0 }
         };
         // A density has room for a wild value in a component of its own, and so has a heavy tail. A
         // regression or a chain would pay for that room with its fit of the other rows.
-        let has_room = description.resists_outliers || (x.columns() == 0 && !kinds.is_markov);
+        let has_room =
+            |j: usize| descriptions[j].resists_outliers || (x.columns() == 0 && !kinds.is_markov);
         let is_guarded = !options.is_unshrunk && kinds.custom.is_none();
         let wild = map_indices(y.columns(), 1, |j| {
-            let looks = !family.has_classes() && (has_room || is_guarded);
+            let looks = descriptions[j].support.can_be_wild() && (has_room(j) || is_guarded);
             looks.then(|| WildValues::find(data, |i| target(i, j))).flatten()
         });
-        let left_out = LeftOut::of(data, wild.iter().filter(|_| !has_room).cloned());
+        let left_out =
+            LeftOut::of(data, (0..y.columns()).filter(|&j| !has_room(j)).map(|j| wild[j].clone()));
         let data = &kept_rows(*data, left_out.as_ref());
-        let ignored = |j: usize| wild[j].as_ref().filter(|_| has_room);
+        let ignored = |j: usize| wild[j].as_ref().filter(|_| has_room(j));
         let far_rows =
             (0..y.columns()).filter_map(ignored).flat_map(|wild| wild.rows.clone()).collect();
 
@@ -167,17 +169,39 @@ impl Scaling {
             Axis::measure(data, |i| Some(target(i, j)).filter(is_tame).unwrap_or(f64::NAN))
         });
         let mut targets = targets.into_iter().collect::<Result<Vec<_>, _>>()?;
-        if targets.iter().all(|axis| axis.scale == 0.0) {
-            return Err(HmeError::ConstantTarget { target: 0 });
+        // The same successes can come from different numbers of trials.
+        let is_constant = |j: &usize| {
+            targets[*j].scale == 0.0
+                && (descriptions[*j].support != Support::Successes || targets[*j].centre == 0.0)
+        };
+        let constant: Vec<usize> = (0..y.columns()).filter(is_constant).collect();
+        if constant.len() == y.columns() || (structure.is_separate() && !constant.is_empty()) {
+            return Err(HmeError::ConstantTarget {
+                target: constant.first().copied().unwrap_or(0),
+            });
         }
         if covariance.shares_a_unit() {
             let widest = targets.iter().fold(0.0, |most: f64, axis| most.max(axis.scale));
             targets.iter_mut().filter(|axis| axis.scale > 0.0).for_each(|axis| axis.scale = widest);
         }
-        targets.iter_mut().for_each(|axis| *axis = description.support.axis(*axis));
-        let last_class = || y.column(0).fold(0.0, f64::max).min(1e9) as usize;
-        let classes = if family.has_classes() { last_class() + 1 } else { 0 };
+        for (axis, description) in targets.iter_mut().zip(&descriptions) {
+            *axis = description.support.axis(*axis);
+        }
+        let count_classes = |j: usize| match descriptions[j].support.has_classes() {
+            true => y.column(j).fold(0.0, f64::max).min(1e9) as usize + 1,
+            false => 0,
+        };
+        structure.classes = (0..structure.families.len()).map(count_classes).collect();
+        let classes = if structure.is_separate() { 0 } else { count_classes(0) };
         let [gate_inputs, expert_inputs] = chosen.map(|chosen| varying(&inputs, chosen));
+        require(
+            structure
+                .shared_inputs
+                .iter()
+                .all(|j| *j < x.columns() && chosen[1].is_none_or(|seen| seen.contains(j))),
+            "a shared slope must be in one of the experts' inputs",
+        )?;
+        structure.shared_inputs = varying(&inputs, Some(&structure.shared_inputs));
         let scaling = Self {
             family,
             classes,
@@ -188,17 +212,113 @@ impl Scaling {
             expert_inputs,
             has_offsets,
             kinds,
+            structure,
             takes_gaps,
         };
         scaling.check_size()?;
         scaling.check_trainable(data)?;
+        scaling.check_subjects(data.inputs)?;
         Ok(Measured { scaling, left_out, far_rows })
+    }
+
+    pub(crate) fn description(&self, target: usize) -> &'static Description {
+        self.structure.description(self.family, target)
+    }
+
+    /// The number of classes of one target, or zero.
+    pub(crate) fn classes_of(&self, target: usize) -> usize {
+        self.structure.classes.get(target).copied().unwrap_or(self.classes)
+    }
+
+    /// The target of each of an expert's means, with the class whose probability that mean is.
+    pub(crate) fn outcomes(&self) -> Vec<(usize, Option<usize>)> {
+        let of_target = |j: usize| {
+            let classes = self.classes_of(j);
+            (0..classes.max(1)).map(move |class| (j, (classes > 0).then_some(class)))
+        };
+        (0..self.targets.len()).flat_map(of_target).collect()
+    }
+
+    /// Refuses `inputs` that a model of these columns cannot take.
+    pub(crate) fn check_inputs(
+        &self,
+        inputs: Inputs<'_>,
+        takes_gaps: bool,
+    ) -> Result<(), HmeError> {
+        inputs.check(self.inputs.len(), takes_gaps)?;
+        require(
+            inputs.offsets.is_some() == self.has_offsets,
+            "give offsets if the model was fitted with them, and only then",
+        )?;
+        require(
+            inputs.trials.is_some() == self.structure.has_trials,
+            "give trials if the model was fitted with them, and only then",
+        )?;
+        require(
+            inputs.subjects.is_none() || self.structure.has_subjects,
+            "give subjects only if the model was fitted with them",
+        )?;
+        self.check_subjects(inputs)
+    }
+
+    /// The same for rows with their targets.
+    pub(crate) fn check_observations(
+        &self,
+        data: Observations<'_>,
+        takes_missing_inputs: bool,
+    ) -> Result<(), HmeError> {
+        self.check_inputs(data.inputs, takes_missing_inputs)?;
+        require(
+            data.censored.is_none() || self.structure.is_censored,
+            "give censoring flags only if the model was fitted with them",
+        )?;
+        let allowed = |j| self.structure.allowed(self.family, j, self.classes_of(j));
+        data.check(Expected {
+            inputs: self.inputs.len(),
+            targets: (0..self.targets.len()).map(allowed).collect(),
+            takes_missing_inputs: true,
+            takes_missing_targets: self.takes_gaps,
+        })
+    }
+
+    /// Refuses inputs of the gates that are not one known value for each subject.
+    pub(crate) fn check_subjects(&self, inputs: Inputs<'_>) -> Result<(), HmeError> {
+        let Some(labels) = inputs.subjects else { return Ok(()) };
+        let (owners, firsts) = numbered(labels.iter().copied());
+        for (row, &owner) in owners.iter().enumerate() {
+            let differs = |&&j: &&usize| inputs.x.get(row, j) != inputs.x.get(firsts[owner], j);
+            if let Some(&input) = self.gate_inputs.iter().find(differs) {
+                return Err(HmeError::VariesInSubject { row, input });
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses the nodes that cannot honour the structure.
+    fn check_structure(&self) -> Result<(), HmeError> {
+        let (structure, kinds) = (&self.structure, &self.kinds);
+        require(
+            !structure.has_subjects || !(kinds.is_markov || kinds.gates == Gates::Bayes),
+            "a subject keeps one expert, which neither a Markov chain nor Bayes' gates can honour",
+        )?;
+        require(
+            !structure.is_sharing()
+                || (kinds.expert_units().is_none() && self.covariance == Covariance::Full),
+            "only linear experts with full covariances share slopes or variances",
+        )?;
+        require(
+            !kinds.is_stationary || (kinds.is_markov && self.gate_inputs.is_empty()),
+            "only a Markov chain whose gates have no inputs has a stationary distribution; give the gates none",
+        )
     }
 
     pub(crate) fn check_size(&self) -> Result<(), HmeError> {
         at_most("targets or columns of a mixture", self.targets.len(), MOST_TARGETS)?;
-        at_most("classes", self.classes, MOST_CLASSES)?;
-        let expert = (self.expert_inputs.len() + 1) * self.classes.saturating_sub(1).max(1);
+        self.check_structure()?;
+        let each = || (0..self.targets.len()).map(|j| self.classes_of(j));
+        let classes = each().max().unwrap_or(0);
+        at_most("classes", classes, MOST_CLASSES)?;
+        let expert = (self.expert_inputs.len() + 1) * classes.saturating_sub(1).max(1);
         at_most(
             "coefficients in a node",
             expert.max(self.gate_inputs.len() + 1),
@@ -216,7 +336,7 @@ impl Scaling {
             "give at least one factor: fewer than the columns that vary, or for canonical correlation no more than either set has",
         )?;
         let (gate, expert) = (self.kinds.gate_units(), self.kinds.expert_units());
-        let outputs = self.classes.saturating_sub(1).max(size);
+        let outputs = each().map(|classes| classes.saturating_sub(1).max(1)).sum();
         for (units, inputs, outputs) in
             [(gate, &self.gate_inputs, 1), (expert, &self.expert_inputs, outputs)]
         {
@@ -281,8 +401,8 @@ impl Scaling {
     /// The columns that the mixture of the inputs models.
     pub(crate) fn filled_columns(&self) -> FilledColumns {
         let is_used = |j: &usize| self.gate_inputs.contains(j) || self.expert_inputs.contains(j);
-        let targets =
-            if self.family.description().is_additive() { self.modelled() } else { Vec::new() };
+        let is_additive = self.description(0).is_additive() && !self.structure.is_separate();
+        let targets = if is_additive { self.modelled() } else { Vec::new() };
         FilledColumns { inputs: (0..self.inputs.len()).filter(is_used).collect(), targets }
     }
 
@@ -312,20 +432,6 @@ impl Scaling {
         varying(&self.targets, None)
     }
 
-    pub(crate) fn layout(&self) -> Layout {
-        let expert = 0..1 + self.expert_inputs.len();
-        let after = expert.end
-            + if self.family.description().has_covariance() { self.modelled().len() } else { 3 };
-        let gate = match self.gate_inputs.len() {
-            0 => 0..1,
-            _ if self.gate_inputs == self.expert_inputs => expert.clone(),
-            count => after..after + 1 + count,
-        };
-        let end = after.max(gate.end);
-        let raw = end..end + self.kinds.custom.as_ref().map_or(0, |_| self.inputs.len() + 1);
-        Layout { width: raw.end, targets: after - expert.end, expert, gate, raw }
-    }
-
     /// Floors that let no expert be narrower than the rounding of `targets`.
     pub(crate) fn floors_for_rounded(&self, targets: Samples<'_>) -> Vec<f64> {
         let floor = |j: usize| rounding_step(targets, j) / self.targets[j].scale / 12f64.sqrt();
@@ -344,47 +450,6 @@ impl Scaling {
             -known.map(|i| data.given_weight(i)).sum::<f64>() * self.targets[j].scale.ln()
         };
         self.modelled().into_iter().map(of_target).sum()
-    }
-
-    /// The columns of [`Self::layout`] for the rows of `plan`. A row without any target gets ones.
-    pub(crate) fn blocks(&self, Query { inputs, targets }: Query<'_>, plan: &Plan) -> Blocks {
-        let (layout, modelled) = (self.layout(), self.modelled());
-        let family = self.family.description();
-        // An offset on the target's own scale is subtracted from the target, and needs no column.
-        let shift = |row| if family.is_additive() { inputs.offset(row) } else { 0.0 };
-        let has_gaps = AtomicBool::new(false);
-        let target = |row, j: usize| match targets.map(|y| (y, y.get(row, j))) {
-            Some((_, value)) if !value.is_nan() => self.targets[j].standardise(value - shift(row)),
-            Some((y, _)) if (0..y.columns()).any(|j| !y.get(row, j).is_nan()) => {
-                has_gaps.store(true, Ordering::Relaxed);
-                f64::NAN
-            }
-            _ => 1.0,
-        };
-        let mut blocks = Blocks::from_fn(plan.origins.len(), layout.width, |place, column| {
-            let row = plan.origins[place];
-            let input = |row, j: usize| match place < plan.filled.rows() {
-                true => plan.filled[(place, j)],
-                false => self.inputs[j].standardise(inputs.x.get(row, j)),
-            };
-            match column.checked_sub(layout.expert.end) {
-                _ if column + 1 == layout.raw.end && !layout.raw.is_empty() => {
-                    targets.map_or(0.0, |y| y.get(row, 0))
-                }
-                _ if layout.raw.contains(&column) => inputs.x.get(row, column - layout.raw.start),
-                _ if column == 0 || column == layout.gate.start => 1.0,
-                None => input(row, self.expert_inputs[column - 1]),
-                _ if layout.gate.contains(&column) => {
-                    input(row, self.gate_inputs[column - layout.gate.start - 1])
-                }
-                Some(k) if family.has_covariance() => target(row, modelled[k]),
-                Some(0) => target(row, 0),
-                Some(1) => (inputs.offset(row) - shift(row)).clamp(-FARTHEST, FARTHEST),
-                Some(_) => (family.target_term)(target(row, 0)),
-            }
-        });
-        (blocks.has_gaps, blocks.draws) = (has_gaps.into_inner(), plan.draws.clone());
-        blocks
     }
 }
 

@@ -80,7 +80,8 @@ impl<'a> Em<'a> {
         Self::resume(problem, Start { tree, history: History::default() })
     }
 
-    pub(crate) fn resume(problem: Problem<'a>, Start { tree, history }: Start) -> Self {
+    pub(crate) fn resume(problem: Problem<'a>, Start { mut tree, history }: Start) -> Self {
+        problem.nodes.sharing.tie(&mut tree);
         let statistics = problem.pass(&tree);
         let trace = vec![objective(problem, &tree, &statistics)];
         Self {
@@ -184,7 +185,7 @@ impl<'a> Em<'a> {
     /// A single linear expert on whole rows takes Newton's steps, which need no help.
     fn is_newton(&self) -> bool {
         let (nodes, data) = (self.problem.nodes, self.problem.data);
-        self.tree.0.len() == 1 && nodes.is_linear && data.is_complete()
+        self.tree.0.len() == 1 && nodes.is_linear && !nodes.has_hidden_values && data.is_complete()
     }
 
     /// Takes one step. If every step lowers the objective, the error says what that means.
@@ -234,6 +235,8 @@ impl<'a> Em<'a> {
         }
         let nodes = self.problem.nodes;
         let each = self.tree.0.iter().zip(self.statistics.of_nodes(nodes, &self.tree));
+        // An expert's own gradient in a shared parameter does not vanish at a maximum.
+        let each = each.filter(|(vertex, _)| nodes.sharing.is_empty() || !vertex.is_expert());
         let promised = each.map(|(vertex, sums)| {
             vertex.node(nodes).promised_gain(sums, &vertex.prior, &vertex.parameters)
         });
@@ -296,9 +299,15 @@ impl<'a> Em<'a> {
 pub(crate) fn maximised(nodes: &Nodes, tree: &Tree, statistics: &Statistics) -> Tree {
     let (statistics, mut tree) = (statistics.of_nodes(nodes, tree), tree.clone());
     let grain = M_STEP_GRAIN.div_ceil(nodes.expert.statistic_count());
+    let is_sharing = !nodes.sharing.is_empty() && tree.0.len() > 1;
     tree.0.par_iter_mut().zip(&statistics).with_min_len(grain).for_each(|(vertex, sums)| {
-        vertex.node(nodes).update(sums, &vertex.prior, &mut vertex.parameters);
+        if !(is_sharing && vertex.is_expert()) {
+            vertex.node(nodes).update(sums, &vertex.prior, &mut vertex.parameters);
+        }
     });
+    if is_sharing {
+        nodes.sharing.update(nodes, &mut tree, &statistics);
+    }
     if nodes.is_tied {
         let experts = tree.0.iter_mut().zip(&statistics).filter(|(vertex, _)| vertex.is_expert());
         let weighted = experts.map(|(v, sums)| (&mut v.parameters[..], sums[0] + v.prior.spread));

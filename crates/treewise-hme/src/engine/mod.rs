@@ -3,6 +3,8 @@
 pub(crate) mod em;
 pub(crate) mod node_set;
 pub(crate) mod problem;
+pub(crate) mod sharing;
+pub(crate) mod subjects;
 pub(crate) mod sweep;
 #[cfg(test)]
 mod tests;

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use crate::base::blocks::Rows;
 use crate::base::covariance::Covariance;
 use crate::base::layout::Layout;
 use crate::data::scaling::Scaling;
-use crate::family::Family;
+use crate::engine::sharing::Sharing;
 use crate::family::description::{ExpertOptions, Support};
+use crate::nodes::categories::Categories;
 use crate::nodes::chain::Chain;
 use crate::nodes::classwise::Classwise;
 use crate::nodes::custom::Adapter;
@@ -16,7 +18,9 @@ use crate::nodes::logit::Gate;
 use crate::nodes::network::Network;
 use crate::nodes::partial_targets::PartialTargets;
 use crate::nodes::proportions::Proportions;
+use crate::nodes::separate::Separate;
 use crate::nodes::traits::{Expert, Node, TINY_FLOOR};
+use crate::nodes::zero_inflated::{Inflated, ZeroInflated};
 
 /// The most children of one gate, and of one that runs a Markov chain.
 pub(crate) const MOST_CHILDREN: usize = 256;
@@ -25,7 +29,14 @@ pub(crate) const MOST_STATES: usize = 64;
 /// The expert, and a gate for each number of children, that the trees of one model are made of.
 pub(crate) struct Nodes {
     pub(crate) layout: Layout,
-    pub(crate) family: Family,
+    /// The support of the only target, if that has classes.
+    pub(crate) classes: Option<Support>,
+    /// For each of an expert's means: its target's column, and any class whose probability it is.
+    outcomes: Vec<(usize, Option<usize>)>,
+    pub(crate) has_subjects: bool,
+    pub(crate) sharing: Sharing,
+    /// Whether one expert alone needs EM, because some of its rows are censored or may be excess zeros.
+    pub(crate) has_hidden_values: bool,
     pub(crate) expert: Box<dyn Expert>,
     /// Whether the experts share one spread.
     pub(crate) is_tied: bool,
@@ -38,20 +49,50 @@ pub(crate) struct Nodes {
     chains: Vec<Chain>,
 }
 
+impl Scaling {
+    /// Whether one of several targets has classes whose probabilities depend on no input.
+    pub(crate) fn is_item(&self, target: usize) -> bool {
+        let is_unordered =
+            matches!(self.description(target).support, Support::TwoClasses | Support::Classes);
+        is_unordered && self.structure.is_separate() && self.expert_inputs.is_empty()
+    }
+}
+
+/// The generalised linear expert on these `columns`, which the targets' columns follow.
 fn linear_expert(scaling: &Scaling, columns: Range<usize>, floors: &[f64]) -> Box<dyn Expert> {
-    let (family, covariance) = (scaling.family.description(), scaling.modelled_covariance());
-    (family.expert)(ExpertOptions { family, columns, classes: scaling.classes, covariance, floors })
+    let (structure, stride) = (&scaling.structure, scaling.layout().stride);
+    let of_target = |j: usize, floors: &[f64]| -> Box<dyn Expert> {
+        let (family, target, classes) =
+            (scaling.description(j), columns.end + j * stride, scaling.classes_of(j));
+        if scaling.is_item(j) {
+            return Box::new(Categories { target, classes });
+        }
+        (family.expert)(ExpertOptions {
+            family,
+            columns: columns.clone(),
+            target,
+            has_trials: family.support == Support::Successes,
+            is_censored: structure.is_censored && !family.support.is_discrete(),
+            log_unit: scaling.targets[j].scale.ln(),
+            classes,
+            covariance: scaling.modelled_covariance(),
+            floors,
+        })
+    };
+    if structure.is_separate() {
+        let part = |j: usize| (of_target(j, &floors[j..=j]), columns.end + (j + 1) * stride - 1);
+        return Box::new(Separate::new((0..floors.len()).map(part).collect(), columns.len()));
+    }
+    let expert = of_target(0, floors);
+    match scaling.takes_gaps && scaling.targets.len() > 1 {
+        true => Box::new(PartialTargets { width: columns.len(), expert }),
+        false => expert,
+    }
 }
 
 fn expert(scaling: &Scaling, layout: &Layout, floors: &[f64]) -> Box<dyn Expert> {
-    let linear = |columns: Range<usize>| {
-        let (width, expert) = (columns.len(), linear_expert(scaling, columns, floors));
-        match scaling.takes_gaps && scaling.targets.len() > 1 {
-            true => Box::new(PartialTargets { width, expert }),
-            false => expert,
-        }
-    };
-    match (&scaling.kinds.custom, scaling.kinds.expert_units()) {
+    let linear = |columns| linear_expert(scaling, columns, floors);
+    let expert: Box<dyn Expert> = match (&scaling.kinds.custom, scaling.kinds.expert_units()) {
         (Some(custom), _) => Box::new(Adapter {
             custom: custom.clone(),
             columns: layout.raw.clone(),
@@ -63,7 +104,17 @@ fn expert(scaling: &Scaling, layout: &Layout, floors: &[f64]) -> Box<dyn Expert>
             Box::new(Network::new(layout.expert.clone(), layout.targets, outputs, units, linear))
         }
         _ => linear(layout.expert.clone()),
+    };
+    if !scaling.structure.is_zero_inflated {
+        return expert;
     }
+    let target = Inflated {
+        column: layout.expert.end,
+        is_discrete: scaling.description(0).support.is_discrete(),
+        is_censored: scaling.structure.is_censored,
+        log_unit: scaling.targets[0].scale.ln(),
+    };
+    Box::new(ZeroInflated::new(expert, layout.gate.clone(), target))
 }
 
 fn gate(kind: Gates, layout: &Layout, children: usize) -> Box<dyn Node> {
@@ -81,18 +132,30 @@ impl Nodes {
     /// `floors` holds the least standard deviation for each target.
     pub(crate) fn new(scaling: &Scaling, floors: &[f64]) -> Self {
         let (layout, kinds) = (scaling.layout(), &scaling.kinds);
-        let with_expert = |expert| {
+        let (structure, modelled) = (&scaling.structure, scaling.modelled());
+        let column = |(j, class)| {
+            Some((layout.expert.end + layout.stride * modelled.binary_search(&j).ok()?, class))
+        };
+        let with_expert = |expert: Box<dyn Expert>| {
             let gate = |children| gate(kinds.gates, &layout, children);
             let (gates, chains) = match kinds.is_markov {
-                true => (vec![], (2..=MOST_STATES).map(|k| Chain::new(gate(k), k)).collect()),
+                true => (
+                    vec![],
+                    (2..=MOST_STATES)
+                        .map(|k| Chain::new(gate(k), k, kinds.is_stationary))
+                        .collect(),
+                ),
                 false => ((2..=MOST_CHILDREN).map(gate).collect(), vec![]),
             };
-            let (family, is_tied) = (scaling.family, scaling.covariance == Covariance::Tied);
             Self {
                 layout: layout.clone(),
-                family,
+                classes: (scaling.classes > 0).then(|| scaling.description(0).support),
+                outcomes: scaling.outcomes().into_iter().filter_map(column).collect(),
+                has_subjects: structure.has_subjects,
+                sharing: Sharing::new(scaling, &*expert),
+                has_hidden_values: structure.is_censored || structure.is_zero_inflated,
                 expert,
-                is_tied,
+                is_tied: scaling.covariance == Covariance::Tied,
                 is_linear: kinds.custom.is_none() && kinds.expert_units().is_none(),
                 of_inputs: None,
                 gates,
@@ -113,10 +176,12 @@ impl Nodes {
     /// kind of expert that was replaced.
     pub(crate) fn use_classwise_steps(&mut self) -> Option<Box<dyn Expert>> {
         let (columns, classes) = (self.layout.expert.clone(), self.expert.mean_count());
-        (self.family.description().support == Support::Classes && classes > 2).then(|| {
-            let classwise = Box::new(Classwise::new(columns, classes));
-            std::mem::replace(&mut self.expert, classwise)
-        })
+        (self.classes == Some(Support::Classes) && classes > 2 && self.sharing.is_empty()).then(
+            || {
+                let classwise = Box::new(Classwise::new(columns, classes));
+                std::mem::replace(&mut self.expert, classwise)
+            },
+        )
     }
 
     /// The node with this many children. A linear gate's parameters are a row of coefficients for
@@ -127,6 +192,13 @@ impl Nodes {
             _ if self.chains.is_empty() => &*self.gates[children - 2],
             _ => self.chain(children),
         }
+    }
+
+    /// What row `i` holds of the quantity that an expert's mean number `output` predicts.
+    pub(crate) fn outcome(&self, rows: Rows<'_>, output: usize, i: usize) -> f64 {
+        let (column, class) = self.outcomes[output];
+        let value = rows.strips[column][i];
+        class.map_or(value, |class| f64::from(value == class as f64))
     }
 
     /// The gate of a Markov tree.

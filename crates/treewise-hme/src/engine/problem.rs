@@ -5,12 +5,13 @@ use std::ops::Range;
 use treewise_linalg::internal::{STRIP, Strip, add_scaled, ordered_sum, strip_dot};
 
 use crate::base::blocks::{Blocks, Weights};
+use crate::base::probability::entropy;
 use crate::engine::node_set::Nodes;
 use crate::engine::sweep::Sweep;
 use crate::engine::tree::Tree;
 
 /// Blocks in one task. The number is fixed, so that sums do not depend on the threads.
-const TASK: usize = 4;
+pub(crate) const TASK: usize = 4;
 
 /// An E-step for rows that form sequences, or that are held elsewhere.
 pub(crate) trait EStep: Sync {
@@ -91,7 +92,12 @@ impl Statistics {
 
     /// The posterior weight of each node.
     pub(crate) fn weights(&self, nodes: &Nodes, tree: &Tree) -> Vec<f64> {
-        self.of_nodes(nodes, tree).iter().map(|sums| sums[0]).collect()
+        let mut weights: Vec<f64> = self.of_nodes(nodes, tree).iter().map(|sums| sums[0]).collect();
+        if nodes.has_subjects {
+            // The gates have counted subjects, and the experts rows.
+            tree.sum_upwards(&mut weights);
+        }
+        weights
     }
 }
 
@@ -146,19 +152,52 @@ impl<'a> Problem<'a> {
         if let Some(e_step) = self.e_step {
             return e_step.statistics(*self, tree);
         }
+        if let Some(subjects) = &self.data.subjects {
+            return self.subject_pass(subjects, tree);
+        }
         let zero = || Statistics::zeros(self.nodes, tree);
         let add = |sum: &mut Statistics, sweep: &mut Sweep, block| {
             let (rows, each) = (self.data.block(block), self.credit(tree, sweep, block));
             sum.log_likelihood +=
                 strip_dot(rows.isa, &each, self.weights.fitted(block), rows.length());
             sum.held_out += strip_dot(rows.isa, &each, self.weights.held_out(block), rows.length());
-            sweep.accumulate(self.nodes, tree, rows, &mut sum.values);
+            sweep.accumulate(self.nodes, tree, rows, true, &mut sum.values);
         };
         self.sum(tree, zero, add, Statistics::merge)
     }
 
-    /// The log density of each row.
+    /// The entropy of the experts' posterior probabilities, summed over the rows or the subjects.
+    pub(crate) fn entropy(&self, tree: &Tree) -> f64 {
+        if let Some(subjects) = &self.data.subjects {
+            let weights = self.subject_posteriors(subjects, tree).weights;
+            return (0..weights.rows())
+                .map(|subject| entropy(weights.row(subject).iter().copied()))
+                .sum();
+        }
+        let add = |sum: &mut f64, sweep: &mut Sweep, block: usize| {
+            self.credit(tree, sweep, block);
+            let (count, mut first) = (self.data.block(block).count, 0);
+            while first < count {
+                let is_draw = block * STRIP + first < self.data.draws.log_weights.len();
+                let draws = first..first + if is_draw { self.data.draws.each } else { 1 };
+                *sum +=
+                    entropy(tree.experts().map(|at| sweep.weights(at)[draws.clone()].iter().sum()));
+                first = draws.end;
+            }
+        };
+        Self { cutoff: 0.0, ..*self }.sum(tree, || 0.0, add, |sum, more| *sum += more)
+    }
+
+    /// The log density of each row. Each of a subject's rows gets their mean.
     pub(crate) fn log_densities(&self, tree: &Tree) -> Vec<f64> {
+        if let Some(subjects) = &self.data.subjects {
+            let logs = self.subject_posteriors(subjects, tree).log_likelihoods;
+            return subjects
+                .owners
+                .iter()
+                .map(|&owner| logs[owner] / subjects.totals[owner].max(1e-300))
+                .collect();
+        }
         let add = |all: &mut Vec<f64>, sweep: &mut Sweep, block| {
             let rows = self.data.block(block);
             let mut each = *sweep.ascend(self.nodes, tree, rows);
@@ -171,6 +210,22 @@ impl<'a> Problem<'a> {
     /// For each node that is an expert, the rows in which its posterior probability is above
     /// `least`, with their weights.
     pub(crate) fn members(&self, tree: &Tree, least: f64) -> Vec<Vec<(usize, f64)>> {
+        if let Some(subjects) = &self.data.subjects {
+            let weights = self.subject_posteriors(subjects, tree).weights;
+            let mut all = vec![Vec::new(); tree.0.len()];
+            for (k, expert) in tree.experts().enumerate() {
+                let each = subjects
+                    .owners
+                    .iter()
+                    .zip(&subjects.counts)
+                    .map(|(&owner, count)| count * weights[(owner, k)]);
+                all[expert].extend(
+                    each.enumerate()
+                        .filter(|&(row, weight)| weight > least * self.weights.get(row)),
+                );
+            }
+            return all;
+        }
         let parents = tree.parents();
         let add = |all: &mut Vec<Vec<_>>, sweep: &mut Sweep, block| {
             let weights = self.weights.fitted(block);

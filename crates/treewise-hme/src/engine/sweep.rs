@@ -6,7 +6,7 @@ use treewise_linalg::internal::Strip;
 use crate::base::blocks::{Picked, Rows, for_rows};
 use crate::base::reuse::{Idle, with_reused};
 use crate::engine::node_set::Nodes;
-use crate::engine::tree::Tree;
+use crate::engine::tree::{Tree, Vertex};
 use crate::nodes::logit::softmax;
 use crate::nodes::scratch::Scratch;
 
@@ -33,6 +33,8 @@ pub(crate) struct Sweep {
     slots: Vec<Slot>,
     picked: Vec<Picked>,
     scratch: Scratch,
+    /// The memo of an expert that is evaluated outside its tree.
+    memo: Vec<Strip>,
 }
 
 fn rows_of<'a>(slot: &Slot, picked: &'a [Picked], block: Rows<'a>) -> Rows<'a> {
@@ -93,12 +95,55 @@ impl Sweep {
 
     /// After [`Self::descend`], sends the likelihoods up. Returns each row's log-likelihood.
     pub(crate) fn ascend(&mut self, nodes: &Nodes, tree: &Tree, block: Rows<'_>) -> &Strip {
+        self.ascend_from(tree, block, |at, rows, memo| {
+            nodes.expert.evaluate(&tree.0[at].parameters, rows, memo)
+        })
+    }
+
+    /// One `expert`'s log density of each row, without regard to any gate.
+    pub(crate) fn evaluate_alone(
+        &mut self,
+        nodes: &Nodes,
+        expert: &Vertex,
+        rows: Rows<'_>,
+    ) -> &Strip {
+        self.memo.resize(nodes.expert.memo_count(), Strip::ZERO);
+        nodes.expert.evaluate(&expert.parameters, rows, &mut self.memo);
+        &self.memo[0]
+    }
+
+    /// After [`Self::evaluate_alone`], adds that expert's statistics.
+    pub(crate) fn accumulate_alone(
+        &mut self,
+        nodes: &Nodes,
+        expert: &Vertex,
+        rows: Rows<'_>,
+        weights: &Strip,
+        sums: &mut [f64],
+    ) {
+        nodes.expert.accumulate(
+            &expert.parameters,
+            rows,
+            weights,
+            &self.memo,
+            &mut self.scratch,
+            sums,
+        );
+    }
+
+    /// As [`Self::ascend`], where `evaluate` writes the log densities of the expert at a node.
+    pub(crate) fn ascend_from(
+        &mut self,
+        tree: &Tree,
+        block: Rows<'_>,
+        evaluate: impl Fn(usize, Rows<'_>, &mut [Strip]),
+    ) -> &Strip {
         for (at, vertex) in tree.0.iter().enumerate().rev() {
             let (done, later) = self.slots.split_at_mut(at + 1);
             let slot = &mut done[at];
             let rows = rows_of(slot, &self.picked, block);
             if vertex.is_expert() {
-                nodes.expert.evaluate(&vertex.parameters, rows, &mut slot.memo);
+                evaluate(at, rows, &mut slot.memo);
                 continue;
             }
             let scores = &mut slot.memo[..vertex.children.len()];
@@ -167,12 +212,14 @@ impl Sweep {
         }
     }
 
-    /// After [`Self::credit`], adds each node's statistics, which lie end to end.
+    /// After [`Self::credit`], adds the statistics of the gates, and `with_experts` theirs too. All the
+    /// nodes' lie end to end.
     pub(crate) fn accumulate(
         &mut self,
         nodes: &Nodes,
         tree: &Tree,
         block: Rows<'_>,
+        with_experts: bool,
         all: &mut [f64],
     ) {
         let mut rest = all;
@@ -180,7 +227,7 @@ impl Sweep {
             let (node, rows) = (vertex.node(nodes), rows_of(slot, &self.picked, block));
             let sums;
             (sums, rest) = rest.split_at_mut(node.statistic_count());
-            if slot.count > 0 {
+            if slot.count > 0 && (with_experts || !vertex.is_expert()) {
                 node.accumulate(
                     &vertex.parameters,
                     rows,

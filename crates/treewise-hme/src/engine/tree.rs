@@ -60,6 +60,12 @@ impl Tree {
             .for_each(|at| values[at] = values[self.0[at].children.clone()].iter().sum());
     }
 
+    /// The expert that the gates lead to, if each takes its child among these `choices`.
+    pub(crate) fn expert_chosen_by(&self, choices: &[usize]) -> usize {
+        let next = |&at: &usize| self.0[at].children.clone().nth(choices[at]);
+        std::iter::successors(Some(0), next).last().unwrap_or(0)
+    }
+
     pub(crate) fn parents(&self) -> Vec<Option<usize>> {
         let mut parents = vec![None; self.0.len()];
         for (at, vertex) in self.0.iter().enumerate() {

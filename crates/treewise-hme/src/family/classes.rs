@@ -20,7 +20,7 @@ pub(super) const MULTINOMIAL: Description = Description {
     noise: Noise::Parameters(&[]),
     resists_outliers: false,
     target_term: no_term,
-    expert: |options| Box::new(Classifier::new(options.columns, options.classes)),
+    expert: |options| Box::new(Classifier::new(options.columns, options.target, options.classes)),
     functions: None,
     glm_errors: GlmErrors::Observed,
 };

@@ -2,6 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use treewise_linalg::internal::exp;
+
 use crate::base::axis::Axis;
 use crate::base::covariance::Covariance;
 use crate::base::term::Term;
@@ -20,13 +22,13 @@ pub(crate) struct Description {
     pub(crate) noise: Noise,
     /// Whether a target that lies very far out leaves the fit of the other rows alone.
     pub(crate) resists_outliers: bool,
-    /// A function of the standardised target alone, which is computed once for each row.
-    pub(crate) target_term: fn(f64) -> f64,
+    /// A function of the standardised target and of the trials, which is computed once for each row.
+    pub(crate) target_term: fn(f64, f64) -> f64,
     /// Makes the node that holds the log density, the M-step and the draws. The default is
     /// [`newton_expert`](super::newton::newton_expert), which needs only a
     /// [`Density`](super::newton::Density).
     pub(crate) expert: fn(ExpertOptions<'_>) -> Box<dyn Expert>,
-    /// Classes have no order, and so none of these.
+    /// Classes have none of these. Their distribution is their probabilities.
     pub(crate) functions: Option<Functions>,
     pub(crate) glm_errors: GlmErrors,
 }
@@ -56,9 +58,14 @@ impl Description {
 pub(crate) enum Support {
     Real,
     Positive,
+    /// Between 0 and 1, without either.
+    Shares,
     Counts,
+    /// Counts up to the row's trials.
+    Successes,
     TwoClasses,
     Classes,
+    OrderedClasses,
 }
 
 impl Support {
@@ -66,26 +73,33 @@ impl Support {
         match self {
             Self::Real => "finite numbers",
             Self::Positive => "numbers above 0",
-            Self::Counts => "whole numbers from 0 up",
+            Self::Shares => "numbers above 0 and below 1",
+            Self::Counts | Self::Successes => "whole numbers from 0 up",
             Self::TwoClasses => "the classes 0 and 1",
-            Self::Classes => "the classes of the fit, numbered from 0",
+            Self::Classes | Self::OrderedClasses => "the classes of the fit, numbered from 0",
         }
     }
 
     /// The least and the most classes of a model.
     pub(crate) fn class_counts(self) -> RangeInclusive<usize> {
         match self {
-            Self::Real | Self::Positive | Self::Counts => 0..=0,
+            Self::Real | Self::Positive | Self::Shares | Self::Counts | Self::Successes => 0..=0,
             Self::TwoClasses => 2..=2,
-            Self::Classes => 2..=usize::MAX,
+            Self::Classes | Self::OrderedClasses => 2..=usize::MAX,
         }
     }
 
+    pub(crate) fn has_classes(self) -> bool {
+        *self.class_counts().end() > 0
+    }
+
+    /// Whether one of its values can lie very far from the others.
+    pub(crate) fn can_be_wild(self) -> bool {
+        matches!(self, Self::Real | Self::Positive | Self::Counts)
+    }
+
     pub(crate) fn is_discrete(self) -> bool {
-        match self {
-            Self::Real | Self::Positive => false,
-            Self::Counts | Self::TwoClasses | Self::Classes => true,
-        }
+        !matches!(self, Self::Real | Self::Positive | Self::Shares)
     }
 
     /// Whether a finite `value` is among them, in a model of so many `classes`.
@@ -94,8 +108,11 @@ impl Support {
         match self {
             Self::Real => true,
             Self::Positive => value > 0.0,
-            Self::Counts => is_count() && value < 1e15,
-            Self::TwoClasses | Self::Classes => is_count() && value < classes as f64,
+            Self::Shares => value > 0.0 && value < 1.0,
+            Self::Counts | Self::Successes => is_count() && value < 1e15,
+            Self::TwoClasses | Self::Classes | Self::OrderedClasses => {
+                is_count() && value < classes as f64
+            }
         }
     }
 
@@ -104,7 +121,8 @@ impl Support {
         match self {
             Self::Real => measured,
             Self::Positive => Axis::new(0.0, measured.centre),
-            Self::Counts | Self::TwoClasses | Self::Classes => Axis::PLAIN,
+            Self::Shares | Self::Counts | Self::Successes => Axis::PLAIN,
+            Self::TwoClasses | Self::Classes | Self::OrderedClasses => Axis::PLAIN,
         }
     }
 }
@@ -119,6 +137,15 @@ pub(crate) enum Link {
 }
 
 impl Link {
+    #[inline(always)]
+    pub(crate) fn inverse(self, predictor: f64) -> f64 {
+        match self {
+            Self::Identity => predictor,
+            Self::Log => exp(predictor),
+            Self::Logit => 1.0 / (1.0 + exp(-predictor)),
+        }
+    }
+
     /// The units of the linear predictor, given those of the `target`.
     pub(crate) fn axis(self, target: Axis) -> Axis {
         match self {
@@ -157,8 +184,16 @@ pub(crate) enum NoiseRole {
 /// What a family's expert is made from.
 pub(crate) struct ExpertOptions<'a> {
     pub(crate) family: &'static Description,
-    /// A column of ones and the inputs. The targets' columns come next.
+    /// A column of ones and the inputs.
     pub(crate) columns: Range<usize>,
+    /// The target's column. See [`Layout`](crate::base::layout::Layout) for those that follow it.
+    pub(crate) target: usize,
+    /// Whether the target has a column of trials, or one that marks the rows that are not censored.
+    pub(crate) has_trials: bool,
+    pub(crate) is_censored: bool,
+    /// The logarithm of the target's unit. A density loses it on the way to the user's units, so a
+    /// probability gains it here.
+    pub(crate) log_unit: f64,
     pub(crate) classes: usize,
     pub(crate) covariance: Covariance,
     /// The least deviation of each standardised target.
@@ -196,6 +231,11 @@ pub(crate) enum GlmErrors {
 }
 
 /// The [`Description::target_term`] of a family that needs none.
-pub(crate) fn no_term(_: f64) -> f64 {
+pub(crate) fn no_term(_: f64, _: f64) -> f64 {
     0.0
+}
+
+/// The [`Description::target_term`] of a family that needs the target's logarithm.
+pub(crate) fn log_term(target: f64, _: f64) -> f64 {
+    target.max(f64::MIN_POSITIVE).ln()
 }

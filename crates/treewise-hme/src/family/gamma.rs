@@ -1,7 +1,5 @@
 //! The gamma family, with a log link. Its expert has an exact M-step for the shape.
 
-use std::ops::Range;
-
 use rand::RngExt;
 use statrs::function::gamma::{digamma, ln_gamma};
 use treewise_core::internal::Rng;
@@ -11,15 +9,28 @@ use treewise_linalg::internal::{Strip, strip_dot};
 use crate::base::blocks::{Blocks, Rows, Weights, for_rows};
 use crate::base::term::Term;
 use crate::family::description::{
-    Description, Functions, GlmErrors, Link, Noise, NoiseParameter, NoiseRole, Support,
+    Description, ExpertOptions, Functions, GlmErrors, Link, Noise, NoiseParameter, NoiseRole,
+    Support, log_term,
 };
-use crate::family::special::gamma_tail;
+use crate::family::newton::{Density, Derivatives, Point, newton_expert};
+use crate::family::special::{gamma_tail, polygamma};
 use crate::nodes::linear::{Linear, log_rate};
 use crate::nodes::marginal::Marginal;
 use crate::nodes::scratch::Scratch;
-use crate::nodes::traits::{Expert, Node, Prior};
+use crate::nodes::traits::{Expert, Node, Prior, Update, pool_updated};
 
-pub(super) static GAMMA: Description = Description {
+/// Censored rows leave the shape no exact M-step.
+pub(super) static CENSORED: Description = Description {
+    noise: Noise::Parameters(&[NoiseParameter {
+        term: Term::Shape,
+        role: NoiseRole::Shape { start: 1.0, least: 1e-3, most: 1e5 },
+    }]),
+    expert: newton_expert::<GammaDensity>,
+    glm_errors: GlmErrors::Observed,
+    ..GAMMA
+};
+
+pub(super) const GAMMA: Description = Description {
     name: "gamma",
     title: "gamma",
     purpose: "Positive numbers, such as durations",
@@ -30,8 +41,8 @@ pub(super) static GAMMA: Description = Description {
         role: NoiseRole::Shape { start: 1.0, least: 0.0, most: f64::INFINITY },
     }]),
     resists_outliers: false,
-    target_term: |y| y.max(f64::MIN_POSITIVE).ln(),
-    expert: |options| Box::new(Gamma::new(options.columns, options.floors[0])),
+    target_term: log_term,
+    expert: |options| Box::new(Gamma::new(options)),
     functions: Some(Functions {
         variance: |Marginal { mean, noise: [shape, _] }| mean * mean / shape,
         cdf: |Marginal { mean, noise: [shape, _] }, y| gamma_tail(shape, y * shape / mean, true),
@@ -40,12 +51,11 @@ pub(super) static GAMMA: Description = Description {
     glm_errors: GlmErrors::PearsonDispersion,
 };
 
-/// The columns after its inputs are the target, the offset and the target's logarithm.
-///
 /// The last parameter is minus half the logarithm of the shape, which is the logarithm of the
 /// deviation over the mean. The last statistic is the sum of y/μ - ln(y/μ) - 1, the half deviance.
 struct Gamma {
     linear: Linear,
+    target: usize,
     floor: f64,
 }
 
@@ -76,9 +86,73 @@ fn spread_of(deviance: f64) -> f64 {
     -0.5 * shape.ln()
 }
 
+fn draw(mean: f64, shape: f64, rng: &mut Rng) -> f64 {
+    rand_distr::Gamma::new(shape, mean / shape)
+        .map_or(mean, |gamma| rng.sample(gamma).max(f64::MIN_POSITIVE))
+}
+
+#[derive(Clone, Copy)]
+struct GammaDensity {
+    shape: f64,
+    log_normaliser: f64,
+    expected_deviance: f64,
+    /// The expected information in the logarithm of the shape.
+    information: f64,
+}
+
+#[inline(always)]
+fn half_deviance(point: Point) -> f64 {
+    (point.target / point.mean - 1.0) - (point.target_term - point.predictor)
+}
+
+impl Density for GammaDensity {
+    const NOISE: usize = 1;
+
+    fn new([shape, _]: [f64; 2]) -> Self {
+        Self {
+            shape,
+            log_normaliser: log_normaliser(shape),
+            expected_deviance: expected_deviance(shape),
+            information: shape * (shape * polygamma(shape).trigamma - 1.0),
+        }
+    }
+
+    #[inline(always)]
+    fn log_density(self, point: Point) -> f64 {
+        self.log_normaliser - self.shape * half_deviance(point) - point.target_term
+    }
+
+    #[inline(always)]
+    fn derivatives(self, point: Point) -> Derivatives {
+        let ratio = point.target / point.mean;
+        Derivatives {
+            score: self.shape * (ratio - 1.0),
+            curvature: self.shape * ratio,
+            noise_scores: [self.shape * (self.expected_deviance - half_deviance(point)), 0.0],
+            noise_curvature: [self.information, 0.0, 0.0],
+            cross_curvature: 0.0,
+        }
+    }
+
+    fn survival(self, point: Point) -> f64 {
+        gamma_tail(self.shape, point.target * self.shape / point.mean, false)
+    }
+
+    fn draw(self, mean: f64, rng: &mut Rng) -> f64 {
+        draw(mean, self.shape, rng)
+    }
+}
+
 impl Gamma {
-    fn new(columns: Range<usize>, floor: f64) -> Self {
-        Self { linear: Linear { columns, outputs: 1 }, floor: floor.ln() }
+    fn new(ExpertOptions { columns, target, floors, .. }: ExpertOptions<'_>) -> Self {
+        Self { linear: Linear { columns, outputs: 1 }, target, floor: floors[0].ln() }
+    }
+
+    fn update_shape(&self, statistics: &[f64], prior: &Prior, parameters: &mut [f64]) {
+        let (weight, deviance) = self.deviance(statistics, prior);
+        if weight > 1e-12 {
+            parameters[self.linear.size()] = spread_of(deviance / weight).max(self.floor);
+        }
     }
 
     fn shape(&self, parameters: &[f64]) -> f64 {
@@ -106,10 +180,9 @@ impl Node for Gamma {
     }
 
     fn evaluate(&self, parameters: &[f64], rows: Rows<'_>, memo: &mut [Strip]) {
-        self.linear.predict_logged(parameters, rows, &mut memo[1..]);
+        self.linear.predict_logged(parameters, rows, self.target + 1, &mut memo[1..]);
         let [out, ratio, deviance, ..] = memo else { unreachable!("the memo is as asked") };
-        let (y, log_y) =
-            (&rows.strips[self.linear.columns.end], &rows.strips[self.linear.columns.end + 2]);
+        let (y, log_y) = (&rows.strips[self.target], &rows.strips[self.target + 2]);
         let shape = self.shape(parameters);
         let constant = log_normaliser(shape);
         // `ratio` and `deviance` come in as the mean and its logarithm.
@@ -138,10 +211,7 @@ impl Node for Gamma {
     }
 
     fn update(&self, statistics: &[f64], prior: &Prior, parameters: &mut [f64]) {
-        let (weight, deviance) = self.deviance(statistics, prior);
-        if weight > 1e-12 {
-            parameters[self.linear.size()] = spread_of(deviance / weight).max(self.floor);
-        }
+        self.update_shape(statistics, prior, parameters);
         self.linear.update(statistics, self.shape(parameters), prior, parameters);
     }
 
@@ -190,22 +260,33 @@ impl Expert for Gamma {
 
     fn first(&self, data: &Blocks, weights: &Weights) -> Vec<f64> {
         let mut parameters = vec![0.0; self.parameter_count()];
-        parameters[0] = log_rate(data, weights, self.linear.columns.end);
+        parameters[0] = log_rate(data, weights, self.target);
         parameters
     }
 
     fn means(&self, parameters: &[f64], rows: Rows<'_>, out: &mut [Strip]) {
-        self.linear.predict_logged(parameters, rows, out);
+        self.linear.predict_logged(parameters, rows, self.target + 1, out);
     }
 
     fn marginal(&self, parameters: &[f64], _: usize, mean: f64) -> Marginal {
         Marginal::new(mean, &[self.shape(parameters)])
     }
 
-    fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng) {
-        let (mean, shape) = (values[0], self.shape(parameters));
-        values[0] = rand_distr::Gamma::new(shape, mean / shape)
-            .map_or(mean, |gamma| rng.sample(gamma).max(f64::MIN_POSITIVE));
+    fn draw(&self, parameters: &[f64], values: &mut [f64], _: f64, rng: &mut Rng) {
+        values[0] = draw(values[0], self.shape(parameters), rng);
+    }
+
+    fn noise_places(&self) -> Vec<usize> {
+        vec![self.linear.size()]
+    }
+
+    fn update_noise(&self, experts: &mut [Update<'_>], is_shared: bool) {
+        for expert in experts.iter_mut() {
+            self.update_shape(expert.statistics, expert.prior, expert.parameters);
+        }
+        if is_shared {
+            pool_updated(self, experts);
+        }
     }
 
     fn noise(&self, parameters: &[f64]) -> f64 {

@@ -1,14 +1,25 @@
 //! The Gaussian family, whose expert has an exact M-step.
 
+use crate::base::term::Term;
 use crate::family::description::{
-    Description, Functions, GlmErrors, Link, Noise, Part, Support, no_term,
+    Description, Functions, GlmErrors, Link, Noise, NoiseParameter, NoiseRole, Part, Support,
+    no_term,
 };
+use crate::family::location_scale::{Normal, location_scale_expert};
 use crate::family::normals::Normals;
 use crate::family::special::normal_cdf;
 use crate::nodes::gaussian::Gaussian;
 use crate::nodes::marginal::Marginal;
 
-pub(super) static GAUSSIAN: Description = Description {
+/// One Gaussian target that is censored, or that stands beside targets of other families.
+pub(super) static UNIVARIATE: Description = Description {
+    noise: Noise::Parameters(&[NoiseParameter { term: Term::Deviation, role: NoiseRole::Scale }]),
+    expert: location_scale_expert::<Normal, false>,
+    glm_errors: GlmErrors::Observed,
+    ..GAUSSIAN
+};
+
+pub(super) const GAUSSIAN: Description = Description {
     name: "gaussian",
     title: "Gaussian",
     purpose: "Real numbers: one target or several",

@@ -1,61 +1,87 @@
 //! The distribution of one target in one row: a weighted sum of the experts' distributions.
 
-use crate::family::description::{Description, Functions, Part, Support};
+use crate::family::description::{Description, Functions, Link, Part, Support};
+use crate::nodes::marginal::Marginal;
 
 /// Distributions of one family.
 #[derive(Clone)]
 pub(crate) struct MarginalMixture {
     support: Support,
-    functions: &'static Functions,
-    /// Their weights sum to one.
+    /// Ordered classes have none, and only atoms.
+    functions: Option<&'static Functions>,
+    /// The weights of the parts and of the atoms sum to one.
     pub(crate) parts: Vec<Part>,
+    /// The probability of exactly 0, 1, 2 and so on, beside the parts: of excess zeros, or of classes.
+    pub(crate) atoms: Vec<f64>,
 }
 
 impl MarginalMixture {
     /// A mixture that has no parts yet, unless the family's targets have no order.
     pub(crate) fn empty(family: &'static Description) -> Option<Self> {
-        let functions = family.functions.as_ref()?;
-        Some(Self { support: family.support, functions, parts: Vec::new() })
+        let (support, functions) = (family.support, family.functions.as_ref());
+        let is_ordered = functions.is_some() || support == Support::OrderedClasses;
+        is_ordered.then_some(Self { support, functions, parts: Vec::new(), atoms: Vec::new() })
     }
 
-    pub(crate) fn mean(&self) -> f64 {
-        self.parts.iter().map(|part| part.weight * part.marginal.mean).sum()
+    /// The sum of a function of each part, and of another of each atom's value, by their weights.
+    fn expectation(
+        &self,
+        of_part: impl Fn(&Functions, Marginal) -> f64,
+        of_atom: impl Fn(f64) -> f64,
+    ) -> f64 {
+        let of_parts = self.functions.map_or(0.0, |functions| {
+            self.parts.iter().map(|part| part.weight * of_part(functions, part.marginal)).sum()
+        });
+        of_parts
+            + self
+                .atoms
+                .iter()
+                .enumerate()
+                .map(|(k, weight)| weight * of_atom(k as f64))
+                .sum::<f64>()
     }
 
     pub(crate) fn variance(&self) -> f64 {
-        let mean = self.mean();
-        let about_mean = |part: &Part| {
-            (self.functions.variance)(part.marginal) + (part.marginal.mean - mean).powi(2)
-        };
-        self.parts.iter().map(|part| part.weight * about_mean(part)).sum()
+        let mean = self.expectation(|_, marginal| marginal.mean, |value| value);
+        self.expectation(
+            |functions, marginal| (functions.variance)(marginal) + (marginal.mean - mean).powi(2),
+            |value| (value - mean).powi(2),
+        )
     }
 
     pub(crate) fn cdf(&self, y: f64) -> f64 {
-        let terms =
-            self.parts.iter().map(|part| part.weight * (self.functions.cdf)(part.marginal, y));
-        terms.sum::<f64>().min(1.0)
+        self.expectation(
+            |functions, marginal| (functions.cdf)(marginal, y),
+            |value| f64::from(value <= y),
+        )
+        .min(1.0)
     }
 
     /// The probability of a value under `y`, and not equal to it.
     pub(crate) fn below(&self, y: f64) -> f64 {
-        self.cdf(if self.support.is_discrete() { y - 1.0 } else { y })
+        let is_atom = self.support.is_discrete() || (y == 0.0 && !self.atoms.is_empty());
+        self.cdf(if is_atom { y - 1.0 } else { y })
     }
 
     /// Replaces each of `levels` by the least value whose CDF reaches that level.
     pub(crate) fn quantiles(&self, levels: &mut [f64]) {
-        match self.functions.quantiles {
+        match self.functions.and_then(|functions| functions.quantiles) {
             Some(quantiles) => quantiles(&self.parts, levels),
             None => levels.iter_mut().for_each(|level| *level = self.invert_cdf(*level)),
         }
     }
 
-    /// Searches outwards from the heaviest part.
+    /// Tries the atoms, and then searches outwards from the heaviest part.
     fn invert_cdf(&self, level: f64) -> f64 {
-        let Some(heaviest) = self.parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight)) else {
-            return f64::NAN;
+        if let Some(atom) = (0..self.atoms.len()).find(|&k| self.cdf(k as f64) >= level) {
+            return atom as f64;
+        }
+        let heaviest = self.parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight));
+        let (Some(heaviest), Some(functions)) = (heaviest, self.functions) else {
+            return self.atoms.len().checked_sub(1).map_or(f64::NAN, |last| last as f64);
         };
         let mean = heaviest.marginal.mean;
-        let deviation = (self.functions.variance)(heaviest.marginal).sqrt();
+        let deviation = (functions.variance)(heaviest.marginal).sqrt();
         match self.support {
             Support::Real => {
                 // Heavy tails can make the variance infinite, and the target's own scale is 1.
@@ -63,10 +89,25 @@ impl MarginalMixture {
                 solve(|y| self.cdf(y) - level, mean, step, 1e-10 * step)
             }
             Support::Positive => {
-                let step = deviation / mean;
+                let step = (deviation / mean).clamp(1e-9, 4.0);
                 solve(|log| self.cdf(log.exp()) - level, mean.ln(), step, 1e-10 * step).exp()
             }
-            Support::Counts | Support::TwoClasses | Support::Classes => {
+            Support::Shares => {
+                let (mean, share) =
+                    (mean.clamp(1e-15, 1.0 - 1e-15), |odds| Link::Logit.inverse(odds));
+                let step = (deviation / (mean * (1.0 - mean))).clamp(1e-9, 4.0);
+                share(solve(
+                    |odds| self.cdf(share(odds)) - level,
+                    (mean / (1.0 - mean)).ln(),
+                    step,
+                    1e-10 * step,
+                ))
+            }
+            Support::Counts
+            | Support::Successes
+            | Support::TwoClasses
+            | Support::Classes
+            | Support::OrderedClasses => {
                 // Joining the steps of the CDF by lines gives a root whose ceiling is the answer.
                 let joined = |y: f64| {
                     let (below, above) = (self.cdf(y.floor()), self.cdf(y.floor() + 1.0));
@@ -108,7 +149,6 @@ fn solve(gap: impl Fn(f64) -> f64, start: f64, step: f64, precision: f64) -> f64
 mod tests {
     use super::*;
     use crate::Family;
-    use crate::nodes::marginal::Marginal;
 
     /// Each part is a weight, a mean and a parameter of the noise.
     fn mixture(family: Family, parts: &[[f64; 3]]) -> MarginalMixture {

@@ -3,16 +3,24 @@
 //! A family is one file that holds its [`Description`], and one entry in the list below. No other
 //! code matches on the family. `poisson.rs` is the shortest example.
 
+mod beta;
+mod binomial;
+mod censoring;
 mod classes;
 pub(crate) mod description;
 mod gamma;
 mod gaussian;
+mod location_scale;
+mod lognormal;
 pub(crate) mod marginal_mixture;
+mod negative_binomial;
 mod newton;
 mod normals;
+mod ordinal;
 mod poisson;
 mod special;
 mod student;
+mod weibull;
 
 use std::fmt;
 
@@ -24,7 +32,7 @@ macro_rules! families {
         /// The distribution of the target at each expert.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
         #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-        #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+        #[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
         #[non_exhaustive]
         pub enum Family {
             $($(#[$attribute])* $variant,)*
@@ -47,7 +55,7 @@ families! {
     /// One real target or several, with a full covariance.
     #[default]
     Gaussian => gaussian::GAUSSIAN,
-    /// The classes 0 and 1, with a logit link.
+    /// The classes 0 and 1, or successes in [trials](crate::Inputs::trials), with a logit link.
     Binomial => classes::BINOMIAL,
     /// The classes 0, 1, 2 and so on, with a softmax link.
     Multinomial => classes::MULTINOMIAL,
@@ -58,9 +66,58 @@ families! {
     /// One real target with heavy tails. Each expert has a scale, and from 0.5 to 1,000 degrees of
     /// freedom. Its "mean" is the centre of symmetry, even where the tails leave no mean.
     Student => student::STUDENT,
+    /// Positive numbers whose logarithm is Gaussian about the linear predictor, with a scale for
+    /// each expert.
+    Lognormal => lognormal::LOGNORMAL,
+    /// Lifetimes, as an accelerated failure time model. Each expert has a scale, which is the
+    /// reciprocal of the Weibull shape.
+    Weibull => weibull::WEIBULL,
+    /// Counts with a log link, and the variance mean + mean² / size. Each expert has a size.
+    NegativeBinomial => negative_binomial::NEGATIVE_BINOMIAL,
+    /// Shares between 0 and 1, with a logit link and a precision for each expert.
+    Beta => beta::BETA,
+    /// The ordered classes 0, 1, 2 and so on, with proportional odds.
+    Ordinal => ordinal::ORDINAL,
+}
+
+/// What a model asks of one target's family, beyond its usual form.
+#[derive(Clone, Copy)]
+pub(crate) struct Demands {
+    pub(crate) has_trials: bool,
+    pub(crate) is_censored: bool,
+    /// Whether the target is one of several that are independent given the expert.
+    pub(crate) is_separate: bool,
 }
 
 impl Family {
+    /// The form of the family that meets some `demands`.
+    pub(crate) fn meeting(self, demands: Demands) -> &'static Description {
+        match self {
+            Self::Gaussian if demands.is_censored || demands.is_separate => &gaussian::UNIVARIATE,
+            Self::Gamma if demands.is_censored => &gamma::CENSORED,
+            Self::Binomial if demands.has_trials => &binomial::SUCCESSES,
+            _ => self.description(),
+        }
+    }
+
+    /// Whether its targets have a density, and so can be censored.
+    #[doc(hidden)]
+    pub fn is_continuous(self) -> bool {
+        !self.description().support.is_discrete()
+    }
+
+    /// Whether its targets are counts or positive amounts, which can have excess zeros.
+    #[doc(hidden)]
+    pub fn takes_zeros(self) -> bool {
+        matches!(self.description().support, Support::Counts | Support::Positive)
+    }
+
+    /// Whether an expert has a variance that does not follow from its mean.
+    #[doc(hidden)]
+    pub fn has_noise(self) -> bool {
+        self.description().has_covariance() || !self.description().noise_parameters().is_empty()
+    }
+
     /// Its name in options and in files.
     pub fn name(self) -> &'static str {
         self.description().name

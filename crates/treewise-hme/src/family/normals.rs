@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2, TAU};
 
 use statrs::function::erf::erfc_inv;
 use treewise_linalg::dispatch;
-use treewise_linalg::internal::{Isa, STRIP_PAD, exp};
+use treewise_linalg::internal::{Isa, STRIP_PAD, exp, ln};
 
 /// A Chebyshev fit of (1 + 2x) exp(x²) erfc(x), in powers of (x − 3.75) / (x + 3.75), the highest
 /// first. The form is that of Shepherd and Laframboise (1981).
@@ -30,15 +30,31 @@ const SCALED_TAIL: [f64; 19] = [
     1.237512630837827,
 ];
 
-/// The standard normal's CDF, and its density times √2π, without branches.
+/// The standard normal's probability beyond |z|, over exp(-z² / 2).
 #[inline(always)]
-fn cdf_and_height(z: f64) -> (f64, f64) {
-    let (x, height) = (z.abs() * FRAC_1_SQRT_2, exp(-0.5 * z * z));
+fn scaled_tail(z: f64) -> f64 {
+    let x = z.abs() * FRAC_1_SQRT_2;
     let share = ((x + 3.75) * (1.0 + 2.0 * x)).recip();
     let t = (x - 3.75) * (1.0 + 2.0 * x) * share;
     let series = SCALED_TAIL[1..].iter().fold(SCALED_TAIL[0], |sum, term| sum * t + term);
-    let tail = 0.5 * height * series * (x + 3.75) * share;
+    0.5 * series * (x + 3.75) * share
+}
+
+/// The standard normal's CDF, and its density times √2π, without branches.
+#[inline(always)]
+fn cdf_and_height(z: f64) -> (f64, f64) {
+    let height = exp(-0.5 * z * z);
+    let tail = height * scaled_tail(z);
     (if z < 0.0 { tail } else { 1.0 - tail }, height)
+}
+
+/// The logarithm of the standard normal's probability above `z`, and its hazard there.
+#[inline(always)]
+pub(super) fn log_survival_and_hazard(z: f64) -> (f64, f64) {
+    let (scaled, height) = (scaled_tail(z), exp(-0.5 * z * z));
+    let (above, height, exponent) =
+        if z < 0.0 { (1.0 - height * scaled, height, 0.0) } else { (scaled, 1.0, -0.5 * z * z) };
+    (exponent + ln(above), height / (above * TAU.sqrt()))
 }
 
 /// The weights, the means and the reciprocal deviations, a register at a time.

@@ -17,7 +17,7 @@ pub(super) static POISSON: Description = Description {
     link: Link::Log,
     noise: Noise::Parameters(&[]),
     resists_outliers: false,
-    target_term: |count| ln_gamma(count + 1.0),
+    target_term: |count, _| ln_gamma(count + 1.0),
     expert: newton_expert::<Poisson>,
     functions: Some(Functions {
         variance: |marginal| marginal.mean,
@@ -33,6 +33,8 @@ pub(super) static POISSON: Description = Description {
 struct Poisson;
 
 impl Density for Poisson {
+    const NOISE: usize = 0;
+
     fn new(_: [f64; 2]) -> Self {
         Self
     }

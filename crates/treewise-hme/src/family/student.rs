@@ -7,7 +7,7 @@ use std::f64::consts::PI;
 
 use rand::RngExt;
 use statrs::function::beta::checked_beta_reg;
-use statrs::function::gamma::{digamma, ln_gamma};
+use statrs::function::gamma::ln_gamma;
 use treewise_core::internal::Rng;
 use treewise_linalg::internal::ln;
 
@@ -16,6 +16,7 @@ use crate::family::description::{
     Description, Functions, GlmErrors, Link, Noise, NoiseParameter, NoiseRole, Support, no_term,
 };
 use crate::family::newton::{Density, Derivatives, Point, newton_expert};
+use crate::family::special::polygamma;
 use crate::nodes::marginal::Marginal;
 
 /// Past the upper end the family is Gaussian for all practical purposes.
@@ -62,15 +63,6 @@ fn far_tails(freedom: f64, x: f64) -> f64 {
     (half * x.ln() + ln_gamma(half + 0.5) - ln_gamma(half + 1.0) - ln_gamma(0.5)).exp()
 }
 
-/// The second derivative of ln Γ, by its recurrence and then its asymptotic series.
-fn trigamma(x: f64) -> f64 {
-    const SHIFT: u8 = 10;
-    let near: f64 = (0..SHIFT).map(|k| (x + f64::from(k)).powi(-2)).sum();
-    let far = (x + f64::from(SHIFT)).recip();
-    let square = far * far;
-    near + far + 0.5 * square + far * square * (1.0 / 6.0 - square * (1.0 / 30.0 - square / 42.0))
-}
-
 #[derive(Clone, Copy)]
 struct Student {
     scale: f64,
@@ -93,19 +85,23 @@ impl Student {
 }
 
 impl Density for Student {
+    const NOISE: usize = 2;
+
     fn new([scale, freedom]: [f64; 2]) -> Self {
         let (half, above) = (0.5 * freedom, 0.5 * (freedom + 1.0));
         let product = (freedom + 1.0) * (freedom + 3.0);
+        let (at_half, at_above) = (polygamma(half), polygamma(above));
         Self {
             scale,
             inverse_scale: scale.recip(),
             freedom,
             log_peak: ln_gamma(above) - ln_gamma(half) - 0.5 * (freedom * PI).ln() - scale.ln(),
-            peak_score: half * (digamma(above) - digamma(half)) - 0.5,
+            peak_score: half * (at_above.digamma - at_half.digamma) - 0.5,
             information: [
                 2.0 * freedom / (freedom + 3.0),
                 -2.0 * freedom / product,
-                half * half * (trigamma(half) - trigamma(above)) - half * (freedom + 5.0) / product,
+                half * half * (at_half.trigamma - at_above.trigamma)
+                    - half * (freedom + 5.0) / product,
             ],
         }
     }
@@ -129,7 +125,13 @@ impl Density for Student {
                 self.peak_score + 0.5 * (weighted_square - self.freedom * log_ratio),
             ],
             noise_curvature: self.information,
+            cross_curvature: 0.0,
         }
+    }
+
+    fn survival(self, point: Point) -> f64 {
+        // The density is symmetric, and a lower tail keeps its digits.
+        cdf(Marginal { mean: point.target, noise: [self.scale, self.freedom] }, point.predictor)
     }
 
     fn draw(self, location: f64, rng: &mut Rng) -> f64 {

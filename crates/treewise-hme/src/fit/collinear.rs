@@ -64,12 +64,9 @@ fn residuals(task: &Task<'_>, tree: &Tree, blocks: impl Iterator<Item = usize>) 
     let (nodes, count) = (&task.nodes, task.nodes.expert.mean_count());
     let (mut all, mut means) = (vec![Vec::new(); count], vec![Strip::ZERO; count + 1]);
     for rows in blocks.map(|block| task.data.block(block)) {
-        let (first, targets) = (all[0].len(), &rows.strips[nodes.layout.expert.end..]);
+        let first = all[0].len();
         for (output, residuals) in all.iter_mut().enumerate() {
-            residuals.extend((0..rows.count).map(|i| match nodes.family.has_classes() {
-                true => f64::from(targets[0][i] == output as f64),
-                false => targets[output][i],
-            }));
+            residuals.extend((0..rows.count).map(|i| nodes.outcome(rows, output, i)));
         }
         Sweep::with(|sweep| {
             sweep.weigh_by_inputs(nodes, tree, rows);

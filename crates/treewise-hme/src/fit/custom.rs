@@ -9,6 +9,7 @@ use crate::base::covariance::Covariance;
 use crate::base::summary::Summary;
 use crate::data::error::{HmeError, require};
 use crate::data::observations::Observations;
+use crate::data::structure::Structure;
 use crate::data::warning::Warning;
 use crate::family::Family;
 use crate::nodes::custom::{Custom, CustomExpert};
@@ -32,10 +33,13 @@ impl HmeConfig {
             && self.covariance == Covariance::default()
             && self.expert_inputs.is_none()
             && self.calibration_share.is_none()
+            && self.structure == Structure::default()
+            && data.censored.is_none()
+            && self.start.is_none()
             && !self.takes_gaps;
         require(
             is_usual && data.inputs.offsets.is_none() && data.targets.columns() == 1,
-            "your own expert takes one target and all the inputs, without a family, a covariance, offsets, calibration or missing values",
+            "your own expert takes one target and all the inputs, without a family, a covariance, offsets, censoring, sharing, a start, calibration or missing values",
         )?;
         let mut config = self.clone();
         config.kinds.custom = Some(Custom(Arc::new(expert)));

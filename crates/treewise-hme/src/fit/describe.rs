@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use treewise_core::FitReport;
 use treewise_core::internal::new_report;
 
+use crate::base::probability::log_sum;
 use crate::base::summary::{NoErrors, Score, Summary};
 use crate::data::error::HmeError;
 use crate::data::warning::{Warning, note_size_limit};
@@ -18,8 +19,7 @@ use crate::search::task::Task;
 
 impl Task<'_> {
     fn assemble(&self, members: Vec<Member>, score: Score, report: FitReport<Warning>) -> Hme {
-        let summary =
-            Summary { score, effective_parameters: None, sizes: Vec::new(), optima: Vec::new() };
+        let summary = Summary::of(score);
         let (scaling, errors) = (self.scaling.clone(), Err(NoErrors::NotAsked));
         Hme {
             scaling,
@@ -52,6 +52,7 @@ impl Task<'_> {
         }
 
         let mut model = self.bare_model(&em);
+        model.summary.score = self.full_score(&em);
         model.report.starts =
             chosen.optima.iter().map(|optimum| optimum.starts).sum::<usize>().max(1);
         model.report.agreeing_starts = chosen.optima.first().map_or(1, |best| best.starts);
@@ -60,7 +61,8 @@ impl Task<'_> {
             note_size_limit(&mut model.report);
         }
         (model.summary.sizes, model.summary.optima) = (chosen.sizes, chosen.optima);
-        if !self.scaling.covariance.is_constrained() {
+        let is_sharing = !self.nodes.sharing.is_empty() && em.tree.0.len() > 1;
+        if !self.scaling.covariance.is_constrained() && !is_sharing {
             let statistics = em.statistics.of_nodes(&self.nodes, &em.tree);
             let each = em.tree.0.iter().zip(statistics).map(|(vertex, sums)| {
                 vertex.node(&self.nodes).degrees_of_freedom(sums, &vertex.prior, &vertex.parameters)
@@ -71,8 +73,26 @@ impl Task<'_> {
         if wants_errors {
             model.errors = standard_errors(self, &em);
         }
+        let warning = self.not_identified(&em, &model.report.warnings, model.why_no_errors());
+        model.report.warnings.extend(warning);
         self.run.check()?;
         Ok(model)
+    }
+
+    /// The log-likelihood of the standardised rows under an average of trees.
+    fn log_likelihood_of(&self, members: &[Member]) -> f64 {
+        let Some(subjects) = &self.data.subjects else {
+            let each = log_densities(&self.nodes, members, &self.data);
+            return self.weights.mean(each.into_iter()) * self.weights.total;
+        };
+        let of_tree = |member: &Member| {
+            self.problem().subject_posteriors(subjects, &member.tree).log_likelihoods
+        };
+        let logs: Vec<Vec<f64>> = members.iter().map(of_tree).collect();
+        let of_subject = |k: usize| {
+            log_sum(members.iter().zip(&logs).map(|(member, logs)| member.weight.ln() + logs[k]))
+        };
+        (0..subjects.totals.len()).map(of_subject).sum()
     }
 
     /// The model that averages `trees`, each with a weight.
@@ -91,12 +111,12 @@ impl Task<'_> {
         };
         let mut members: Vec<Member> = trees.into_par_iter().map(finish).collect();
         members.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        let each = log_densities(&self.nodes, &members, &self.data);
+
         let score = Score {
             experts: members.iter().map(|member| member.tree.experts().count()).sum(),
             parameters: members.iter().map(|member| member.tree.parameter_count()).sum(),
-            log_likelihood: self
-                .in_user_units(self.weights.mean(each.into_iter()) * self.weights.total),
+            log_likelihood: self.in_user_units(self.log_likelihood_of(&members)),
+            entropy: None,
             rows: self.weights.total,
         };
         if !score.log_likelihood.is_finite() {

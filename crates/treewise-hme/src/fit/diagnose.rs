@@ -18,8 +18,9 @@ const NOTABLE_ABSENCE: f64 = 3.0;
 
 /// The family of two classes or of counts, if a single real target looks like either.
 pub(super) fn suited_family(scaling: &Scaling, data: &Observations<'_>) -> Option<Family> {
-    let is_real =
-        scaling.family.description().support == Support::Real && scaling.kinds.custom.is_none();
+    let is_real = scaling.description(0).support == Support::Real
+        && scaling.kinds.custom.is_none()
+        && !scaling.structure.is_censored;
     let values = || {
         (0..data.rows()).filter(|&row| data.weight(row) > 0.0).map(|row| data.targets.get(row, 0))
     };
@@ -121,7 +122,12 @@ impl Task<'_> {
             };
             Some((0..classes).map(missed).collect::<Vec<f64>>())
         };
-        let columns = if classes > 0 { inputs.len() - 1 } else { 0 };
+        // Ordered classes share their slopes, so one class's absence frees none.
+        let columns = if classes > 0 && self.nodes.classes != Some(Support::OrderedClasses) {
+            inputs.len() - 1
+        } else {
+            0
+        };
         let mut missed = vec![0.0; classes];
         for more in map_indices(columns, 1, |j| absences(1 + j)).into_iter().flatten() {
             add_scaled(&mut missed, 1.0, &more);
@@ -135,7 +141,7 @@ impl Task<'_> {
     /// ridge, are certain of some row.
     fn separated(&self, em: &Em<'_>) -> Vec<usize> {
         let (statistics, tree) = (em.statistics.of_nodes(&self.nodes, &em.tree), &em.tree);
-        let members = self.nodes.family.has_classes().then(|| em.problem.members(tree, 0.5));
+        let members = self.nodes.classes.is_some().then(|| em.problem.members(tree, 0.5));
         let is_separated = |&at: &usize| match (&tree.0[at], &members) {
             (expert, Some(members)) if expert.is_expert() => {
                 let each = em.problem.log_densities(&Tree(vec![expert.clone()]));

@@ -1,10 +1,13 @@
 //! From observations to a fitted mixture of experts.
 
+use std::collections::BTreeSet;
+
 use rand::seq::SliceRandom;
 use treewise_core::internal::Run;
 
+use crate::base::subjects::numbered;
 use crate::data::error::{HmeError, require};
-use crate::data::observations::{Expected, Observations};
+use crate::data::observations::Observations;
 use crate::data::scaling::{ColumnOptions, Measured, Scaling};
 use crate::data::warning::Warning;
 use crate::data::wild::kept_rows;
@@ -27,10 +30,24 @@ impl HmeConfig {
         if let Some(share) = self.calibration_share {
             return self.fit_calibrated(data, share);
         }
-        if self.size == Size::Automatic && self.kinds.is_plain() {
-            return self.with_task(data, |task| self.fit_average(task));
+        if self.is_average() {
+            return self.with_task(data, None, |task| self.fit_average(task));
         }
-        self.with_one_tree(data, None, |task, chosen| task.model(chosen, self.wants_errors()))
+        self.fit_one_tree(data, None)
+    }
+
+    /// Fits one tree, to independent rows or to sequences of these `lengths`.
+    pub(super) fn fit_one_tree(
+        &self,
+        data: Observations<'_>,
+        lengths: Option<&[usize]>,
+    ) -> Result<Hme, HmeError> {
+        let sequences = lengths.map(|lengths| Sequences::new(lengths, data.rows())).transpose()?;
+        let mut model = self.with_one_tree(data, sequences, |task, chosen| {
+            task.model(chosen, self.wants_errors())
+        })?;
+        model.summary.tests = self.size_tests(data, lengths)?;
+        Ok(model)
     }
 
     fn fit_average(&self, task: &mut Task<'_>) -> Result<Hme, HmeError> {
@@ -45,8 +62,7 @@ impl HmeConfig {
 
     /// These settings, except that a tree is grown where trees would be averaged.
     pub(crate) fn of_one_tree(&self) -> Self {
-        let is_average = self.size == Size::Automatic && self.kinds.is_plain();
-        self.clone().size(if is_average { Size::Grown } else { self.size.clone() })
+        self.clone().size(if self.is_average() { Size::Grown } else { self.size.clone() })
     }
 
     /// Hands the one tree that the settings choose to `job`.
@@ -56,30 +72,37 @@ impl HmeConfig {
         sequences: Option<Sequences>,
         job: impl FnOnce(&Task<'_>, Chosen<'_>) -> Result<T, HmeError> + Send,
     ) -> Result<T, HmeError> {
-        self.with_task(data, |task| {
-            task.sequences = sequences;
-            with_chosen(task, self, |chosen| job(task, chosen))
-        })
+        self.with_task(data, sequences, |task| self.with_tree(task, |chosen| job(task, chosen)))
+    }
+
+    /// Checks and measures `data`. A fit from a given model keeps that model's units.
+    pub(super) fn measure(&self, data: &Observations<'_>) -> Result<Measured, HmeError> {
+        let options = ColumnOptions {
+            family: self.family,
+            covariance: self.covariance,
+            gate_inputs: self.gate_inputs.as_deref(),
+            expert_inputs: self.expert_inputs.as_deref(),
+            kinds: self.kinds.clone(),
+            structure: self.structure.clone(),
+            takes_gaps: self.takes_gaps,
+            is_unshrunk: self.ridge == Some(0.0),
+        };
+        let Some(start) = &self.start else { return Scaling::measure(data, options) };
+        let scaling = start.scaling_for(&options, data)?;
+        let left_out = scaling.wild_rows(data).filter(|_| !options.is_unshrunk);
+        Ok(Measured { scaling, left_out, far_rows: Vec::new() })
     }
 
     fn with_task<T: Send>(
         &self,
         data: Observations<'_>,
+        sequences: Option<Sequences>,
         job: impl FnOnce(&mut Task<'_>) -> Result<T, HmeError> + Send,
     ) -> Result<T, HmeError> {
         self.check()?;
         Run::start(&self.effort.control, |run| {
             let is_unshrunk = self.ridge == Some(0.0);
-            let options = ColumnOptions {
-                family: self.family,
-                covariance: self.covariance,
-                gate_inputs: self.gate_inputs.as_deref(),
-                expert_inputs: self.expert_inputs.as_deref(),
-                kinds: self.kinds.clone(),
-                takes_gaps: self.takes_gaps,
-                is_unshrunk,
-            };
-            let Measured { scaling, left_out, .. } = Scaling::measure(&data, options)?;
+            let Measured { scaling, left_out, .. } = self.measure(&data)?;
             let data = kept_rows(data, left_out.as_ref());
             if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
                 return Err(HmeError::ConstantTarget { target });
@@ -90,11 +113,17 @@ impl HmeConfig {
                     data.check_experts(shape.expert_count())?;
                 }
             }
-            let (input_mixture, input_failure) =
-                fit_input_mixture(run, &self.effort, &scaling, &data)?;
+            let kept = self.start.as_ref().and_then(|start| start.input_mixture.clone());
+            let (input_mixture, input_failure) = match kept.filter(|_| self.takes_gaps) {
+                Some(mixture) => (Some(mixture), None),
+                None => fit_input_mixture(run, &self.effort, &scaling, &data)?,
+            };
             let mut task =
                 Task::new(run, &self.effort, scaling, input_mixture, &data, is_unshrunk)?;
-            task.input_failure = input_failure;
+            (task.input_failure, task.criterion) = (input_failure, Some(self.criterion));
+            if let Some(sequences) = sequences {
+                task.set_sequences(sequences, &data);
+            }
             task.notes.extend(
                 left_out
                     .iter()
@@ -109,11 +138,23 @@ impl HmeConfig {
 
     fn fit_calibrated(&self, data: Observations<'_>, share: f64) -> Result<Hme, HmeError> {
         self.check()?;
-        data.check(Expected::before_fit(&data, self.family, self.takes_gaps))?;
-        let mut rows: Vec<usize> = (0..data.rows()).filter(|&row| data.weight(row) > 0.0).collect();
+        let structure = self.structure.check_rows(self.family, &data, self.takes_gaps)?;
+        require(
+            (0..data.targets.columns())
+                .all(|j| !structure.description(self.family, j).support.has_classes()),
+            "classes have no intervals to calibrate",
+        )?;
+        // A subject's first row stands for all of its rows.
+        let first_of = match data.inputs.subjects.map(|labels| numbered(labels.iter().copied())) {
+            Some((owners, firsts)) => owners.iter().map(|&owner| firsts[owner]).collect(),
+            None => Vec::from_iter(0..data.rows()),
+        };
+        let counted = || (0..data.rows()).filter(|&row| data.weight(row) > 0.0);
+        let mut rows = Vec::from_iter(BTreeSet::from_iter(counted().map(|row| first_of[row])));
         let mut rng = Run::start(&self.effort.control, |run| Ok::<_, HmeError>(run.rng(u64::MAX)))?;
         let count = (share * rows.len() as f64).ceil() as usize;
-        let held_out = &*rows.partial_shuffle(&mut rng, count).0;
+        let chosen = BTreeSet::from_iter(rows.partial_shuffle(&mut rng, count).0.iter().copied());
+        let held_out = &Vec::from_iter(counted().filter(|&row| chosen.contains(&first_of[row])));
         let mut weights: Vec<f64> = (0..data.rows()).map(|row| data.given_weight(row)).collect();
         held_out.iter().for_each(|&row| weights[row] = 0.0);
         let model = Self { calibration_share: None, ..self.clone() }.fit(data.weights(&weights))?;
@@ -122,23 +163,21 @@ impl HmeConfig {
 
     /// Fits a [`MarkovTree`] to sequences of these `lengths`, which lie end to end. With no size
     /// given, it is one gate whose experts are counted by description length.
+    ///
+    /// A sequence counts as many times as the weight of its heaviest row. A lighter row's density is
+    /// raised to the power of its share of that weight.
     pub fn fit_markov(
         &self,
         data: Observations<'_>,
         lengths: &[usize],
     ) -> Result<MarkovTree, HmeError> {
         require(
-            !data.has_weights() && self.calibration_share.is_none(),
-            "a Markov tree's rows depend on each other, so it takes no row weights and calibrates no intervals",
+            self.calibration_share.is_none(),
+            "a Markov tree's rows depend on each other, so it calibrates no intervals",
         )?;
         let mut config = self.clone().missing_values(true);
         config.kinds.is_markov = true;
-        let sequences = Sequences::new(lengths, data.rows())?;
-        config
-            .with_one_tree(data, Some(sequences), |task, chosen| {
-                task.model(chosen, self.wants_errors())
-            })
-            .map(MarkovTree)
+        config.fit_one_tree(data, Some(lengths)).map(MarkovTree)
     }
 }
 
@@ -151,7 +190,7 @@ pub fn epochs(
     steps: usize,
     mut visit: impl FnMut(f64, &dyn Fn() -> Hme) + Send,
 ) -> Result<(), HmeError> {
-    config.with_task(data, |task| {
+    config.with_task(data, None, |task| {
         Em::resume(task.problem(), first_start(task, config, shape)?).run_while(
             Limits { iterations: steps, tolerance: 0.0 },
             |em| {

@@ -29,7 +29,7 @@ pub(super) fn fit_input_mixture(
     scaling: &Scaling,
     data: &Observations<'_>,
 ) -> Result<(Option<InputMixture>, Option<Stop>), HmeError> {
-    if !scaling.takes_gaps || scaling.kinds.is_markov {
+    if !scaling.takes_gaps {
         return Ok((None, None));
     }
     let has_gaps = !scaling.incomplete_rows(data.inputs, 0..data.rows()).0.is_empty();

@@ -16,6 +16,7 @@ use crate::engine::tree::{Tree, Vertex};
 use crate::nodes::traits::Prior;
 use crate::predict::mixture::Mixture;
 use crate::search::effort::{Effort, effort_methods};
+use crate::search::given::GivenTree;
 use crate::search::k_means::centres;
 use crate::search::select::{Chosen, best_start, least_description};
 use crate::search::shrinkage::gate_prior;
@@ -43,6 +44,7 @@ pub struct MixtureConfig {
     components: Option<RangeInclusive<usize>>,
     covariance: Covariance,
     shrinkage: Option<f64>,
+    pub(super) start: Option<Arc<GivenTree>>,
     pub(crate) takes_gaps: bool,
     pub(crate) effort: Effort,
 }
@@ -79,7 +81,31 @@ impl MixtureConfig {
         Self { takes_gaps, ..self }
     }
 
+    /// Begins EM at `mixture`, whose size, units and form of covariance the fit keeps. An on-line fit
+    /// remembers the mixture's rows.
+    #[must_use]
+    pub fn start(self, mixture: &Mixture) -> Self {
+        Self { start: Some(mixture.0.given()), ..self }
+    }
+
     effort_methods!();
+
+    /// Checks and measures `data`.
+    pub(super) fn measure(&self, data: &Observations<'_>) -> Result<Measured, HmeError> {
+        let options = ColumnOptions {
+            covariance: self.covariance,
+            takes_gaps: self.takes_gaps,
+            ..ColumnOptions::default()
+        };
+        match &self.start {
+            Some(start) => Ok(Measured {
+                scaling: start.scaling_for(&options, data)?,
+                left_out: None,
+                far_rows: Vec::new(),
+            }),
+            None => Scaling::measure(data, options),
+        }
+    }
 
     /// Fits the mixture. Rows of `x` are samples.
     pub fn fit(&self, x: Samples<'_>) -> Result<Mixture, HmeError> {
@@ -97,6 +123,13 @@ impl MixtureConfig {
 
     pub(super) fn check(&self) -> Result<(), HmeError> {
         self.effort.check(self.shrinkage)?;
+        if let Some(count) = self.start.as_ref().map(|start| start.trees[0].experts().count()) {
+            require(
+                self.components.as_ref().is_none_or(|range| *range == (count..=count))
+                    && self.effort.starts.is_none_or(|starts| starts == 1),
+                "a given start is the only one, and sets the number of Gaussians; give that number, or none",
+            )?;
+        }
         if let Some(range) = &self.components {
             require(
                 !range.is_empty() && *range.start() > 0,
@@ -115,15 +148,12 @@ impl MixtureConfig {
     ) -> Result<T, HmeError> {
         self.check()?;
         Run::start(&self.effort.control, |run| {
-            let options = ColumnOptions {
-                covariance: self.covariance,
-                takes_gaps: self.takes_gaps,
-                ..ColumnOptions::default()
-            };
-            let Measured { scaling, far_rows, .. } = Scaling::measure(&data, options)?;
+            let Measured { scaling, far_rows, .. } = self.measure(&data)?;
             let task =
                 Task::new(run, &self.effort, scaling, None, &data, self.shrinkage == Some(0.0))?;
-            let (counts, patience) = match &self.components {
+            let given = self.start.as_ref().map(|start| start.trees[0].experts().count());
+            let components = given.map(|count| count..=count).or(self.components.clone());
+            let (counts, patience) = match &components {
                 Some(range) => (range.clone(), usize::MAX),
                 None => (1..=MOST_CHOSEN.min(task.rows() / 2).max(1), 3),
             };
@@ -133,10 +163,7 @@ impl MixtureConfig {
                 counts.map(|count| self.fit_count(&task, &far_rows, count)),
                 patience,
             )?;
-            job(
-                &task,
-                if self.components.is_some() { chosen } else { chosen.limited_to(MOST_CHOSEN) },
-            )
+            job(&task, if components.is_some() { chosen } else { chosen.limited_to(MOST_CHOSEN) })
         })
     }
 
@@ -146,12 +173,22 @@ impl MixtureConfig {
         far_rows: &[usize],
         count: usize,
     ) -> Result<Chosen<'a>, HmeError> {
-        let (starts, nodes, problem) = (task.starts(count), &task.nodes, task.problem());
+        let (starts, nodes, problem) = (
+            if self.start.is_some() { 1 } else { task.starts(count) },
+            &task.nodes,
+            task.problem(),
+        );
         let rows = if count > 1 { self.shrinkage.unwrap_or(1.0) } else { 0.0 };
         let prior_at =
             |centre: Vec<f64>| Arc::new(Prior { centre, ridge: vec![0.0], spread: rows });
         // Round components at the centres, and then a step of EM to give them their shapes.
         let start = |start: usize| {
+            if let Some(given) = &self.start {
+                let mut tree = given.trees[0].clone();
+                tree.0[0].prior = gate_prior(&[1e-3 * rows], count);
+                let weights = problem.pass(&tree).weights(nodes, &tree);
+                return (tree, weights);
+            }
             let (means, variance) = centres(task, far_rows, count, &mut task.run.rng(start as u64));
             let deviations =
                 if self.covariance == Covariance::Spherical { 1 } else { means[0].len() };

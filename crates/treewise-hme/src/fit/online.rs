@@ -3,13 +3,15 @@
 
 use std::marker::PhantomData;
 
-use treewise_core::internal::{Run, new_report};
+use treewise_core::internal::{Run, new_report, random_stream};
 use treewise_core::{Control, Samples, Stop};
+use treewise_linalg::Matrix;
 use treewise_linalg::internal::STRIP;
 
 use crate::base::summary::NoErrors;
 use crate::data::error::{HmeError, require};
-use crate::data::observations::{Expected, Inputs, Observations};
+use crate::data::observations::{Inputs, Observations};
+use crate::data::structure::Structure;
 use crate::data::warning::Warning;
 use crate::data::wild::{LeftOut, kept_rows};
 use crate::engine::em::maximised;
@@ -38,6 +40,14 @@ const MOST_BATCH: usize = 64 * STRIP;
 const DRIFT: f64 = 0.3;
 /// The draws for a row that lacks inputs.
 const DRAWS: usize = 16;
+
+/// The seed of the rows that stand in for those of a given model.
+const STAND_IN_SEED: u64 = 0;
+
+/// The memory after so many `rows`, unless it is `fixed`.
+fn memory_after(rows: f64, fixed: Option<f64>) -> f64 {
+    fixed.unwrap_or((MEMORY_SHARE * rows).max(LEAST_MEMORY))
+}
 
 /// The log-likelihood of some standardised rows, and their weight.
 #[derive(Clone, Copy, Debug, Default)]
@@ -68,7 +78,7 @@ impl Total {
 
 #[derive(Clone, Debug)]
 enum Starter {
-    Experts(HmeConfig),
+    Experts(Box<HmeConfig>),
     Mixture(MixtureConfig),
 }
 
@@ -80,7 +90,8 @@ struct Waiting {
     inputs: Vec<f64>,
     targets: Vec<f64>,
     weights: Vec<f64>,
-    offsets: Option<Vec<f64>>,
+    /// Any offsets, trials and censoring flags.
+    extras: [Option<Vec<f64>>; 3],
 }
 
 #[derive(Clone, Debug)]
@@ -95,6 +106,8 @@ struct State {
     learned: Total,
     remembered: Total,
     reviewed: Total,
+    /// The rows of the model that the fit began at.
+    earlier_rows: f64,
     steps: usize,
     /// The rows that were given, and the first and the number of those left out as wild.
     seen: usize,
@@ -139,7 +152,7 @@ impl HmeConfig {
     pub fn online(&self) -> Online<Hme> {
         let mut config = self.of_one_tree();
         config.effort.max_iterations.get_or_insert(START_STEPS);
-        Online::new(Starter::Experts(config))
+        Online::new(Starter::Experts(config.into()))
     }
 }
 
@@ -162,23 +175,71 @@ impl Starter {
     }
 
     fn check(&self, data: Observations<'_>) -> Result<(), HmeError> {
-        let (family, takes_gaps) = match self {
+        let (structure, family, takes_gaps) = match self {
             Self::Experts(config) => {
-                config.check_for_parts()?;
+                config.check_for_parts(&data)?;
                 require(
                     !config.prune,
                     "on-line EM keeps the tree that it starts with, and cannot prune it",
                 )?;
                 config.check()?;
                 require(!config.kinds.has_network(), "on-line EM takes no networks")?;
-                (config.family, config.takes_gaps)
+                (&config.structure, config.family, config.takes_gaps)
             }
             Self::Mixture(config) => {
                 config.check()?;
-                (Family::Gaussian, config.takes_gaps)
+                (&Structure::default(), Family::Gaussian, config.takes_gaps)
             }
         };
-        data.check(Expected::before_fit(&data, family, takes_gaps))
+        structure.check_rows(family, &data, takes_gaps).map(drop)
+    }
+
+    /// The state that a given model would have reached, if the fit has one. Its rows are gone, so
+    /// rows that are drawn from it stand in for them. `data` is the first batch.
+    fn resume(
+        &self,
+        data: Observations<'_>,
+        memory: Option<f64>,
+    ) -> Result<Option<State>, HmeError> {
+        let mut unmoved = self.clone();
+        let (given, scaling, effort) = match &mut unmoved {
+            Self::Experts(config) if config.start.is_some() => {
+                (config.start.clone(), config.measure(&data)?.scaling, &mut config.effort)
+            }
+            Self::Mixture(config) if config.start.is_some() => {
+                (config.start.clone(), config.measure(&data)?.scaling, &mut config.effort)
+            }
+            _ => return Ok(None),
+        };
+        let Some(given) = given else { return Ok(None) };
+        // Half of one iteration is none, so the statistics are those at the given tree.
+        (effort.max_iterations, effort.is_start) = (Some(1), true);
+        let (mut rng, rows) = (random_stream(STAND_IN_SEED, 0), LEAST_START_ROWS);
+        let cycled = |values: &[f64]| Vec::from_iter(values.iter().copied().cycle().take(rows));
+        let x = match &given.input_mixture {
+            Some(mixture) => mixture.sample(&scaling, rows, &mut rng),
+            None => Matrix::from_fn(rows, scaling.inputs.len(), |i, j| {
+                data.inputs.x.get(i % data.rows(), j)
+            }),
+        };
+        let (offsets, trials) = (data.inputs.offsets.map(cycled), data.inputs.trials.map(cycled));
+        let inputs =
+            Inputs { offsets: offsets.as_deref(), trials: trials.as_deref(), ..x.samples().into() };
+        let y =
+            Hme::unfitted(scaling, given.trees[0].clone()).predict(inputs)?.sample(STAND_IN_SEED);
+        let remembered = given.rows.min(memory_after(given.rows, memory));
+        let (weights, flags) = (vec![remembered / rows as f64; rows], vec![0.0; rows]);
+        let stand_ins = Observations::new(inputs, y.samples()).weights(&weights);
+        let mut state =
+            unmoved.start(data.censored.map_or(stand_ins, |_| stand_ins.censored(&flags)))?;
+        state.first.report.warnings.clear();
+        Ok(Some(State {
+            earlier_rows: given.rows,
+            learned: Total::default(),
+            seen: 0,
+            wild_count: 0,
+            ..state
+        }))
     }
 
     fn start(&self, data: Observations<'_>) -> Result<State, HmeError> {
@@ -204,6 +265,7 @@ impl Starter {
                 learned,
                 remembered: learned,
                 reviewed: Total::default(),
+                earlier_rows: 0.0,
                 steps: 0,
                 seen: data.rows(),
                 first_wild,
@@ -220,21 +282,25 @@ impl Starter {
 
 impl Waiting {
     fn push(&mut self, data: Observations<'_>, rows: usize) -> Result<(), HmeError> {
-        let (x, y, offsets) = (data.inputs.x, data.targets, data.inputs.offsets);
+        let (x, y) = (data.inputs.x, data.targets);
+        let extras = [data.inputs.offsets, data.inputs.trials, data.censored];
         if self.weights.is_empty() {
             (self.input_width, self.target_width) = (x.columns(), y.columns());
-            self.offsets = offsets.map(|_| Vec::new());
+            self.extras = extras.map(|values| values.map(|_| Vec::new()));
         }
         require(
             (self.input_width, self.target_width) == (x.columns(), y.columns())
-                && self.offsets.is_some() == offsets.is_some(),
-            "each batch must have the columns and any offsets of the first",
+                && self.extras.each_ref().map(Option::is_some)
+                    == extras.map(|values| values.is_some()),
+            "each batch must have the columns and any offsets, trials or censoring flags of the first",
         )?;
         for row in 0..rows {
             self.inputs.extend((0..x.columns()).map(|j| x.get(row, j)));
             self.targets.extend((0..y.columns()).map(|j| y.get(row, j)));
             self.weights.push(data.given_weight(row));
-            self.offsets.iter_mut().for_each(|offsets| offsets.push(data.inputs.offset(row)));
+        }
+        for (kept, values) in self.extras.iter_mut().flatten().zip(extras.into_iter().flatten()) {
+            kept.extend_from_slice(&values[..rows]);
         }
         Ok(())
     }
@@ -242,14 +308,16 @@ impl Waiting {
     fn all(&self) -> Result<Observations<'_>, HmeError> {
         let x = Samples::row_major(&self.inputs, self.weights.len(), self.input_width)?;
         let y = Samples::row_major(&self.targets, self.weights.len(), self.target_width)?;
-        Ok(Observations::new(Inputs { x, offsets: self.offsets.as_deref() }, y)
-            .weights(&self.weights))
+        let [offsets, trials, censored] = self.extras.each_ref().map(Option::as_deref);
+        let data =
+            Observations::new(Inputs { offsets, trials, ..x.into() }, y).weights(&self.weights);
+        Ok(censored.map_or(data, |flags| data.censored(flags)))
     }
 }
 
 impl State {
     fn memory(&self, fixed: Option<f64>) -> f64 {
-        fixed.unwrap_or((MEMORY_SHARE * self.learned.rows).max(LEAST_MEMORY))
+        memory_after(self.earlier_rows + self.learned.rows, fixed)
     }
 
     fn wild_rows(&self, data: &Observations<'_>) -> Option<LeftOut> {
@@ -326,6 +394,7 @@ impl State {
         (model.summary.score.log_likelihood, model.summary.score.rows) = (total, rows);
         (model.summary.effective_parameters, model.errors) = (None, Err(NoErrors::NotConverged));
         (model.summary.sizes, model.summary.optima) = (Vec::new(), Vec::new());
+        model.summary.score.entropy = None;
         model.report =
             new_report(Stop::EndOfData, self.first.report.iterations + self.steps, vec![total]);
         let is_lasting = |warning: &&Warning| {
@@ -335,6 +404,7 @@ impl State {
                     | Warning::ReducedRank { .. }
                     | Warning::SmallWeights
                     | Warning::SizeLimit
+                    | Warning::NotIdentified { .. }
                     | Warning::WildInput { .. }
                     | Warning::OtherFamily { .. }
                     | Warning::HiddenDifference { .. }
@@ -371,6 +441,9 @@ impl<M> Online<M> {
         let mut first = 0;
         if self.state.is_none() {
             self.starter.check(data)?;
+            self.state = self.starter.resume(data, self.memory)?;
+        }
+        if self.state.is_none() {
             if self.waiting.weights.len() + data.rows() < LEAST_START_ROWS {
                 return self.waiting.push(data, data.rows());
             }

@@ -76,7 +76,7 @@ impl Hme {
     pub fn sums(&self, data: Observations<'_>) -> Result<Sums, HmeError> {
         let (scaling, tree) = (&self.scaling, &self.members[0].tree);
         require(
-            self.trees() == 1 && !scaling.kinds.is_markov,
+            self.trees() == 1 && !scaling.kinds.is_markov && !scaling.structure.has_subjects,
             "only one tree of independent rows has sums; use the model that the fit gave",
         )?;
         self.check(data)?;
@@ -188,6 +188,8 @@ fn continued<E: From<HmeError> + Send>(
     model.report.trace.iter_mut().for_each(|value| *value += reported - maximised_total);
     (model.summary.score.log_likelihood, model.summary.score.rows) = (reported, weight);
     model.report.warnings = task.warnings(&last);
+    let warning = task.not_identified(&last, &[], None);
+    model.report.warnings.extend(warning);
     // The passes take every row, whatever the fit of the sample left out.
     model.report.warnings.retain(|warning| !matches!(warning, Warning::WildRows { .. }));
     if chosen.is_at_size_limit {
@@ -226,7 +228,7 @@ impl HmeConfig {
         sample: Observations<'_>,
         pass: impl FnMut(&Hme) -> Result<Sums, E> + Send,
     ) -> Result<Hme, E> {
-        self.check_for_parts()?;
+        self.check_for_parts(&sample)?;
         let mut config = self.of_one_tree();
         config.effort.is_start = true;
         config.with_one_tree(sample, None, |task, chosen| Ok(continued(task, chosen, pass)))?

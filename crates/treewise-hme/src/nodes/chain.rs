@@ -1,15 +1,18 @@
 //! A gate whose decision depends on its last one (Jordan 1994, section 7).
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rand::RngExt;
 use treewise_core::internal::Rng;
-use treewise_linalg::internal::Strip;
+use treewise_linalg::Matrix;
+use treewise_linalg::internal::{Strip, add_scaled};
 
 use crate::base::blocks::Rows;
 use crate::nodes::logit::softmax;
 use crate::nodes::proportions::Proportions;
 use crate::nodes::scratch::Scratch;
+use crate::nodes::stationary::{Counts, Stationary};
 use crate::nodes::traits::{Node, Prior};
 
 /// The sequences that the prior adds to the start of each child, under any ridge.
@@ -23,11 +26,43 @@ pub(crate) struct Chain {
     step: Box<dyn Node>,
     first: Proportions,
     children: usize,
+    /// Whether the first step has the stationary distribution, and so no parameters of its own.
+    is_stationary: bool,
 }
 
 impl Chain {
-    pub(crate) fn new(step: Box<dyn Node>, children: usize) -> Self {
-        Self { step, first: Proportions(children), children }
+    pub(crate) fn new(step: Box<dyn Node>, children: usize, is_stationary: bool) -> Self {
+        Self { step, first: Proportions(children), children, is_stationary }
+    }
+
+    /// The `parameters`, followed by those of the first step where they follow from the others.
+    fn completed<'a>(&self, parameters: &'a [f64]) -> Cow<'a, [f64]> {
+        if !self.is_stationary {
+            return parameters.into();
+        }
+        let shares = Stationary::new(parameters, self.children).distribution;
+        parameters
+            .iter()
+            .copied()
+            .chain(shares[1..].iter().map(|share| (share / shares[0]).ln()))
+            .collect()
+    }
+
+    /// The counts of a stationary chain, whose gates are all [`Proportions`].
+    fn counts(&self, statistics: &[f64], prior: &Prior) -> Counts {
+        let count =
+            |previous: usize, child: usize| statistics[2 + previous * (1 + self.children) + child];
+        Counts {
+            steps: Matrix::from_fn(self.children, self.children, |j, k| {
+                count(j, k) + prior.ridge[0]
+            }),
+            firsts: (0..self.children).map(|k| count(self.children, k)).collect(),
+        }
+    }
+
+    /// The number of parameters that the first step has to itself.
+    pub(crate) fn start_parameter_count(&self) -> usize {
+        if self.is_stationary { 0 } else { self.first.parameter_count() }
     }
 
     /// Each gate, with the places of its parameters and of its statistics.
@@ -39,7 +74,8 @@ impl Chain {
         })
     }
 
-    /// Calls `visit` with each gate, its prior and the places of its parameters and statistics.
+    /// Calls `visit` with each gate that has parameters, its prior, and the places of its parameters
+    /// and statistics.
     fn with_priors(
         &self,
         prior: &Prior,
@@ -47,7 +83,9 @@ impl Chain {
     ) {
         let count = if prior.ridge[0] > 0.0 { START_COUNT } else { 0.0 };
         let first = Prior { ridge: vec![count], ..Prior::default() };
-        for (j, (gate, span, sums)) in self.gates().enumerate() {
+        for (j, (gate, span, sums)) in
+            self.gates().enumerate().take(self.children + usize::from(!self.is_stationary))
+        {
             visit(gate, if j < self.children { prior } else { &first }, span, sums);
         }
     }
@@ -59,14 +97,16 @@ impl Chain {
 
     /// The parameters of the gate that follows decision `previous`. One past the last child stands
     /// for the first step.
-    pub(crate) fn parameters_after<'a>(&self, previous: usize, all: &'a [f64]) -> &'a [f64] {
-        self.gates().nth(previous).map_or(&[], |(_, span, _)| &all[span])
+    pub(crate) fn parameters_after(&self, previous: usize, all: &[f64]) -> Vec<f64> {
+        self.gates()
+            .nth(previous)
+            .map_or(Vec::new(), |(_, span, _)| self.completed(all)[span].into())
     }
 }
 
 impl Node for Chain {
     fn parameter_count(&self) -> usize {
-        self.children * self.step.parameter_count() + self.first.parameter_count()
+        self.children * self.step.parameter_count() + self.start_parameter_count()
     }
 
     fn statistic_count(&self) -> usize {
@@ -80,6 +120,7 @@ impl Node for Chain {
     /// Leaves each gate's probabilities where `accumulate` expects its priors. The probabilities of
     /// the first step are in row 0 alone.
     fn evaluate(&self, parameters: &[f64], rows: Rows<'_>, memo: &mut [Strip]) {
+        let parameters = self.completed(parameters);
         let parts = self.gates().zip(memo.chunks_exact_mut(self.memo_stride()));
         for (j, ((gate, span, _), memo)) in parts.enumerate() {
             let rows = if j < self.children { rows } else { Rows { count: 1, ..rows } };
@@ -104,6 +145,7 @@ impl Node for Chain {
         scratch: &mut Scratch,
         statistics: &mut [f64],
     ) {
+        let parameters = self.completed(parameters);
         let parts = self.gates().zip(memo.chunks_exact(self.memo_stride()));
         for (j, ((gate, span, sums), memo)) in parts.enumerate() {
             let rows = if j < self.children { rows } else { Rows { count: 1, ..rows } };
@@ -113,6 +155,10 @@ impl Node for Chain {
     }
 
     fn update(&self, statistics: &[f64], prior: &Prior, parameters: &mut [f64]) {
+        if self.is_stationary {
+            let chain = Stationary::new(parameters, self.children);
+            return parameters.copy_from_slice(&chain.maximised(&self.counts(statistics, prior)));
+        }
         self.with_priors(prior, |gate, prior, span, sums| {
             gate.update(&statistics[sums], prior, &mut parameters[span]);
         });
@@ -131,6 +177,14 @@ impl Node for Chain {
         self.with_priors(prior, |gate, prior, span, sums| {
             all.extend(gate.gradient(&statistics[sums], prior, &parameters[span]));
         });
+        if self.is_stationary {
+            let firsts = self.counts(statistics, prior).firsts;
+            add_scaled(
+                &mut all,
+                1.0,
+                &Stationary::new(parameters, self.children).gradient(&firsts),
+            );
+        }
         all
     }
 
@@ -167,7 +221,10 @@ impl Node for Chain {
 
     fn reordered(&self, parameters: &[f64], order: &[usize]) -> Vec<f64> {
         let after = |previous| self.parameters_after(previous, parameters);
-        let steps = order.iter().flat_map(|&previous| self.step.reordered(after(previous), order));
-        steps.chain(self.first.reordered(after(self.children), order)).collect()
+        let steps = order.iter().flat_map(|&previous| self.step.reordered(&after(previous), order));
+        steps
+            .chain(self.first.reordered(&after(self.children), order))
+            .take(parameters.len())
+            .collect()
     }
 }

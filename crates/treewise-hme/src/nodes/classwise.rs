@@ -27,7 +27,7 @@ pub(crate) struct Classwise {
 
 impl Classwise {
     pub(crate) fn new(columns: Range<usize>, classes: usize) -> Self {
-        Self { classifier: Classifier::new(columns, classes) }
+        Self { classifier: Classifier::new(columns.clone(), columns.end, classes) }
     }
 
     fn width(&self) -> usize {

@@ -176,7 +176,7 @@ impl Expert for Adapter {
         });
     }
 
-    fn draw(&self, _: &[f64], _: &mut [f64], _: &mut Rng) {
+    fn draw(&self, _: &[f64], _: &mut [f64], _: f64, _: &mut Rng) {
         unreachable!("a tree of a user's expert offers no draws")
     }
 }

@@ -18,7 +18,7 @@ use crate::nodes::linear::{Linear, trace_of_ratio};
 use crate::nodes::marginal::Marginal;
 use crate::nodes::scratch::Scratch;
 use crate::nodes::spread::Spread;
-use crate::nodes::traits::{Expert, Node, Prior};
+use crate::nodes::traits::{Expert, Node, Prior, Update, pool_updated};
 
 /// An expert whose statistics are the lower triangle of the Gram matrix of its inputs and targets.
 pub(crate) struct Gaussian {
@@ -122,6 +122,12 @@ impl Gaussian {
         gram
     }
 
+    fn update_spread(&self, statistics: &[f64], prior: &Prior, parameters: &mut [f64]) {
+        let (weight, mut scatter) = self.scatter(statistics, prior, parameters);
+        scatter.as_mut_slice().iter_mut().for_each(|entry| *entry /= weight);
+        self.spread.fit(scatter, &mut parameters[self.linear.size()..]);
+    }
+
     fn add_along(&self, axis: &[f64], factor: f64, row: &[f64], out: &mut [f64]) {
         for (out, share) in out.chunks_exact_mut(self.width()).zip(axis) {
             add_scaled(out, factor * share, row);
@@ -200,9 +206,7 @@ impl Node for Gaussian {
             self.add_along(axis, 1.0, &step, &mut change);
         });
         add_scaled(parameters, 1.0, &change);
-        let (weight, mut scatter) = self.scatter(statistics, prior, parameters);
-        scatter.as_mut_slice().iter_mut().for_each(|entry| *entry /= weight);
-        self.spread.fit(scatter, &mut parameters[self.linear.size()..]);
+        self.update_spread(statistics, prior, parameters);
     }
 
     fn log_prior(&self, prior: &Prior, parameters: &[f64]) -> f64 {
@@ -266,7 +270,20 @@ impl Expert for Gaussian {
         Marginal::new(mean, &[self.covariance(parameters)[(target, target)].sqrt()])
     }
 
-    fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng) {
+    fn noise_places(&self) -> Vec<usize> {
+        (self.linear.size()..self.parameter_count()).collect()
+    }
+
+    fn update_noise(&self, experts: &mut [Update<'_>], is_shared: bool) {
+        for expert in experts.iter_mut().filter(|expert| expert.statistics[0] >= 1e-12) {
+            self.update_spread(expert.statistics, expert.prior, expert.parameters);
+        }
+        if is_shared {
+            pool_updated(self, experts);
+        }
+    }
+
+    fn draw(&self, parameters: &[f64], values: &mut [f64], _: f64, rng: &mut Rng) {
         let (spread, mut residuals) = (&parameters[self.linear.size()..], Vec::new());
         for (a, value) in values.iter_mut().enumerate() {
             let slopes = self.spread.regression(spread, a);

@@ -14,7 +14,8 @@ use crate::base::covariance::Covariance;
 use crate::nodes::gaussian::Gaussian;
 use crate::nodes::marginal::Marginal;
 use crate::nodes::scratch::Scratch;
-use crate::nodes::traits::{Expert, Node, Prior, expert_methods_of};
+use crate::nodes::traits::{Expert, Node, Prior, Update, expert_methods_of};
+use crate::nodes::zero_inflated::ZeroGate;
 
 /// The least deviation of a standardised input. An indicator would otherwise give a spike.
 const FLOOR: f64 = 0.05;
@@ -107,6 +108,20 @@ impl Node for Generative {
         self.expert.apply_floor(expert)
     }
 
+    /// It covers only the expert's parameters.
+    fn gradient(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> Vec<f64> {
+        self.expert.gradient(
+            &statistics[..self.expert.statistic_count()],
+            prior,
+            self.split(parameters).0,
+        )
+    }
+
+    fn curvature(&self, statistics: &[f64], parameters: &[f64]) -> Option<Matrix> {
+        self.expert
+            .curvature(&statistics[..self.expert.statistic_count()], self.split(parameters).0)
+    }
+
     fn promised_gain(&self, statistics: &[f64], prior: &Prior, parameters: &[f64]) -> f64 {
         let sums = &statistics[..self.expert.statistic_count()];
         self.expert.promised_gain(sums, prior, self.split(parameters).0)
@@ -124,6 +139,21 @@ impl Node for Generative {
 
 impl Expert for Generative {
     expert_methods_of!(expert);
+
+    fn update_noise(&self, experts: &mut [Update<'_>], is_shared: bool) {
+        let mut inner = Vec::new();
+        for Update { statistics, prior, parameters } in experts {
+            let (parameters, density) = parameters.split_at_mut(self.expert.parameter_count());
+            let (statistics, more) = statistics.split_at(self.expert.statistic_count());
+            self.density.update(more, &self.prior, density);
+            inner.push(Update { statistics, prior, parameters });
+        }
+        self.expert.update_noise(&mut inner, is_shared);
+    }
+
+    fn zero_gate(&self) -> Option<&ZeroGate> {
+        self.expert.zero_gate()
+    }
 
     fn means(&self, parameters: &[f64], rows: Rows<'_>, out: &mut [Strip]) {
         self.expert.means(self.split(parameters).0, rows, out);

@@ -39,6 +39,8 @@ pub(crate) struct Kinds {
     pub(crate) experts: Experts,
     /// Whether each gate's decision depends on its last one.
     pub(crate) is_markov: bool,
+    /// Whether each chain starts in its stationary distribution.
+    pub(crate) is_stationary: bool,
     pub(crate) custom: Option<Custom>,
 }
 

@@ -35,11 +35,17 @@ impl Linear {
         }
     }
 
-    /// Writes the mean under a log link, and then its logarithm.
-    pub(crate) fn predict_logged(&self, parameters: &[f64], rows: Rows<'_>, out: &mut [Strip]) {
+    /// Writes the mean under a log link, and then its logarithm. The offsets are in column `offset`.
+    pub(crate) fn predict_logged(
+        &self,
+        parameters: &[f64],
+        rows: Rows<'_>,
+        offset: usize,
+        out: &mut [Strip],
+    ) {
         let [mean, log_mean, ..] = out else { unreachable!("the caller gives two strips") };
         self.predict(parameters, rows, std::slice::from_mut(log_mean));
-        let offset = &rows.strips[self.columns.end + 1];
+        let offset = &rows.strips[offset];
         for_rows!(i in rows => {
             log_mean[i] += offset[i];
             mean[i] = exp(log_mean[i]);

@@ -120,16 +120,17 @@ impl Node for Gate {
 /// The binomial and multinomial expert. Its target is the number of the class.
 pub(crate) struct Classifier {
     pub(crate) linear: Linear,
+    target: usize,
 }
 
 impl Classifier {
-    pub(crate) fn new(columns: Range<usize>, classes: usize) -> Self {
-        Self { linear: Linear { columns, outputs: classes - 1 } }
+    pub(crate) fn new(columns: Range<usize>, target: usize, classes: usize) -> Self {
+        Self { linear: Linear { columns, outputs: classes - 1 }, target }
     }
 
     fn scores(&self, parameters: &[f64], rows: Rows<'_>, out: &mut [Strip]) {
         scores(&self.linear, parameters, rows, out);
-        let (offset, second) = (&rows.strips[self.linear.columns.end + 1], &mut out[1]);
+        let (offset, second) = (&rows.strips[self.target + 1], &mut out[1]);
         for_rows!(i in rows => second[i] += offset[i]);
     }
 
@@ -141,7 +142,7 @@ impl Classifier {
         scratch: &mut Scratch,
         statistics: &mut [f64],
     ) {
-        let target = &rows.strips[self.linear.columns.end];
+        let target = &rows.strips[self.target];
         for a in 0..self.linear.outputs {
             let (p, class, out) = (&probabilities[a + 1], (a + 1) as f64, &mut scratch.weights);
             for_rows!(i in rows => out[i] = weights[i] * (f64::from(target[i] == class) - p[i]));
@@ -159,8 +160,7 @@ impl Node for Classifier {
 
     fn evaluate(&self, parameters: &[f64], rows: Rows<'_>, memo: &mut [Strip]) {
         let [log_chance, log_total, rest @ ..] = memo else { unreachable!("the memo is as asked") };
-        let (scores, target) =
-            (&mut rest[..self.mean_count()], &rows.strips[self.linear.columns.end]);
+        let (scores, target) = (&mut rest[..self.mean_count()], &rows.strips[self.target]);
         self.scores(parameters, rows, scores);
         log_chance[..rows.length()].fill(0.0);
         for (class, score) in scores.iter().enumerate().skip(1) {
@@ -197,7 +197,7 @@ impl Expert for Classifier {
     /// Even odds at the mean offset.
     fn first(&self, data: &Blocks, weights: &Weights) -> Vec<f64> {
         let mut parameters = vec![0.0; self.parameter_count()];
-        parameters[0] -= weights.mean(data.column(self.linear.columns.end + 1));
+        parameters[0] -= weights.mean(data.column(self.target + 1));
         parameters
     }
 
@@ -207,7 +207,7 @@ impl Expert for Classifier {
         softmax(rows, scores, &mut spare[0]);
     }
 
-    fn draw(&self, _: &[f64], values: &mut [f64], rng: &mut Rng) {
+    fn draw(&self, _: &[f64], values: &mut [f64], _: f64, rng: &mut Rng) {
         values[0] = choose(values.iter().copied(), rng.random()) as f64;
     }
 }

@@ -6,7 +6,7 @@ pub(crate) const MOST_NOISE_PARAMETERS: usize = 2;
 /// One member of a family of distributions, in standardised units.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Marginal {
-    /// The inverse link of the linear predictor.
+    /// The mean, or the centre of a symmetric distribution.
     pub(crate) mean: f64,
     /// The family's other parameters, such as a deviation or a shape, in the family's order.
     pub(crate) noise: [f64; MOST_NOISE_PARAMETERS],

@@ -1,6 +1,8 @@
 //! The models at the nodes of a tree: gates, experts, and their wrappers. Nodes see standardised
 //! columns only.
 
+pub(crate) mod bordered;
+pub(crate) mod categories;
 pub(crate) mod chain;
 pub(crate) mod classwise;
 pub(crate) mod custom;
@@ -15,5 +17,8 @@ pub(crate) mod network;
 pub(crate) mod partial_targets;
 pub(crate) mod proportions;
 pub(crate) mod scratch;
+pub(crate) mod separate;
 pub(crate) mod spread;
+pub(crate) mod stationary;
 pub(crate) mod traits;
+pub(crate) mod zero_inflated;

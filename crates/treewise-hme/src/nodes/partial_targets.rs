@@ -11,7 +11,7 @@ use crate::base::blocks::Rows;
 use crate::base::missing_pattern::{MissingPattern, Precision};
 use crate::nodes::marginal::Marginal;
 use crate::nodes::scratch::Scratch;
-use crate::nodes::traits::{Expert, Node, Prior, expert_methods_of};
+use crate::nodes::traits::{Expert, Node, Prior, Update, expert_methods_of};
 
 /// A wrapper whose memo is the log density, and then the completed columns.
 pub(crate) struct PartialTargets {
@@ -126,6 +126,10 @@ impl Node for PartialTargets {
 
 impl Expert for PartialTargets {
     expert_methods_of!(expert);
+
+    fn update_noise(&self, experts: &mut [Update<'_>], is_shared: bool) {
+        self.expert.update_noise(experts, is_shared);
+    }
 
     fn means(&self, parameters: &[f64], rows: Rows<'_>, out: &mut [Strip]) {
         self.expert.means(parameters, rows, out);

@@ -3,19 +3,12 @@
 use treewise_linalg::internal::{Strip, add_weighted_sums};
 
 use crate::base::blocks::Rows;
-use crate::base::probability::log_sum;
+use crate::base::probability::logarithms;
 use crate::nodes::scratch::Scratch;
 use crate::nodes::traits::{Node, Prior};
 
 /// A gate of this many children. Its prior adds the intercept's ridge to each child's count.
 pub(crate) struct Proportions(pub(crate) usize);
-
-/// The log probability of each child.
-fn logarithms(parameters: &[f64]) -> impl Iterator<Item = f64> {
-    let scores = std::iter::once(0.0).chain(parameters.iter().copied());
-    let log_total = log_sum(scores.clone());
-    scores.map(move |score| score - log_total)
-}
 
 impl Node for Proportions {
     fn parameter_count(&self) -> usize {

@@ -16,6 +16,8 @@ pub(crate) struct Scratch {
     pub(crate) weights: Strip,
     /// Free for a node that makes columns of its own.
     pub(crate) columns: Vec<Strip>,
+    /// Free for an expert's weighted derivatives.
+    pub(crate) derivatives: Box<[Strip; 8]>,
     picked_weights: Strip,
     scaled: [Strip; 3],
     picked: Picked,
@@ -26,6 +28,7 @@ impl Default for Scratch {
         Self {
             weights: Strip::ZERO,
             columns: Vec::new(),
+            derivatives: Box::new([Strip::ZERO; 8]),
             picked_weights: Strip::ZERO,
             scaled: [Strip::ZERO; 3],
             picked: Picked::default(),

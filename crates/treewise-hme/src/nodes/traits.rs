@@ -7,16 +7,35 @@ use treewise_linalg::internal::Strip;
 use crate::base::blocks::{Blocks, Rows, Weights};
 use crate::nodes::marginal::Marginal;
 use crate::nodes::scratch::Scratch;
+use crate::nodes::zero_inflated::ZeroGate;
 
 /// What a node's parameters are shrunk towards, and how hard.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Prior {
     /// The most probable parameters.
     pub(crate) centre: Vec<f64>,
-    /// The precision of the intercept and of each slope.
+    /// The precision of the intercept and of each slope, and then those of any gate of zeros.
     pub(crate) ridge: Vec<f64>,
     /// The rows that the centre's variance or shape is worth.
     pub(crate) spread: f64,
+}
+
+/// The precision that one row of a prior gives the logarithm of a shape.
+pub(crate) const SHAPE_PRECISION: f64 = 0.25;
+
+/// One expert in an M-step that takes all the experts together.
+pub(crate) struct Update<'a> {
+    pub(crate) statistics: &'a [f64],
+    pub(crate) prior: &'a Prior,
+    pub(crate) parameters: &'a mut [f64],
+}
+
+/// Pools the spreads that `experts` have just been given, which is exact where those were.
+pub(crate) fn pool_updated(kind: &dyn Expert, experts: &mut [Update<'_>]) {
+    let weighted = experts
+        .iter_mut()
+        .map(|expert| (&mut *expert.parameters, expert.statistics[0] + expert.prior.spread));
+    kind.pool(&mut weighted.collect::<Vec<_>>());
 }
 
 /// A gate or an expert.
@@ -90,6 +109,11 @@ pub(crate) trait Node: Send + Sync {
         reordered_rows(parameters, order)
     }
 
+    /// The directions in which the parameters have run to a boundary, such as a probability of zero.
+    fn boundaries(&self, _statistics: &[f64], _parameters: &[f64]) -> Vec<Vec<f64>> {
+        Vec::new()
+    }
+
     /// Holds variances to their floor. Returns whether one is there.
     fn apply_floor(&self, _parameters: &mut [f64]) -> bool {
         false
@@ -125,8 +149,27 @@ pub(crate) trait Expert: Node {
         Marginal::new(mean, &[])
     }
 
-    /// Replaces one row's means by a draw of its targets.
-    fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng);
+    /// Replaces one row's first means by a draw of its targets, in any `trials`.
+    fn draw(&self, parameters: &[f64], values: &mut [f64], trials: f64, rng: &mut Rng);
+
+    /// The parameters that make the variance, given the mean.
+    fn noise_places(&self) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// The M-step of all the parameters but the coefficients. If the noise `is_shared`, the experts
+    /// come with the same values in [`Self::noise_places`], and leave so.
+    fn update_noise(&self, _experts: &mut [Update<'_>], _is_shared: bool) {}
+
+    /// The cuts between the ordered classes of a target, on the scale of its linear predictor.
+    fn cuts(&self, _parameters: &[f64], _target: usize) -> Vec<f64> {
+        Vec::new()
+    }
+
+    /// The gate that sends rows to the expert that always gives zero.
+    fn zero_gate(&self) -> Option<&ZeroGate> {
+        None
+    }
 
     /// The typical size of the noise, on the scale of the coefficients.
     fn noise(&self, _parameters: &[f64]) -> f64 {
@@ -178,8 +221,16 @@ macro_rules! expert_methods_of {
             self.$inner.marginal(parameters, target, mean)
         }
 
-        fn draw(&self, parameters: &[f64], values: &mut [f64], rng: &mut Rng) {
-            self.$inner.draw(parameters, values, rng);
+        fn draw(&self, parameters: &[f64], values: &mut [f64], trials: f64, rng: &mut Rng) {
+            self.$inner.draw(parameters, values, trials, rng);
+        }
+
+        fn noise_places(&self) -> Vec<usize> {
+            self.$inner.noise_places()
+        }
+
+        fn cuts(&self, parameters: &[f64], target: usize) -> Vec<f64> {
+            self.$inner.cuts(parameters, target)
         }
 
         fn noise(&self, parameters: &[f64]) -> f64 {

@@ -1,6 +1,7 @@
 //! A tree's parameters in the user's units.
 
 use crate::base::axis::Axis;
+use crate::base::probability::logarithms;
 use crate::base::summary::NoErrors;
 use crate::base::term::Term;
 use crate::data::scaling::Scaling;
@@ -8,6 +9,7 @@ use crate::engine::node_set::Nodes;
 use crate::engine::tree::Vertex;
 use crate::family::description::NoiseRole;
 use crate::nodes::kinds::Gates;
+use crate::nodes::traits::Expert;
 use crate::predict::model::Hme;
 
 /// One estimate.
@@ -16,6 +18,8 @@ use crate::predict::model::Hme;
 pub struct Coefficient {
     /// Its node, as a place in [`Hme::nodes`].
     pub node: usize,
+    /// At an expert, the target that it belongs to.
+    pub target: usize,
     /// The target that it predicts, the class whose log odds against class 0 it adds to, or at a
     /// gate the child whose log odds against the first child it adds to. All count from 0.
     pub output: usize,
@@ -29,92 +33,168 @@ pub struct Coefficient {
     pub standard_error: Option<f64>,
 }
 
-/// The estimates of one node, without its number or their errors. A network has none.
-pub(crate) fn estimates(scaling: &Scaling, nodes: &Nodes, vertex: &Vertex) -> Vec<Coefficient> {
-    let (children, kinds) = (vertex.children.len(), &scaling.kinds);
-    let after = |previous: Option<usize>| {
-        let parameters = previous.map_or(&vertex.parameters[..], |j| {
-            nodes.chain(children).parameters_after(j, &vertex.parameters)
-        });
-        let each = linear_estimates(scaling, nodes, vertex.is_expert(), parameters).into_iter();
-        each.map(move |(output, term, estimate)| Coefficient {
+/// The estimates of one node, as they are found.
+struct Estimates<'a> {
+    scaling: &'a Scaling,
+    all: Vec<Coefficient>,
+    /// What the next estimates get in the fields of these names.
+    target: usize,
+    previous: Option<usize>,
+}
+
+impl Estimates<'_> {
+    fn push(&mut self, output: usize, term: Term, estimate: f64) {
+        let Self { target, previous, .. } = *self;
+        self.all.push(Coefficient {
             node: 0,
+            target,
             output,
             previous,
             term,
             estimate,
             standard_error: None,
-        })
-    };
-    match children {
-        0 if !nodes.is_linear => Vec::new(),
-        2.. if kinds.gate_units().is_some() => Vec::new(),
-        2.. if kinds.is_markov => (0..children).map(Some).flat_map(after).collect(),
-        _ => after(None).collect(),
+        });
+    }
+
+    /// The intercept and the slopes of a `row` of coefficients, for a predictor in units of `axis`.
+    fn restored(&self, row: &[f64], inputs: &[usize], axis: Axis) -> (f64, Vec<(usize, f64)>) {
+        let axes = &self.scaling.inputs;
+        let slopes: Vec<_> = inputs
+            .iter()
+            .zip(&row[1..])
+            .map(|(&j, b)| (j, b * axis.scale / axes[j].scale))
+            .collect();
+        let shift: f64 = slopes.iter().map(|&(j, slope)| slope * axes[j].centre).sum();
+        (axis.restore(row[0]) - shift, slopes)
+    }
+
+    fn push_row(&mut self, output: usize, row: &[f64], inputs: &[usize], axis: Axis) {
+        let (intercept, slopes) = self.restored(row, inputs, axis);
+        self.push(output, Term::Intercept, intercept);
+        slopes.into_iter().for_each(|(j, slope)| self.push(output, Term::Input(j), slope));
+    }
+
+    /// Classes and children are measured against the first.
+    fn push_log_odds(&mut self, rows: &[f64], inputs: &[usize]) {
+        for (k, row) in rows.chunks_exact(1 + inputs.len()).enumerate() {
+            self.push_row(k + 1, row, inputs, Axis::PLAIN);
+        }
+    }
+
+    /// Adds the coefficients of the present target, which begin `rows`. Returns the later ones.
+    fn push_target<'r>(
+        &mut self,
+        expert: &dyn Expert,
+        parameters: &[f64],
+        rows: &'r [f64],
+    ) -> &'r [f64] {
+        let (scaling, target) = (self.scaling, self.target);
+        let (family, inputs, cuts) =
+            (scaling.description(target), &scaling.expert_inputs, expert.cuts(parameters, target));
+        let outputs = if cuts.is_empty() { scaling.classes_of(target).max(2) - 1 } else { 1 };
+        let (rows, later) = rows.split_at(outputs * (1 + inputs.len()));
+        if !cuts.is_empty() {
+            let (intercept, slopes) = self.restored(rows, inputs, Axis::PLAIN);
+            cuts.iter()
+                .enumerate()
+                .for_each(|(class, cut)| self.push(class, Term::Threshold, cut - intercept));
+            slopes.into_iter().for_each(|(j, slope)| self.push(0, Term::Input(j), slope));
+        } else if scaling.is_item(target) {
+            logarithms(rows)
+                .enumerate()
+                .for_each(|(class, log)| self.push(class, Term::Probability, log.exp()));
+        } else if family.support.has_classes() {
+            self.push_log_odds(rows, inputs);
+        } else {
+            self.push_row(target, rows, inputs, family.link.axis(scaling.targets[target]));
+        }
+        for (k, parameter) in family.noise_parameters().iter().enumerate() {
+            let unit = match parameter.role {
+                NoiseRole::Scale => family.link.axis(scaling.targets[target]).scale,
+                NoiseRole::Shape { .. } => 1.0,
+            };
+            self.push(
+                target,
+                parameter.term,
+                unit * expert.marginal(parameters, target, 0.0).noise[k],
+            );
+        }
+        later
+    }
+
+    fn push_expert(&mut self, expert: &dyn Expert, parameters: &[f64]) {
+        let (scaling, mut rows) = (self.scaling, parameters);
+        for target in 0..scaling.modelled().len() {
+            self.target = target;
+            rows = self.push_target(expert, parameters, rows);
+        }
+        if let Some(covariance) = expert.noise_covariance(parameters) {
+            let deviation = |a: usize| covariance[(a, a)].sqrt();
+            for a in 0..covariance.rows() {
+                self.target = a;
+                self.push(a, Term::Deviation, deviation(a) * scaling.targets[a].scale);
+                (0..a).for_each(|b| {
+                    self.push(
+                        a,
+                        Term::Correlation(b),
+                        covariance[(a, b)] / deviation(a) / deviation(b),
+                    )
+                });
+            }
+        }
+        self.target = 0;
+        if let Some(gate) = expert.zero_gate() {
+            let (intercept, slopes) =
+                self.restored(&parameters[gate.places.clone()], &scaling.gate_inputs, Axis::PLAIN);
+            self.push(0, Term::ZeroIntercept, intercept);
+            slopes.into_iter().for_each(|(j, slope)| self.push(0, Term::ZeroInput(j), slope));
+        }
+        if let Some((means, covariance)) = expert.input_density(parameters) {
+            for (k, &j) in scaling.gate_inputs.iter().enumerate() {
+                self.push(0, Term::InputMean(j), scaling.inputs[j].restore(means[k]));
+                self.push(
+                    0,
+                    Term::InputDeviation(j),
+                    scaling.inputs[j].scale * covariance[(k, k)].sqrt(),
+                );
+            }
+        }
     }
 }
 
-/// The output, the term and the value of each.
-fn linear_estimates(
-    scaling: &Scaling,
-    nodes: &Nodes,
-    is_expert: bool,
-    parameters: &[f64],
-) -> Vec<(usize, Term, f64)> {
-    let inputs = match scaling.kinds.gates {
-        _ if is_expert => &scaling.expert_inputs[..],
-        Gates::Bayes => &[],
-        _ => &scaling.gate_inputs,
-    };
-    let size = if is_expert { nodes.coefficient_count() } else { parameters.len() };
-    let (family, mut all) = (scaling.family.description(), Vec::new());
-    for (k, row) in parameters[..size].chunks_exact(1 + inputs.len()).enumerate() {
-        let (output, axis) = match is_expert && !scaling.family.has_classes() {
-            true => (k, family.link.axis(scaling.targets[k])),
-            // Classes and children are measured against the first.
-            false => (k + 1, Axis::PLAIN),
-        };
-        let slopes = inputs
-            .iter()
-            .zip(&row[1..])
-            .map(|(&j, b)| (j, b * axis.scale / scaling.inputs[j].scale));
-        let shift: f64 = slopes.clone().map(|(j, slope)| slope * scaling.inputs[j].centre).sum();
-        all.push((output, Term::Intercept, axis.restore(row[0]) - shift));
-        all.extend(slopes.map(|(j, slope)| (output, Term::Input(j), slope)));
+/// The estimates of one node, without its number or their errors. A network has none.
+pub(crate) fn estimates(scaling: &Scaling, nodes: &Nodes, vertex: &Vertex) -> Vec<Coefficient> {
+    let (children, kinds) = (vertex.children.len(), &scaling.kinds);
+    let mut found = Estimates { scaling, all: Vec::new(), target: 0, previous: None };
+    let inputs = if kinds.gates == Gates::Bayes { &[] } else { &scaling.gate_inputs[..] };
+    match children {
+        0 if nodes.is_linear => found.push_expert(&*nodes.expert, &vertex.parameters),
+        0 => {}
+        _ if kinds.gate_units().is_some() => {}
+        _ if kinds.is_markov => (0..children).for_each(|previous| {
+            found.previous = Some(previous);
+            found.push_log_odds(
+                &nodes.chain(children).parameters_after(previous, &vertex.parameters),
+                inputs,
+            );
+        }),
+        _ => found.push_log_odds(&vertex.parameters, inputs),
     }
-    for (k, parameter) in family.noise_parameters().iter().enumerate().filter(|_| is_expert) {
-        let unit = match parameter.role {
-            NoiseRole::Scale => family.link.axis(scaling.targets[0]).scale,
-            NoiseRole::Shape { .. } => 1.0,
-        };
-        all.push((0, parameter.term, unit * nodes.expert.marginal(parameters, 0, 0.0).noise[k]));
+    found.all
+}
+
+/// How many of a node's first parameters bear linearly on its [`estimates`].
+pub(crate) fn linear_parameter_count(scaling: &Scaling, nodes: &Nodes, vertex: &Vertex) -> usize {
+    match vertex.is_expert() {
+        true if (0..scaling.targets.len()).any(|j| scaling.is_item(j)) => 0,
+        true => nodes.coefficient_count(),
+        false => vertex.parameters.len(),
     }
-    if is_expert && let Some(covariance) = nodes.expert.noise_covariance(parameters) {
-        let deviation = |a: usize| covariance[(a, a)].sqrt();
-        for a in 0..covariance.rows() {
-            all.push((a, Term::Deviation, deviation(a) * scaling.targets[a].scale));
-            all.extend((0..a).map(|b| {
-                (a, Term::Correlation(b), covariance[(a, b)] / deviation(a) / deviation(b))
-            }));
-        }
-    }
-    if let Some((means, covariance)) =
-        is_expert.then(|| nodes.expert.input_density(parameters)).flatten()
-    {
-        for (k, &j) in scaling.gate_inputs.iter().enumerate() {
-            all.push((0, Term::InputMean(j), scaling.inputs[j].restore(means[k])));
-            all.push((
-                0,
-                Term::InputDeviation(j),
-                scaling.inputs[j].scale * covariance[(k, k)].sqrt(),
-            ));
-        }
-    }
-    all
 }
 
 impl Hme {
-    /// Every node's estimates, in the user's units. Constant inputs and networks have none.
+    /// Every node's estimates, in the user's units. Constant inputs and networks have none. Each
+    /// expert lists the estimates that it shares with the others.
     ///
     /// Standard errors come from the curvature of the whole mixture's log-likelihood, plus the log
     /// prior's under a ridge. The errors take the tree's shape as given.

@@ -27,8 +27,12 @@ impl Hme {
         rows: &[usize],
     ) -> Result<Self, HmeError> {
         self.check(data)?;
+        require(
+            data.censored.is_none(),
+            "intervals are calibrated on observed targets, so on no censored rows",
+        )?;
         let tails =
-            self.predict(data.inputs)?.map_marginals(1, |row, target, axis, mixture, out| {
+            self.predict_in_turn(data)?.map_marginals(1, |row, target, axis, mixture, out| {
                 let y = axis.standardise(data.targets.get(row, target));
 
                 out[0] = mixture.cdf(y).min(1.0 - mixture.below(y)).clamp(0.0, 0.5);

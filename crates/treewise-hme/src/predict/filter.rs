@@ -2,12 +2,15 @@
 
 use std::fmt;
 
+use rand::RngExt;
+use treewise_core::internal::Rng;
 use treewise_linalg::Matrix;
 
 use crate::base::blocks::Weights;
+use crate::base::probability::choose;
 use crate::data::error::HmeError;
 use crate::data::observations::{Inputs, Observations, Query};
-use crate::data::plan::Plan;
+
 use crate::engine::node_set::Nodes;
 use crate::engine::problem::Problem;
 use crate::engine::tree::Tree;
@@ -124,7 +127,8 @@ impl<'a> Filter<'a> {
     }
 
     /// Filters rows from the present belief, and returns the belief after them.
-    fn run(&self, Query { inputs, targets }: Query<'_>, starts: &[bool]) -> (Filtered, Vec<f64>) {
+    fn run(&self, query: Query<'_>, starts: &[bool]) -> (Filtered, Vec<f64>) {
+        let Query { inputs, targets, .. } = query;
         let (scaling, tree, rows) = (&self.model.scaling, self.tree(), inputs.x.rows());
         let priors = Matrix::zeros(rows, tree.0.len());
         let mut out = Filtered { posteriors: priors.clone(), priors, log_density: Vec::new() };
@@ -135,8 +139,8 @@ impl<'a> Filter<'a> {
                 .filter(move |&j| targets.is_some_and(|y| !y.get(row, j).is_nan()))
         };
         for first in (0..rows).step_by(PIECE) {
-            let plan = Plan::plain(first..rows.min(first + PIECE));
-            let data = scaling.blocks(Query { inputs, targets }, &plan);
+            let piece = first..rows.min(first + PIECE);
+            let data = scaling.sequence_blocks(self.model.input_mixture.as_ref(), query, piece);
             let weights =
                 Weights::from_fn(data.rows(), |i| f64::from(known(first + i).next().is_some()));
             let (problem, lattice) = (Problem::new(&self.nodes, &data, &weights), &self.lattice);
@@ -176,6 +180,26 @@ impl<'a> Filter<'a> {
         let (filtered, belief) = self.run(data.into(), &self.starts(data.rows()));
         (self.belief, self.is_new) = (belief, false);
         Ok(filtered)
+    }
+
+    /// For so many paths, each gate's last choice. The paths are spread evenly over the belief.
+    pub(super) fn last_choices(&self, paths: usize, rng: &mut Rng) -> Vec<Vec<usize>> {
+        let (tree, lattice) = (self.tree(), &self.lattice);
+        let of_path = |path: usize| {
+            let mut choices = vec![0; tree.0.len()];
+            let state = choose(self.belief.iter().copied(), (path as f64 + 0.5) / paths as f64);
+            for chain in &lattice.chains {
+                choices[chain.gate] = match lattice.states() {
+                    0 => choose(
+                        self.belief[tree.0[chain.gate].children.clone()].iter().copied(),
+                        rng.random(),
+                    ),
+                    _ => state / chain.stride % chain.size,
+                };
+            }
+            choices
+        };
+        (0..paths).map(of_path).collect()
     }
 
     /// Makes the next row the first of a new sequence.

@@ -9,7 +9,7 @@ use crate::engine::em::Em;
 use crate::engine::tree::Tree;
 use crate::family::description::GlmErrors;
 use crate::nodes::kinds::Gates;
-use crate::predict::coefficients::estimates;
+use crate::predict::coefficients::{estimates, linear_parameter_count};
 use crate::search::task::Task;
 
 const STEP: f64 = 1e-5;
@@ -32,15 +32,9 @@ pub(crate) fn standard_errors(task: &Task<'_>, em: &Em<'_>) -> Result<Vec<f64>, 
         () if !em.collapsed().is_empty() => return Err(NoErrors::AtFloor),
         () => {}
     }
-    let mut information = observed_information(task, em);
-    let mut end = 0;
-    for vertex in em.tree.0.iter().filter(|_| kinds.is_markov) {
-        // A first row's probabilities often end at 0 or 1, where they bear on nothing else.
-        end += vertex.parameters.len();
-        for k in end + 1 - vertex.children.len().max(1)..end {
-            information[(k, k)] += f64::from(information[(k, k)] < 1e-4);
-        }
-    }
+    let numbers = task.nodes.sharing.numbers(&em.tree);
+    let mut information = observed_information(task, em, &numbers);
+    hold_boundaries(task, em, &numbers, &mut information);
     if em.tree.0.len() == 1 && task.is_unshrunk && task.data.is_complete() {
         apply_glm_convention(task, em, &mut information);
     }
@@ -62,7 +56,9 @@ pub(crate) fn standard_errors(task: &Task<'_>, em: &Em<'_>) -> Result<Vec<f64>, 
                 .map(|coefficient| coefficient.estimate)
         };
         // Estimates are linear in the coefficients, where a long step loses the fewest chains.
-        let linear = if vertex.is_expert() { task.nodes.coefficient_count() } else { size };
+        let linear = linear_parameter_count(&task.scaling, &task.nodes, vertex);
+        let numbers = &numbers[first..first + size];
+        let covariance = Matrix::from_fn(size, size, |a, b| covariance[(numbers[a], numbers[b])]);
         let slopes = |k: usize| {
             let step = if k < linear { 1.0 } else { STEP };
             values(k, step).zip(values(k, -step)).map(move |(a, b)| (a - b) / (2.0 * step))
@@ -70,13 +66,36 @@ pub(crate) fn standard_errors(task: &Task<'_>, em: &Em<'_>) -> Result<Vec<f64>, 
         let jacobian: Vec<Vec<f64>> = (0..size).map(|k| slopes(k).collect()).collect();
         for estimate in 0..jacobian[0].len() {
             let row: Vec<f64> = jacobian.iter().map(|slopes| slopes[estimate]).collect();
-            let term =
-                |k: usize| row[k] * dot(&covariance.row(first + k)[first..first + size], &row);
-            errors.push((0..size).map(term).sum::<f64>().sqrt());
+            let term = |k: usize| row[k] * dot(covariance.row(k), &row);
+            errors.push((0..size).map(term).sum::<f64>().abs().sqrt());
         }
         first += size;
     }
     if errors.iter().all(|error| error.is_finite()) { Ok(errors) } else { Err(NoErrors::Singular) }
+}
+
+/// Gives some curvature to the probabilities that have ended at 0 or 1, where they bear on nothing
+/// else. Those of a chain's first row often do, and so do those of a latent class's items.
+fn hold_boundaries(task: &Task<'_>, em: &Em<'_>, numbers: &[usize], information: &mut Matrix) {
+    let (nodes, mut rest) = (&task.nodes, numbers);
+    for (vertex, sums) in em.tree.0.iter().zip(em.statistics.of_nodes(nodes, &em.tree)) {
+        let numbers;
+        (numbers, rest) = rest.split_at(vertex.parameters.len());
+        if task.scaling.kinds.is_markov && !vertex.is_expert() {
+            let count = nodes.chain(vertex.children.len()).start_parameter_count();
+            for &k in &numbers[numbers.len() - count..] {
+                information[(k, k)] += f64::from(information[(k, k)] < 1e-4);
+            }
+        }
+        for direction in vertex.node(nodes).boundaries(sums, &vertex.parameters) {
+            for (&a, along) in numbers.iter().zip(&direction) {
+                numbers
+                    .iter()
+                    .zip(&direction)
+                    .for_each(|(&b, other)| information[(a, b)] += along * other);
+            }
+        }
+    }
 }
 
 /// By Fisher's identity, EM's statistics give the exact gradient of the objective.
@@ -86,9 +105,10 @@ pub(crate) fn gradient(em: &Em<'_>, tree: &Tree) -> Vec<f64> {
     each.flat_map(|(v, sums)| v.node(nodes).gradient(sums, &v.prior, &v.parameters)).collect()
 }
 
-/// Minus the Hessian of the objective, by central differences of its gradient.
-fn observed_information(task: &Task<'_>, em: &Em<'_>) -> Matrix {
-    let size = em.tree.parameter_count();
+/// Minus the Hessian of the objective, by central differences of its gradient. `numbers` gives each
+/// parameter's place among those that are free.
+fn observed_information(task: &Task<'_>, em: &Em<'_>, numbers: &[usize]) -> Matrix {
+    let size = numbers.iter().max().map_or(0, |last| last + 1);
     let noise = em.tree.experts().map(|at| task.nodes.expert.noise(&em.tree.0[at].parameters));
     let step = STEP * noise.fold(1.0, f64::min);
     let rows = map_indices(size, 1, |k| {
@@ -97,8 +117,14 @@ fn observed_information(task: &Task<'_>, em: &Em<'_>) -> Matrix {
         }
         let [below, above] = [-step, step].map(|step| {
             let mut tree = em.tree.clone();
-            tree.parameters_mut().skip(k).take(1).for_each(|value| *value += step);
+            let copies = tree.parameters_mut().zip(numbers).filter(|&(_, &number)| number == k);
+            copies.for_each(|(value, _)| *value += step);
+            let mut sums = vec![0.0; size];
             gradient(em, &tree)
+                .iter()
+                .zip(numbers)
+                .for_each(|(slope, &number)| sums[number] += slope);
+            sums
         });
         below.iter().zip(above).map(|(below, above)| (below - above) / (2.0 * step)).collect()
     });
@@ -110,7 +136,8 @@ fn observed_information(task: &Task<'_>, em: &Em<'_>) -> Matrix {
 fn apply_glm_convention(task: &Task<'_>, em: &Em<'_>, information: &mut Matrix) {
     let (nodes, width, total) = (&task.nodes, task.nodes.layout.expert.len(), task.weights.total);
     let (size, left) = (nodes.coefficient_count(), total - width as f64);
-    match nodes.family.description().glm_errors {
+    match task.scaling.description(0).glm_errors {
+        _ if task.scaling.structure.is_separate() || nodes.has_hidden_values => {}
         GlmErrors::Observed => {}
         GlmErrors::UnbiasedVariance => {
             (0..size).for_each(|i| {

@@ -6,10 +6,10 @@ use treewise_linalg::Matrix;
 use treewise_linalg::internal::STRIP;
 
 use crate::base::blocks::Weights;
-use crate::base::probability::{choose, log_sum};
+use crate::base::probability::{choose, logarithms};
 use crate::data::error::HmeError;
 use crate::data::observations::{Inputs, Observations, Query};
-use crate::data::plan::Plan;
+
 use crate::engine::problem::Problem;
 use crate::engine::tree::Tree;
 use crate::predict::filter::{Filter, Filtered};
@@ -29,7 +29,9 @@ use crate::sequences::pass::{SequencePass, Workspace};
 /// Inference is exact up to 512 joint states, which are the product of the gates' children. Beyond
 /// that, fitting and smoothing use a structured mean field.
 ///
-/// Its methods take sequences end to end, with their `lengths`. A target may be NaN.
+/// Its methods take sequences end to end, with their `lengths`. A target or an input may be NaN.
+/// The gates see a missing input at its mean, given the row's other inputs, and the experts
+/// integrate it out.
 ///
 /// ```
 /// use treewise_hme::{HmeConfig, Matrix, Observations, Shape};
@@ -59,9 +61,10 @@ impl MarkovTree {
         for gate in tree.gates().map(|at| &tree.0[at]) {
             let children = gate.children.len();
             let first_step = nodes.chain(children).parameters_after(children, &gate.parameters);
-            let scores = [0.0].iter().chain(first_step).copied();
-            let total = log_sum(scores.clone());
-            gate.children.clone().zip(scores).for_each(|(c, score)| all[c] = (score - total).exp());
+            gate.children
+                .clone()
+                .zip(logarithms(&first_step))
+                .for_each(|(c, log)| all[c] = log.exp());
         }
         all
     }
@@ -92,10 +95,8 @@ impl MarkovTree {
         job: impl FnOnce(Problem<'_>, &Tree) -> T,
     ) -> T {
         let (scaling, rows) = (&self.0.scaling, inputs.x.rows());
-        let blocks = scaling.blocks(
-            Query { inputs, targets: data.map(|data| data.targets) },
-            &Plan::plain(0..rows),
-        );
+        let query = data.map_or(inputs.into(), Query::from);
+        let blocks = scaling.sequence_blocks(self.0.input_mixture.as_ref(), query, 0..rows);
         let weights =
             Weights::from_fn(rows, |row| f64::from(data.is_some_and(|data| !data.is_blank(row))));
         job(Problem::new(&scaling.nodes(), &blocks, &weights), &self.0.members[0].tree)
@@ -183,8 +184,7 @@ impl MarkovTree {
                         &table[chain.offset + choices[chain.gate] * chain.size..][..chain.size];
                     choices[chain.gate] = choose(chances.iter().copied(), rng.random());
                 }
-                let next = |&at: &usize| tree.0[at].children.clone().nth(choices[at]);
-                std::iter::successors(Some(0), next).last().unwrap_or(0)
+                tree.expert_chosen_by(&choices)
             };
             (0..starts.len()).map(step).collect::<Vec<_>>()
         });

@@ -13,3 +13,5 @@ pub(crate) mod model;
 pub(crate) mod pieces;
 pub(crate) mod predictive;
 pub(crate) mod rows;
+pub(crate) mod simulation;
+mod subjects;

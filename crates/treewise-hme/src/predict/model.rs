@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use treewise_core::FitReport;
+use treewise_core::internal::new_report;
+use treewise_core::{FitReport, Stop};
 
-use crate::base::summary::{NoErrors, Summary};
-use crate::data::error::{HmeError, require};
+use crate::base::summary::{NoErrors, Score, Summary};
+use crate::data::error::HmeError;
 use crate::data::input_mixture::InputMixture;
-use crate::data::observations::{Expected, Inputs, Observations};
+use crate::data::observations::{Inputs, Observations};
 use crate::data::scaling::Scaling;
 use crate::data::warning::Warning;
 use crate::engine::tree::Tree;
@@ -51,12 +52,24 @@ pub struct TreeNode {
 }
 
 impl Hme {
+    /// A model that can only predict.
+    pub(crate) fn unfitted(scaling: Scaling, tree: Tree) -> Self {
+        let score =
+            Score { experts: 0, parameters: 0, log_likelihood: 0.0, rows: 0.0, entropy: None };
+        let shares = vec![1.0; tree.0.len()];
+        Self {
+            scaling,
+            input_mixture: None,
+            members: vec![Member::new(1.0, tree, shares)],
+            summary: Summary::of(score),
+            errors: Err(NoErrors::NotAsked),
+            calibration: Vec::new(),
+            report: new_report(Stop::IterationLimit, 0, Vec::new()),
+        }
+    }
+
     pub(crate) fn check_inputs(&self, inputs: Inputs<'_>) -> Result<(), HmeError> {
-        inputs.check(self.inputs(), self.input_mixture.is_some())?;
-        require(
-            inputs.offsets.is_some() == self.has_offsets(),
-            "give offsets if the model was fitted with them, and only then",
-        )
+        self.scaling.check_inputs(inputs, self.input_mixture.is_some())
     }
 
     /// Checks the `inputs` of a Markov tree's forecast or sample, which keeps some numbers for
@@ -69,18 +82,46 @@ impl Hme {
     }
 
     pub(crate) fn check(&self, data: Observations<'_>) -> Result<(), HmeError> {
-        self.check_inputs(data.inputs)?;
-        data.check(Expected {
-            inputs: self.inputs(),
-            targets: self.targets(),
-            family: self.family(),
-            classes: self.classes(),
-            takes_missing_inputs: true,
-            takes_missing_targets: self.scaling.takes_gaps,
-        })
+        self.scaling.check_observations(data, self.input_mixture.is_some())
     }
 
-    /// The experts' family.
+    /// Refuses rows that the model cannot take.
+    #[doc(hidden)]
+    pub fn check_rows(&self, data: Observations<'_>) -> Result<(), HmeError> {
+        self.check(data)
+    }
+
+    /// The family of each target.
+    pub fn families(&self) -> Vec<Family> {
+        (0..self.targets()).map(|j| self.scaling.structure.family(self.family(), j)).collect()
+    }
+
+    /// The number of classes of each target, which is 0 for one of numbers.
+    pub fn class_counts(&self) -> Vec<usize> {
+        (0..self.targets()).map(|j| self.scaling.classes_of(j)).collect()
+    }
+
+    /// Whether it was fitted with trials, and so needs them.
+    pub fn has_trials(&self) -> bool {
+        self.scaling.structure.has_trials
+    }
+
+    /// Whether it was fitted with subjects.
+    pub fn has_subjects(&self) -> bool {
+        self.scaling.structure.has_subjects
+    }
+
+    /// Whether it was fitted with censoring flags.
+    pub fn is_censored(&self) -> bool {
+        self.scaling.structure.is_censored
+    }
+
+    /// Whether it has an expert that always gives zero.
+    pub fn is_zero_inflated(&self) -> bool {
+        self.scaling.structure.is_zero_inflated
+    }
+
+    /// The experts' family, or that of the first target.
     pub fn family(&self) -> Family {
         self.scaling.family
     }
@@ -115,7 +156,7 @@ impl Hme {
         self.scaling.targets.len()
     }
 
-    /// The number of classes, which is 0 in a family without them.
+    /// The number of classes, which is 0 in a family without them, and for several targets.
     pub fn classes(&self) -> usize {
         self.scaling.classes
     }

@@ -16,6 +16,8 @@ use crate::predict::model::Hme;
 
 /// The draws that stand for a row with missing inputs.
 const DRAWS: usize = 64;
+/// The same for one of many paths, whose errors cancel.
+const PATH_DRAWS: usize = 2;
 
 /// Up to a block of the user's rows, as blocks of their draws.
 pub(super) struct Piece {
@@ -24,6 +26,8 @@ pub(super) struct Piece {
     pub(super) data: Blocks,
     /// For each row of the blocks, its place among the piece's.
     owners: Vec<usize>,
+    /// For each row of the blocks, the row of the inputs that it came from.
+    pub(super) origins: Vec<usize>,
 }
 
 impl Piece {
@@ -66,15 +70,41 @@ impl Hme {
         width: usize,
         fill: impl Fn(&Piece, &mut Sweep, &mut [f64]) + Sync,
     ) -> Matrix {
-        let (rows, precisions) = (data.inputs.x.rows(), self.precisions());
-        let mut out = Matrix::zeros(rows, width);
-        out.as_mut_slice().par_chunks_mut(STRIP * width.max(1)).enumerate().for_each(|(k, out)| {
-            let (first, count) = (k * STRIP, STRIP.min(rows - k * STRIP));
-            let plan = self.plan(&precisions, data, first..first + count, DRAWS, None);
-            let owners = plan.origins.iter().map(|row| row - first).collect();
-            let piece = Piece { first, count, data: self.scaling.blocks(data, &plan), owners };
-            Sweep::with(|sweep| fill(&piece, sweep, out));
-        });
+        self.map_paths(data, 1, width, fill)
+    }
+
+    /// The same, where each row of the table stands for so many `paths`, which lie together in `data`.
+    pub(super) fn map_paths(
+        &self,
+        data: Query<'_>,
+        paths: usize,
+        width: usize,
+        fill: impl Fn(&Piece, &mut Sweep, &mut [f64]) + Sync,
+    ) -> Matrix {
+        let (rows, precisions) = (data.inputs.x.rows() / paths, self.precisions());
+        let (mut out, height) = (Matrix::zeros(rows, width), STRIP.div_ceil(paths));
+        out.as_mut_slice().par_chunks_mut(height * width.max(1)).enumerate().for_each(
+            |(k, out)| {
+                let (first, count) = (k * height, height.min(rows - k * height));
+                let draws = if paths > 1 { PATH_DRAWS } else { DRAWS };
+                let plan = self.plan(
+                    &precisions,
+                    data,
+                    first * paths..(first + count) * paths,
+                    draws,
+                    (paths > 1).then_some(k as u64),
+                );
+                let owners = plan.origins.iter().map(|row| row / paths - first).collect();
+                let piece = Piece {
+                    first,
+                    count,
+                    data: self.scaling.blocks(data, &plan),
+                    owners,
+                    origins: plan.origins,
+                };
+                Sweep::with(|sweep| fill(&piece, sweep, out));
+            },
+        );
         out
     }
 }

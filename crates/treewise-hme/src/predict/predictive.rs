@@ -1,6 +1,10 @@
 //! The predictive distribution of each row.
 
+use std::f64::consts::SQRT_2;
+use std::sync::Arc;
+
 use rand::RngExt;
+use statrs::function::erf::erfc_inv;
 use treewise_core::Samples;
 use treewise_core::internal::random_stream;
 use treewise_linalg::Matrix;
@@ -13,11 +17,12 @@ use crate::data::observations::{Inputs, Observations};
 use crate::engine::node_set::Nodes;
 use crate::engine::sweep::Sweep;
 use crate::engine::tree::Vertex;
-use crate::family::description::Part;
+use crate::family::description::{Part, Support};
 use crate::family::marginal_mixture::MarginalMixture;
 use crate::nodes::marginal::Marginal;
 use crate::predict::model::{Hme, Member};
 use crate::predict::pieces::Piece;
+use crate::predict::simulation::OwnedInputs;
 
 /// An expert whose prior probability is under this takes no part in a row's distribution.
 const NEGLIGIBLE: f64 = 1e-12;
@@ -29,8 +34,10 @@ const NEGLIGIBLE: f64 = 1e-12;
 pub struct Predictive<'a> {
     pub(crate) model: &'a Hme,
     pub(crate) inputs: Inputs<'a>,
-    /// The probability of each node in each row, where the inputs alone do not run_em it.
+    /// The probability of each node in each row, where the inputs alone do not settle it.
     chances: Option<Matrix>,
+    /// In a forecast, the inputs on each row's many paths. The chances then have a row for each.
+    paths: Option<Arc<OwnedInputs>>,
 }
 
 /// One node in one block of a piece.
@@ -45,13 +52,31 @@ struct Visit<'a> {
 
 impl<'a> Predictive<'a> {
     pub(crate) fn new(model: &'a Hme, inputs: Inputs<'a>, chances: Option<Matrix>) -> Self {
-        Self { model, inputs, chances }
+        Self { model, inputs, chances, paths: None }
+    }
+
+    /// Makes each row's distribution the mixture of those on its `paths`.
+    pub(super) fn over_paths(self, paths: OwnedInputs) -> Self {
+        Self { paths: Some(paths.into()), ..self }
+    }
+
+    fn paths_a_row(&self) -> usize {
+        self.paths.as_ref().map_or(1, |paths| paths.view().x.rows() / self.inputs.x.rows())
+    }
+
+    fn map_pieces(
+        &self,
+        width: usize,
+        fill: impl Fn(&Piece, &mut Sweep, &mut [f64]) + Sync,
+    ) -> Matrix {
+        let inputs = self.paths.as_ref().map_or(self.inputs, |paths| paths.view());
+        self.model.map_paths(inputs.into(), self.paths_a_row(), width, fill)
     }
 
     /// The scale of one target in one row.
     fn axis(&self, row: usize, target: usize) -> Axis {
-        let axis = self.model.scaling.targets[target.min(self.model.targets() - 1)];
-        let is_shifted = self.model.family().description().is_additive();
+        let axis = self.model.scaling.targets[target];
+        let is_shifted = self.model.scaling.description(target).is_additive();
         Axis {
             centre: axis.centre + if is_shifted { self.inputs.offset(row) } else { 0.0 },
             ..axis
@@ -65,11 +90,12 @@ impl<'a> Predictive<'a> {
         sweep: &mut Sweep,
         mut visit: impl FnMut(Visit<'_>),
     ) {
-        let mut priors = Vec::new();
+        let (mut priors, paths) = (Vec::new(), self.paths_a_row() as f64);
         for (block, rows, owners) in piece.blocks() {
-            let shares: Vec<f64> =
-                (0..rows.count).map(|i| piece.data.log_share(block * STRIP + i).exp()).collect();
-            let mut node = 0;
+            let shares: Vec<f64> = (0..rows.count)
+                .map(|i| piece.data.log_share(block * STRIP + i).exp() / paths)
+                .collect();
+            let (mut node, origins) = (0, &piece.origins[block * STRIP..]);
             for Member { weight, tree, .. } in &self.model.members {
                 if self.chances.is_none() {
                     sweep.weigh_by_inputs(nodes, tree, rows);
@@ -77,9 +103,12 @@ impl<'a> Predictive<'a> {
                 for (at, vertex) in tree.0.iter().enumerate() {
                     priors.clear();
                     match &self.chances {
-                        Some(all) => {
-                            priors.extend(owners.iter().map(|i| all[(piece.first + i, at)]))
-                        }
+                        Some(all) => priors.extend(
+                            origins
+                                .iter()
+                                .zip(&shares)
+                                .map(|(&row, share)| all[(row, node)] * share),
+                        ),
                         None => priors.extend(
                             sweep
                                 .weights(at)
@@ -113,31 +142,40 @@ impl<'a> Predictive<'a> {
         });
     }
 
-    /// Fills a table of standardised targets or of classes' probabilities, and restores its units.
+    /// The probability that each row of an `expert` is no excess zero.
+    fn chances_to_pass(nodes: &Nodes, expert: &Visit<'_>) -> Option<Strip> {
+        nodes
+            .expert
+            .zero_gate()
+            .map(|gate| gate.chances_to_pass(&expert.vertex.parameters, expert.rows))
+    }
+
+    /// Fills a table whose columns belong to these `targets`, and restores its units.
     fn map_targets(
         &self,
-        width: usize,
+        targets: &[usize],
         fill: impl Fn(&Nodes, &Piece, &mut Sweep, &mut [f64]) + Sync,
     ) -> Matrix {
-        let nodes = self.model.scaling.nodes();
-        self.model.map_pieces(self.inputs.into(), width, |piece, sweep, out| {
+        let (nodes, width) = (self.model.scaling.nodes(), targets.len());
+        self.map_pieces(width, |piece, sweep, out| {
             fill(&nodes, piece, sweep, out);
             for (at, out) in out.iter_mut().enumerate() {
-                *out = self.axis(piece.first + at / width, at % width).restore(*out);
+                *out = self.axis(piece.first + at / width, targets[at % width]).restore(*out);
             }
         })
     }
 
-    /// The mean of each target, or for classes the probability of each.
+    /// For each target in turn: its mean, or the probability of each of its classes.
     pub fn mean(&self) -> Matrix {
-        let width = self.model.classes().max(self.model.targets());
-        self.map_targets(width, |nodes, piece, sweep, out| {
+        let targets =
+            Vec::from_iter(self.model.scaling.outcomes().into_iter().map(|(target, _)| target));
+        self.map_targets(&targets, |nodes, piece, sweep, out| {
             self.for_each_expert(nodes, piece, sweep, |expert, means| {
-                for (target, means) in means.iter().enumerate() {
+                for (column, means) in means.iter().enumerate() {
                     for ((&i, &prior), mean) in
                         expert.owners.iter().zip(expert.priors).zip(means.iter())
                     {
-                        out[i * width + target] +=
+                        out[i * targets.len() + column] +=
                             if prior > NEGLIGIBLE { prior * mean } else { 0.0 };
                     }
                 }
@@ -145,37 +183,99 @@ impl<'a> Predictive<'a> {
         })
     }
 
+    /// For each target: its mean, or the number of its most probable class.
+    pub fn point(&self) -> Matrix {
+        let (means, counts) = (self.mean(), self.model.class_counts());
+        let mut out = Matrix::zeros(means.rows(), counts.len());
+        for i in 0..means.rows() {
+            let mut rest = means.row(i);
+            for (out, &classes) in out.row_mut(i).iter_mut().zip(&counts) {
+                let likeliest =
+                    (0..classes).reduce(|best, k| if rest[k] > rest[best] { k } else { best });
+                *out = likeliest.map_or(rest[0], |class| class as f64);
+                rest = &rest[classes.max(1)..];
+            }
+        }
+        out
+    }
+
     /// The most probable class of each row.
     pub fn likeliest_classes(&self) -> Result<Vec<usize>, HmeError> {
-        require(self.model.family().has_classes(), "the model has no classes; ask for its mean")?;
-        let likeliest = |row: &[f64]| {
-            (0..row.len()).fold(0, |best, k| if row[k] > row[best] { k } else { best })
-        };
-        Ok(self.mean().as_slice().chunks_exact(self.model.classes()).map(likeliest).collect())
+        require(
+            self.model.classes() > 0,
+            "the model has no one target of classes; ask for its mean",
+        )?;
+        Ok(self.point().as_slice().iter().map(|&class| class as usize).collect())
+    }
+
+    /// Adds one `expert`'s part to each row's distribution of a `target`, whose `means` these are.
+    fn add_parts(
+        &self,
+        nodes: &Nodes,
+        expert: &Visit<'_>,
+        target: usize,
+        means: &[Strip],
+        mixtures: &mut [MarginalMixture],
+    ) {
+        let (scaling, passing) = (&self.model.scaling, Self::chances_to_pass(nodes, expert));
+        let (classes, mut noise) = (
+            scaling.classes_of(target),
+            nodes.expert.marginal(&expert.vertex.parameters, target, 0.0).noise,
+        );
+        let has_trials = scaling.description(target).support == Support::Successes;
+        let rows = expert.owners.iter().zip(expert.priors).enumerate();
+        for (k, (&i, &prior)) in rows.filter(|&(_, (_, &prior))| prior > NEGLIGIBLE) {
+            let (mixture, share) =
+                (&mut mixtures[i], passing.as_ref().map_or(1.0, |chances| chances[k]));
+            if classes > 0 {
+                mixture.atoms.resize(classes, 0.0);
+                mixture
+                    .atoms
+                    .iter_mut()
+                    .zip(means)
+                    .for_each(|(atom, chances)| *atom += prior * chances[k]);
+                continue;
+            }
+            if passing.is_some() {
+                mixture.atoms.resize(1, 0.0);
+                mixture.atoms[0] += prior * (1.0 - share);
+            }
+            if has_trials {
+                noise[0] = expert.rows.strips
+                    [nodes.layout.expert.end + target * nodes.layout.stride + 3][k];
+            }
+            mixture.parts.push(Part {
+                weight: prior * share,
+                marginal: Marginal { mean: means[0][k] / share, noise },
+            });
+        }
     }
 
     /// A table of `each` columns for each target. `fill` gets a row's number, a target, its axis
-    /// and its standardised distribution.
+    /// and its standardised distribution. A target of classes without an order gets NaN.
     pub(crate) fn map_marginals(
         &self,
         each: usize,
         fill: impl Fn(usize, usize, Axis, &MarginalMixture, &mut [f64]) + Sync,
     ) -> Result<Matrix, HmeError> {
-        let empty = MarginalMixture::empty(self.model.family().description())
-            .ok_or(HmeError::Option("classes have no order; ask for their probabilities"))?;
-        let (nodes, targets) = (self.model.scaling.nodes(), self.model.targets());
-        Ok(self.model.map_pieces(self.inputs.into(), targets * each, |piece, sweep, out| {
-            let mut mixtures = vec![empty.clone(); piece.count];
-            for target in 0..targets {
-                mixtures.iter_mut().for_each(|mixture| mixture.parts.clear());
+        let (scaling, targets) = (&self.model.scaling, self.model.targets());
+        let empties: Vec<_> =
+            (0..targets).map(|j| MarginalMixture::empty(scaling.description(j))).collect();
+        require(
+            empties.iter().any(Option::is_some),
+            "classes have no order; ask for their probabilities",
+        )?;
+        let (nodes, outcomes) = (scaling.nodes(), scaling.outcomes());
+        Ok(self.map_pieces(targets * each, |piece, sweep, out| {
+            out.fill(f64::NAN);
+            for (target, empty) in empties.iter().enumerate() {
+                let Some(empty) = empty else { continue };
+                let (mut mixtures, first) = (
+                    vec![empty.clone(); piece.count],
+                    outcomes.partition_point(|&(j, _)| j < target),
+                );
                 self.for_each_expert(&nodes, piece, &mut *sweep, |expert, means| {
-                    let marginal = nodes.expert.marginal(&expert.vertex.parameters, target, 0.0);
-                    for ((&i, &prior), &mean) in
-                        expert.owners.iter().zip(expert.priors).zip(means[target].iter())
-                    {
-                        let part = Part { weight: prior, marginal: Marginal { mean, ..marginal } };
-                        mixtures[i].parts.extend((prior > NEGLIGIBLE).then_some(part));
-                    }
+                    self.add_parts(&nodes, &expert, target, &means[first..], &mut mixtures);
                 });
                 for (i, mixture) in mixtures.iter().enumerate() {
                     let (row, out) =
@@ -186,7 +286,7 @@ impl<'a> Predictive<'a> {
         }))
     }
 
-    /// The variance of each target.
+    /// The variance of each target. That of ordered classes is in their numbers.
     pub fn variance(&self) -> Result<Matrix, HmeError> {
         self.map_marginals(1, |_, _, axis, mixture, out| {
             out[0] = mixture.variance() * axis.scale.powi(2)
@@ -215,10 +315,42 @@ impl<'a> Predictive<'a> {
         })
     }
 
+    /// The [`cdf`](Self::cdf) of each of the targets of `data`, at a random place within any step that
+    /// it takes there, or above it in a censored row. Under the right model these are uniform.
+    #[doc(hidden)]
+    pub fn levels(&self, data: Observations<'_>, seed: u64) -> Result<Matrix, HmeError> {
+        self.model.check(Observations::new(self.inputs, data.targets))?;
+        self.model.check(data)?;
+        let (scaling, mut rng) = (&self.model.scaling, random_stream(seed, 0));
+        let uniforms = Matrix::from_fn(data.rows(), self.model.targets(), |_, _| rng.random());
+        self.map_marginals(1, |row, target, axis, mixture, out| {
+            let y = axis.standardise(data.targets.get(row, target));
+            if y.is_nan() {
+                return;
+            }
+            let is_bound = !scaling.description(target).support.is_discrete()
+                && data.censored.is_some_and(|flags| flags[row] == 1.0);
+            let (low, high) =
+                if is_bound { (mixture.cdf(y), 1.0) } else { (mixture.below(y), mixture.cdf(y)) };
+            out[0] = low + uniforms[(row, target)] * (high - low);
+        })
+    }
+
+    /// The randomised quantile residuals of Dunn and Smyth (1996), for the targets of `data`, whose
+    /// rows these are. Under the right model they are standard normal, for counts and censored rows
+    /// too. A missing target gets NaN.
+    pub fn residuals(&self, data: Observations<'_>, seed: u64) -> Result<Matrix, HmeError> {
+        let mut all = self.levels(data, seed)?;
+        for level in all.as_mut_slice().iter_mut().filter(|level| !level.is_nan()) {
+            *level = -SQRT_2 * erfc_inv(2.0 * level.clamp(1e-16, 1.0 - 1e-16));
+        }
+        Ok(all)
+    }
+
     /// The probability of each of [`Hme::nodes`], before the row's targets are seen.
     pub fn priors(&self) -> Matrix {
         let (nodes, width) = (self.model.scaling.nodes(), self.model.node_count());
-        self.model.map_pieces(self.inputs.into(), width, |piece, sweep, out| {
+        self.map_pieces(width, |piece, sweep, out| {
             self.for_each_node(&nodes, piece, sweep, |visit| {
                 visit
                     .owners
@@ -232,18 +364,29 @@ impl<'a> Predictive<'a> {
     /// One draw of the targets, or of the class, for each row on its own.
     pub fn sample(&self, seed: u64) -> Matrix {
         let (targets, modelled) = (self.model.targets(), self.model.scaling.modelled());
-        self.map_targets(targets, |nodes, piece, sweep, out| {
-            let (rng, mut values) =
-                (&mut random_stream(seed, (piece.first / STRIP) as u64), Vec::new());
+        self.map_targets(&Vec::from_iter(0..targets), |nodes, piece, sweep, out| {
+            let number = piece.first / STRIP.div_ceil(self.paths_a_row());
+            let (rng, mut values) = (&mut random_stream(seed, number as u64), Vec::new());
             // Each row's expert is the one in whose stretch of [0, 1) its uniform draw falls.
             let mut left: Vec<f64> =
                 (0..piece.count).map(|_| rng.random::<f64>() * (1.0 - 1e-8)).collect();
             self.for_each_expert(nodes, piece, sweep, |expert, means| {
+                let passing = Self::chances_to_pass(nodes, &expert);
                 for (k, (&i, &prior)) in expert.owners.iter().zip(expert.priors).enumerate() {
                     if (0.0..prior).contains(&left[i]) {
+                        let share = passing.as_ref().map_or(1.0, |chances| chances[k]);
                         values.clear();
-                        values.extend(means.iter().map(|mean| mean[k]));
-                        nodes.expert.draw(&expert.vertex.parameters, &mut values, rng);
+                        values.extend(means.iter().map(|mean| mean[k] / share));
+                        let trials = self.inputs.trials_in(piece.first + i);
+                        match passing.is_some() && rng.random::<f64>() >= share {
+                            true => values[0] = 0.0,
+                            false => nodes.expert.draw(
+                                &expert.vertex.parameters,
+                                &mut values,
+                                trials,
+                                rng,
+                            ),
+                        }
                         modelled
                             .iter()
                             .zip(&values)

@@ -42,21 +42,33 @@ pub(crate) fn log_densities(nodes: &Nodes, members: &[Member], data: &Blocks) ->
 }
 
 impl Hme {
-    fn check_independent(&self) -> Result<(), HmeError> {
+    pub(super) fn check_independent(&self) -> Result<(), HmeError> {
         require(
             !self.scaling.kinds.is_markov,
             "a Markov tree's rows depend on each other; ask the `MarkovTree` itself",
         )
     }
 
-    /// The distribution of the targets of each row of `inputs`.
+    /// The distribution of each row's targets, given its inputs and the earlier rows of its subject.
+    /// Without subjects this is [`Self::predict`].
+    pub fn predict_in_turn<'a>(
+        &'a self,
+        data: Observations<'a>,
+    ) -> Result<Predictive<'a>, HmeError> {
+        match self.of_subjects(data)? {
+            Some(found) => Ok(Predictive::new(self, data.inputs, Some(found.priors))),
+            None => self.predict(data.inputs),
+        }
+    }
+
+    /// The distribution of the targets of each row of `inputs`, as for a subject that is new.
     pub fn predict<'a>(
         &'a self,
         inputs: impl Into<Inputs<'a>>,
     ) -> Result<Predictive<'a>, HmeError> {
         let inputs = inputs.into();
         self.check_independent()?;
-        inputs.check_room(self.targets().max(self.classes()))?;
+        inputs.check_room(self.scaling.outcomes().len())?;
         self.check_inputs(inputs).map(|()| Predictive::new(self, inputs, None))
     }
 
@@ -80,8 +92,12 @@ impl Hme {
     }
 
     /// The logarithm of the density, or of the probability, of each row's targets. Targets that are
-    /// missing are integrated out.
+    /// missing are integrated out, and a censored one has the probability of any larger value. A
+    /// subject's row is given its earlier rows, so the values sum to the subject's log-likelihood.
     pub fn log_density(&self, data: Observations<'_>) -> Result<Vec<f64>, HmeError> {
+        if let Some(found) = self.of_subjects(data)? {
+            return Ok(found.log_densities);
+        }
         self.check_independent()?;
         self.check(data)?;
         let (nodes, scaling) = (self.scaling.nodes(), &self.scaling);
@@ -105,8 +121,12 @@ impl Hme {
         Ok(all.into_vec())
     }
 
-    /// The probability of each of [`Self::nodes`], given the inputs and the targets.
+    /// The probability of each of [`Self::nodes`], given the inputs and the targets: those of all the
+    /// rows of the subject, if there are subjects.
     pub fn posteriors(&self, data: Observations<'_>) -> Result<Matrix, HmeError> {
+        if let Some(found) = self.of_subjects(data)? {
+            return Ok(found.posteriors);
+        }
         self.check_independent()?;
         self.check(data)?;
         let (nodes, width) = (self.scaling.nodes(), self.node_count());

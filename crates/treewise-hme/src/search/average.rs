@@ -71,7 +71,9 @@ fn folds(task: &Task<'_>) -> (Vec<Fold>, Vec<f64>) {
 
 fn level(task: &Task<'_>, fold_trees: &[FoldTree<'_>], scored: &[f64]) -> Level {
     let score = |fold_tree: &FoldTree<'_>| {
-        Problem { data: &fold_tree.fold.held_out, ..task.problem() }.log_densities(&fold_tree.tree)
+        let data = &fold_tree.fold.held_out;
+        Problem::new(&task.nodes, data, &Weights::from_fn(data.rows(), |_| 1.0))
+            .log_densities(&fold_tree.tree)
     };
     let (mut sums, mut counts) = (vec![f64::MIN; scored.len()], vec![0.0; scored.len()]);
     for (fold_tree, logs) in
@@ -204,11 +206,14 @@ fn grow(task: &Task<'_>, recipes: &[Strengths]) -> Result<Outcome, HmeError> {
 
 /// Grows the trees of an average, under `ridge` or else under each of the usual recipes.
 pub(crate) fn grow_average(task: &mut Task<'_>, ridge: Option<f64>) -> Result<Outcome, HmeError> {
-    if task.rows() < LEAST_ROWS {
+    if task.rows() < LEAST_ROWS || task.independent_units() < FOLDS {
         return Ok(Outcome::SingleExpert(ridge.unwrap_or(1.0)));
     }
     let exact = task.nodes.use_classwise_steps();
+    // With a gate of zeros for each expert, the share of zeros need not be logistic in the inputs.
+    let sharing = task.nodes.sharing.release_zero_gate();
     let outcome = grow(task, &recipes(task, ridge))?;
+    task.nodes.sharing = sharing;
     if let (Outcome::SingleExpert(_), Some(exact)) = (&outcome, exact) {
         task.nodes.expert = exact;
     }

@@ -1,11 +1,18 @@
 //! The options of a mixture of experts.
 
+use std::sync::Arc;
+
 use crate::base::covariance::Covariance;
+use crate::base::lag::Lag;
+use crate::base::summary::Criterion;
 use crate::data::error::{HmeError, require};
+use crate::data::observations::Observations;
+use crate::data::structure::Structure;
 use crate::engine::node_set::MOST_STATES;
 use crate::family::Family;
 use crate::nodes::kinds::{Experts, Gates, Kinds};
 use crate::search::effort::{Effort, effort_methods};
+use crate::search::given::GivenTree;
 use crate::search::shape::{Shape, Size};
 
 /// How to stop EM before it fits the noise.
@@ -45,6 +52,13 @@ pub struct HmeConfig {
     pub(crate) prune: bool,
     pub(crate) standard_errors: Option<bool>,
     pub(crate) kinds: Kinds,
+    pub(crate) structure: Structure,
+    pub(crate) criterion: Criterion,
+    pub(crate) bootstrap: Option<usize>,
+    pub(crate) lags: Vec<Lag>,
+    pub(crate) lag_lengths: Option<Vec<usize>>,
+    pub(crate) start: Option<Arc<GivenTree>>,
+    pub(crate) start_values: Option<Vec<f64>>,
     pub(crate) covariance: Covariance,
     pub(crate) takes_gaps: bool,
     pub(crate) effort: Effort,
@@ -53,8 +67,118 @@ pub struct HmeConfig {
 impl HmeConfig {
     /// Sets the experts' family. The default is Gaussian.
     #[must_use]
-    pub fn family(self, family: Family) -> Self {
+    pub fn family(mut self, family: Family) -> Self {
+        self.structure.families.clear();
         Self { family, ..self }
+    }
+
+    /// Gives each target a family of its own. Targets that are not all Gaussian are independent
+    /// given the expert, so several targets of classes make a latent class model.
+    #[must_use]
+    pub fn families(mut self, families: impl IntoIterator<Item = Family>) -> Self {
+        self.structure.families = families.into_iter().collect();
+        Self { family: self.structure.families.first().copied().unwrap_or_default(), ..self }
+    }
+
+    /// Adds an expert that always gives zero, for a target of counts or of positive amounts. A
+    /// logistic gate on the gates' inputs sends each row to it, or on to the tree.
+    #[must_use]
+    pub fn zero_inflated(mut self, is_zero_inflated: bool) -> Self {
+        self.structure.is_zero_inflated = is_zero_inflated;
+        self
+    }
+
+    /// Gives every expert the same slopes in these columns of the inputs, counted from 0.
+    #[must_use]
+    pub fn shared_inputs(mut self, columns: impl IntoIterator<Item = usize>) -> Self {
+        self.structure.shared_inputs = columns.into_iter().collect();
+        self
+    }
+
+    /// Gives every expert the same variance, or the same scale, shape, size or precision.
+    #[must_use]
+    pub fn shared_variance(mut self, is_shared: bool) -> Self {
+        self.structure.shares_noise = is_shared;
+        self
+    }
+
+    /// Starts each chain of a Markov tree in its stationary distribution. The gates must have no
+    /// inputs.
+    #[must_use]
+    pub fn stationary(mut self, is_stationary: bool) -> Self {
+        self.kinds.is_stationary = is_stationary;
+        self
+    }
+
+    /// Sets what chooses among several sizes. The default is BIC.
+    #[must_use]
+    pub fn criterion(self, criterion: Criterion) -> Self {
+        Self { criterion, ..self }
+    }
+
+    /// Tests each of several given sizes against the next, by fitting both to so many `samples` from
+    /// the smaller. The results are in [`Summary::tests`](crate::Summary::tests).
+    #[must_use]
+    pub fn bootstrap(self, samples: usize) -> Self {
+        Self { bootstrap: Some(samples), ..self }
+    }
+
+    /// Says which inputs are earlier targets in sequences of these `lengths`, so that the
+    /// bootstrap's samples feed back into them.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn lags(self, lags: Vec<Lag>, lengths: Vec<usize>) -> Self {
+        Self { lag_lengths: (!lags.is_empty()).then_some(lengths), lags, ..self }
+    }
+
+    /// Begins EM at these estimates, which are in the order and the units of
+    /// [`Hme::coefficients`](crate::Hme::coefficients). The tree must have one given shape.
+    #[must_use]
+    pub fn start_values(self, estimates: impl IntoIterator<Item = f64>) -> Self {
+        Self { start_values: Some(estimates.into_iter().collect()), ..self }
+    }
+
+    /// Whether the fit is an average of trees, unless one expert does as well.
+    pub(crate) fn is_average(&self) -> bool {
+        self.size == Size::Automatic && self.kinds.is_plain() && self.start.is_none()
+    }
+
+    /// Refuses a given start or a bootstrap test beside options that leave it no part.
+    fn check_start_and_test(&self) -> Result<(), HmeError> {
+        let shapes = if let Size::Among(shapes) = &self.size { &shapes[..] } else { &[] };
+        let is_given = self.start.is_some() || self.start_values.is_some();
+        require(
+            !is_given
+                || (self.effort.starts.is_none_or(|starts| starts == 1)
+                    && self.early_stopping.is_none()),
+            "a given start is the only one, and has seen the rows that early stopping would hold out",
+        )?;
+        require(
+            self.start_values.is_none() || (shapes.len() == 1 && self.start.is_none()),
+            "starting values need one given size, and no model to start from",
+        )?;
+        require(
+            self.start.as_ref().is_none_or(|start| {
+                self.size == Size::Automatic || matches!(shapes, [shape] if start.has_shape(shape))
+            }),
+            "the model to start from has another size; give its size, or none",
+        )?;
+        require(
+            self.criterion == Criterion::Bic
+                || shapes.len() > 1
+                || (shapes.is_empty() && !self.kinds.is_plain() && !is_given),
+            "a criterion chooses among sizes; give several",
+        )?;
+        let Some(samples) = self.bootstrap else { return Ok(()) };
+        require((1..=100_000).contains(&samples), "the bootstrap takes from 1 to 100000 samples")?;
+        require(
+            shapes.len() > 1 && shapes.is_sorted_by(|a, b| a.expert_count() < b.expert_count()),
+            "the bootstrap tests each size against the next; give several, in rising order",
+        )?;
+        require(
+            self.early_stopping.is_none() && !self.prune && self.kinds.custom.is_none(),
+            "the bootstrap compares converged fits of given sizes, and draws from their experts",
+        )
     }
 
     /// Sets the tree's shape, or how it is chosen.
@@ -151,7 +275,11 @@ impl HmeConfig {
     }
 
     /// Refuses the options that need all the rows in one place.
-    pub(crate) fn check_for_parts(&self) -> Result<(), HmeError> {
+    pub(crate) fn check_for_parts(&self, data: &Observations<'_>) -> Result<(), HmeError> {
+        require(
+            data.inputs.subjects.is_none() && self.bootstrap.is_none(),
+            "an on-line fit, or one to partitions, never holds all the rows, so it takes no subjects and no bootstrap",
+        )?;
         require(
             self.early_stopping.is_none() && self.calibration_share.is_none(),
             "an on-line fit, or one to partitions, holds no rows out, so it neither stops early nor calibrates intervals",
@@ -164,15 +292,13 @@ impl HmeConfig {
 
     pub(crate) fn check(&self) -> Result<(), HmeError> {
         self.effort.check(self.ridge)?;
+        self.check_start_and_test()?;
         let is_share = |share: f64| share > 0.0 && share < 1.0;
         require(
             self.calibration_share.is_none_or(is_share),
             "the share to calibrate on must be between 0 and 1",
         )?;
-        require(
-            self.calibration_share.is_none() || !self.family.has_classes(),
-            "classes have no intervals to calibrate",
-        )?;
+
         let is_valid = |rule| match rule {
             EarlyStopping::HeldOut(share) => is_share(share),
             EarlyStopping::Folds(folds) => (2..=100).contains(&folds),
@@ -206,7 +332,7 @@ impl HmeConfig {
                 ))
             }
             Size::Automatic => require(
-                self.early_stopping.is_none() && !self.prune,
+                self.early_stopping.is_none() && (!self.prune || self.start.is_some()),
                 "early stopping and pruning apply to one tree; give its depth or its experts",
             ),
             Size::Among(shapes) => {

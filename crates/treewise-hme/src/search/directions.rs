@@ -31,11 +31,7 @@ impl LocalMoments {
         for block in 0..problem.data.block_count() {
             let (rows, weights) = (problem.data.block(block), problem.weights.fitted(block));
             nodes.expert.means(parameters, rows, &mut means);
-            let targets = &rows.strips[layout.expert.end..];
-            let residual = |i: usize| match nodes.family.has_classes() {
-                true => f64::from(targets[0][i] == output as f64) - means[output][i],
-                false => targets[output][i] - means[output][i],
-            };
+            let residual = |i: usize| nodes.outcome(rows, output, i) - means[output][i];
             for (k, gram) in grams.iter_mut().enumerate() {
                 let mut scaled = Strip::ZERO;
                 for i in 0..rows.count {
@@ -115,7 +111,7 @@ impl LocalMoments {
 /// A target, or the class of a random row, whose residuals guide the split.
 fn pick_output(problem: Problem<'_>, rng: &mut Rng) -> usize {
     let (nodes, uniform) = (problem.nodes, rng.random::<f64>());
-    if !nodes.family.has_classes() {
+    if nodes.classes.is_none() {
         return (uniform * nodes.expert.mean_count() as f64) as usize;
     }
     let chances =

@@ -6,7 +6,7 @@ use rand::RngExt;
 use treewise_core::RunError;
 use treewise_core::internal::{Rng, random_stream};
 use treewise_linalg::Matrix;
-use treewise_linalg::internal::map_indices;
+use treewise_linalg::internal::{STRIP, map_indices};
 
 use crate::engine::em::{Em, Start};
 use crate::engine::node_set::Nodes;
@@ -106,11 +106,9 @@ pub(super) fn from_cart(
         task.data.get(i, layout.gate.start + 1 + j)
     });
     let data = task.data.without_gaps();
-    let y =
-        Matrix::from_fn(rows, nodes.expert.mean_count(), |i, j| match nodes.family.has_classes() {
-            true => f64::from(task.data.get(i, layout.expert.end) == j as f64),
-            false => data.get(i, layout.expert.end + j),
-        });
+    let y = Matrix::from_fn(rows, nodes.expert.mean_count(), |i, j| {
+        nodes.outcome(data.block(i / STRIP), j, i % STRIP)
+    });
     let weights: Vec<f64> = (0..rows).map(|i| problem.weights.get(i)).collect();
     let least = (4.0 * layout.expert.len() as f64).max(10.0);
     let cart = Cart::fit(x.samples(), &y, &weights, |i| places[i] < 0.2, least, MOST_CART_LEAVES);

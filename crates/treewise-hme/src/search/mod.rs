@@ -7,6 +7,7 @@ pub(crate) mod directions;
 pub(crate) mod effort;
 pub(crate) mod enrich;
 pub(crate) mod fold_tree;
+pub(crate) mod given;
 pub(crate) mod grow;
 pub(crate) mod k_means;
 pub(crate) mod relevance;

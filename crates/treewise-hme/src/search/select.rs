@@ -63,7 +63,8 @@ pub(crate) fn best_start<'a>(
     Ok(Chosen { optima, ..em.into() })
 }
 
-/// The fit with the least BIC. The search ends after `patience` fits in a row that are no better.
+/// The fit with the least BIC, or other criterion of the task's. The search ends after `patience`
+/// fits in a row that are no better.
 pub(crate) fn least_description<'a>(
     task: &Task<'_>,
     fits: impl Iterator<Item = Result<Chosen<'a>, HmeError>>,
@@ -72,9 +73,12 @@ pub(crate) fn least_description<'a>(
     let (mut best, mut sizes, mut idle) = (None::<(Chosen<'a>, (bool, f64))>, Vec::new(), 0);
     for fit in fits {
         let fit = fit?;
-        let score = task.score(&fit.em);
+        let score = task.full_score(&fit.em);
         // Rounding's floor gives an honest likelihood, but the tiny floor does not.
-        let cost = (task.is_unshrunk && !fit.em.collapsed().is_empty(), score.bic());
+        let cost = (
+            task.is_unshrunk && !fit.em.collapsed().is_empty(),
+            task.criterion.unwrap_or_default().of(&score),
+        );
         sizes.push(score);
         idle += 1;
         if best.as_ref().is_none_or(|best| cost < best.1) {

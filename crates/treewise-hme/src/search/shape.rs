@@ -46,6 +46,10 @@ impl Shape {
         self.counts.iter().filter(|&&count| count == 0).count()
     }
 
+    pub(crate) fn counts(&self) -> &[usize] {
+        &self.counts
+    }
+
     pub(crate) fn widest(&self) -> usize {
         self.counts.iter().copied().max().unwrap_or(0)
     }

@@ -55,7 +55,13 @@ impl Shrinkage {
         let rows = centre[..nodes.coefficient_count()].chunks_exact_mut(nodes.layout.expert.len());
         rows.for_each(|row| row[1..].fill(0.0));
         let spread = if ridge > 0.0 { SPREAD_ROWS } else { 0.0 };
-        let expert = Prior { centre, ridge: even(ridge, &nodes.layout.expert), spread };
+        let mut ridges = even(ridge, &nodes.layout.expert);
+        if nodes.expert.zero_gate().is_some() {
+            let slopes = centre.len() + 1 - nodes.layout.gate.len()..;
+            centre[slopes].fill(0.0);
+            ridges.extend(even(ridge, &nodes.layout.gate));
+        }
+        let expert = Prior { centre, ridge: ridges, spread };
         Self::Common { ridge, expert: Arc::new(expert) }
     }
 
@@ -83,6 +89,10 @@ impl Shrinkage {
         let strength = strengths.expert / nodes.expert.noise(parent).powi(2);
         let mut ridge = local(strength, &layout.expert, &strengths.factors[1]);
         ridge[0] = INHERITED_INTERCEPT;
+        if nodes.expert.zero_gate().is_some() {
+            ridge.extend(local(strengths.expert, &layout.gate, &strengths.factors[0]));
+            ridge[layout.expert.len()] = INHERITED_INTERCEPT;
+        }
         let expert = Prior { centre: parent.to_vec(), ridge, spread: strengths.spread };
         (local(strengths.gate, &layout.gate, &strengths.factors[0]), Arc::new(expert))
     }

@@ -6,15 +6,16 @@ use treewise_linalg::internal::map_indices;
 
 use crate::data::error::HmeError;
 use crate::data::scaling::MOST_COEFFICIENTS;
-use crate::engine::em::{Em, Start, maximised};
+use crate::engine::em::{Em, History, Start, maximised};
 use crate::engine::problem::Problem;
-use crate::engine::tree::Tree;
+use crate::engine::tree::{Tree, Vertex};
+use crate::nodes::kinds::Gates;
 use crate::search::config::HmeConfig;
 use crate::search::enrich::enriched;
 use crate::search::grow::{from_cart, single_expert, splits, to_shape, without};
 use crate::search::select::{Chosen, best_start, least_description};
 use crate::search::shape::{Shape, Size};
-use crate::search::shrinkage::{Shrinkage, USUAL_RIDGE};
+use crate::search::shrinkage::{Shrinkage, USUAL_RIDGE, gate_prior};
 use crate::search::split::Splitter;
 use crate::search::stopping::HeldOutFolds;
 use crate::search::task::Task;
@@ -181,7 +182,8 @@ impl<'a> TreeSearch<'a> {
             let shrinkage = self.shrinkage_from(&best.tree);
             let used = best.iterations();
             let smaller = self.converge(self.shrunk(best.into_start(), &shrinkage), used)?;
-            let (before, after) = (self.task.score(&chosen.em), self.task.score(&smaller));
+            let (before, after) =
+                (self.task.full_score(&chosen.em), self.task.full_score(&smaller));
             chosen
                 .sizes
                 .extend(chosen.sizes.is_empty().then_some(before).into_iter().chain([after]));
@@ -200,6 +202,65 @@ pub(crate) fn first_start(
     shape: &Shape,
 ) -> Result<Start, HmeError> {
     TreeSearch::new(task, task.problem(), config).independent_start(Some(shape), 0)
+}
+
+/// A tree of `shape` with the nodes of `task`, whose parameters are yet to be given.
+pub(crate) fn template(
+    task: &Task<'_>,
+    config: &HmeConfig,
+    shape: &Shape,
+) -> Result<Tree, HmeError> {
+    let plain = task.plain();
+    let mut tree = first_start(&plain, config, shape)?.tree;
+    for vertex in &mut tree.0 {
+        vertex.parameters = vec![0.0; vertex.node(&task.nodes).parameter_count()];
+    }
+    Ok(tree.ordered(&task.nodes, &vec![0.0; tree.0.len()]))
+}
+
+/// Runs EM from a given `tree`, under the priors that a search would give it.
+pub(crate) fn with_continued<T>(
+    task: &Task<'_>,
+    config: &HmeConfig,
+    mut tree: Tree,
+    job: impl FnOnce(Chosen<'_>) -> Result<T, HmeError>,
+) -> Result<T, HmeError> {
+    let plain = task.plain();
+    let search = TreeSearch::new(&plain, plain.problem(), config);
+    // Every richer expert begins with a plain one's parameters, which say enough of the noise.
+    let (mut stand_in, count) = (tree.clone(), plain.nodes.expert.parameter_count());
+    let (ridge, _) = search.shrinkage_from(&search.root.tree).below(plain.problem(), &[]);
+    for (vertex, stand_in) in tree.0.iter_mut().zip(&mut stand_in.0) {
+        match vertex.children.len() {
+            0 => {
+                task.nodes.expert.apply_floor(&mut vertex.parameters);
+                *stand_in = Vertex::expert(
+                    vertex.parameters[..count].into(),
+                    search.root.tree.0[0].prior.clone(),
+                );
+            }
+            children => {
+                let width = if task.scaling.kinds.gates == Gates::Bayes { 1 } else { ridge.len() };
+                vertex.prior = gate_prior(&ridge[..width], children);
+                stand_in.prior = gate_prior(&ridge, children);
+                let is_alike =
+                    task.scaling.kinds.gates == Gates::Linear && !task.scaling.kinds.is_markov;
+                stand_in.parameters = if is_alike {
+                    vertex.parameters.clone()
+                } else {
+                    stand_in.prior.centre.clone()
+                };
+            }
+        }
+    }
+    plain.nodes.sharing.tie(&mut stand_in);
+    let start = search
+        .shrunk(Start { tree, history: History::default() }, &search.shrinkage_from(&stand_in));
+    let chosen = Em::resume(task.problem(), start).run(task.run, task.limits())?.into();
+    match config.prune {
+        true => job(TreeSearch::new(task, task.problem(), config).prune(chosen)?),
+        false => job(chosen),
+    }
 }
 
 /// The best tree of richer nodes. Each start is made from the start of a plain tree.

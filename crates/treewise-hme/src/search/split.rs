@@ -49,7 +49,11 @@ struct Local {
 impl Local {
     fn new(problem: Problem<'_>, members: &[(usize, f64)], rng: &mut Rng) -> Self {
         let mut members = members.to_vec();
-        let most = TRIAL_ROWS.max(16 * problem.nodes.coefficient_count());
+        // A subject's rows must stay together.
+        let most = match problem.data.subjects {
+            Some(_) => usize::MAX,
+            None => TRIAL_ROWS.max(16 * problem.nodes.coefficient_count()),
+        };
         let factor = (members.len() as f64 / most as f64).max(1.0);
         let kept =
             if members.len() > most { members.partial_shuffle(rng, most).0 } else { &mut members };
@@ -95,7 +99,7 @@ impl Splitter<'_> {
         let problem =
             Problem { data: &local.data, weights: &local.weights, cutoff: 0.0, ..problem };
         let before = problem.pass(&Tree(vec![expert.clone()])).log_likelihood;
-        if problem.nodes.family.has_classes()
+        if problem.nodes.classes.is_some()
             && matches!(self.shrinkage, Shrinkage::Inherited(_))
             && -before < PURE
         {

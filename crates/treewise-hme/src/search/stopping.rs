@@ -24,11 +24,8 @@ impl HeldOutFolds {
             EarlyStopping::HeldOut(share) => (1, share),
             EarlyStopping::Folds(folds) => (folds, 1.0 / folds as f64),
         };
-        let least = task.rows() as f64 * share.min(1.0 - share);
-        require(
-            least >= 2.0,
-            "early stopping needs two rows or more on each side; give more rows",
-        )?;
+        let least = task.independent_units() as f64 * share.min(1.0 - share);
+        require(least >= 2.0, "early stopping needs two rows or subjects on each side; give more")?;
         let places = task.places(&mut task.run.rng(TASK));
         let fold = |k: usize| task.weights.holding_out(|row| (places[row] / share) as usize == k);
         Ok(Self((0..folds).map(fold).collect()))

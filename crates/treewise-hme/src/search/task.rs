@@ -7,7 +7,8 @@ use treewise_core::Stop;
 use treewise_core::internal::{Rng, Run};
 
 use crate::base::blocks::{Blocks, Weights};
-use crate::base::summary::Score;
+use crate::base::subjects::Subjects;
+use crate::base::summary::{Criterion, Score};
 use crate::data::error::HmeError;
 use crate::data::input_mixture::InputMixture;
 use crate::data::observations::{Observations, Query};
@@ -23,6 +24,7 @@ use crate::nodes::kinds::Kinds;
 use crate::nodes::traits::TINY_FLOOR;
 use crate::search::effort::Effort;
 use crate::sequences::inference::{MOST_EXACT_STATES, Sequences};
+use crate::sequences::weighted::WeightedSequences;
 
 /// Checked and standardised rows, and how hard to work on them.
 pub(crate) struct Task<'a> {
@@ -39,7 +41,11 @@ pub(crate) struct Task<'a> {
     pub(crate) input_failure: Option<Stop>,
     /// What was noticed in the user's rows before they were standardised.
     pub(crate) notes: Vec<Warning>,
-    pub(crate) sequences: Option<Sequences>,
+    sequences: Option<Sequences>,
+    /// The same sequences, if their rows have weights.
+    weighted_sequences: Option<WeightedSequences>,
+    /// What chooses among sizes. A task without one scores no entropy.
+    pub(crate) criterion: Option<Criterion>,
     /// What turns a log-likelihood of the standardised rows into one in the user's units.
     log_jacobian: f64,
     /// Whether this is plain maximum likelihood.
@@ -66,10 +72,9 @@ impl<'a> Task<'a> {
     ) -> Result<Self, HmeError> {
         let (rows, given) = (0..data.rows(), Query::from(*data));
         let mut plan = Plan::plain(rows.clone());
-        if scaling.takes_gaps && !scaling.kinds.is_markov {
+        if scaling.takes_gaps {
             let incomplete = scaling.incomplete_rows(data.inputs, rows.clone()).0.len();
-
-            if incomplete > 0 {
+            if incomplete > 0 && !(scaling.kinds.is_markov && input_mixture.is_some()) {
                 let input_mixture = input_mixture.as_ref().ok_or(HmeError::Option(
                     "missing inputs need a model of all the inputs, which takes up to 512; use fewer, or drop those rows",
                 ))?;
@@ -87,19 +92,30 @@ impl<'a> Task<'a> {
             true => vec![TINY_FLOOR; scaling.modelled().len()],
             false => scaling.floors_for_rounded(data.targets),
         };
+        let weights = plan.weights(data);
+        let mut blocks = match scaling.kinds.is_markov {
+            true => scaling.sequence_blocks(input_mixture.as_ref(), given, rows.clone()),
+            false => scaling.blocks(given, &plan),
+        };
+        blocks.subjects = data.inputs.subjects.map(|labels| {
+            let counts = (0..blocks.rows()).map(|row| weights.get(row)).collect();
+            Subjects::new(&blocks, plan.origins.iter().map(|&row| labels[row]), counts).into()
+        });
         let log_jacobian = scaling.log_jacobian_of(data, rows);
         Ok(Self {
             run,
             effort,
             nodes: Nodes::new(&scaling, &floors),
             floors,
-            weights: Arc::new(plan.weights(data)),
-            data: Arc::new(scaling.blocks(given, &plan)),
+            weights: Arc::new(weights),
+            data: Arc::new(blocks),
+            criterion: None,
             scaling,
             input_mixture,
             input_failure: None,
             notes: Vec::new(),
             sequences: None,
+            weighted_sequences: None,
             log_jacobian,
             is_unshrunk,
         })
@@ -119,13 +135,32 @@ impl<'a> Task<'a> {
             input_mixture: None,
             notes: Vec::new(),
             sequences: None,
+            weighted_sequences: None,
             ..*self
         }
     }
 
+    /// Takes the rows, which are those of `data`, as these `sequences`.
+    pub(crate) fn set_sequences(&mut self, sequences: Sequences, data: &Observations<'_>) {
+        let is_weighted = (0..data.rows()).any(|row| ![0.0, 1.0].contains(&data.weight(row)));
+        self.weighted_sequences =
+            is_weighted.then(|| WeightedSequences::new(&sequences, data, &self.data));
+        self.sequences = Some(sequences);
+    }
+
+    fn entropy(&self, tree: &Tree) -> f64 {
+        match (&self.weighted_sequences, &self.sequences) {
+            _ if tree.0.len() == 1 => 0.0,
+            (Some(sequences), _) => sequences.entropy(self.problem(), tree),
+            (_, Some(sequences)) => sequences.entropy(self.problem(), tree),
+            _ => self.problem().entropy(tree),
+        }
+    }
+
     pub(crate) fn problem(&self) -> Problem<'_> {
+        let weighted = self.weighted_sequences.as_ref().map(|sequences| sequences as &dyn EStep);
         Problem {
-            e_step: self.sequences.as_ref().map(|sequences| sequences as &dyn EStep),
+            e_step: weighted.or(self.sequences.as_ref().map(|sequences| sequences as &dyn EStep)),
             ..Problem::new(&self.nodes, &self.data, &self.weights)
         }
     }
@@ -153,10 +188,19 @@ impl<'a> Task<'a> {
         };
         Score {
             experts,
-            parameters: em.tree.parameter_count() - shared,
+            parameters: em.tree.parameter_count()
+                - shared
+                - (experts - 1) * self.nodes.sharing.count(),
+            entropy: None,
             log_likelihood: self.in_user_units(em.problem.conditional(&em.tree, &em.statistics)),
             rows: self.weights.total,
         }
+    }
+
+    /// The score with its entropy, which takes a pass over the rows.
+    pub(crate) fn full_score(&self, em: &Em<'_>) -> Score {
+        let entropy = self.criterion.map(|_| self.entropy(&em.tree)).filter(|sum| sum.is_finite());
+        Score { entropy, ..self.score(em) }
     }
 
     /// Whether `tree` is a Markov tree that is too large for exact inference.
@@ -175,6 +219,13 @@ impl<'a> Task<'a> {
         self.first_draws().count()
     }
 
+    /// The number of subjects that have weight, or else of rows.
+    pub(crate) fn independent_units(&self) -> usize {
+        let count =
+            |subjects: &Arc<Subjects>| subjects.totals.iter().filter(|&&total| total > 0.0).count();
+        self.data.subjects.as_ref().map_or_else(|| self.rows(), count)
+    }
+
     /// Why the fit that ends with `em` stopped: the last failure of any stage, or else convergence.
     pub(crate) fn stop(&self, em: &Em<'_>) -> Stop {
         em.finished_history().failure.or(self.input_failure).unwrap_or(Stop::Converged)
@@ -187,15 +238,24 @@ impl<'a> Task<'a> {
         self.effort.starts.unwrap_or(usual)
     }
 
-    /// Each row's place in a random order, as a share. Rows without weight get 1.
+    /// Each row's place in a random order, as a share. A subject's rows have one place, and rows
+    /// without weight get 1.
     pub(super) fn places(&self, rng: &mut Rng) -> Vec<f64> {
-        let mut order: Vec<usize> = self.first_draws().collect();
+        let subjects = self.data.subjects.as_deref();
+        let mut order: Vec<usize> = match subjects {
+            Some(Subjects { totals, .. }) => {
+                (0..totals.len()).filter(|&k| totals[k] > 0.0).collect()
+            }
+            None => self.first_draws().collect(),
+        };
         order.shuffle(rng);
         let mut places = vec![1.0; self.data.rows()];
         order
             .iter()
             .zip(0..)
-            .for_each(|(&row, k)| places[row] = (f64::from(k) + 0.5) / order.len() as f64);
-        (0..places.len()).map(|row| places[self.data.first_draw(row)]).collect()
+            .for_each(|(&unit, k)| places[unit] = (f64::from(k) + 0.5) / order.len() as f64);
+        let unit =
+            |row| subjects.map_or(self.data.first_draw(row), |subjects| subjects.owners[row]);
+        (0..places.len()).map(|row| places[unit(row)]).collect()
     }
 }

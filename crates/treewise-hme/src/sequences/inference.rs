@@ -4,6 +4,7 @@
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::STRIP;
 
+use crate::base::probability::entropy;
 use crate::data::error::HmeError;
 use crate::engine::problem::{EStep, Problem, Statistics};
 use crate::engine::tree::Tree;
@@ -111,6 +112,14 @@ impl Sequences {
             Extend::extend,
         );
         Matrix::from_vec(all, rows, width).expect("each block gave its rows")
+    }
+
+    /// The entropy of the experts' smoothed probabilities, summed over the rows that have a target.
+    pub(crate) fn entropy(&self, problem: Problem<'_>, tree: &Tree) -> f64 {
+        let smoothed = self.smoothed(problem, tree);
+        let of_row =
+            |row| entropy(tree.experts().map(|at| problem.weights.get(row) * smoothed[(row, at)]));
+        (0..smoothed.rows()).map(of_row).sum()
     }
 
     /// The expert at each row of the likeliest path.

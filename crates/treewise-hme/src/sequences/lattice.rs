@@ -15,7 +15,8 @@ use crate::sequences::steps::{Posterior, Steps};
 pub(crate) struct GateChain {
     pub(crate) gate: usize,
     pub(crate) size: usize,
-    stride: usize,
+    /// What one step of its digit adds to the number of the joint state.
+    pub(crate) stride: usize,
     /// Where its transitions begin in a table, a row for each previous state.
     pub(crate) offset: usize,
 }

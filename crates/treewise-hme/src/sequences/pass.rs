@@ -22,7 +22,7 @@ const TASK: usize = 4;
 /// Where the emitters' log densities come from.
 #[derive(Clone, Copy)]
 pub(crate) enum Emissions<'a> {
-    /// The experts. A row without weight has no target, and favours none.
+    /// The experts, to the power of each row's weight. A row without weight favours none.
     Experts,
     /// Given values for each emitter and row.
     Given(&'a [Vec<f64>]),
@@ -93,7 +93,10 @@ impl SequencePass<'_> {
         node.evaluate(&vertex.parameters, rows, &mut workspace.memos[at]);
         if vertex.is_expert() {
             let (logs, known) = (&mut workspace.memos[at][0], self.problem.weights.fitted(block));
-            for_rows!(i in rows => logs[i] = if known[i] > 0.0 { larger(logs[i], -1e100) } else { 0.0 });
+            if let Some(side) = &self.problem.data.side_draws {
+                side.integrate(self.problem.nodes, vertex, block, logs);
+            }
+            for_rows!(i in rows => logs[i] = if known[i] > 0.0 { known[i] * larger(logs[i], -1e100) } else { 0.0 });
         }
         &workspace.memos[at]
     }
@@ -237,6 +240,9 @@ impl SequencePass<'_> {
     ) {
         let (rows, known) = (self.problem.data.block(block), self.problem.weights.fitted(block));
         for_rows!(i in rows => weights[i] = if weights[i] > 1e-100 { weights[i] * known[i] } else { 0.0 });
+        if let Some(side) = &self.problem.data.side_draws {
+            side.accumulate(self.problem.nodes, &self.tree.0[at], block, &mut weights, statistics);
+        }
         let (parameters, expert) = (&self.tree.0[at].parameters, &self.problem.nodes.expert);
         expert.accumulate(
             parameters,

@@ -1,7 +1,7 @@
 //! Rows from known models.
 
 use rand::RngExt;
-use rand_distr::{Gamma, Poisson, StandardNormal, StudentT};
+use rand_distr::{Beta, Gamma, Poisson, StandardNormal, StudentT, Weibull};
 use treewise_core::internal::{Rng, random_stream};
 use treewise_hme::{Family, HmeConfig, Matrix, Observations, Shape};
 
@@ -35,6 +35,21 @@ impl Rows {
                 }
                 Family::Poisson => rng.sample(Poisson::new(predictor.exp()).unwrap()),
                 Family::Student => predictor + 0.5 * rng.sample(StudentT::new(4.0).unwrap()),
+                Family::Lognormal => (predictor + 0.4 * normal(rng)).exp(),
+                Family::Weibull => rng.sample(Weibull::new(predictor.exp(), 2.5).unwrap()),
+                Family::NegativeBinomial => {
+                    let rate = rng.sample(Gamma::new(3.0, predictor.exp() / 3.0).unwrap());
+                    rng.sample(Poisson::new(rate).unwrap())
+                }
+                Family::Beta => {
+                    let mean = 1.0 / (1.0 + (-predictor).exp());
+                    rng.sample(Beta::new(20.0 * mean, 20.0 * (1.0 - mean)).unwrap())
+                }
+                Family::Ordinal => {
+                    let uniform: f64 = rng.random();
+                    let latent = predictor + (uniform / (1.0 - uniform)).ln();
+                    [-1.0, 0.0, 1.5].iter().map(|&cut| f64::from(latent > cut)).sum()
+                }
                 _ => rng.sample(Gamma::new(5.0, predictor.exp() / 5.0).unwrap()),
             }
         })
@@ -49,7 +64,7 @@ pub fn normal(rng: &mut Rng) -> f64 {
     rng.sample(StandardNormal)
 }
 
-fn chance(log_odds: f64, rng: &mut Rng) -> bool {
+pub fn chance(log_odds: f64, rng: &mut Rng) -> bool {
     rng.random_bool(1.0 / (1.0 + (-log_odds).exp()))
 }
 

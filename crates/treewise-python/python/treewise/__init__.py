@@ -6,6 +6,7 @@ from ._checks import FitWarning
 from ._density import GaussianMixture, TCADensity
 from ._experts import HMEClassifier, HMERegressor
 from ._files import load
+from ._latent import LatentClasses
 from ._markov import HiddenMarkovTree
 from ._predictive import Predictive, predict_distribution
 from ._report import Report
@@ -19,6 +20,7 @@ __all__ = [
     "HMEClassifier",
     "HMERegressor",
     "HiddenMarkovTree",
+    "LatentClasses",
     "Predictive",
     "Report",
     "TCADensity",

@@ -30,6 +30,7 @@ class Likelihood(Estimator):
         super()._adopt(model, facts)
         self.log_likelihood_: float = facts["log_likelihood"]
         self.n_parameters_: int = facts["parameters"]
+        self.aic_: float = facts["aic"]
         self.bic_: float = facts["bic"]
 
 
@@ -97,6 +98,8 @@ class GaussianMixture(Density, Incremental):
     shrinkage : float, optional
         The rows that the pooled covariance is worth to each Gaussian. The default is 1, and 0 is
         plain maximum likelihood.
+    start_model : GaussianMixture or path, optional
+        Begin EM at this fitted mixture, or at the one in this file.
 
     Attributes
     ----------
@@ -116,6 +119,7 @@ class GaussianMixture(Density, Incremental):
     n_factors: int | None = None
     first_set: int | None = None
     shrinkage: float | None = None
+    start_model: Any = None
 
     _takes_gaps: ClassVar[bool] = True
 

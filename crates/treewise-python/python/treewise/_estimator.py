@@ -248,10 +248,14 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         return partial(_answer, self._model, question, self._keywords(), self._threads())
 
+    def _needs_all_rows(self, rows: Rows) -> bool:
+        """Whether partitions would part rows that must be answered together."""
+        return False
+
     def _ask(self, rows: Rows, question: Question, *, in_sequences: bool = False) -> Data:
         """The answer for each row, which is lazy if the rows are."""
-        if not rows.is_lazy:
-            return self._asker(question)(rows.held())
+        if not rows.is_lazy or self._needs_all_rows(rows):
+            return self._asker(question)(self._held(rows))
         partitions = self._partitions(rows, in_sequences=in_sequences)
         # The first row shows the answer's width, and any fault in the question.
         width = self._asker(question)(partitions.take([0])).shape[1]
@@ -268,8 +272,8 @@ class Estimator(BaseEstimator):
         def both(part: Part) -> tuple[Floats, Any]:
             return ask(part), part.columns(names) if names else np.ones((len(part), 0))
 
-        if not rows.is_lazy:
-            return both(rows.held())
+        if not rows.is_lazy or self._needs_all_rows(rows):
+            return both(self._held(rows))
         answers, columns = zip(
             *self._partitions(rows, in_sequences=in_sequences).map(both), strict=True
         )

@@ -12,6 +12,7 @@ from ._checks import FitWarning
 from ._density import GaussianMixture, TCADensity
 from ._estimator import Estimator
 from ._experts import HMEClassifier, HMERegressor
+from ._latent import LatentClasses
 from ._markov import HiddenMarkovTree
 from ._separation import ICA, TCA
 from ._trees import Tree, saved_classes
@@ -19,11 +20,16 @@ from ._trees import Tree, saved_classes
 
 def _tree(facts: dict[str, Any]) -> Tree:
     tree: Tree
-    if facts["kind"] == "markov":
-        tree = HiddenMarkovTree(family=facts["family"])
+    family = facts["family"] if len(set(facts["families"])) == 1 else facts["families"]
+    if facts["kind"] == "markov" or facts["lags"]:
+        tree = HiddenMarkovTree(family=family, markov=facts["kind"] == "markov")
         tree._has_inputs = bool(facts["columns"])
+    elif facts["classes"]:
+        tree = HMEClassifier(ordinal=family == "ordinal")
+    elif all(facts["target_classes"]):
+        tree = LatentClasses(family=family, expert_inputs=None)
     else:
-        tree = HMEClassifier() if facts["classes"] else HMERegressor(family=facts["family"])
+        tree = HMERegressor(family=family)
     tree._is_flat, tree._has_named_targets = len(facts["targets"]) == 1 and tree._has_inputs, True
     if facts["classes"]:
         tree.classes_ = np.sort(saved_classes(facts["classes"], facts["class_type"]))
@@ -52,7 +58,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         options = _options.parameters_by_option(estimator.get_params(), estimator._task)
         given = {"standard_errors": facts.get("why_no_errors") is None, **specification}
         estimator.set_params(**_options.parameters_of(given, options))
-    is_series = facts["kind"] == "markov" and not facts["columns"]
+    is_series = isinstance(estimator, HiddenMarkovTree) and not facts["columns"]
     names = facts["targets"] if is_series else facts["columns"]
     estimator._adopt(model, model.facts(estimator._keywords()))
     estimator.n_features_in_ = len(names)

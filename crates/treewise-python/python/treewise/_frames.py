@@ -35,7 +35,8 @@ def width_of(data: Data) -> int:
     """The columns of a frame or an array. A vector is one column."""
     if labels := labels_of(data):
         return len(labels)
-    return 1 if data.ndim == 1 else int(data.shape[1])
+    shape = data.shape if hasattr(data, "shape") else np.shape(data)
+    return 1 if len(shape) == 1 else int(shape[1])
 
 
 def numbered(count: int) -> list[str]:

@@ -4,10 +4,16 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from . import _native
+from . import _native, _options
 from ._checks import Data, FitWarning
 from ._estimator import Estimator
 from ._rows import Rows
+
+SEARCH_OPTIONS = (
+    *("experts", "depth", "branching", "gaussians", "grow", "cart", "prune", "criterion"),
+    *("bootstrap", "early_stopping", "starts", "start_values", "standard_errors", "subsample"),
+)
+"""The options that find a model, and so have no part in going on from it."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -29,11 +35,13 @@ class Incremental(Estimator):
 
     def _learn(self, rows: Rows, sample_weight: Data, **settings: Any) -> None:
         rows, weights = self._weighted(rows, sample_weight)
-        job = self._job({"weights": weights, **settings})
         learner: _native.Learner | None = getattr(self, "_learner", None)
-        if learner is None and self.__sklearn_is_fitted__():
-            message = "partial_fit begins again: it cannot go on from `fit`, a file or a pickle"
+        if learner is None and getattr(self, "n_trees_", 1) > 1 and self.__sklearn_is_fitted__():
+            message = "partial_fit begins again: it goes on from one tree, but not from an average"
             warnings.warn(message, FitWarning, stacklevel=3)
+        elif learner is None and self.__sklearn_is_fitted__():
+            settings |= {**dict.fromkeys(SEARCH_OPTIONS), "start_model": _options.saved_form(self)}
+        job = self._job({"weights": weights, **settings})
         if learner is not None and weights != (self.specification_ or {}).get("weights"):
             raise ValueError("give sample_weight with every batch, or with none")
         said = self.warnings_ if learner else []

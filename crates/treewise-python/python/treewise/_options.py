@@ -1,7 +1,10 @@
 """An estimator's parameters as the options of a specification, and back."""
 
+import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +29,7 @@ RENAMED = {
 USUAL = {
     "contrast": "kde",
     "covariance": "full",
+    "criterion": "bic",
     "family": "gaussian",
     "gates": "linear",
     "model": "tca",
@@ -52,7 +56,23 @@ class Job:
 def parameters_by_option(parameters: dict[str, Any], task: str) -> dict[str, str]:
     renamed = {**RENAMED, "n_components": "components" if task == "separation" else "gaussians"}
     known = _native.settings()
-    return {option: name for name in parameters if (option := renamed.get(name, name)) in known}
+    options = {option: name for name in parameters if (option := renamed.get(name, name)) in known}
+    return {**options, "families": "family"} if "family" in options else options
+
+
+def saved_form(model: Any) -> Any:
+    """The contents of the file of a model, which is a fitted estimator or the path of that file."""
+    if isinstance(model, str | os.PathLike):
+        return json.loads(_native.Model(Path(model).read_bytes()).to_json())
+    if hasattr(model, "get_params") and not hasattr(model, "_model"):
+        raise ValueError("start_model is not fitted; to survive `clone`, give the path of its file")
+    return json.loads(model._model.to_json()) if hasattr(model, "_model") else model
+
+
+def _estimates(values: Any) -> Any:
+    """The numbers in a table such as `estimates()` gives, or in a plain list."""
+    is_table = isinstance(values, dict) or hasattr(values, "columns")
+    return None if values is None else np.asarray(values["estimate"] if is_table else values)
 
 
 def _plain(value: Any) -> Any:
@@ -63,7 +83,11 @@ def _plain(value: Any) -> Any:
 
 def settings_of(parameters: dict[str, Any], task: str) -> dict[str, Any]:
     options = parameters_by_option(parameters, task)
-    given = {option: _plain(parameters[name]) for option, name in options.items()}
+    given = {option: parameters[name] for option, name in options.items()}
+    given["start_model"] = saved_form(given.get("start_model"))
+    given["start_values"] = _estimates(given.get("start_values"))
+    given = {option: _plain(value) for option, value in given.items()}
+    given["family" if isinstance(given.get("family"), list) else "families"] = None
     if given.get("experts") in SEARCHES:
         given[given.pop("experts")] = True
     if given.get("covariance") == "diag":
@@ -76,7 +100,8 @@ def parameters_of(specification: dict[str, Any], options: dict[str, str]) -> dic
     given = dict(specification)
     for search in given.keys() & SEARCHES:
         given["experts"] = search
-    for key in ("experts", "depth", "gaussians"):
+    lags = ["lags"] if given.get("task") == "prediction" else []
+    for key in ("experts", "depth", "gaussians", *lags):
         if isinstance(given.get(key), list) and len(given[key]) == 1:
             given[key] = given[key][0]
     if given.get("model") == "gaussian":

@@ -13,6 +13,8 @@ from ._rows import Rows
 from ._trees import Tree
 
 PREDICTION = {"only": "prediction"}
+OBSERVED = ("cdf", "survival", "log_density")
+"""The outputs that need the targets."""
 
 
 class Predictive:
@@ -22,9 +24,11 @@ class Predictive:
     axis of targets unless the model was fitted to a flat `y`.
     """
 
-    def __init__(self, tree: Tree, rows: Rows, first: int = 0) -> None:
+    def __init__(self, tree: Tree, rows: Rows, steps: int = 0, seed: int = 0) -> None:
         # A copy, which a later fit does not change.
-        self._tree, self._rows, self._first = copy.copy(tree), rows, first
+        self._tree, self._rows = copy.copy(tree), rows
+        # A forecast is of so many last rows.
+        self._steps, self._seed = steps, seed
 
     def _ask(self, output: Any, y: Data = None) -> Data:
         rows, tree = self._rows, self._tree
@@ -33,23 +37,30 @@ class Predictive:
             if is_markov:
                 raise ValueError("a Markov tree's rows have their targets; give no y")
             rows = replace(rows, blocks=(*rows.blocks, tree._known_targets(y)))
-        elif output in ("cdf", "log_density") and not is_markov:
+        elif output in OBSERVED and not is_markov:
             raise ValueError("this needs the targets; give y")
-        elif output in ("cdf", "log_density") and self._first:
+        elif output in OBSERVED and self._steps:
             raise ValueError("a forecast has no targets; append them, and predict those rows")
-        return tree._ask(rows, {"only": output}, in_sequences=is_markov)[self._first :]
+        if self._steps:
+            ahead = {"steps": self._steps, "outputs": [output], "seed": self._seed}
+            return tree._ask(rows, {"forecast": {**ahead, "are_given": True}})
+        return tree._ask(rows, {"only": output}, in_sequences=is_markov)
 
     def _by_target(self, values: Data, each: int) -> Data:
+        """Values of the targets, of which each has so many."""
+        if hasattr(self._tree, "classes_"):
+            return self._tree._classes_of(values)
+        values = self._tree._labelled(values) if self._tree._is_mixed else values
         return values if self._tree._is_flat else values.reshape(values.shape[0], -1, each)
 
     def mean(self) -> Data:
-        """The mean, or the probability of each class."""
+        """The mean, or each class's probability. One of several targets gives its likeliest."""
         tree, values = self._tree, self._ask("prediction")
         return tree._by_class(values) if hasattr(tree, "classes_") else tree._as_given(values)
 
     def variance(self) -> Data:
         """The variance."""
-        return self._tree._as_given(self._ask("variance"))
+        return self._tree._by_target(self._ask("variance"))
 
     def quantiles(self, levels: Data) -> Data:
         """The quantile at one level, or with a last axis for each of a list of them."""
@@ -68,7 +79,11 @@ class Predictive:
 
     def cdf(self, y: Data = None) -> Data:
         """The probability of a target no larger than `y`, or than a Markov tree's own."""
-        return self._tree._as_given(self._ask("cdf", y))
+        return self._tree._by_target(self._ask("cdf", y))
+
+    def survival(self, y: Data = None) -> Data:
+        """The probability of a target larger than `y`, or than a Markov tree's own."""
+        return self._tree._by_target(self._ask("survival", y))
 
     def log_density(self, y: Data = None) -> Data:
         """The joint log density, or log probability, of `y`, or of a Markov tree's own targets."""

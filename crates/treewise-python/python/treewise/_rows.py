@@ -32,6 +32,10 @@ class Block:
         if _frames.is_frame(data):
             columns = zip(self.names, _frames.columns_of(data, self.text), strict=True)
             return {(name,): values[:, None] for name, values in columns}
+        if self.text and len(self.names) > 1:
+            cells = enumerate(zip(self.names, np.asarray(data, object).T, strict=True))
+            each = [Block((name,), column, (0,) * (j in self.text)) for j, (name, column) in cells]
+            return {key: values for block in each for key, values in block.arrays().items()}
         if self.text:
             words = np.array([_word(cell) for cell in np.ravel(data).tolist()], object)
             return {self.names: words[:, None]}

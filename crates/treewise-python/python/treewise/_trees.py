@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from . import _frames, _native
 from ._checks import Data, is_dask, numbers, vector
@@ -14,6 +15,9 @@ from ._density import Likelihood
 from ._rows import Block, Rows
 
 Columns = Sequence[str | int] | None
+Families = str | Sequence[str]
+ROLES = ("offset", "trials", "censored", "subject")
+"""The columns that come beside X and y. Every prediction needs the first two of a model's."""
 HAS_CLASSES = dict(_native.families())
 """Whether the targets of each family are classes."""
 
@@ -63,6 +67,20 @@ class Tree(Likelihood):
         Columns to take as categories. A frame's text and categories are taken so anyway.
     gate_units, expert_units : int, optional
         The units of a hidden layer in each gate or expert.
+    shared : list of str or int, optional
+        The columns in which every expert has the same slopes.
+    shared_variance : bool, default=False
+        Whether every expert has the same variance, or the same scale, shape, size or precision.
+    zero_inflated : bool, default=False
+        Whether to add an expert that always gives zero, for counts or positive amounts.
+    criterion : {"bic", "aic", "icl"}, default="bic"
+        What chooses among several sizes.
+    bootstrap : int, optional
+        Test each of several sizes against the next, on so many samples from the smaller.
+    start_model : estimator or path, optional
+        Begin EM at this fitted tree, or at the one in this file.
+    start_values : table or list of float, optional
+        Begin EM at these values: a table as `estimates` gives, or its column "estimate".
     standard_errors : bool, default=False
         Whether one tree's `estimates` have them. They take two passes for each parameter.
 
@@ -74,8 +92,10 @@ class Tree(Likelihood):
         Each node's share of the fitted rows.
     experts_ : ndarray of shape (n_experts,)
         The nodes that are experts. Tables with a column for each expert are in this order.
-    log_likelihood_, n_parameters_, bic_ : float
-        Those of the fitted rows.
+    log_likelihood_, n_parameters_, aic_, bic_, icl_ : float
+        Those of the fitted rows. An average, an on-line fit and a fit to partitions have no `icl_`.
+    sizes_, size_tests_ : list of dict
+        The criteria of each size that was tried, and the tests of any `bootstrap`.
     """
 
     n_experts: int | Sequence[int] | Literal["grow", "cart"] | None = None
@@ -87,11 +107,20 @@ class Tree(Likelihood):
     categorical: Columns = None
     gate_units: int | None = None
     expert_units: int | None = None
+    shared: Columns = None
+    shared_variance: bool = False
+    zero_inflated: bool = False
+    criterion: Literal["bic", "aic", "icl"] = "bic"
+    bootstrap: int | None = None
+    start_model: Any = None
+    start_values: Any = None
     standard_errors: bool = False
 
     _task: ClassVar[str] = "prediction"
     _takes_gaps: ClassVar[bool] = True
     _has_inputs = True
+    _is_mixed = False
+    """Whether it has several targets, of which some are classes."""
 
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
         super()._adopt(model, facts)
@@ -100,7 +129,12 @@ class Tree(Likelihood):
         self.experts_ = np.setdiff1d(np.arange(len(self.parents_)), self.parents_)
         self.n_trees_: int = facts["trees"]
         self._targets: tuple[str, ...] = tuple(facts["targets"])
-        self._offset: str | None = facts["offset"]
+        self.icl_: float | None = facts["icl"]
+        self.sizes_: list[dict[str, Any]] = facts["sizes"]
+        self.size_tests_: list[dict[str, Any]] = facts["tests"]
+        self._role_columns: dict[str, str] = {role: facts[role] for role in ROLES if facts[role]}
+        self._target_classes = [saved_classes(names, None) for names in facts["target_classes"]]
+        self._is_mixed = len(self._targets) > 1 and any(facts["target_classes"])
         self._sequence: str | None = facts["sequence"]
         if hasattr(self, "classes_"):
             self._adopt_classes(facts["classes"])
@@ -115,12 +149,25 @@ class Tree(Likelihood):
         if class_type and not isinstance(saved_classes(names, None).tolist()[0], type(labels[0])):
             self._model = self._model.with_class_type(class_type)
 
+    def _lag_names(self) -> list[str]:
+        return []
+
+    def _needs_all_rows(self, rows: Rows) -> bool:
+        return bool(self._lag_names()) or self._role_columns.get("subject") in rows.names
+
+    def _holds_classes(self, family: Families, *, has_trials: bool) -> list[bool]:
+        """Whether the targets of each family are classes."""
+        names = [family] if isinstance(family, str) or not np.iterable(family) else family
+        counted = ["binomial"] if has_trials else []
+        return [HAS_CLASSES.get(str(name), False) and name not in counted for name in names]
+
     def _named(self, parameter: str) -> list[str] | None:
         """The names of the columns that a parameter lists."""
         columns, names = getattr(self, parameter), self._names()
         if columns is None:
             return None
         known: dict[str | int, str] = {**dict(enumerate(names)), **{name: name for name in names}}
+        known |= {name: name for name in self._lag_names()}
         if isinstance(columns, str) or not np.iterable(columns):
             raise ValueError(f"{parameter} must be a list of columns, not {columns!r}")
         if unknown := [key for key in columns if isinstance(key, bool) or key not in known]:
@@ -128,6 +175,11 @@ class Tree(Likelihood):
         return [known[key] for key in columns]
 
     def _inputs(self, X: Data, *, is_new: bool = False) -> Block:
+        if X is None:
+            # A block without columns adds nothing to the rows.
+            X = np.empty((0, 0))
+            self._check_width(X, is_new=is_new)
+            return Block((), None)
         X = self._matched(X, is_new=is_new)
         if text := _frames.text_positions(X):
             self._check_width(X, is_new=is_new)
@@ -140,6 +192,8 @@ class Tree(Likelihood):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
+        if self._is_mixed:
+            return y if is_dask(y) or _frames.is_frame(y) else np.asarray(y)
         if has_classes:
             return y if is_dask(y) else column_or_1d(y, warn=True)
         return numbers(y, "y", ensure_2d=False, ensure_all_finite="allow-nan")
@@ -154,6 +208,12 @@ class Tree(Likelihood):
             raise ValueError(
                 f"y has {width} columns, but the model has {len(self._targets)} targets"
             )
+        if self._is_mixed and _frames.labels_of(values):
+            return Block(self._targets, values, _frames.text_positions(values))
+        if self._is_mixed and values.dtype.kind in "OSU":
+            cells = np.asarray(values, object).T
+            words = [any(isinstance(cell, str) for cell in column) for column in cells]
+            return Block(self._targets, values, tuple(np.flatnonzero(words).tolist()))
         return Block(self._targets, values)
 
     def _known_targets(self, y: Data) -> Block:
@@ -165,11 +225,12 @@ class Tree(Likelihood):
 
     def _new_targets(self, y: Data, names: list[str] | None, *, has_classes: bool) -> Block:
         """The targets of a new fit. They go by `names`, or by their own, or else are called y."""
+        has_classes = has_classes and not self._is_mixed
         values, names = (
             self._target_values(y, has_classes=has_classes),
             names or _frames.names_of(y),
         )
-        self._is_flat, self._has_named_targets = values.ndim == 1, names is not None
+        self._is_flat, self._has_named_targets = len(values.shape) == 1, names is not None
         if names is None:
             width = _frames.width_of(values)
             name = getattr(y, "name", None) if hasattr(y, "to_frame") else None
@@ -183,30 +244,57 @@ class Tree(Likelihood):
                 raise ValueError("y has only one class; give rows of two or more")
         return self._target_block(values)
 
-    def _new_rows(self, blocks: tuple[Block, ...], offset: Data) -> Rows:
-        rows = Rows(blocks)
-        self._offset = None if offset is None else _frames.unused("offset", rows.names)
-        return rows.beside(self._offset, vector(offset, "offset"))
+    def _beside(self, blocks: Sequence[Block], roles: dict[str, Data]) -> Rows:
+        """The `blocks` with the column of each of the model's roles that has values."""
+        if unknown := [role for role in roles if role not in ROLES]:
+            raise TypeError(f"unexpected keyword arguments {unknown}; the columns are {ROLES}")
+
+        def block(role: str, name: str) -> Block:
+            if role == "subject":
+                return Block((name,), roles[role], (0,))
+            return Block((name,), vector(roles[role], role))
+
+        given = [(r, name) for r, name in self._role_columns.items() if roles.get(r) is not None]
+        held = [each for each in blocks if each.data is not None]
+        return Rows((*held, *(block(role, name) for role, name in given)))
+
+    def _new_rows(self, blocks: Sequence[Block], roles: dict[str, Data]) -> Rows:
+        taken = [name for block in blocks for name in block.names]
+        given = [role for role, values in roles.items() if values is not None]
+        self._role_columns = {role: _frames.unused(role, taken) for role in given}
+        return self._beside(blocks, roles)
 
     def _roles(self) -> dict[str, Any]:
         """The settings of a new fit that name its columns."""
-        lists = {key: self._named(key) for key in ("categorical", "gate_inputs", "expert_inputs")}
-        return {"target": self._targets, "offset": self._offset, **lists}
+        keys = ("categorical", "gate_inputs", "expert_inputs", "shared")
+        lists = {key: self._named(key) for key in keys}
+        return {"target": self._targets, **self._role_columns, **lists}
 
-    def _with_offset(self, blocks: tuple[Block, ...], X: Data, offset: Data) -> Rows:
-        offset = _frames.column(X, self._offset) if offset is None else offset
-        if (offset is None) != (self._offset is None):
-            raise ValueError("give offsets to a model that was fitted with them, and to no other")
-        return Rows(blocks).beside(self._offset, vector(offset, "offset"))
+    def _with_roles(self, blocks: Sequence[Block], X: Data, roles: dict[str, Data]) -> Rows:
+        """Rows for the fitted model. A role that is not given may be a column of the frame `X`."""
+        roles = dict(roles)
+        for role, words in zip(ROLES, ("offsets", "trials", "censored", "subject"), strict=True):
+            name = self._role_columns.get(role)
+            if roles.get(role) is None:
+                roles[role] = _frames.column(X, name)
+            is_lacking = name is not None and roles[role] is None and role in ROLES[:2]
+            if is_lacking or (name is None and roles[role] is not None):
+                raise ValueError(
+                    f"give {words} to a model that was fitted with them, and to no other"
+                )
+        return self._beside(blocks, roles)
 
-    def _rows(self, X: Data, y: Data = None, offset: Data = None) -> Rows:
+    def _rows(self, X: Data, y: Data, roles: dict[str, Data]) -> Rows:
         """Rows to put to the fitted model."""
+        check_is_fitted(self)
+        if X is None and y is None:
+            raise ValueError("X is None; give a row for each prediction, even without columns")
         inputs = self._inputs(X)
         if y is None and not inputs.names:
             # A table needs a column to have rows.
             inputs = Block((_frames.unused("row", self._targets),), np.zeros(len(inputs.data)))
-        return self._with_offset(
-            (inputs,) if y is None else (inputs, self._known_targets(y)), X, offset
+        return self._with_roles(
+            (inputs,) if y is None else (inputs, self._known_targets(y)), X, roles
         )
 
     def _by_class(self, prediction: Data) -> Data:
@@ -216,12 +304,37 @@ class Tree(Likelihood):
     def _classes_of(self, numbers: Data) -> Data:
         """The classes that the model's `numbers` stand for."""
         classes = self.classes_[np.argsort(self._class_numbers)]
+        if not is_dask(numbers) and (gaps := np.isnan(numbers)).any():
+            # The rows that only serve as lags have no class.
+            return np.where(gaps, np.array(None), self._classes_of(np.nan_to_num(numbers)))
         if is_dask(numbers):
             return numbers.astype(np.intp).map_blocks(classes.take, dtype=classes.dtype)
         return classes[numbers.astype(np.intp)]
+
+    def _labelled(self, values: Any) -> Any:
+        """Columns for each of several targets in turn, with classes in place of their numbers."""
+        each = values.shape[1] // len(self._targets)
+        has_words = any(
+            classes.dtype == object and len(classes) for classes in self._target_classes
+        )
+        kind = object if has_words else float
+        if is_dask(values):
+            return values.map_blocks(self._labelled, meta=np.empty((0, 0), kind))
+        labelled = values.astype(kind)
+        for j, column in enumerate(values.T):
+            if len(classes := self._target_classes[j // each]):
+                known = np.isfinite(column)
+                labelled[known, j] = classes[column[known].astype(np.intp)]
+        return labelled
+
+    def _by_target(self, values: Data) -> Data:
+        """A column of numbers for each target, in the shape that `y` had."""
+        return values[:, 0] if self._is_flat or hasattr(self, "classes_") else values
 
     def _as_given(self, values: Data) -> Data:
         """A column for each target, in the form that `y` had."""
         if hasattr(self, "classes_"):
             return self._classes_of(values[:, 0])
-        return values[:, 0] if self._is_flat else values
+        if self._is_mixed:
+            return self._labelled(values[:, : len(self._targets)])
+        return self._by_target(values)

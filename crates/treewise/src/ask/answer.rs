@@ -34,15 +34,30 @@ impl Block {
         Self::new((0..values.columns()).map(|k| format!("{prefix}_{k}")).collect(), values)
     }
 
-    /// Takes the values as the numbers of the classes of `design`, if that has any.
+    /// Takes the values for each target of `design` that has classes as their numbers. Each target has
+    /// as many columns as the others.
     pub(super) fn of_classes(self, design: &Design) -> Self {
-        Self { classes: (!design.classes().is_empty()).then(|| design.clone()), ..self }
+        let has_classes = (0..design.targets().len()).any(|j| !design.classes_of(j).is_empty());
+        Self { classes: has_classes.then(|| design.clone()), ..self }
+    }
+
+    /// The block with a row for each of `all`. Its own rows are `some` of those, and the others get gaps.
+    pub(super) fn stretched(self, some: &[usize], all: &[usize]) -> Self {
+        if some == all {
+            return self;
+        }
+        let values = Matrix::from_fn(all.len(), self.names.len(), |i, j| {
+            some.binary_search(&all[i]).map_or(f64::NAN, |at| self.values[(at, j)])
+        });
+        Self { values, ..self }
     }
 
     fn cells(&self, j: usize) -> Column {
         let values = self.values.samples().column(j);
-        match &self.classes {
-            Some(design) => design.class_column(values.map(|number| number as usize)),
+        let target = |design: &Design| j * design.targets().len() / self.names.len();
+        let number = |value: f64| if value.is_finite() { value as usize } else { usize::MAX };
+        match self.classes.as_ref().filter(|design| !design.classes_of(target(design)).is_empty()) {
+            Some(design) => design.class_column(target(design), values.map(number)),
             None => Column::Numbers(values.collect()),
         }
     }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use treewise_prepare::{Part, Table};
 
 use super::answer::{Answer, Content};
+use super::forecast::{self, Horizon};
 use super::question::{Question, Topic};
 use super::{components, predict, sample};
 use crate::error::Error;
@@ -31,10 +32,10 @@ pub fn ask<'a>(
     let mut source: Source<'a> = table.into();
     if !matches!(question.topic, Topic::Invert | Topic::Clean { .. }) {
         source.adapt(|table| file.in_fitted_units(table))?;
-        if file.model().is_markov() {
+        if file.model().is_ordered() {
             source.keep_blank_rows()?;
         }
-        source.take_changes(file.difference(), file.model().is_markov())?;
+        source.take_changes(file.difference(), file.model().is_ordered())?;
     }
     let blame = source.blame();
     let Source { table, mut warnings, .. } = source;
@@ -54,6 +55,13 @@ fn content(
     match &question.topic {
         Topic::Predict(more) => predict::usual(file, more, table, drops, warnings),
         Topic::Only(output) => predict::only(file, output, table, drops, warnings),
+        &Topic::Forecast { steps, ref outputs, seed, are_given } => forecast::ahead(
+            file,
+            Horizon { steps, outputs, seed, are_given },
+            table,
+            drops,
+            warnings,
+        ),
         Topic::Score => {
             let rows =
                 file.design().encode(table, Part::Weights, file.model().gaps_unless(drops))?;

@@ -3,6 +3,7 @@
 mod answer;
 mod components;
 mod entry;
+mod forecast;
 mod predict;
 mod question;
 mod sample;

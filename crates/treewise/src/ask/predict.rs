@@ -2,7 +2,7 @@
 
 use treewise_hme::{HmeError, Predictive};
 use treewise_linalg::Matrix;
-use treewise_prepare::{Design, Encoded, Part, PrepareError, Table};
+use treewise_prepare::{Design, Encoded, Gaps, Part, PrepareError, Table};
 
 use super::answer::{Block, Content};
 use super::question::Output;
@@ -12,12 +12,12 @@ use crate::warning::{Warning, WarningKind};
 
 impl Output {
     /// Whether the output needs the targets, and not the inputs alone.
-    fn needs_targets(&self) -> bool {
+    pub(super) fn needs_targets(&self) -> bool {
         match self {
             Self::Prediction | Self::Variance | Self::Quantiles(_) | Self::Interval(_) => false,
             Self::Priors | Self::Draw(_) => false,
             Self::Imputed | Self::LogDensity | Self::Cdf | Self::Posteriors => true,
-            Self::Smoothed | Self::Path => true,
+            Self::Smoothed | Self::Path | Self::Survival | Self::Residuals => true,
         }
     }
 
@@ -46,31 +46,48 @@ fn for_targets(design: &Design, names: &[impl AsRef<str>]) -> Vec<String> {
     targets.iter().map(suffix).flat_map(each).collect()
 }
 
+/// The probability of each class of each target that has classes, among all the `means`.
+fn probabilities(design: &Design, means: &Matrix) -> Option<Block> {
+    let (targets, mut first) = (design.targets(), 0);
+    let (mut names, mut columns) = (Vec::new(), Vec::new());
+    for (j, target) in targets.iter().enumerate() {
+        let (classes, of) = (
+            design.classes_of(j),
+            if targets.len() > 1 { format!("{target}_") } else { String::new() },
+        );
+        names.extend(classes.iter().map(|class| format!("p_{of}{class}")));
+        columns.extend(first..first + classes.len());
+        first += classes.len().max(1);
+    }
+    let values = Matrix::from_fn(means.rows(), columns.len(), |i, k| means[(i, columns[k])]);
+    (!names.is_empty()).then(|| Block::new(names, values))
+}
+
 /// An output that follows from the inputs alone.
-fn expected(
+pub(super) fn expected(
     output: &Output,
     design: &Design,
     predictive: &Predictive<'_>,
 ) -> Result<Vec<Block>, HmeError> {
     let block = |names: &[&str], values| Block::new(for_targets(design, names), values);
-    let classes = design.classes();
+    let has_classes = (0..design.targets().len()).any(|j| !design.classes_of(j).is_empty());
     Ok(vec![match output {
-        Output::Prediction if !classes.is_empty() => {
-            let probabilities = predictive.mean();
-            let likeliest = (0..probabilities.rows()).map(|i| {
-                let row = probabilities.row(i);
-                (1..row.len()).fold(0, |best, k| if row[k] > row[best] { k } else { best }) as f64
-            });
-            let names = classes.iter().map(|class| format!("p_{class}")).collect();
-            let likeliest = Block::column("prediction", likeliest).of_classes(design);
-            return Ok(vec![likeliest, Block::new(names, probabilities)]);
+        Output::Prediction if has_classes => {
+            let likeliest = block(&["prediction"], predictive.point()).of_classes(design);
+            return Ok([likeliest]
+                .into_iter()
+                .chain(probabilities(design, &predictive.mean()))
+                .collect());
         }
         Output::Variance => block(&["variance"], predictive.variance()?),
         Output::Quantiles(levels) => {
             let names: Vec<_> = levels.iter().map(|level| format!("q{level}")).collect();
             Block::new(for_targets(design, &names), predictive.quantiles(levels)?)
+                .of_classes(design)
         }
-        Output::Interval(coverage) => block(&["lower", "upper"], predictive.intervals(*coverage)?),
+        Output::Interval(coverage) => {
+            block(&["lower", "upper"], predictive.intervals(*coverage)?).of_classes(design)
+        }
         Output::Priors => Block::numbered("prior", predictive.priors()),
         Output::Draw(seed) => block(&["draw"], predictive.sample(*seed)).of_classes(design),
         _ => block(&["prediction"], predictive.mean()),
@@ -91,6 +108,14 @@ fn observed(
         }
         (Output::Cdf, _) => {
             Block::new(for_targets(design, &["cdf"]), model.predict(rows)?.cdf(rows.targets())?)
+        }
+        (Output::Survival, _) => {
+            let mut chances = model.predict(rows)?.cdf(rows.targets())?;
+            chances.as_mut_slice().iter_mut().for_each(|chance| *chance = 1.0 - *chance);
+            Block::new(for_targets(design, &["survival"]), chances)
+        }
+        (Output::Residuals, _) => {
+            Block::new(for_targets(design, &["residual"]), model.predict(rows)?.residuals(data, 0)?)
         }
         (Output::Posteriors, Model::Experts { model, .. }) => {
             Block::numbered("posterior", model.posteriors(data)?)
@@ -116,18 +141,6 @@ fn observed(
     })
 }
 
-/// Stretches a block for the rows of `some` over those of `all`, with gaps in the others.
-fn stretched(block: Block, some: &Encoded, all: &Encoded) -> Block {
-    if some.table_rows() == all.table_rows() {
-        return block;
-    }
-    let values = Matrix::from_fn(all.table_rows().len(), block.names.len(), |i, j| {
-        let found = some.table_rows().binary_search(&all.table_rows()[i]);
-        found.map_or(f64::NAN, |at| block.values[(at, j)])
-    });
-    Block::new(block.names, values)
-}
-
 /// How much some outputs need the targets.
 #[derive(Clone, Copy, PartialEq)]
 enum Targets {
@@ -143,6 +156,7 @@ struct Rows {
     /// The rows that have their targets, where those are wanted and `all` does not serve.
     known: Option<Encoded>,
     has_targets: bool,
+    gaps: Gaps,
 }
 
 impl Rows {
@@ -154,24 +168,24 @@ impl Rows {
     ) -> Result<Self, PrepareError> {
         let (design, model) = (file.design(), file.model());
         let gaps = model.gaps_unless(drop_missing);
-        let whole = |all| Self { all, known: None, has_targets: true };
+        let whole = |all| Self { all, known: None, has_targets: true, gaps };
         let inputs = || design.encode(table, Part::Inputs, gaps);
         if model.tree().is_none() {
             return design.encode(table, Part::Targets, gaps).map(whole);
         }
-        if targets == Targets::Unused && !model.is_markov() {
-            return Ok(Self { all: inputs()?, known: None, has_targets: false });
+        if targets == Targets::Unused && !model.looks_back() {
+            return Ok(Self { all: inputs()?, known: None, has_targets: false, gaps });
         }
         // A row without its target is still worth a prediction.
-        let lenient = if model.is_markov() { gaps } else { gaps.dropping(true) };
+        let lenient = if model.looks_back() { gaps } else { gaps.dropping(true) };
         match design.encode(table, Part::Targets, lenient) {
             Err(PrepareError::Unknown { .. } | PrepareError::Empty(_))
                 if targets != Targets::Required =>
             {
-                Ok(Self { all: inputs()?, known: None, has_targets: false })
+                Ok(Self { all: inputs()?, known: None, has_targets: false, gaps })
             }
-            Ok(known) if known.table_rows().len() < table.rows() && !model.is_markov() => {
-                Ok(Self { all: inputs()?, known: Some(known), has_targets: true })
+            Ok(known) if known.table_rows().len() < table.rows() && !model.looks_back() => {
+                Ok(Self { all: inputs()?, known: Some(known), has_targets: true, gaps })
             }
             known => known.map(whole),
         }
@@ -200,7 +214,8 @@ fn answer(
     for &output in outputs.iter().filter(|output| rows.has_targets || !output.needs_targets()) {
         if output.needs_targets() {
             let block = observed(output, &design, model, known);
-            blocks.push(stretched(block.map_err(Error::placed(table, known))?, known, all));
+            let block = block.map_err(Error::placed(table, known))?;
+            blocks.push(block.stretched(known.table_rows(), all.table_rows()));
             continue;
         }
         let distribution = match predictive.take() {
@@ -215,12 +230,20 @@ fn answer(
         blocks.extend(more);
     }
 
+    // The rows that only serve as lags keep their places, with gaps.
+    let answered = match design.lags() {
+        0 => all.table_rows().to_vec(),
+        _ => design.taken_rows(table, Part::Inputs, rows.gaps)?.0,
+    };
+    let blocks = Vec::from_iter(
+        blocks.into_iter().map(|block| block.stretched(all.table_rows(), &answered)),
+    );
     // Names and dates are carried through, to tell the rows apart.
     let mut taken = [design.input_columns(), design.targets()].concat();
     taken.extend(blocks.iter().flat_map(|block| block.names.iter().cloned()));
     let is_spare = |&j: &usize| table.text(j).is_some() && !taken.contains(&table.names()[j]);
     let carried = (0..table.names().len()).filter(is_spare).collect();
-    Ok(Content::Rows { rows: all.table_rows().to_vec(), carried, blocks })
+    Ok(Content::Rows { rows: answered, carried, blocks })
 }
 
 /// A tree's prediction and any log density, with `more` outputs before and after that density.
@@ -239,7 +262,11 @@ pub(super) fn usual(
     }
     let is_extra = |output: &&Output| !matches!(output, Output::Prediction | Output::LogDensity);
     let is_early = |output: &&Output| !output.needs_targets() || **output == Output::Imputed;
-    let (early, late): (Vec<_>, Vec<_>) = more.iter().filter(is_extra).partition(is_early);
+    let (early, mut late): (Vec<_>, Vec<_>) = more.iter().filter(is_extra).partition(is_early);
+    let is_censored = file.model().tree().is_some_and(|(_, tree)| tree.is_censored());
+    if is_censored && more.contains(&Output::Cdf) && !more.contains(&Output::Survival) {
+        late.push(&Output::Survival);
+    }
     let prediction = Vec::from_iter(file.model().tree().map(|_| &Output::Prediction));
     let outputs = [prediction, early, vec![&Output::LogDensity], late].concat();
     let is_required = more.iter().any(Output::needs_targets);

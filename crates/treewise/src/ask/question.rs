@@ -25,7 +25,13 @@ pub enum Output {
     LogDensity,
     /// `cdf`: the probability of a target no larger than the one observed.
     Cdf,
-    /// `posterior_NODE`: each node's or Gaussian's probability, given the whole row.
+    /// `survival`: the probability of a target larger than the row's. A model of censored rows adds it
+    /// to any `cdf`.
+    Survival,
+    /// `residual`: the randomised quantile residual, which is standard normal under the right model.
+    Residuals,
+    /// `posterior_NODE`: each node's or Gaussian's probability, given the whole row, or given all the
+    /// rows of its subject.
     Posteriors,
     /// `smoothed_NODE`: each node's probability in a Markov tree, given the whole sequence.
     Smoothed,
@@ -40,6 +46,14 @@ pub(super) enum Topic {
     Predict(Vec<Output>),
     Only(Output),
     Score,
+    Forecast {
+        steps: usize,
+        outputs: Vec<Output>,
+        seed: u64,
+        /// Whether the table's last rows are the steps, even if the model needs nothing of them.
+        #[serde(default)]
+        are_given: bool,
+    },
     Sample {
         count: usize,
         seed: u64,
@@ -73,7 +87,18 @@ impl Question {
         Self::about(Topic::Predict(more.into_iter().collect()))
     }
 
-    /// One of those outputs alone.
+    /// The prediction, and any `more` columns that need no target, for each of so many `steps` after
+    /// the table's last sequence. The model is a Markov tree, or has lags.
+    ///
+    /// If it has inputs, offsets or trials, the table must end in rows that hold those for the steps,
+    /// with empty targets. Lags are integrated out over paths that are simulated with this `seed`.
+    pub fn forecast(steps: usize, more: impl IntoIterator<Item = Output>, seed: u64) -> Self {
+        let more = more.into_iter().filter(|output| *output != Output::Prediction);
+        let outputs = [Output::Prediction].into_iter().chain(more).collect();
+        Self::about(Topic::Forecast { steps, outputs, seed, are_given: false })
+    }
+
+    /// One of the outputs of [`Self::predict`] alone.
     pub fn only(output: Output) -> Self {
         Self::about(Topic::Only(output))
     }

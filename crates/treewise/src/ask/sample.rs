@@ -7,7 +7,7 @@ use treewise_prepare::{Design, Encoded, Part, Table};
 
 use super::answer::{Block, Content};
 use crate::error::{Error, require_room};
-use crate::model::{Model, ModelFile, inputs_of};
+use crate::model::{Model, ModelFile, inputs_of, lags_of};
 
 fn targets(design: &Design, draws: Matrix) -> Block {
     Block::new(design.targets(), draws).of_classes(design)
@@ -23,9 +23,13 @@ fn blocks(
     let count = lengths.iter().sum();
     let draws = match file.model() {
         Model::Markov { design, model } => {
-            let (draws, path) = model.sample(inputs, lengths, seed)?;
+            let (draws, path) =
+                model.tree().sample_sequences(inputs, lengths, &lags_of(design), seed)?;
             let experts = Block::column("expert", path.into_iter().map(|node| node as f64));
             return Ok(vec![targets(design, draws), experts]);
+        }
+        Model::Experts { design, model } if file.model().looks_back() => {
+            model.sample_sequences(inputs, lengths, &lags_of(design), seed)?.0
         }
         Model::Experts { model, .. } => model.predict(inputs)?.sample(seed),
         Model::Mixture(mixture) => mixture.sample(count, seed)?,
@@ -40,7 +44,13 @@ fn require_some(count: usize) -> Result<(), Error> {
 }
 
 pub(super) fn free(file: &ModelFile, count: usize, seed: u64) -> Result<Content, Error> {
-    if file.model().tree().is_some_and(|(_, tree)| tree.inputs() > 0 || tree.has_offsets()) {
+    let tree = file.model().tree();
+    if tree.is_some_and(|(design, _)| design.lags() > 0) {
+        return Err(Error::Unsupported(
+            "the model has lags; give a table, whose first rows begin the draws",
+        ));
+    }
+    if tree.is_some_and(|(_, tree)| tree.inputs() > 0 || tree.has_offsets() || tree.has_trials()) {
         return Err(Error::Unsupported("the model has inputs; give a table of them"));
     }
     require_some(count)?;
@@ -72,15 +82,28 @@ pub(super) fn given(
     let width = rows.inputs().columns() + rows.targets().columns() + 1;
     require_some(count)?;
     require_room(count.saturating_mul(length * width), "draws")?;
-    // A Markov tree draws the whole of each sequence before it draws that sequence again.
-    let is_markov = file.model().is_markov();
-    let origin = |draw| if is_markov { draw % length } else { draw / count };
+    // Where rows depend on each other, all of them are drawn before any is drawn again.
+    let looks_back = file.model().looks_back();
+    let origin = |draw| if looks_back { draw % length } else { draw / count };
     let rows = rows.select((0..length * count).map(origin));
-    let extras = design.offset().into_iter().chain(design.sequence()).map(String::from);
+    // Each time that a subject is drawn again, it is a new one.
+    let renumbered = |(draw, subject)| subject * count + draw / length;
+    let subjects: Option<Vec<usize>> =
+        rows.subjects().map(|all| all.iter().enumerate().map(renumbered).collect());
+    let subject =
+        design.subject().filter(|&name| subjects.is_some() && design.sequence() != Some(name));
+    let extras = [design.offset(), design.trials(), design.sequence(), subject]
+        .into_iter()
+        .flatten()
+        .map(String::from);
+    let inputs = subjects.as_deref().into_iter().fold(inputs_of(&rows), Inputs::subjects);
     let carried = design.input_columns().into_iter().chain(extras).map(|name| table.find(&name));
     Ok(Content::Rows {
         carried: carried.collect::<Result<_, _>>()?,
-        blocks: blocks(file, inputs_of(&rows), &rows.lengths(), seed)?,
+        blocks: blocks(file, inputs, &rows.lengths(), seed).map_err(|error| match error {
+            Error::Experts(error) => Error::placed(table, &rows)(error),
+            _ => error,
+        })?,
         rows: rows.table_rows().to_vec(),
     })
 }

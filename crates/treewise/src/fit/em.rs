@@ -1,19 +1,23 @@
 //! The models that EM fits: trees of experts, Markov trees and Gaussian mixtures.
 
+use std::collections::HashSet;
+
 use treewise_core::Control;
-use treewise_hme::{self as hme, Family, HmeConfig, HmeError, MixtureConfig, Shape, Size};
+use treewise_hme::{self as hme, HmeConfig, HmeError, MixtureConfig, Shape, Size};
 use treewise_prepare::Design;
 
 use super::options::{set, with_effort};
 use super::training::{Training, file_of, inputs_from};
 use crate::error::Error;
-use crate::model::{Model, ModelFile, observations_of};
-use crate::spec::{Choice, Counts, Covariance, DensityKind, EarlyStopping, Gates, Spec, Task};
+use crate::model::{Model, ModelFile, lags_of, observations_of};
+use crate::spec::{
+    Choice, Counts, Covariance, DensityKind, EarlyStopping, Gates, Setting, Spec, SpecError, Task,
+};
 use crate::warning::{Warning, WarningKind};
 
 /// The config that a specification asks for.
 pub(super) enum Config {
-    Tree(HmeConfig),
+    Tree(Box<HmeConfig>),
     Mixture(MixtureConfig),
 }
 
@@ -42,18 +46,50 @@ fn size(spec: &Spec) -> Size {
     }
 }
 
+/// The inputs of the gates and of the experts. Lags go to the experts, and to gates that name them.
+fn node_inputs(spec: &Spec, design: &Design) -> Result<[Option<Vec<usize>>; 2], Error> {
+    let (mut gates, mut experts) =
+        (inputs_from(design, &spec.gate_inputs)?, inputs_from(design, &spec.expert_inputs)?);
+    let (lags, count) = (design.lagged_inputs(), design.input_names().len());
+    if let Some(first) = lags.first() {
+        gates.get_or_insert_with(|| (0..first.input).collect());
+        experts.iter_mut().for_each(|inputs| inputs.extend(first.input..count));
+    }
+    if spec.stationary && gates.as_ref().map_or(count, Vec::len) > 0 {
+        let options = [Setting::Stationary, Setting::GateInputs].map(Into::into);
+        let reason = "a chain whose steps depend on inputs has no stationary distribution; give the gates none";
+        return Err(SpecError::Conflict { options, reason }.into());
+    }
+    Ok([gates, experts])
+}
+
+/// The model that a fit begins at, if there is one and `part` finds it of the right kind.
+fn start_of<'a, T>(
+    spec: &'a Spec,
+    wanted: &str,
+    part: impl Fn(&'a Model) -> Option<T>,
+) -> Result<Option<T>, SpecError> {
+    let start = spec.start_model.as_ref().map(|start| part(start.0.model()));
+    start
+        .map(|found| found.ok_or_else(|| SpecError::invalid(Setting::StartModel, wanted)))
+        .transpose()
+}
+
 fn tree_config(spec: &Spec, design: &Design, control: &Control) -> Result<HmeConfig, Error> {
-    let usual_family = match design.classes().len() {
-        0 => Family::Gaussian,
-        2 => Family::Binomial,
-        _ => Family::Multinomial,
-    };
+    let [gate_inputs, expert_inputs] = node_inputs(spec, design)?;
+    let start = start_of(spec, "one tree of experts, and no average of trees", |model| {
+        model.tree().map(|(_, tree)| tree).filter(|tree| tree.trees() == 1)
+    })?;
     let bayes = (spec.gates == Some(Gates::Bayes)).then_some(hme::Gates::Bayes);
     let early_stopping = spec.early_stopping.map(|rule| match rule {
         EarlyStopping::Folds(folds) => hme::EarlyStopping::Folds(folds),
         EarlyStopping::HeldOut(share) => hme::EarlyStopping::HeldOut(share),
     });
-    let config = HmeConfig::default().family(spec.family.unwrap_or(usual_family)).size(size(spec));
+    let config = HmeConfig::default().families(spec.families_for(design)?).size(size(spec));
+    let config = config
+        .zero_inflated(spec.zero_inflated)
+        .shared_variance(spec.shared_variance)
+        .stationary(spec.stationary);
     let config = config.covariance(covariance(spec)).prune(spec.prune).missing_values(true);
     Ok(set!(
         with_effort!(config, spec, control),
@@ -63,18 +99,27 @@ fn tree_config(spec: &Spec, design: &Design, control: &Control) -> Result<HmeCon
         early_stopping = early_stopping,
         calibration_share = spec.calibrate,
         standard_errors = spec.standard_errors.or((spec.task == Task::Density).then_some(false)),
-        gate_inputs = inputs_from(design, &spec.gate_inputs)?,
-        expert_inputs = inputs_from(design, &spec.expert_inputs)?,
+        gate_inputs = gate_inputs,
+        expert_inputs = expert_inputs,
+        shared_inputs = inputs_from(design, &spec.shared)?,
+        criterion = spec.criterion,
+        bootstrap = spec.bootstrap,
+        start = start,
+        start_values = spec.start_values.clone(),
     ))
 }
 
 impl Config {
     pub(super) fn new(spec: &Spec, design: &Design, control: &Control) -> Result<Self, Error> {
         if spec.task == Task::Prediction || spec.depth.is_some() {
-            return tree_config(spec, design, control).map(Self::Tree);
+            return tree_config(spec, design, control).map(|config| Self::Tree(config.into()));
         }
         let config = MixtureConfig::default().covariance(covariance(spec)).missing_values(true);
-        let config = with_effort!(config, spec, control);
+        let start = start_of(spec, "a Gaussian mixture", |model| match model {
+            Model::Mixture(mixture) => Some(mixture),
+            _ => None,
+        })?;
+        let config = set!(with_effort!(config, spec, control), start = start);
         Ok(Self::Mixture(match spec.model {
             Some(DensityKind::Gaussian) => config.components(1),
             _ => set!(
@@ -86,17 +131,22 @@ impl Config {
     }
 }
 
-/// Says so if the target that never varies is one of classes.
+/// Says so if the target that never varies is one of classes, and names it among several.
 pub(super) fn in_classes(design: &Design) -> impl Fn(Error) -> Error {
     move |error| match error {
         Error::Experts(HmeError::ConstantTarget { .. }) if !design.classes().is_empty() => {
             Error::OneClass
         }
+        Error::Experts(HmeError::ConstantTarget { target })
+            if !design.classes_of(target).is_empty() =>
+        {
+            Error::ConstantTarget(design.targets().swap_remove(target))
+        }
         _ => error,
     }
 }
 
-/// How many rows a model saw, and in how many sequences.
+/// How many rows a model saw, and of how many subjects or else sequences.
 #[derive(Clone, Copy)]
 pub(super) struct Extent {
     pub(super) rows: usize,
@@ -108,7 +158,16 @@ fn description(spec: &Spec, model: &Model, Extent { rows, sequences }: Extent) -
     let name = match model.tree() {
         Some((design, tree)) if spec.task == Task::Prediction => {
             let kind = if spec.markov { "Markov tree" } else { "Mixture" };
-            format!("{kind} of {} experts for {}", tree.family(), design.targets().join(", "))
+            let mut families = Vec::new();
+            for family in tree.families().iter().map(ToString::to_string) {
+                families.extend((!families.contains(&family)).then_some(family));
+            }
+            let inflated = if tree.is_zero_inflated() { "zero-inflated " } else { "" };
+            format!(
+                "{kind} of {inflated}{} experts for {}",
+                families.join(" and "),
+                design.targets().join(", ")
+            )
         }
         Some(_) => format!("Tree of Gaussians with {form} covariance"),
         None if spec.model == Some(DensityKind::Gaussian) => {
@@ -117,7 +176,8 @@ fn description(spec: &Spec, model: &Model, Extent { rows, sequences }: Extent) -
         None => format!("Gaussian mixture with {form} covariance"),
     };
     match sequences {
-        2.. if spec.markov => format!("{name}, on {rows} rows in {sequences} sequences"),
+        _ if spec.subject.is_some() => format!("{name}, on {rows} rows of {sequences} subjects"),
+        2.. if spec.is_ordered() => format!("{name}, on {rows} rows in {sequences} sequences"),
         _ => format!("{name}, on {rows} rows"),
     }
 }
@@ -159,12 +219,16 @@ pub(super) fn fit(
     control: &Control,
 ) -> Result<ModelFile, Error> {
     let (design, rows) = (training.design.clone(), &training.rows);
-    let (data, lengths) = (observations_of(rows), rows.lengths());
+    let (data, lengths, lags) = (observations_of(rows), rows.lengths(), lags_of(&design));
     let model = match Config::new(spec, &design, control)? {
-        Config::Tree(config) if spec.markov => {
-            config.fit_markov(data, &lengths).map(|model| Model::Markov { design, model })
-        }
-        Config::Tree(config) => config.fit(data).map(|model| Model::Experts { design, model }),
+        Config::Tree(config) if spec.markov => config
+            .lags(lags, lengths.clone())
+            .fit_markov(data, &lengths)
+            .map(|model| Model::Markov { design, model }),
+        Config::Tree(config) => config
+            .lags(lags, lengths.clone())
+            .fit(data)
+            .map(|model| Model::Experts { design, model }),
         Config::Mixture(config) => match rows.weights() {
             Some(weights) => config.fit_weighted(rows.targets(), weights).map(Model::Mixture),
             None => config.fit(rows.targets()).map(Model::Mixture),
@@ -172,6 +236,8 @@ pub(super) fn fit(
     };
     let design = &training.design;
     let model = model.map_err(Error::placed(&training.table, rows)).map_err(in_classes(design))?;
-    let extent = Extent { rows: rows.table_rows().len(), sequences: lengths.len() };
+    let subjects = rows.subjects().map(|subjects| HashSet::<&usize>::from_iter(subjects).len());
+    let extent =
+        Extent { rows: rows.table_rows().len(), sequences: subjects.unwrap_or(lengths.len()) };
     training.complete(described(spec, design, model, extent, training.warnings.clone())?)
 }

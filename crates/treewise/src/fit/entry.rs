@@ -44,7 +44,7 @@ pub fn fit_with<'a>(
     data: impl Into<Data<'a>>,
     control: &Control,
 ) -> Result<ModelFile, Error> {
-    fit_form(spec, data.into().0, &spec.seeded(control))
+    fit_form(&spec.continued(), data.into().0, &spec.seeded(control))
 }
 
 fn fit_form(spec: &Spec, form: Form<'_>, control: &Control) -> Result<ModelFile, Error> {

@@ -4,6 +4,7 @@ mod data;
 mod density;
 mod em;
 mod entry;
+mod families;
 mod online;
 mod options;
 mod partitions;

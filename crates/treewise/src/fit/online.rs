@@ -83,7 +83,7 @@ impl OnlineFit {
             let wanted = "unset when the caller makes the passes";
             return Err(SpecError::invalid(Setting::Passes, wanted).into());
         }
-        let spec = spec.clone().online(true);
+        let spec = spec.continued().into_owned().online(true);
         spec.check()?;
         Ok(Self::checked(spec, control))
     }
@@ -93,7 +93,7 @@ impl OnlineFit {
     }
 
     fn start(&self, first: &Source<'_>) -> Result<Started, Error> {
-        let (design, notes) = self.spec.roles(&first.table).learn(&first.table)?;
+        let (design, notes) = self.spec.design(&first.table, None)?;
         let memory = self.spec.memory;
         let learner = match Config::new(&self.spec, &design, &self.control)? {
             Config::Tree(config) => Learner::Tree(set!(config.online(), memory = memory)),

@@ -1,7 +1,7 @@
 //! What the options that all tasks share mean for a table and for a family's config.
 
 use treewise_core::Control;
-use treewise_prepare::{Difference, Place, PrepareError, Selection, Table};
+use treewise_prepare::{Classes, Difference, Place, PrepareError, Selection, Table};
 
 use crate::error::{Error, require_room};
 use crate::spec::{DensityKind, Setting, Spec, Task};
@@ -49,13 +49,27 @@ impl Spec {
     /// Whether EM can fit the model from the sums of partitions.
     pub(super) fn can_be_partitioned(&self) -> bool {
         let is_flat_mixture = self.is_gaussian_density() && self.depth.is_none();
-        !self.online && (is_flat_mixture || (self.task == Task::Prediction && !self.markov))
+        let needs_all_rows =
+            self.is_ordered() || self.subject.is_some() || self.bootstrap.is_some();
+        !self.online && (is_flat_mixture || (self.task == Task::Prediction && !needs_all_rows))
+    }
+
+    /// How many earlier rows' targets are inputs of a prediction.
+    pub(super) fn target_lags(&self) -> usize {
+        let lags = self.lags.as_ref().filter(|_| self.task == Task::Prediction);
+        lags.and_then(|lags| lags.0.first().copied()).unwrap_or(0)
+    }
+
+    /// Whether a prediction's rows form sequences.
+    pub(super) fn is_ordered(&self) -> bool {
+        self.markov || self.target_lags() > 0
     }
 
     /// The columns that are taken as categories or classes, even if they hold numbers.
     pub(super) fn categories(&self) -> impl Iterator<Item = &String> {
-        let has_classes = self.family.is_some_and(|family| family.has_classes());
-        let classes = if has_classes { listed(&self.target) } else { &[] };
+        let targets = listed(&self.target).iter().zip(self.stated_classes());
+        let classes =
+            targets.filter(|&(_, classes)| classes != Classes::None).map(|(name, _)| name);
         listed(&self.categorical).iter().chain(classes)
     }
 
@@ -69,13 +83,15 @@ impl Spec {
     /// but never of a column that only labels or weighs the rows.
     pub(super) fn difference_of(&self, table: &Table) -> Result<Option<Difference>, PrepareError> {
         let Some(change) = self.difference else { return Ok(None) };
-        let spared = [&self.weights, &self.offset, &self.sequence].into_iter().flatten();
-        let spared = spared.chain(self.categories()).map(|name| table.find(name));
+        let spared = self.role_columns().chain(self.categories()).map(|name| table.find(name));
         let spared = spared.collect::<Result<Vec<_>, _>>()?;
         let mut names = self.selection(std::iter::empty()).names(table)?;
         names.extend(listed(&self.target).iter().chain(listed(&self.reference)).cloned());
         names.retain(|name| !table.find(name).is_ok_and(|column| spared.contains(&column)));
-        Ok(Some(set!(Difference::new(change, names), within = &self.sequence)))
+        Ok(Some(set!(
+            Difference::new(change, names),
+            within = self.sequence.as_ref().or(self.subject.as_ref())
+        )))
     }
 
     /// How many of so many `rows` are fitted, if the last ones are held out.

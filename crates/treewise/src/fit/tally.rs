@@ -75,7 +75,9 @@ impl Tally {
     /// Looks for wild cells among the numbers that `design` takes from a `piece`.
     pub(super) fn find_wild_cells(&mut self, design: &Design, piece: &Table) {
         let inputs = design.input_names().into_iter();
-        let targets = design.targets().into_iter().filter(|_| design.classes().is_empty());
+        let targets = design.targets().into_iter().enumerate();
+        let targets =
+            targets.filter(|&(j, _)| design.classes_of(j).is_empty()).map(|(_, name)| name);
         // The indicators of a category are no columns of the piece.
         let columns =
             Vec::from_iter(inputs.chain(targets).filter_map(|name| piece.find(&name).ok()));

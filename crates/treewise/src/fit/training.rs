@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use treewise_prepare::{Classes, Design, Difference, Encoded, Gaps, Note, Part, Roles, Table};
+use treewise_prepare::{Design, Difference, Encoded, Gaps, Note, Part, Roles, Table};
 
 use super::options::{listed, set};
 use crate::error::Error;
 use crate::model::{Model, ModelFile};
 use crate::source::{Source, exclude};
-use crate::spec::{Gates, Spec, Task};
+use crate::spec::{Gates, Setting, Spec, SpecError, Task};
 use crate::warning::Warning;
 
 /// A table's rows as numbers.
@@ -36,54 +36,105 @@ impl Spec {
             true => Gaps::default().dropping(true),
             false => Gaps::default()
                 .keeping_targets(is_prediction || self.is_gaussian_density())
-                .keeping_inputs(is_prediction && !self.markov && self.gates != Some(Gates::Bayes)),
+                .keeping_inputs(is_prediction && self.gates != Some(Gates::Bayes)),
         }
     }
 
-    pub(super) fn roles(&self, table: &Table) -> Roles {
-        let classes = self.family.map(|family| match family.has_classes() {
-            true if family.most_classes() == 2 => Classes::Two,
-            true => Classes::Any,
-            false => Classes::None,
+    /// The design of any model that the fit begins at.
+    fn start_design(&self) -> Option<Design> {
+        self.start_model.as_ref().map(|start| start.0.design())
+    }
+
+    fn roles(&self, table: &Table) -> Roles {
+        let lags = self.target_lags();
+        let is_lag = |name: &&String| {
+            let (target, delay) = name.rsplit_once("_lag").unwrap_or_default();
+            listed(&self.target).iter().any(|name| name.eq_ignore_ascii_case(target))
+                && delay.parse().is_ok_and(|delay| (1..=lags).contains(&delay))
+        };
+        let seen = self
+            .gate_inputs
+            .as_ref()
+            .zip(self.expert_inputs.as_ref())
+            .filter(|_| !is_numbered(table));
+        let seen = seen.map(|(gates, experts)| {
+            gates.iter().chain(experts).filter(|name| !is_lag(name)).cloned().collect()
         });
-        let seen = self.gate_inputs.as_ref().zip(self.expert_inputs.as_ref());
-        let inputs = seen.map(|(gates, experts)| gates.iter().chain(experts));
+        let started = self.start_design().map(|design| match self.task {
+            Task::Prediction => design.input_columns(),
+            _ => design.targets(),
+        });
+        let roles = Roles::default().selection(self.selection(std::iter::empty()));
         set!(
-            Roles::default().selection(self.selection(std::iter::empty())),
+            roles.classes_of_each(self.stated_classes()).lags(lags as u16),
             targets = &self.target,
-            inputs = inputs.filter(|_| !is_numbered(table)),
+            inputs = started.or(seen),
             categorical = &self.categorical,
             weights = &self.weights,
             offset = &self.offset,
             sequence = &self.sequence,
-            classes = classes,
+            trials = &self.trials,
+            censored = &self.censored,
+            subject = &self.subject,
         )
+    }
+
+    /// The design that `table` gives, with the categories of so many `leading` rows or of all.
+    pub(super) fn design(
+        &self,
+        table: &Table,
+        leading: Option<usize>,
+    ) -> Result<(Design, Vec<Note>), Error> {
+        let (design, notes) = set!(self.roles(table), training_rows = leading).learn(table)?;
+        let Some(earlier) = self.start_design() else { return Ok((design, notes)) };
+        let wanted = "a model of the same targets, inputs and lags";
+        Ok((
+            design.following(&earlier).ok_or(SpecError::invalid(Setting::StartModel, wanted))?,
+            notes,
+        ))
+    }
+
+    /// The `rows` with those of the last subjects at the end, and how many come before those.
+    fn holding_out_subjects(
+        &self,
+        rows: &Encoded,
+        subjects: &[usize],
+    ) -> Result<Option<(Encoded, usize)>, Error> {
+        let count = subjects.iter().max().map_or(0, |last| last + 1);
+        Ok(self.rows_before_holdout(count)?.map(|kept| {
+            let (fitted, held): (Vec<_>, Vec<_>) =
+                (0..subjects.len()).partition(|&row| subjects[row] < kept);
+            (rows.select(fitted.iter().copied().chain(held)), fitted.len())
+        }))
     }
 }
 
 impl<'a> Training<'a> {
     pub(super) fn new(spec: &Spec, mut source: Source<'a>) -> Result<Self, Error> {
         exclude(spec.exclude.as_deref().unwrap_or_default(), std::slice::from_mut(&mut source))?;
-        if spec.markov {
+        if spec.is_ordered() {
             source.keep_blank_rows()?;
         }
         let difference = spec.difference_of(&source.table)?;
-        source.take_changes(difference.as_ref(), spec.markov || spec.holdout.is_some())?;
+        source.take_changes(difference.as_ref(), spec.is_ordered() || spec.holdout.is_some())?;
         let Source { table, mut warnings, .. } = source;
 
-        let encode = |roles: &Roles| -> Result<(Design, Vec<Note>, Encoded), Error> {
-            let (design, notes) = roles.learn(&table)?;
+        let encode = |leading: Option<usize>| -> Result<(Design, Vec<Note>, Encoded), Error> {
+            let (design, notes) = spec.design(&table, leading)?;
             let rows = design.encode(&table, Part::Weights, spec.gaps())?;
             Ok((design, notes, rows))
         };
-        let roles = spec.roles(&table);
-        let (mut design, notes, mut rows) = encode(&roles)?;
+        let (mut design, notes, mut rows) = encode(None)?;
         warnings.extend(notes.iter().chain(rows.notes()).map(Warning::from));
 
         let mut whole = None;
-        if let Some(kept) = spec.rows_before_holdout(rows.table_rows().len())? {
+        if let Some(subjects) = rows.subjects() {
+            if let Some((all, kept)) = spec.holding_out_subjects(&rows, subjects)? {
+                (rows, whole) = (all.select(0..kept), Some(all));
+            }
+        } else if let Some(kept) = spec.rows_before_holdout(rows.table_rows().len())? {
             // A category that only the held-out rows have is one that the model cannot know.
-            let (known, _, all) = encode(&roles.training_rows(rows.table_rows()[kept]))?;
+            let (known, _, all) = encode(Some(rows.table_rows()[kept]))?;
             (design, rows, whole) = (known, all.select(0..kept), Some(all));
         }
         Ok(Self { table, design, rows, whole, difference, warnings })

@@ -13,23 +13,33 @@ type Columns = Vec<(String, Column)>;
 pub(crate) struct Names<'a> {
     inputs: Vec<String>,
     targets: Vec<String>,
-    classes: &'a [String],
+    design: &'a Design,
     nodes: Vec<TreeNode>,
 }
 
 impl<'a> Names<'a> {
     pub(crate) fn new(design: &'a Design, model: &Hme) -> Self {
         let (inputs, targets) = (design.input_names(), design.targets());
-        Self { inputs, targets, classes: design.classes(), nodes: model.nodes() }
+        Self { inputs, targets, design, nodes: model.nodes() }
     }
 
     pub(crate) fn output(
         &self,
-        &Coefficient { node, output, previous, .. }: &Coefficient,
+        &Coefficient { node, target, output, previous, term, .. }: &Coefficient,
     ) -> String {
-        match (&self.nodes[node].children[..], self.classes) {
-            ([], []) => self.targets[output].clone(),
-            ([], classes) => format!("{} over {}", classes[output], classes[0]),
+        let name = &self.targets[target];
+        match (&self.nodes[node].children[..], self.design.classes_of(target)) {
+            ([], []) => name.clone(),
+            ([], classes) => match term {
+                Term::Threshold => format!("{name} <= {}", classes[output]),
+                Term::Probability => format!("{name} = {}", classes[output]),
+                // An ordinal target's slopes bear on all its classes.
+                _ if output == 0 => name.clone(),
+                _ if self.targets.len() > 1 => {
+                    format!("{name} = {} over {}", classes[output], classes[0])
+                }
+                _ => format!("{} over {}", classes[output], classes[0]),
+            },
             (children, _) => {
                 let after = previous.map_or(String::new(), |j| format!(" after {}", children[j]));
                 format!("node {} over {}{after}", children[output], children[0])
@@ -45,6 +55,10 @@ impl<'a> Names<'a> {
             Term::InputDeviation(j) => format!("(deviation of {})", self.inputs[j]),
             Term::Intercept => "(intercept)".into(),
             Term::Deviation => "(deviation)".into(),
+            Term::Threshold => "(threshold)".into(),
+            Term::Probability => "(probability)".into(),
+            Term::ZeroIntercept => "(zeros: intercept)".into(),
+            Term::ZeroInput(j) => format!("(zeros: {})", self.inputs[j]),
             Term::Shape => "(shape)".into(),
             Term::Parameter(name) => format!("({name})"),
             _ => "(other)".into(),

@@ -1,22 +1,34 @@
 //! A model's densities, predictions and scores of encoded rows.
 
+use treewise_hme::internal::Lag;
 use treewise_hme::{HmeError, Inputs, Observations, Predictive};
-use treewise_prepare::{Encoded, Gaps};
+use treewise_prepare::internal::LaggedInput;
+use treewise_prepare::{Design, Encoded, Gaps};
 use treewise_tca::TcaError;
 
 use super::kinds::Model;
 use super::scores::Scores;
 
-/// The inputs of `rows`, with any offsets.
+/// The inputs of `rows`, with any offsets, trials and subjects.
 pub fn inputs_of(rows: &Encoded) -> Inputs<'_> {
-    rows.offsets()
-        .map_or(rows.inputs().into(), |offsets| Inputs::with_offsets(rows.inputs(), offsets))
+    let inputs = rows
+        .offsets()
+        .map_or(rows.inputs().into(), |offsets| Inputs::with_offsets(rows.inputs(), offsets));
+    let inputs = rows.trials().into_iter().fold(inputs, Inputs::trials);
+    rows.subjects().into_iter().fold(inputs, Inputs::subjects)
 }
 
-/// The inputs and the targets of `rows`, with any weights.
+/// The inputs and the targets of `rows`, with any weights and censoring flags.
 pub fn observations_of(rows: &Encoded) -> Observations<'_> {
-    let unweighted = Observations::new(inputs_of(rows), rows.targets());
-    rows.weights().map_or(unweighted, |weights| unweighted.weights(weights))
+    let data = Observations::new(inputs_of(rows), rows.targets());
+    let data = rows.weights().into_iter().fold(data, Observations::weights);
+    rows.censored().into_iter().fold(data, Observations::censored)
+}
+
+/// The inputs of a model of this `design` that are earlier targets.
+pub(crate) fn lags_of(design: &Design) -> Vec<Lag> {
+    let lag = |LaggedInput { input, target, delay, class }| Lag { input, target, delay, class };
+    design.lagged_inputs().into_iter().map(lag).collect()
 }
 
 impl Model {
@@ -36,9 +48,12 @@ impl Model {
     }
 
     /// A tree's distribution of the targets of each of `rows`. A Markov tree's also uses the targets
-    /// of the earlier rows.
+    /// of the earlier rows, and a subject's those of its earlier rows.
     pub fn predict<'a>(&'a self, rows: &'a Encoded) -> Result<Predictive<'a>, HmeError> {
         match self {
+            Self::Experts { model, .. } if rows.subjects().is_some() => {
+                model.predict_in_turn(observations_of(rows))
+            }
             Self::Experts { model, .. } => model.predict(inputs_of(rows)),
             Self::Markov { model, .. } => model.predict(observations_of(rows), &rows.lengths()),
             _ => Err(HmeError::Option("only a tree of experts predicts targets")),
@@ -73,12 +88,9 @@ impl Model {
     pub fn score_from(&self, rows: &Encoded, first: usize) -> Result<Scores, HmeError> {
         let (y, is_markov) = (rows.targets(), matches!(self, Self::Markov { .. }));
         if first > 0 && !is_markov {
-            return self.score(&rows.select(first..y.rows())).map_err(|error| match error {
-                HmeError::Target { row, value, family } => {
-                    HmeError::Target { row: first + row, value, family }
-                }
-                HmeError::Weight { row, value } => HmeError::Weight { row: first + row, value },
-                other => other,
+            return self.score(&rows.select(first..y.rows())).map_err(|mut error| {
+                error.row_mut().into_iter().for_each(|row| *row += first);
+                error
             });
         }
         let each = self.log_density(rows)?;
@@ -101,22 +113,19 @@ impl Model {
         let (log_density, rmse) = (mean(&|row| Some(each[row])), Vec::new());
         let mut scores =
             Scores { rows: counted.clone().count(), log_density, rmse, accuracy: None };
-        match self.tree() {
-            Some((_, tree)) if tree.family().has_classes() => {
-                let classes = self.predict(rows)?.likeliest_classes()?;
-                scores.accuracy =
-                    Some(mean(&|row| Some(f64::from(classes[row] as f64 == y.get(row, 0)))));
-            }
-            Some(_) => {
-                let means = self.predict(rows)?.mean();
-                let square = |row, j| {
-                    (!y.get(row, j).is_nan()).then(|| (means[(row, j)] - y.get(row, j)).powi(2))
-                };
-                scores.rmse =
-                    (0..y.columns()).map(|j| mean(&|row| square(row, j)).sqrt()).collect();
-            }
-            None => {}
-        }
+        let Some((_, tree)) = self.tree() else { return Ok(scores) };
+        let points = self.predict(rows)?.point();
+        let error =
+            |row, j| Some(points[(row, j)] - y.get(row, j)).filter(|_| !y.get(row, j).is_nan());
+        let root_mean_square = |j| mean(&|row| Some(error(row, j)?.powi(2))).sqrt();
+        scores.rmse = self.measured_targets().into_iter().map(root_mean_square).collect();
+        let of_classes =
+            tree.class_counts().into_iter().enumerate().filter(|&(_, classes)| classes > 0);
+        let shares = Vec::from_iter(
+            of_classes.map(|(j, _)| mean(&|row| Some(f64::from(error(row, j)? == 0.0)))),
+        );
+        scores.accuracy =
+            (!shares.is_empty()).then(|| shares.iter().sum::<f64>() / shares.len() as f64);
         Ok(scores)
     }
 }

@@ -77,8 +77,11 @@ pub(crate) struct Candidate {
 }
 
 fn tree_width(columns: &[String], design: &Design, model: &Hme) -> Result<usize, ModelFileError> {
-    let given = (design.input_names().len(), design.targets().len(), design.classes().len());
-    let is_matched = given == (model.inputs(), model.targets(), model.classes())
+    let classes = Vec::from_iter((0..design.targets().len()).map(|j| design.classes_of(j).len()));
+    let roles = [design.trials(), design.censored(), design.subject()].map(|name| name.is_some());
+    let is_matched = (design.input_names().len(), classes)
+        == (model.inputs(), model.class_counts())
+        && roles == [model.has_trials(), model.is_censored(), model.has_subjects()]
         && design.offset().is_some() == model.has_offsets()
         && design.input_columns() == columns;
     is_matched.then_some(columns.len()).ok_or(ModelFileError::Design)

@@ -51,6 +51,26 @@ impl Model {
         }
     }
 
+    /// Whether its rows form sequences: those of a Markov tree, or of a tree with lags.
+    #[doc(hidden)]
+    pub fn is_ordered(&self) -> bool {
+        self.is_markov() || self.tree().is_some_and(|(design, _)| design.lags() > 0)
+    }
+
+    /// Whether a row's distribution depends on the targets of earlier rows.
+    pub(crate) fn looks_back(&self) -> bool {
+        self.is_ordered() || self.tree().is_some_and(|(_, tree)| tree.has_subjects())
+    }
+
+    /// The targets whose predictions get a root mean square error: those of numbers, unless censored.
+    pub(crate) fn measured_targets(&self) -> Vec<usize> {
+        let Some((_, tree)) = self.tree() else { return Vec::new() };
+        let (families, classes) = (tree.families(), tree.class_counts());
+        let is_measured =
+            |&j: &usize| classes[j] == 0 && !(tree.is_censored() && families[j].is_continuous());
+        (0..tree.targets()).filter(is_measured).collect()
+    }
+
     pub(crate) fn is_markov(&self) -> bool {
         matches!(self, Self::Markov { .. })
     }

@@ -13,6 +13,7 @@ pub(crate) use self::clean::Removal;
 pub use self::clean::{CleanError, Cleaned};
 pub use self::error::ModelFileError;
 pub(crate) use self::estimates::Names;
+pub(crate) use self::evaluate::lags_of;
 pub use self::evaluate::{inputs_of, observations_of};
 pub(crate) use self::file::Candidate;
 pub use self::file::{ClassType, ModelFile};

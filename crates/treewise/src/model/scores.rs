@@ -11,9 +11,9 @@ pub struct Scores {
     pub rows: usize,
     /// The mean log density, or log probability.
     pub log_density: f64,
-    /// The root mean square error of each target that is predicted as a number.
+    /// The root mean square error of each target that is predicted as a number, and is not censored.
     pub rmse: Vec<f64>,
-    /// The share of rows whose likeliest class is right.
+    /// The share of rows whose likeliest class is right, as a mean over the targets of classes.
     pub accuracy: Option<f64>,
 }
 

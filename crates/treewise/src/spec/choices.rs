@@ -1,7 +1,7 @@
 //! The options whose value is one of a few names.
 
 use serde::{Deserialize, Serialize};
-use treewise_hme::Family;
+use treewise_hme::{Criterion, Family};
 use treewise_prepare::Change;
 
 /// A value that front ends list and ask for by name.
@@ -132,6 +132,28 @@ impl Choice for Family {
 
     fn purpose(self) -> &'static str {
         Self::purpose(self)
+    }
+}
+
+impl Choice for Criterion {
+    const ALL: &[Self] = &[Self::Bic, Self::Aic, Self::Icl];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Aic => "aic",
+            Self::Icl => "icl",
+            _ => "bic",
+        }
+    }
+
+    fn purpose(self) -> &'static str {
+        match self {
+            Self::Aic => "Akaike's criterion, which favours larger models",
+            Self::Icl => {
+                "BIC plus the entropy of the posteriors, which favours experts that stand apart"
+            }
+            _ => "Schwarz's criterion: the description length",
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod error;
 mod ranges;
 mod rules;
 mod settings;
+mod start_model;
 mod values;
 mod wording;
 
@@ -16,6 +17,7 @@ pub use self::choices::{
 };
 pub use self::error::SpecError;
 pub use self::settings::{Setting, Spec};
+pub use self::start_model::StartModel;
 pub use self::values::{Counts, EarlyStopping};
 pub use self::wording::Mention;
 pub(crate) use self::wording::{RustWording, Wording, alternatives, with_cures};

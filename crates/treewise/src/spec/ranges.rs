@@ -13,6 +13,9 @@ const NOT_NEGATIVE: &str = "finite, and zero or more";
 const POSITIVE: &str = "a finite number above 0";
 const ONE_OR_MORE: &str = "a whole number, 1 or more";
 
+const SEVERAL_SIZES: &str = "given with several sizes to compare, such as 1..4";
+const ONE_SIZE: &str = "given with one size";
+
 fn is_share(share: f64) -> bool {
     share > 0.0 && share < 1.0
 }
@@ -52,6 +55,12 @@ impl Spec {
             rows.iter().all(|row| row.len() == rows[0].len() && row.iter().all(|x| x.is_finite()))
         };
         let has_one_depth = self.depth.as_ref().is_none_or(|depths| depths.0.len() == 1);
+        let is_one_lag = |Counts(lags): &Counts| matches!(lags[..], [1..=1024]);
+        let has_one_size =
+            [&self.experts, &self.depth].into_iter().flatten().any(|sizes| sizes.0.len() == 1);
+        let has_several_sizes =
+            [&self.experts, &self.depth].into_iter().flatten().any(|sizes| sizes.0.len() > 1);
+        let targets = self.target.as_ref().map_or(0, Vec::len);
         let ranges = [
             (Target, (has_targets || self.task != Task::Prediction, "one column or more")),
             (Rate, positive(self.rate)),
@@ -86,6 +95,33 @@ impl Spec {
                 ),
             ),
             (Ridge, not_negative(self.ridge)),
+            (
+                Lags,
+                (
+                    self.task != Task::Prediction || self.lags.as_ref().is_none_or(is_one_lag),
+                    "one count from 1 to 1024",
+                ),
+            ),
+            (
+                Families,
+                (
+                    self.families.as_ref().is_none_or(|all| all.len() == targets),
+                    "one for all the targets, or one for each",
+                ),
+            ),
+            (
+                Shared,
+                (self.shared.as_ref().is_none_or(|names| !names.is_empty()), "one input or more"),
+            ),
+            (Bootstrap, repeats(self.bootstrap)),
+            (Bootstrap, (self.bootstrap.is_none() || !has_one_size, SEVERAL_SIZES)),
+            (Criterion, (self.criterion.is_none() || !has_one_size, SEVERAL_SIZES)),
+            (StartModel, (self.start_model.is_none() || !has_several_sizes, ONE_SIZE)),
+            (StartValues, (self.start_values.is_none() || !has_several_sizes, ONE_SIZE)),
+            (
+                StartValues,
+                (self.start_values.iter().flatten().all(|x| x.is_finite()), "finite numbers"),
+            ),
             (GateUnits, one_or_more(self.gate_units)),
             (ExpertUnits, one_or_more(self.expert_units)),
             (Calibrate, share(self.calibrate)),

@@ -63,6 +63,16 @@ const GAUSSIAN: Condition = Condition::Model(DensityKind::Gaussian);
 const MIXTURE: Condition = Condition::Model(DensityKind::Mixture);
 const SIZES: [Condition; 4] = [Set(Experts), Set(Depth), Set(Grow), Set(Cart)];
 
+/// Richer nodes without a size get one gate, whose experts are counted.
+const COMPARED_SIZES: [Condition; 6] = [
+    Set(Experts),
+    Set(Depth),
+    Set(Markov),
+    Condition::Gates(Gates::Bayes),
+    Set(GateUnits),
+    Set(ExpertUnits),
+];
+
 /// Where an option takes effect.
 enum Scope {
     Never,
@@ -87,8 +97,8 @@ fn scope(setting: Setting, task: Task) -> Scope {
         Bandwidth => [With(&[Condition::Contrast(Contrast::Kde)]), Never, Never],
         CovarianceConstraint => [With(&[Condition::Structure(Structure::Tree)]), Never, Never],
         Width => [With(&[SPECTRAL, PHAM]), Never, Never],
-        Lags => [With(&[SOBI, TDSEP]), Never, Never],
-        Sequence => [Always, Never, With(&[Set(Markov)])],
+        Lags => [With(&[SOBI, TDSEP]), Never, Always],
+        Sequence => [Always, Never, With(&[Set(Markov), Set(Lags)])],
 
         Model | Compare => [Never, Always, Never],
         Gaussians | Shrinkage => [Never, With(&[MIXTURE, Set(Compare)]), Never],
@@ -105,6 +115,13 @@ fn scope(setting: Setting, task: Task) -> Scope {
         | Cart | Ridge | Gates | GateUnits | ExpertUnits | Markov | Calibrate | StandardErrors => {
             [Never, Never, Always]
         }
+        Families | Trials | Censored | Subject | ZeroInflated | Shared | SharedVariance => {
+            [Never, Never, Always]
+        }
+        StartModel => [Never, With(&[GAUSSIAN, MIXTURE]), Always],
+        Stationary => [Never, Never, With(&[Set(Markov)])],
+        Bootstrap | StartValues => [Never, Never, With(&[Set(Experts), Set(Depth)])],
+        Criterion => [Never, Never, With(&COMPARED_SIZES)],
         Branching => [Never, Never, With(&[Set(Depth)])],
         EarlyStopping => [Never, Never, With(&SIZES)],
         // A fit from a subsample grows one tree unless it is given a size.
@@ -165,7 +182,7 @@ const CONFLICTS: &[Conflict] = &[
     (&[Set(EarlyStopping)], &[Set(Grow), Set(Prune)], "growing and pruning compare converged fits"),
     (
         &[Set(Markov)],
-        &[Set(Weights), Set(Calibrate), Set(Online), Set(Subsample)],
+        &[Set(Calibrate), Set(Online), Set(Subsample)],
         "a Markov tree's rows depend on each other, so it takes all of them, in order, once each",
     ),
     (
@@ -186,11 +203,71 @@ const CONFLICTS: &[Conflict] = &[
 ];
 
 /// The same, of densities alone.
-const DENSITY_CONFLICTS: &[Conflict] = &[(
-    &[Set(Depth)],
-    &[Set(Gaussians), Set(Shrinkage), Set(Online), Set(Subsample)],
-    "a tree of Gaussians is grown on all the rows, with a size and a prior of its own",
-)];
+const DENSITY_CONFLICTS: &[Conflict] = &[
+    (
+        &[Set(Depth)],
+        &[Set(Gaussians), Set(Shrinkage), Set(Online), Set(Subsample)],
+        "a tree of Gaussians is grown on all the rows, with a size and a prior of its own",
+    ),
+    (&[Set(StartModel)], &[Condition::SeveralStarts], "a given start is the only one"),
+];
+
+/// The same, of predictions alone.
+const PREDICTION_CONFLICTS: &[Conflict] = &[
+    (&[Set(Family)], &[Set(Families)], "each sets the targets' families"),
+    (
+        &[Set(Subject)],
+        &[Set(Markov)],
+        "a subject keeps one expert, and a chain moves between them; name the subjects as sequences",
+    ),
+    (
+        &[Set(Subject)],
+        &[Condition::Gates(Gates::Bayes)],
+        "Bayes' gates weigh the inputs of every row, and a subject is gated once",
+    ),
+    (
+        &[Set(Subject), Set(Lags), Set(Bootstrap)],
+        &[Set(Online), Set(Subsample)],
+        "that needs rows together which pieces or partitions would part",
+    ),
+    (&[Set(Lags)], &[Set(Calibrate)], "calibration needs rows whose order does not matter"),
+    (&[Set(Censored)], &[Set(Calibrate)], "calibration needs every target's value"),
+    (
+        &[Set(Censored)],
+        &[Set(Bootstrap)],
+        "nothing models when rows are censored, so no samples can be drawn",
+    ),
+    (
+        &[Set(Bootstrap)],
+        &[Set(Prune), Set(EarlyStopping)],
+        "the test compares converged fits of given sizes",
+    ),
+    (
+        &[Set(Shared), Set(SharedVariance)],
+        &[Set(ExpertUnits)],
+        "only linear experts share parameters",
+    ),
+    (
+        &[Set(Stationary)],
+        &[Set(GateUnits)],
+        "only a chain whose gates have no inputs is stationary",
+    ),
+    (
+        &[Set(StartModel), Set(StartValues)],
+        &[Set(StartValues), Condition::SeveralStarts, Set(Grow), Set(Cart), Set(Criterion)],
+        "a given start is the only one, and sets the tree's size",
+    ),
+    (
+        &[Set(StartModel), Set(StartValues)],
+        &[Set(EarlyStopping), Set(Calibrate)],
+        "a given start may have seen the rows that would be held out",
+    ),
+    (
+        &[Set(StartValues)],
+        &[Condition::Gates(Gates::Bayes), Set(GateUnits), Set(ExpertUnits)],
+        "only linear gates and experts start from their estimates",
+    ),
+];
 
 impl Spec {
     pub(crate) fn chosen_method(&self) -> Method {
@@ -239,7 +316,8 @@ impl Spec {
             conditions.iter().filter(|condition| condition.holds(self)).map(|held| held.mention())
         };
         let in_density = DENSITY_CONFLICTS.iter().filter(|_| self.task == Task::Density);
-        for &(firsts, seconds, reason) in CONFLICTS.iter().chain(in_density) {
+        let in_prediction = PREDICTION_CONFLICTS.iter().filter(|_| self.task == Task::Prediction);
+        for &(firsts, seconds, reason) in CONFLICTS.iter().chain(in_density).chain(in_prediction) {
             for first in holding(firsts) {
                 if let Some(second) = holding(seconds).find(|second| *second != first) {
                     return Err(SpecError::Conflict { options: [first, second], reason });
@@ -255,7 +333,8 @@ impl Spec {
     /// An option that asks for what the fit does anyway, such as one start, is accepted.
     pub fn check(&self) -> Result<(), SpecError> {
         self.check_ranges()?;
-        self.check_scopes()?;
-        self.check_conflicts()
+        let spec = self.continued();
+        spec.check_scopes()?;
+        spec.check_conflicts()
     }
 }

@@ -1,12 +1,13 @@
 //! The table of options. Each line makes a field, its builder method and its [`Setting`].
 
 use serde::{Deserialize, Deserializer, Serialize};
-use treewise_hme::Family;
+use treewise_hme::{Criterion, Family};
 use treewise_prepare::{Change, Span};
 
 use super::choices::{
     Contrast, Covariance, DensityKind, Gates, Method, Search, Start, Structure, Task,
 };
+use super::start_model::StartModel;
 use super::values::{Counts, EarlyStopping, Stated, Value};
 
 /// What the table's four kinds of option differ in. A `switch` is off unless it is set. The others
@@ -126,6 +127,12 @@ settings! {
     Weights weights: into String;
     /// The column that each expert adds to its linear predictor, such as the log of an exposure.
     Offset offset: into String;
+    /// The column of trials, of which a binomial target counts the successes.
+    Trials trials: into String;
+    /// The column that is 1 where a continuous target is only a lower bound, and otherwise 0.
+    Censored censored: into String;
+    /// The column that names each row's subject. All of a subject's rows have one expert.
+    Subject subject: into String;
     /// The column that changes wherever a new trial or sequence begins.
     Sequence sequence: into String;
     /// Takes these inputs as categories, even if they hold numbers.
@@ -182,6 +189,9 @@ settings! {
     /// from the data.
     Width width: value f64;
     /// The lags of SOBI or TDSEP, in samples. By default they follow from the number of rows.
+    ///
+    /// In a prediction it is one count: the targets of so many earlier rows join the experts'
+    /// inputs, as `NAME_lag1` and so on.
     Lags lags: into Counts;
     /// Cuts the components into so many groups by average linkage, instead of by the forest.
     Groups groups: value usize;
@@ -210,6 +220,23 @@ settings! {
 
     /// The experts' distribution. The default is Gaussian, or classes for a target of text.
     Family family: value Family;
+    /// A family for each target. Targets that are not all Gaussian are independent given the expert.
+    Families families: list Family;
+    /// Adds an expert that always gives zero, for counts or positive amounts.
+    ZeroInflated zero_inflated: switch bool;
+    /// The inputs in which every expert has the same slopes.
+    Shared shared: list String;
+    /// Gives every expert the same variance, or the same scale, shape, size or precision.
+    SharedVariance shared_variance: switch bool;
+    /// What chooses among several sizes. The default is BIC.
+    Criterion criterion: value Criterion;
+    /// Tests each of several sizes against the next, on so many samples from the smaller.
+    Bootstrap bootstrap: value usize;
+    /// Begins EM at this model, whose size it keeps. Unset options that state the model are the
+    /// model's own.
+    StartModel start_model: into StartModel;
+    /// Begins EM at these values, which are in the order of the model's estimates.
+    StartValues start_values: list f64;
     /// One gate over so many experts. Several counts are compared by BIC.
     Experts experts: into Counts;
     /// A balanced tree with so many levels of gates, over experts or over a mixture's Gaussians.
@@ -236,6 +263,8 @@ settings! {
     ExpertUnits expert_units: value usize;
     /// Makes each gate's decision depend on its last one. The rows must be in order.
     Markov markov: switch bool;
+    /// Starts each Markov chain in its stationary distribution. The gates must have no inputs.
+    Stationary stationary: switch bool;
     /// Leaves this share of the rows out at random, and calibrates intervals on them.
     Calibrate calibrate: value f64;
     /// Whether one tree gets standard errors, which take two passes over the rows for each
@@ -289,7 +318,14 @@ impl Spec {
     #[doc(hidden)]
     pub fn named_columns(&self) -> impl Iterator<Item = &String> {
         let lists = [&self.columns, &self.target, &self.reference].into_iter().flatten().flatten();
-        lists.chain([&self.weights, &self.offset, &self.sequence].into_iter().flatten())
+        lists.chain(self.role_columns())
+    }
+
+    /// The columns that label, weigh or qualify the rows.
+    pub(crate) fn role_columns(&self) -> impl Iterator<Item = &String> {
+        [&self.weights, &self.offset, &self.sequence, &self.trials, &self.censored, &self.subject]
+            .into_iter()
+            .flatten()
     }
 
     /// Whether the rows are to come piece by piece.

@@ -4,9 +4,11 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
+use treewise_hme::Family;
 use treewise_prepare::Span;
 
 use super::choices::Choice;
+use super::start_model::StartModel;
 
 /// No option takes a longer list, so a longer range is cut here and then refused.
 pub(super) const MOST_COUNTS: usize = 1025;
@@ -138,6 +140,11 @@ values! {
             _ => listed(&counts.0),
         })
     };
+    Vec<Family>: "a list of the names of families", |families| {
+        Stated::Names(families.iter().map(|family| family.name().into()).collect())
+    };
+    Vec<f64>: "a list of numbers", |numbers| Stated::Figures(listed(numbers));
+    StartModel: "a fitted model", |_model| Stated::Figures("(a given model)".into());
     EarlyStopping: "a share of the rows, or a number of folds", |rule| match rule {
         EarlyStopping::Folds(folds) => folds.stated(),
         EarlyStopping::HeldOut(share) => share.stated(),

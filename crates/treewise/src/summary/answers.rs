@@ -10,21 +10,22 @@ use crate::model::{ModelFile, Scores};
 /// The scores as a JSON object.
 pub fn scores_as_json(scores: &Scores) -> Value {
     let mut all = json!({"rows": scores.rows, "log_density": scores.log_density});
-    match (&scores.rmse[..], scores.accuracy) {
-        (_, Some(accuracy)) => all["accuracy"] = json!(accuracy),
-        ([], _) => {}
-        ([rmse], _) => all["rmse"] = json!(rmse),
-        (each, _) => all["rmse"] = json!(each),
+    match &scores.rmse[..] {
+        [] => {}
+        [rmse] => all["rmse"] = json!(rmse),
+        each => all["rmse"] = json!(each),
     }
+    scores.accuracy.inspect(|accuracy| all["accuracy"] = json!(accuracy));
     all
 }
 
 /// The scores of the model in `file`, as a line of text.
 pub fn scores_in_words(file: &ModelFile, scores: &Scores) -> String {
     let mut parts = vec![format!("mean log density {}", figure(scores.log_density))];
-    for (rmse, target) in scores.rmse.iter().zip(file.design().targets()) {
-        let of = if scores.rmse.len() > 1 {
-            format!(" of {}", printable(&target))
+    let targets = file.design().targets();
+    for (rmse, target) in scores.rmse.iter().zip(file.model().measured_targets()) {
+        let of = if targets.len() > 1 {
+            format!(" of {}", printable(&targets[target]))
         } else {
             String::new()
         };

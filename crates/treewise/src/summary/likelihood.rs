@@ -24,6 +24,7 @@ fn score_as_json(score: &Score, unit: &str) -> Value {
         "parameters": score.parameters,
         "aic": score.aic(),
         "bic": score.bic(),
+        "icl": score.icl(),
     })
 }
 
@@ -40,6 +41,7 @@ fn fit_as_json(summary: &Summary, report: &FitReport<Warning>, unit: &str) -> Va
         "effective_parameters": summary.effective_parameters,
         "sizes": summary.sizes.iter().map(|score| score_as_json(score, unit)).collect::<Value>(),
         "optima": optima.collect::<Value>(),
+        "tests": summary.tests,
     });
     merged(merged(report_as_json(report), score_as_json(&summary.score, unit)), choice)
 }
@@ -58,7 +60,9 @@ pub(super) fn mixture_as_json(mixture: &Mixture) -> Value {
 pub(super) fn experts_as_json(design: &Design, model: &Hme) -> Value {
     let mut object = json!({
         "family": model.family().name(),
+        "families": model.families(),
         "targets": design.targets(),
+        "target_classes": Vec::from_iter((0..model.targets()).map(|j| design.classes_of(j))),
         "classes": design.classes(),
         "trees": model.trees(),
         "gate_kind": model.gates(),
@@ -98,22 +102,44 @@ fn describe_fit(
     writeln!(out, "{}", report_in_words(report))?;
     writeln!(
         out,
-        "Log-likelihood {:.2} with {}{}; AIC {:.2}, BIC {:.2}",
+        "Log-likelihood {:.2} with {}{}; AIC {:.2}, BIC {:.2}{}",
         score.log_likelihood,
         counted(score.parameters, "parameter"),
         effective.map_or(String::new(), |count| format!(" ({count:.1} effective)")),
         score.aic(),
-        score.bic()
+        score.bic(),
+        score
+            .icl()
+            .filter(|_| score.experts > 1)
+            .map_or(String::new(), |icl| format!(", ICL {icl:.2}"))
     )?;
     describe_held_out(file, out)?;
     if !summary.sizes.is_empty() {
         let mut rows = vec![words([unit, "parameters", "log-likelihood", "AIC", "BIC"])];
+        rows[0].extend(summary.sizes[0].icl().map(|_| "ICL".into()));
         rows.extend(summary.sizes.iter().map(|size| {
             let counts = [size.experts, size.parameters].map(|count| count.to_string());
-            let criteria = [size.log_likelihood, size.aic(), size.bic()].map(|x| format!("{x:.2}"));
+            let criteria =
+                [size.log_likelihood, size.aic(), size.bic()].into_iter().chain(size.icl());
+            let criteria = criteria.map(|x| format!("{x:.2}"));
             let is_chosen =
                 size.experts == score.experts && (size.bic() - score.bic()).abs() < 0.01;
             counts.into_iter().chain(criteria).chain(is_chosen.then(|| "chosen".into())).collect()
+        }));
+        print_table(&rows, 0, out)?;
+    }
+    if !summary.tests.is_empty() {
+        let mut rows = vec![words([unit, "against", "likelihood ratio", "samples", "p-value"])];
+        rows.extend(summary.tests.iter().map(|test| {
+            let [experts, against, samples] =
+                [test.experts, test.against, test.samples].map(|count| count.to_string());
+            vec![
+                experts,
+                against,
+                format!("{:.2}", test.statistic),
+                samples,
+                format!("{:.3}", test.p_value),
+            ]
         }));
         print_table(&rows, 0, out)?;
     }

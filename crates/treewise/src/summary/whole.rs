@@ -111,6 +111,10 @@ impl<'a> Summary<'a> {
                 "parents": Vec::from_iter(nodes.iter().map(|node| node.parent)),
                 "shares": Vec::from_iter(nodes.iter().map(|node| node.share)),
                 "offset": design.offset(),
+                "trials": design.trials(),
+                "censored": design.censored(),
+                "subject": design.subject(),
+                "lags": design.lags(),
             });
             all = merged(all, lists);
         }
