@@ -47,7 +47,7 @@ impl HmeConfig {
                 && nodes.of_inputs.is_none(),
             "only linear gates and experts have estimates to start from; start from a model",
         )?;
-        let (mut tree, mut rest) = (template(task, self, shape)?, values);
+        let (mut tree, mut rest) = (template(task, self, shape), values);
         let of = |vertex: &Vertex| {
             Vec::from_iter(estimates(scaling, nodes, vertex).iter().map(|found| found.estimate))
         };

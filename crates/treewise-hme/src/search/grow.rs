@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rand::RngExt;
+use rand_distr::StandardNormal;
 use treewise_core::RunError;
 use treewise_core::internal::{Rng, random_stream};
 use treewise_linalg::Matrix;
@@ -89,6 +90,44 @@ pub(super) fn to_shape(
         open = next;
     }
     Ok(Start { tree, history })
+}
+
+/// A tree of `shape` whose experts are scattered about `root` at random, under soft random gates.
+/// Growth makes much the same first split every time, and some maxima lie beyond none of those.
+pub(super) fn scattered(
+    shrinkage: &Shrinkage,
+    root: &Em<'_>,
+    shape: &Shape,
+    rng: &mut Rng,
+) -> Tree {
+    let (problem, nodes, parameters) =
+        (root.problem, root.problem.nodes, &root.tree.0[0].parameters);
+    let (ridge, prior) = shrinkage.below(problem, parameters);
+    let mut scatter = |coefficients: &mut [f64], width: usize, [intercept, slopes]: [f64; 2]| {
+        for (at, value) in coefficients.iter_mut().enumerate() {
+            let deviation =
+                if at % width == 0 { intercept } else { slopes / (width as f64).sqrt() };
+            *value += deviation * rng.sample::<f64, _>(StandardNormal);
+        }
+    };
+    let (mut tree, mut open) = (root.tree.clone(), vec![(0, shape.clone())]);
+    while let Some((at, shape)) = open.pop() {
+        let children = shape.children();
+        if children.is_empty() {
+            let coefficients = &mut tree.0[at].parameters[..nodes.coefficient_count()];
+            scatter(coefficients, nodes.layout.expert.len(), [nodes.expert.noise(parameters); 2]);
+            continue;
+        }
+        let gate = gate_prior(&ridge, children.len());
+        let (mut scores, experts) = (
+            gate.centre.clone(),
+            vec![Vertex::expert(parameters.clone(), prior.clone()); children.len()],
+        );
+        scatter(&mut scores, ridge.len(), [0.0, 1.0]);
+        open.extend((tree.0.len()..).zip(children));
+        tree.graft(at, Tree::flat(scores, gate, experts));
+    }
+    tree
 }
 
 /// A pruned CART tree on the gates' inputs, with its splits softened and `root` at every leaf.

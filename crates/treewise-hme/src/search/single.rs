@@ -12,7 +12,7 @@ use crate::engine::tree::{Tree, Vertex};
 use crate::nodes::kinds::Gates;
 use crate::search::config::HmeConfig;
 use crate::search::enrich::enriched;
-use crate::search::grow::{from_cart, single_expert, splits, to_shape, without};
+use crate::search::grow::{from_cart, scattered, single_expert, splits, to_shape, without};
 use crate::search::select::{Chosen, best_start, least_description};
 use crate::search::shape::{Shape, Size};
 use crate::search::shrinkage::{Shrinkage, USUAL_RIDGE, gate_prior};
@@ -83,6 +83,10 @@ impl<'a> TreeSearch<'a> {
             (&self.shrinkage_from(&self.root.tree), &mut self.task.run.rng(start as u64));
         match shape {
             Some(shape) if shape.expert_count() == 1 => Ok(self.root.clone().into_start()),
+            Some(shape) if start % 3 == 2 => Ok(Start {
+                tree: scattered(shrinkage, &self.root, shape, rng),
+                history: self.root.history(),
+            }),
             Some(shape) => Ok(to_shape(
                 self.task,
                 self.splitter(shrinkage, start > 0),
@@ -115,7 +119,7 @@ impl<'a> TreeSearch<'a> {
         shape: Option<&Shape>,
         finish: &(impl Fn(Start, Option<&Shape>, usize) -> Result<Em<'a>, HmeError> + Sync),
     ) -> Result<Chosen<'a>, HmeError> {
-        let starts = self.task.starts(shape.map_or(1, Shape::expert_count));
+        let starts = self.task.tree_starts(shape.map_or(1, Shape::expert_count));
         let first = self.start(shape, 0)?;
         let shrinkage = self.shrinkage_from(&first.tree);
         best_start(self.task, starts, |number| {
@@ -205,17 +209,19 @@ pub(crate) fn first_start(
 }
 
 /// A tree of `shape` with the nodes of `task`, whose parameters are yet to be given.
-pub(crate) fn template(
-    task: &Task<'_>,
-    config: &HmeConfig,
-    shape: &Shape,
-) -> Result<Tree, HmeError> {
+pub(crate) fn template(task: &Task<'_>, config: &HmeConfig, shape: &Shape) -> Tree {
     let plain = task.plain();
-    let mut tree = first_start(&plain, config, shape)?.tree;
+    let search = TreeSearch::new(&plain, plain.problem(), config);
+    let mut tree = scattered(
+        &search.shrinkage_from(&search.root.tree),
+        &search.root,
+        shape,
+        &mut task.run.rng(0),
+    );
     for vertex in &mut tree.0 {
         vertex.parameters = vec![0.0; vertex.node(&task.nodes).parameter_count()];
     }
-    Ok(tree.ordered(&task.nodes, &vec![0.0; tree.0.len()]))
+    tree.ordered(&task.nodes, &vec![0.0; tree.0.len()])
 }
 
 /// Runs EM from a given `tree`, under the priors that a search would give it.

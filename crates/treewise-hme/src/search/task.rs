@@ -52,6 +52,9 @@ pub(crate) struct Task<'a> {
     pub(crate) is_unshrunk: bool,
 }
 
+/// What all the starts of a fit may cost in a step, as rows times experts times statistics.
+const START_WORK: usize = 10_000_000;
+
 /// The draws for each of so many rows that lack inputs.
 fn draws_for(rows: usize) -> usize {
     match rows {
@@ -231,11 +234,20 @@ impl<'a> Task<'a> {
         em.finished_history().failure.or(self.input_failure).unwrap_or(Stop::Converged)
     }
 
-    /// The starts for a model of this many experts.
-    pub(crate) fn starts(&self, experts: usize) -> usize {
+    /// So many starts as a `budget` of work allows for this many `experts`, up to the `most`.
+    fn starts_within(&self, experts: usize, budget: usize, most: usize) -> usize {
         let work = self.data.rows() * experts * (self.nodes.expert.statistic_count() + 50);
-        let usual = if experts == 1 { 1 } else { (10_000_000 / work).clamp(1, 10) };
-        self.effort.starts.unwrap_or(usual)
+        self.effort.starts.unwrap_or(if experts == 1 { 1 } else { (budget / work).clamp(1, most) })
+    }
+
+    /// The starts for a mixture of this many Gaussians.
+    pub(crate) fn starts(&self, components: usize) -> usize {
+        self.starts_within(components, START_WORK, 10)
+    }
+
+    /// The starts for a tree of this many experts. Its maxima differ most where the experts are few.
+    pub(crate) fn tree_starts(&self, experts: usize) -> usize {
+        self.starts_within(experts, if experts > 8 { START_WORK } else { 4 * START_WORK }, 20)
     }
 
     /// Each row's place in a random order, as a share. A subject's rows have one place, and rows

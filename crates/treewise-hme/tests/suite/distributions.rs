@@ -2,7 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use treewise_hme::{Family, Hme, HmeConfig, Matrix, Observations, Shape, Term};
+use statrs::distribution::{Binomial, DiscreteCDF};
+use treewise_hme::{Family, Hme, HmeConfig, Inputs, Matrix, Observations, Samples, Shape, Size};
 
 use crate::support::{Rows, assert_near, families, mean, normal, one_tree};
 
@@ -56,10 +57,15 @@ fn grid(family: Family) -> Vec<(f64, f64)> {
     let steps = |count: u32| (0..count).map(f64::from);
     match family {
         Family::Gaussian => steps(20_000).map(|k| (k * 1e-3 - 10.0, 1e-3)).collect(),
-        Family::Gamma => {
+        Family::Beta => {
+            let shares = steps(40_000).map(|k| 1.0 / (1.0 + (20.0 - k * 1e-3).exp()));
+            shares.map(|y| (y, y * (1.0 - y) * 1e-3)).collect()
+        }
+        Family::Ordinal => steps(4).map(|k| (k, 1.0)).collect(),
+        Family::Gamma | Family::Lognormal | Family::Weibull => {
             steps(20_000).map(|k| (k * 1e-3 - 14.0).exp()).map(|y| (y, y * 1e-3)).collect()
         }
-        Family::Poisson => steps(200).map(|k| (k, 1.0)).collect(),
+        Family::Poisson | Family::NegativeBinomial => steps(200).map(|k| (k, 1.0)).collect(),
         Family::Binomial => vec![(0.0, 1.0), (1.0, 1.0)],
         _ => vec![(0.0, 1.0), (1.0, 1.0), (2.0, 1.0)],
     }
@@ -86,10 +92,13 @@ fn check_against_the_density(model: &Hme) {
     let variance = expect(&|y| (y - centre).powi(2));
     assert_near(mean(draws.as_slice()), centre, 4.0 * (variance / 40_000.0).sqrt());
     let means = model.mean(one.samples()).unwrap();
-    if family.has_classes() {
-        return masses.iter().zip(means.as_slice()).for_each(|(p, q)| assert_near(*p, *q, 1e-9));
+    match family.has_classes() {
+        true => masses.iter().zip(means.as_slice()).for_each(|(p, q)| assert_near(*p, *q, 1e-9)),
+        false => assert_near(means[(0, 0)], centre, 1e-5),
     }
-    assert_near(means[(0, 0)], centre, 1e-5);
+    if matches!(family, Family::Binomial | Family::Multinomial) {
+        return;
+    }
     assert_near(model.predict(one.samples()).unwrap().variance().unwrap()[(0, 0)], variance, 1e-4);
     let cdf = model.predict(x.samples()).unwrap().cdf(y.samples()).unwrap();
     for level in [0.02, 0.5, 0.9] {
@@ -142,4 +151,49 @@ fn calibration_mends_the_intervals_of_a_wrong_model() {
         calibrated.predict(test.x.samples()).unwrap().intervals(0.9999).unwrap()[(0, 1)],
         f64::INFINITY
     );
+}
+
+#[test]
+fn excess_zeros_reach_the_mean_the_quantiles_the_draws_and_the_residuals() {
+    for family in [Family::Poisson, Family::Lognormal] {
+        let mut rows = Rows::of_two_experts(family, 6000, 0);
+        (0..6000).filter(|i| i % 5 < 2).for_each(|i| rows.y[(i, 0)] = 0.0);
+        let config = one_tree(family, Shape::experts(2)).zero_inflated(true);
+        for config in [config.clone(), config.size(Size::Automatic)] {
+            let model = config.fit(rows.all()).unwrap();
+            let predictive = model.predict(rows.x.samples()).unwrap();
+            let zeros =
+                |y: &Matrix| y.as_slice().iter().filter(|&&y| y == 0.0).count() as f64 / 6000.0;
+            assert_near(zeros(&predictive.sample(0)), zeros(&rows.y), 0.025);
+            assert_near(mean(predictive.mean().as_slice()) / mean(rows.y.as_slice()), 1.0, 0.04);
+            let quantiles = predictive.quantiles(&[0.2, 0.9]).unwrap();
+            assert!((0..6000).filter(|&i| quantiles[(i, 0)] == 0.0).count() > 5950);
+            let residuals = predictive.residuals(rows.all(), 0).unwrap().into_vec();
+            assert_near(mean(&residuals), 0.0, 0.04);
+            assert_near(mean(&Vec::from_iter(residuals.iter().map(|z| z * z))), 1.0, 0.06);
+        }
+    }
+}
+
+#[test]
+fn successes_have_the_binomial_distribution_of_their_own_trials() {
+    let trials: Vec<f64> = (0..3000).map(|i| f64::from(i % 30)).collect();
+    let y = Matrix::from_fn(3000, 1, |i, _| (0.3 * trials[i]).round());
+    let inputs = Inputs::from(Samples::row_major(&[], 3000, 0).unwrap()).trials(&trials);
+    let model = one_tree(Family::Binomial, Shape::experts(1))
+        .ridge(0.0)
+        .fit(Observations::new(inputs, y.samples()))
+        .unwrap();
+    let (predictive, chance) = (model.predict(inputs).unwrap(), mean(y.as_slice()) / mean(&trials));
+    let (cdf, quantiles) =
+        (predictive.cdf(y.samples()).unwrap(), predictive.quantiles(&[0.9]).unwrap());
+    let (variances, draws) = (predictive.variance().unwrap(), predictive.sample(0));
+    for i in 1..30 {
+        let want = Binomial::new(chance, i as u64).unwrap();
+        assert_near(cdf[(i, 0)], want.cdf(y[(i, 0)] as u64), 1e-7);
+        assert_near(variances[(i, 0)], i as f64 * chance * (1.0 - chance), 1e-6);
+        assert_eq!(quantiles[(i, 0)], (0..).find(|&k| want.cdf(k) >= 0.9).unwrap() as f64);
+    }
+    assert!((0..3000).all(|i| draws[(i, 0)] <= trials[i]));
+    assert_near(mean(draws.as_slice()), mean(y.as_slice()), 0.1);
 }

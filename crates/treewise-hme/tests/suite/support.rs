@@ -3,7 +3,8 @@
 use rand::RngExt;
 use rand_distr::{Beta, Gamma, Poisson, StandardNormal, StudentT, Weibull};
 use treewise_core::internal::{Rng, random_stream};
-use treewise_hme::{Family, HmeConfig, Matrix, Observations, Shape};
+use treewise_hme::{Family, Hme, HmeConfig, Matrix, Observations, Shape, Term};
+use treewise_linalg::internal::{dot, inverse};
 
 pub fn families() -> impl Iterator<Item = Family> {
     Family::ALL.iter().copied()
@@ -42,7 +43,7 @@ impl Rows {
                     rng.sample(Poisson::new(rate).unwrap())
                 }
                 Family::Beta => {
-                    let mean = 1.0 / (1.0 + (-predictor).exp());
+                    let mean = logistic(predictor);
                     rng.sample(Beta::new(20.0 * mean, 20.0 * (1.0 - mean)).unwrap())
                 }
                 Family::Ordinal => {
@@ -65,7 +66,7 @@ pub fn normal(rng: &mut Rng) -> f64 {
 }
 
 pub fn chance(log_odds: f64, rng: &mut Rng) -> bool {
-    rng.random_bool(1.0 / (1.0 + (-log_odds).exp()))
+    rng.random_bool(logistic(log_odds))
 }
 
 pub fn one_tree(family: Family, shape: Shape) -> HmeConfig {
@@ -79,4 +80,55 @@ pub fn mean(values: &[f64]) -> f64 {
 #[track_caller]
 pub fn assert_near(found: f64, want: f64, bound: f64) {
     assert!((found - want).abs() <= bound, "{found} is not within {bound} of {want}");
+}
+
+/// Checks a fit without a ridge by direct maximisation. `log_likelihood` takes the estimates in the
+/// user's units. It must give the model's own figure, Newton's method must find its peak there, and
+/// its curvature must give the standard errors.
+#[track_caller]
+pub fn assert_is_maximum(model: &Hme, log_likelihood: impl Fn(&[f64]) -> f64) {
+    assert_eq!(model.why_no_errors(), None);
+    // An item's first probability follows from the others, and shared estimates are listed again.
+    let mut all = model.coefficients();
+    all.retain(|found| found.term != Term::Probability || found.output > 0);
+    let first = |k: usize| all.iter().position(|found| found.estimate == all[k].estimate).unwrap();
+    let free: Vec<usize> = (0..all.len()).filter(|&k| first(k) == k).collect();
+    assert_eq!(model.summary().score.parameters, free.len());
+    // Steps are in standard errors, so that the right covariance has ones on its diagonal.
+    let at = |steps: &[(usize, f64)]| {
+        let shift = |k| {
+            steps.iter().filter(|&&(a, _)| free[a] == first(k)).map(|(_, step)| step).sum::<f64>()
+        };
+        let moved = |k: usize| all[k].estimate + shift(k) * all[k].standard_error.unwrap();
+        log_likelihood(&Vec::from_iter((0..all.len()).map(moved)))
+    };
+    assert_near(at(&[]), model.summary().score.log_likelihood, 1e-6);
+    const STEP: f64 = 0.002;
+    let slope =
+        |a, b, step| (at(&[(a, STEP), (b, step)]) - at(&[(a, -STEP), (b, step)])) / (2.0 * STEP);
+    let curvature = |a, b| (slope(a, b, -STEP) - slope(a, b, STEP)) / (2.0 * STEP);
+    let covariance = inverse(&Matrix::from_fn(free.len(), free.len(), curvature)).unwrap().0;
+    let gradient: Vec<f64> = (0..free.len()).map(|a| slope(a, a, 0.0)).collect();
+    for a in 0..free.len() {
+        assert_near(dot(covariance.row(a), &gradient), 0.0, 0.005);
+        assert_near(covariance[(a, a)].sqrt(), 1.0, 0.003);
+    }
+}
+
+/// Plain maximum likelihood, to a tolerance that [`assert_is_maximum`] can see.
+pub fn exact(family: Family, experts: usize) -> HmeConfig {
+    one_tree(family, Shape::experts(experts)).ridge(0.0).tolerance(1e-11)
+}
+
+pub fn logistic(log_odds: f64) -> f64 {
+    1.0 / (1.0 + (-log_odds).exp())
+}
+
+pub fn normal_density(y: f64, mean: f64, deviation: f64) -> f64 {
+    (-0.5 * ((y - mean) / deviation).powi(2)).exp() / (deviation * std::f64::consts::TAU.sqrt())
+}
+
+/// An intercept and the slopes that follow it in `row`, at the inputs `x`.
+pub fn linear(row: &[f64], x: &[f64]) -> f64 {
+    row[0] + dot(&row[1..=x.len()], x)
 }

@@ -61,7 +61,7 @@ fn a_code_among_the_inputs_spoils_no_prediction() {
 
 #[test]
 fn a_wild_target_changes_no_fit_but_that_of_plain_maximum_likelihood() {
-    for family in families().filter(|family| !family.has_classes()) {
+    for family in families().filter(|&family| !family.has_classes() && family != Family::Beta) {
         let (clean, mut rows) =
             (Rows::of_two_experts(family, 1500, 0), Rows::of_two_experts(family, 1500, 0));
         rows.y[(40, 0)] = 9_999_999.0;

@@ -252,7 +252,7 @@ class HMEClassifier(ClassifierMixin, Experts):
         """The likeliest class of each row."""
         return self._as_given(self._ask(self._rows(X, None, {"offset": offset}), PREDICTION))
 
-    @available_if(lambda self: self.ordinal)
+    @available_if(lambda self: self.ordinal)  # type: ignore[untyped-decorator]
     def predict_distribution(self, X: Data, *, offset: Data = None) -> Predictive:
         """The distribution of each row's ordinal class, with its quantiles."""
         return Predictive(self, self._rows(X, None, {"offset": offset}))
