@@ -19,7 +19,7 @@ subprocess.run(sys.argv[1:], check=True)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print("", peak * (1 if sys.platform == "darwin" else 1024))
 """
-PACKAGES = ["treewise", "scikit-learn", "python-picard", "lightgbm", "hmmlearn", "numpy"]
+PACKAGES = ["treewise", "scikit-learn", "python-picard", "lightgbm", "hmmlearn", "stepmix", "numpy"]
 ROUNDS = 3
 
 

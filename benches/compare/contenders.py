@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,33 @@ def experts(**options: Any) -> Outcome:
 
     seconds, model = timed(HMERegressor(**options).fit, *load("x", "y"))
     return seconds, model.log_density(*load("test_x", "test_y"))
+
+
+def latent_classes(classes: int, starts: int) -> Outcome:
+    from treewise import LatentClasses
+
+    model = LatentClasses(n_experts=classes, n_init=starts, ridge=0, tol=1e-7)
+    data = load("x", "y") if Path("x.npy").exists() else load("y")
+    return timed(model.fit, *data)[0], model.score(*data)
+
+
+def stepmix(classes: int, starts: int) -> Outcome:
+    """The same model by one-step estimation, with the same starts and tolerance."""
+    from stepmix.stepmix import StepMix
+
+    (items,), covariates = load("y"), load("x") if Path("x.npy").exists() else []
+    # Newton's method is the quicker of its two for the covariates.
+    gate = {"structural": "covariate", "structural_params": {"method": "newton-raphson", "lr": 1}}
+    model = StepMix(
+        n_components=classes,
+        measurement="categorical_nan" if np.isnan(items).any() else "categorical",
+        n_init=starts,
+        abs_tol=1e-7,
+        random_state=0,
+        progress_bar=0,
+        **(gate if covariates else {}),
+    )
+    return timed(model.fit, items, *covariates)[0], model.score(items, *covariates)
 
 
 def around_means(model: Any, family: str) -> Outcome:

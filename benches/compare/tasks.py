@@ -92,6 +92,16 @@ def bent(rows: int) -> Data:
     return {"x": x[:rows], "y": y[:rows], "test_x": x[rows:], "test_y": y[rows:]}
 
 
+def answers(rows: int, *, has_covariates: bool) -> Data:
+    """Twelve items of four answers from four classes. With covariates, a tenth are missing."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, 2))
+    scores = has_covariates * x @ rng.normal(size=(2, 4)) + rng.gumbel(size=(rows, 4))
+    chances = rng.dirichlet(np.full(4, 3), size=(4, 12))[scores.argmax(axis=1)]
+    y = (rng.random((rows, 12, 1)) > chances.cumsum(axis=2)).sum(axis=2)
+    return {"x": x, "y": np.where(rng.random(y.shape) < 0.1, np.nan, y)} if has_covariates else {"y": y}
+
+
 def table(folder: Path, name: str) -> Data:
     train, test = (
         np.loadtxt(folder / f"{name}-{part}.csv", delimiter=",", skiprows=1)
@@ -143,6 +153,18 @@ def generated() -> Iterator[Task]:
             "Mean log density after 22 steps",
             mean,
             {"treewise": python("markov", states=states), "hmmlearn": python("hmm", states=states)},
+        )
+    for name, title in [("latent", "complete items"), ("latent-gated", "gaps and two covariates")]:
+        yield Task(
+            name,
+            f"5 starts of 4 latent classes, on 20,000 rows of 12 items, with {title}",
+            partial(answers, 20_000, has_covariates=name != "latent"),
+            "Mean log probability",
+            mean,
+            {
+                "treewise": python("latent_classes", classes=4, starts=5),
+                "StepMix": python("stepmix", classes=4, starts=5),
+            },
         )
 
 

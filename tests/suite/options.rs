@@ -72,6 +72,10 @@ fn table(rows: usize) -> Table {
         column("offset", &|i| 0.3 * noise[(i, 0)]),
         column("trial", &|i| (i / 125) as f64),
         column("code", &|i| (i * i % 5) as f64),
+        column("count", &|i| (2.0 * bent(i) + 4.0 * regime(i)).round().clamp(0.0, 12.0)),
+        column("tries", &|i| (12 + i % 3) as f64),
+        column("flag", &|i| f64::from(i % 7 == 0)),
+        column("person", &|i| (i / 10) as f64),
     ])
     .unwrap()
 }
@@ -228,6 +232,35 @@ fn prediction_cases() -> Vec<Case> {
     specific.into_iter().chain(shared_cases()).collect()
 }
 
+/// The options that state a model, and the ways of fitting that they must combine with.
+fn structure_cases() -> Vec<Case> {
+    let (sizes, constant) = (json!({"experts": [1, 2]}), json!({"gate_inputs": []}));
+    cases(json!([
+        {"families": ["negative-binomial"]},
+        {"trials": "tries"},
+        {"censored": "flag"},
+        [{"zero_inflated": true}, {"family": "poisson"}],
+        [{"subject": "person"}, constant],
+        {"shared": ["a"]}, {"shared_variance": true},
+        {"lags": [1]},
+        [{"stationary": true}, {"markov": true, "gate_inputs": []}],
+        [{"bootstrap": 1}, sizes],
+        {"markov": true}, {"online": true}, {"subsample": 200},
+        {"gates": "bayes"}, {"expert_units": 2},
+        {"weights": "weight"}, {"offset": "offset"},
+        {"holdout": 0.2}, {"calibrate": 0.3}, {"early_stopping": 0.3},
+    ]))
+}
+
+#[test]
+fn pairs_of_the_options_that_state_a_model() {
+    let base = json!({
+        "task": "prediction", "target": ["count"], "columns": ["a", "b"],
+        "experts": 2, "starts": 1, "max_iterations": 30,
+    });
+    walk(base, &structure_cases());
+}
+
 #[test]
 fn pairs_of_a_separation_s_options() {
     walk(json!({"task": "separation", "columns": ["a", "b", "c", "d"]}), &separation_cases());
@@ -246,10 +279,12 @@ fn pairs_of_a_prediction_s_options() {
 
 #[test]
 fn every_option_is_walked_or_has_a_test_of_its_own() {
-    let all = [separation_cases(), density_cases(), prediction_cases()];
+    let all = [separation_cases(), density_cases(), prediction_cases(), structure_cases()];
     let walked = BTreeSet::from_iter(all.iter().flatten().flat_map(|case| case.option.keys()));
     let others = Setting::ALL.iter().map(|setting| setting.name());
     let others = Vec::from_iter(others.filter(|name| !walked.contains(&name.to_string())));
+    let of_trees = ["criterion", "start_model", "start_values"];
+    let others = Vec::from_iter(others.into_iter().filter(|name| !of_trees.contains(name)));
     assert_eq!(others, ["target", "columns", "drop_missing", "start_unmixing", "refine", "seed"]);
 }
 

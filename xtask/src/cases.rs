@@ -30,6 +30,12 @@ fn cases() -> Vec<(&'static str, Spec)> {
         ("stopped", predicting("minutes").depth(2).early_stopping(EarlyStopping::HeldOut(0.2))),
         ("classes", predicting("vehicle").family(Family::Binomial).experts(2)),
         ("markov", predicting("return").markov(true).experts(2).sequence("sequence")),
+        ("lags", predicting("return").markov(true).experts(2).lags(1).stationary(true)),
+        ("censored", predicting("months").family(Family::Weibull).censored("censored").experts(1)),
+        (
+            "subjects",
+            predicting("minutes").subject("subject").gate_inputs([""; 0]).shared(["km"]).experts(2),
+        ),
     ]
 }
 

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::path::Path;
 
 use rand::RngExt;
-use rand_distr::StandardNormal;
+use rand_distr::{Exp1, StandardNormal};
 use treewise::Matrix;
 use treewise_core::internal::{Rng, random_stream};
 use treewise_io::{Table, TableFormat, write_file};
@@ -67,6 +67,47 @@ fn returns(rng: &mut Rng) -> String {
     csv("return", (0..2000).map(line))
 }
 
+/// The months that pumps last, which fall with their load. Each was watched for two to six years.
+fn pumps(rng: &mut Rng) -> String {
+    let line = |_| {
+        let (load, watched): (f64, f64) =
+            (rng.random_range(1.0..9.0), rng.random_range(24.0..72.0));
+        let life = (4.8 - 0.15 * load).exp() * rng.sample::<f64, _>(Exp1).sqrt();
+        format!("{load:.1},{:.1},{}", life.min(watched), u8::from(life > watched))
+    };
+    csv("load,months,running", (0..400).map(line))
+}
+
+/// Whether people use five services. The young are likelier to be of the class that uses most.
+fn survey(rng: &mut Rng) -> String {
+    let line = |_| {
+        let age: f64 = rng.random_range(18.0..80.0);
+        let is_keen = rng.random_bool(1.0 / (1.0 + (0.06 * (age - 45.0)).exp()));
+        let chances = if is_keen { [0.9, 0.8, 0.85, 0.7, 0.3] } else { [0.4, 0.1, 0.2, 0.1, 0.7] };
+        let answers = chances.map(|chance| match rng.random_bool(chance) {
+            _ if rng.random_bool(0.05) => "",
+            true => "yes",
+            false => "no",
+        });
+        format!("{age:.0},{}", answers.join(","))
+    };
+    csv("age,bank,music,maps,games,post", (0..800).map(line))
+}
+
+/// Six weekly scores of each of 60 patients, of whom about a third do not recover.
+fn visits(rng: &mut Rng) -> String {
+    let mut lines = Vec::new();
+    for patient in 1..=60 {
+        let slope = if rng.random_bool(0.35) { 0.0 } else { -1.5 };
+        for week in 0..6 {
+            let dose: f64 = rng.random_range(0.0..4.0);
+            let score = 20.0 + slope * f64::from(week) - 0.5 * dose + 2.0 * normal(rng);
+            lines.push(format!("p{patient},{week},{dose:.1},{score:.1}"));
+        }
+    }
+    csv("patient,week,dose,score", lines.into_iter())
+}
+
 /// A minute of EEG: bursty rhythms under the electrodes, blinks, and drift.
 fn eeg(rng: &mut Rng) -> Outcome<Table> {
     let (mut names, mut places) = (Vec::new(), Vec::new());
@@ -119,6 +160,9 @@ pub(crate) fn write() -> Outcome {
         ("deliveries.csv", deliveries(1500, &mut stream(1))),
         ("deliveries-new.csv", deliveries(500, &mut stream(2))),
         ("returns.csv", returns(&mut stream(3))),
+        ("pumps.csv", pumps(&mut stream(5))),
+        ("survey.csv", survey(&mut stream(6))),
+        ("visits.csv", visits(&mut stream(7))),
     ] {
         std::fs::write(folder.join(name), text)?;
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -22,6 +23,16 @@ pub(crate) fn boolean(cell: &str) -> Option<f64> {
 
 fn of_number(value: f64) -> Option<String> {
     value.is_finite().then(|| (value + 0.0).to_string())
+}
+
+/// The same. Most codes are small whole numbers, which are spelt once for all rows.
+fn of_code(value: f64) -> Option<Cow<'static, str>> {
+    static SMALL: LazyLock<Vec<String>> =
+        LazyLock::new(|| (0..=u8::MAX).map(|code| code.to_string()).collect());
+    match f64::from(value as u8) == value {
+        true => Some(SMALL[value as usize].as_str().into()),
+        false => of_number(value).map(Cow::Owned),
+    }
 }
 
 /// The plainest spelling of the number or the boolean in `label`. A whole number keeps every digit.
@@ -60,11 +71,11 @@ pub(crate) fn labels<'a>(
         Cells::Numbers { at, spelling } => {
             let label = |row: usize| {
                 let (value, mut cell) = (table.value(row, *at), String::new());
-                let Some(spelling) = spelling else { return of_number(value) };
+                let Some(spelling) = spelling else { return of_code(value) };
                 spelling.write(row, value, &mut cell);
-                (value.is_finite() || is_known(&cell)).then_some(cell)
+                (value.is_finite() || is_known(&cell)).then_some(cell.into())
             };
-            (0..table.rows()).map(|row| label(row).map(Cow::Owned)).collect()
+            (0..table.rows()).map(label).collect()
         }
         Cells::Categories { cells, is_gap } => {
             cells.iter().zip(is_gap).map(|(cell, is_gap)| (!is_gap).then(|| cell.into())).collect()

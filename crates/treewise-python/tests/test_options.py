@@ -43,7 +43,7 @@ def test_a_mixture_and_a_classifier_learn_by_batch(rng):
         treewise.HMEClassifier().partial_fit(x, labels, classes=["usual", "rare", "absent"])
 
 
-def test_a_copy_goes_on_a_bad_batch_changes_nothing_and_a_pickle_says_that_it_cannot(rng):
+def test_a_copy_and_a_pickle_go_on_a_bad_batch_changes_nothing_and_an_average_begins_again(rng):
     *first, last = batches(rng, 6)
     model = treewise.HMERegressor(n_experts=2)
     for batch in first:
@@ -52,8 +52,11 @@ def test_a_copy_goes_on_a_bad_batch_changes_nothing_and_a_pickle_says_that_it_ca
     with pytest.raises(ValueError, match="1 features"):
         model.partial_fit(last[0][:, :1], last[1])
     assert_array_equal(*(each.partial_fit(*last).predict(last[0]) for each in (model, copied)))
+    # Ten rows alone could not give these predictions.
+    pickled.partial_fit(last[0][:10], last[1][:10])
+    assert_allclose(pickled.predict(last[0]), model.predict(last[0]), atol=0.15)
     with pytest.warns(treewise.FitWarning, match="begins again"):
-        pickled.partial_fit(*last)
+        treewise.HMERegressor().fit(*last).partial_fit(*last)
 
 
 def test_the_filter_keeps_drift_out_of_the_fit(rng):

@@ -79,6 +79,21 @@ CASES = {
         "fit --target return --no-errors --markov --experts 2 --sequence sequence",
         HiddenMarkovTree(n_experts=2),
     ),
+    "lags": (
+        "returns",
+        "fit --target return --no-errors --markov --experts 2 --lags 1 --stationary",
+        HiddenMarkovTree(n_experts=2, lags=1, stationary=True),
+    ),
+    "censored": (
+        "pumps",
+        "fit --target months --no-errors --family weibull --censored censored --experts 1",
+        HMERegressor(family="weibull", n_experts=1),
+    ),
+    "subjects": (
+        "deliveries",
+        f"{MINUTES} --subject subject --gate-inputs none --shared km --experts 2",
+        HMERegressor(n_experts=2, gate_inputs=[], shared=["km"]),
+    ),
 }
 
 
@@ -91,6 +106,7 @@ def test_three_front_ends_make_one_file(tmp_path, root, command_line, name):
     if "--target" in words and len(table.columns) > 1:
         data = [table.drop(columns=words[2]), table[words[2]]]
     roles = {"sample_weight": 1 * (rows % 400 > 30), "offset": rows % 3, "sequence": rows // 700}
+    roles |= {"censored": 1 * (rows % 5 == 0), "subject": rows // 5}
     roles = {column: values for column, values in roles.items() if column in words}
     table.assign(**roles).to_csv(tmp_path / "table.csv", index=False)
     if "sequence" in roles:

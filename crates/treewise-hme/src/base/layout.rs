@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+/// The most patterns of answers that a group of items has.
+pub(crate) const PATTERNS: usize = 256;
+
 /// Where things are among the columns of a block.
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
@@ -16,6 +19,9 @@ pub(crate) struct Layout {
     pub(crate) stride: usize,
     /// A column of ones and the gates' inputs.
     pub(crate) gate: Range<usize>,
+    /// In a latent class model, the pattern of each group of items. It has a digit for each item,
+    /// the lowest for the first: 0 for a gap, and otherwise 1 more than the class.
+    pub(crate) patterns: Range<usize>,
     /// For a user's own expert, the inputs and the target as they were given.
     pub(crate) raw: Range<usize>,
     pub(crate) width: usize,

@@ -8,7 +8,7 @@ use treewise_linalg::Matrix;
 
 use crate::base::axis::FARTHEST;
 use crate::base::blocks::{Blocks, SideDraws};
-use crate::base::layout::Layout;
+use crate::base::layout::{Layout, PATTERNS};
 use crate::data::input_mixture::InputMixture;
 use crate::data::observations::Query;
 use crate::data::plan::Plan;
@@ -19,6 +19,32 @@ use crate::family::description::Support;
 const SEQUENCE_DRAWS: usize = 32;
 
 impl Scaling {
+    /// Whether one of several targets has classes whose probabilities depend on no input.
+    pub(crate) fn is_item(&self, target: usize) -> bool {
+        let is_unordered =
+            matches!(self.description(target).support, Support::TwoClasses | Support::Classes);
+        is_unordered && self.structure.is_separate() && self.expert_inputs.is_empty()
+    }
+
+    /// The targets in runs that each have few patterns of answers, if all of them are items.
+    pub(crate) fn item_groups(&self) -> Vec<Range<usize>> {
+        let (mut groups, mut patterns) = (Vec::<Range<usize>>::new(), 1);
+        for j in 0..self.targets.len() {
+            if !self.is_item(j) || self.classes_of(j) >= PATTERNS {
+                return Vec::new();
+            }
+            patterns *= self.classes_of(j) + 1;
+            match groups.last_mut().filter(|_| patterns <= PATTERNS) {
+                Some(group) => group.end += 1,
+                None => {
+                    groups.push(j..j + 1);
+                    patterns = self.classes_of(j) + 1;
+                }
+            }
+        }
+        groups
+    }
+
     pub(crate) fn layout(&self) -> Layout {
         let (expert, structure) = (0..1 + self.expert_inputs.len(), &self.structure);
         let has_cases = structure.has_trials || structure.is_censored;
@@ -33,8 +59,10 @@ impl Scaling {
             count => after..after + 1 + count,
         };
         let end = after.max(gate.end);
+        let patterns = end..end + self.item_groups().len();
+        let end = patterns.end;
         let raw = end..end + self.kinds.custom.as_ref().map_or(0, |_| self.inputs.len() + 1);
-        Layout { width: raw.end, targets: after - expert.end, stride, expert, gate, raw }
+        Layout { width: raw.end, targets: after - expert.end, stride, expert, gate, patterns, raw }
     }
 
     /// The columns of [`Self::layout`] for the rows of `plan`. A row without any target gets ones,
@@ -68,6 +96,13 @@ impl Scaling {
             _ if families[k].support == Support::Successes => inputs.trials_in(row),
             _ => f64::from(censored.is_none_or(|flags| flags[row] != 1.0)),
         };
+        let groups = self.item_groups();
+        let pattern = |row: usize, group: usize| {
+            groups[group].clone().rev().fold(0.0, |higher, j| {
+                let class = targets.map(|y| y.get(row, j)).filter(|class| !class.is_nan());
+                higher * (self.classes_of(j) + 1) as f64 + class.map_or(0.0, |class| class + 1.0)
+            })
+        };
         let mut blocks = Blocks::from_fn(plan.origins.len(), layout.width, |place, column| {
             let row = plan.origins[place];
             let input = |row, j: usize| match place < plan.filled.rows() {
@@ -79,6 +114,9 @@ impl Scaling {
                     targets.map_or(0.0, |y| y.get(row, 0))
                 }
                 _ if layout.raw.contains(&column) => inputs.x.get(row, column - layout.raw.start),
+                _ if layout.patterns.contains(&column) => {
+                    pattern(row, column - layout.patterns.start)
+                }
                 _ if column == 0 || column == layout.gate.start => 1.0,
                 None => input(row, self.expert_inputs[column - 1]),
                 _ if layout.gate.contains(&column) => {

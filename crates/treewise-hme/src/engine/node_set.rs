@@ -6,6 +6,7 @@ use crate::base::blocks::Rows;
 use crate::base::covariance::Covariance;
 use crate::base::layout::Layout;
 use crate::data::scaling::Scaling;
+use crate::engine::items::Items;
 use crate::engine::sharing::Sharing;
 use crate::family::description::{ExpertOptions, Support};
 use crate::nodes::categories::Categories;
@@ -34,6 +35,8 @@ pub(crate) struct Nodes {
     /// For each of an expert's means: its target's column, and any class whose probability it is.
     outcomes: Vec<(usize, Option<usize>)>,
     pub(crate) has_subjects: bool,
+    /// The items of a latent class model, which has a quicker E-step.
+    pub(crate) items: Option<Items>,
     pub(crate) sharing: Sharing,
     /// Whether one expert alone needs EM, because some of its rows are censored or may be excess zeros.
     pub(crate) has_hidden_values: bool,
@@ -47,15 +50,6 @@ pub(crate) struct Nodes {
     /// A gate for each number of children. Only one of the two lists is filled.
     gates: Vec<Box<dyn Node>>,
     chains: Vec<Chain>,
-}
-
-impl Scaling {
-    /// Whether one of several targets has classes whose probabilities depend on no input.
-    pub(crate) fn is_item(&self, target: usize) -> bool {
-        let is_unordered =
-            matches!(self.description(target).support, Support::TwoClasses | Support::Classes);
-        is_unordered && self.structure.is_separate() && self.expert_inputs.is_empty()
-    }
 }
 
 /// The generalised linear expert on these `columns`, which the targets' columns follow.
@@ -152,6 +146,7 @@ impl Nodes {
                 classes: (scaling.classes > 0).then(|| scaling.description(0).support),
                 outcomes: scaling.outcomes().into_iter().filter_map(column).collect(),
                 has_subjects: structure.has_subjects,
+                items: Items::new(scaling).filter(|_| kinds.gates != Gates::Bayes),
                 sharing: Sharing::new(scaling, &*expert),
                 has_hidden_values: structure.is_censored || structure.is_zero_inflated,
                 expert,

@@ -155,6 +155,10 @@ impl<'a> Problem<'a> {
         if let Some(subjects) = &self.data.subjects {
             return self.subject_pass(subjects, tree);
         }
+        let items = self.nodes.items.as_ref().filter(|items| items.has_room_for(tree));
+        if let Some(items) = items.filter(|_| self.cutoff == 0.0) {
+            return self.item_pass(items, tree);
+        }
         let zero = || Statistics::zeros(self.nodes, tree);
         let add = |sum: &mut Statistics, sweep: &mut Sweep, block| {
             let (rows, each) = (self.data.block(block), self.credit(tree, sweep, block));

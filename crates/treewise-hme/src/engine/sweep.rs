@@ -72,10 +72,19 @@ impl Sweep {
             let (rows, children) = (rows_of(slot, done, block), vertex.children.len());
             node.evaluate(&vertex.parameters, rows, &mut slot.memo);
             let (scores, priors) = slot.memo[..2 * children].split_at_mut(children);
+            // A gate without inputs gives every row what it gives the first.
+            let is_constant = nodes.layout.gate.len() == 1;
+            let distinct = if is_constant { Rows { count: 1, ..rows } } else { rows };
             for (prior, score) in priors.iter_mut().zip(scores) {
-                prior[..rows.length()].copy_from_slice(&score[..rows.length()]);
+                prior[..distinct.length()].copy_from_slice(&score[..distinct.length()]);
             }
-            softmax(rows, priors, &mut slot.log_likelihood);
+            softmax(distinct, priors, &mut slot.log_likelihood);
+            if is_constant {
+                for strip in priors.iter_mut().chain([&mut slot.log_likelihood]) {
+                    let first = strip[0];
+                    strip[..rows.length()].fill(first);
+                }
+            }
             for (number, prior) in vertex.children.clone().zip(priors.iter()) {
                 let (child, picked) =
                     (&mut later[number - at - 1], &mut later_picked[number - at - 1]);

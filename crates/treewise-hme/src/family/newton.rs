@@ -342,10 +342,14 @@ impl<D: Density> Node for NewtonExpert<D> {
         for_rows!(i in rows => store::<D>(density.derivatives(points.at(i)), weights[i], i, out));
         let mut survival = None;
         for i in self.censored_rows(rows).filter(|&i| weights[i] > 0.0) {
-            let survival = survival.get_or_insert_with(|| {
-                Survival::<D>::new(noise, self.link, self.noise(parameters))
-            });
-            store::<D>(survival.derivatives(points.at(i)), weights[i], i, out);
+            let survival =
+                survival.get_or_insert_with(|| Survival::<D>::new(noise, self.noise, self.link));
+            store::<D>(
+                survival.derivatives(points.at(i), memo[0][i] - self.log_unit),
+                weights[i],
+                i,
+                out,
+            );
         }
         let (inputs, length) = (&rows.strips[self.linear.columns.clone()], rows.length());
         add_weighted_sums(rows.isa, inputs, &out[0], length, &mut statistics[1..]);

@@ -10,7 +10,6 @@ use crate::base::blocks::Weights;
 use crate::base::probability::choose;
 use crate::data::error::HmeError;
 use crate::data::observations::{Inputs, Observations, Query};
-
 use crate::engine::node_set::Nodes;
 use crate::engine::problem::Problem;
 use crate::engine::tree::Tree;

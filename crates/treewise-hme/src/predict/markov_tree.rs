@@ -9,7 +9,6 @@ use crate::base::blocks::Weights;
 use crate::base::probability::{choose, logarithms};
 use crate::data::error::HmeError;
 use crate::data::observations::{Inputs, Observations, Query};
-
 use crate::engine::problem::Problem;
 use crate::engine::tree::Tree;
 use crate::predict::filter::{Filter, Filtered};

@@ -298,7 +298,6 @@ impl HmeConfig {
             self.calibration_share.is_none_or(is_share),
             "the share to calibrate on must be between 0 and 1",
         )?;
-
         let is_valid = |rule| match rule {
             EarlyStopping::HeldOut(share) => is_share(share),
             EarlyStopping::Folds(folds) => (2..=100).contains(&folds),
