@@ -140,3 +140,13 @@ fn a_bad_value_gets_its_line_and_the_cure() {
         folder.refuses(&format!("fit @a.csv --target y --columns x {options}"), 2, &words);
     }
 }
+
+#[test]
+fn rows_that_leave_a_parameter_without_a_maximum_are_named() {
+    let folder = Folder::new();
+    folder.write("@a.csv", "y,flag\n1,1\n3,1\n2,1\n5,1\n");
+    folder.refuses("fit @a.csv --target y --censored flag", 1, &["every row is censored"]);
+    let (_, _, messages) =
+        folder.run("fit @a.csv --target y --ignore flag --family poisson --zero-inflated");
+    assert!(messages.contains("never zero"), "{messages}");
+}

@@ -64,3 +64,10 @@ fn finding_regimes() {
     // The generator's calm regime lasts with a probability of 0.99.
     assert!((summary["transitions"][0][0][0].as_f64().unwrap() - 0.99).abs() < 0.006);
 }
+
+#[test]
+fn the_examples_of_the_manual() {
+    for page in ["families", "latent-classes", "markov-trees"] {
+        follow(page);
+    }
+}

@@ -271,6 +271,7 @@ impl Error {
                 Setting::ZeroInflated
             }
             Self::Row { setting, .. } => *setting,
+            Self::Experts(HmeError::AllCensored) => Setting::Censored,
             Self::During { setting, .. } => *setting,
             Self::InSource { error, .. } => return error.cure(),
             _ => return None,

@@ -54,6 +54,11 @@ pub enum HmeError {
         /// Its value.
         value: f64,
     },
+    /// Every row that has weight is censored, so nothing bounds the target from above.
+    #[error(
+        "every row is censored, so nothing bounds the target from above; flag with 1 only the rows whose target is a lower bound"
+    )]
+    AllCensored,
     /// An input of the gates is missing, or differs from that in the subject's first row.
     #[error(
         "row {row}: input {input} is missing or varies within its subject, but the gates choose once for each subject; take it from the gates' inputs"

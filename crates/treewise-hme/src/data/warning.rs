@@ -78,6 +78,8 @@ pub enum Warning {
         /// The family that suits it.
         family: Family,
     },
+    /// A zero-inflated model met no zero.
+    NoZeros,
     /// Different parameters give the same distribution, so the estimates are one choice of many.
     NotIdentified {
         /// The free probabilities in the table of the data, if the parameters outnumber those.
@@ -134,6 +136,7 @@ impl Warning {
             Self::WildRows { count, .. } => write!(f, "{count} of the rows hold a value very far from the rest of its column, and were left out; if such values are real, set the ridge to 0, or use a family with heavy tails"),
             Self::WildInput { column } => write!(f, "{} has values very far from the rest, which the model holds at the edge of the rest; blank them if they stand for missing values, and take logarithms or set the ridge to 0 if they are real", called(column)),
             Self::HiddenDifference { column } => write!(f, "{} nearly repeats other inputs, and the ridge hides what their small difference says of the target; give that difference as an input, or set the ridge to 0", called(column)),
+            Self::NoZeros => f.write_str("the target is never zero, so the gate of excess zeros has nothing to learn; fit without zero inflation"),
             Self::NotIdentified { cells: Some(cells) } => write!(f, "the model is not identified: it has more parameters than the {cells} free probabilities that such rows can tell, so other estimates fit as well; use fewer experts, or more targets, inputs or trials"),
             Self::NotIdentified { cells: None } => f.write_str("the model is not identified at this fit: the likelihood is flat in some direction, so other estimates fit as well; use fewer experts or inputs"),
             Self::OtherFamily { family } => write!(f, "the target holds only {}, which the {family} family suits; consider that family", family.range()),

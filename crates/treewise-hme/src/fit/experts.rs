@@ -107,6 +107,10 @@ impl HmeConfig {
             if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
                 return Err(HmeError::ConstantTarget { target });
             }
+            let counted = || (0..data.rows()).filter(|&row| data.weight(row) > 0.0);
+            if data.censored.is_some_and(|flags| counted().all(|row| flags[row] == 1.0)) {
+                return Err(HmeError::AllCensored);
+            }
             if let Size::Among(shapes) = &self.size {
                 for shape in shapes {
                     scaling.check_gate(shape.widest())?;
@@ -132,6 +136,9 @@ impl HmeConfig {
             task.notes.extend(
                 suited_family(&task.scaling, &data).map(|family| Warning::OtherFamily { family }),
             );
+            let lacks_zeros = self.structure.is_zero_inflated
+                && counted().all(|row| data.targets.get(row, 0) != 0.0);
+            task.notes.extend(lacks_zeros.then_some(Warning::NoZeros));
             job(&mut task)
         })
     }

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use treewise_core::internal::random_stream;
-use treewise_hme::{Family, MarkovTree, Matrix, Observations, Shape};
+use treewise_hme::{Family, MarkovTree, Matrix, Shape};
 
 use crate::support::{
     Rows, assert_is_maximum, assert_near, exact, logistic, normal, normal_density, one_tree,

@@ -231,7 +231,7 @@ const PREDICTION_CONFLICTS: &[Conflict] = &[
         "that needs rows together which pieces or partitions would part",
     ),
     (&[Set(Lags)], &[Set(Calibrate)], "calibration needs rows whose order does not matter"),
-    (&[Set(Censored)], &[Set(Calibrate)], "calibration needs every target's value"),
+    (&[Set(Censored)], &[Set(Calibrate), Set(Lags)], "that needs every target's value"),
     (
         &[Set(Censored)],
         &[Set(Bootstrap)],
