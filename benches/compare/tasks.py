@@ -99,7 +99,11 @@ def answers(rows: int, *, has_covariates: bool) -> Data:
     scores = has_covariates * x @ rng.normal(size=(2, 4)) + rng.gumbel(size=(rows, 4))
     chances = rng.dirichlet(np.full(4, 3), size=(4, 12))[scores.argmax(axis=1)]
     y = (rng.random((rows, 12, 1)) > chances.cumsum(axis=2)).sum(axis=2)
-    return {"x": x, "y": np.where(rng.random(y.shape) < 0.1, np.nan, y)} if has_covariates else {"y": y}
+    return (
+        {"x": x, "y": np.where(rng.random(y.shape) < 0.1, np.nan, y)}
+        if has_covariates
+        else {"y": y}
+    )
 
 
 def table(folder: Path, name: str) -> Data:

@@ -307,6 +307,12 @@ impl Picked {
     }
 }
 
+/// A whole number from 0 to 255, as a byte. Unlike a cast, this checks no range.
+#[inline(always)]
+pub(crate) fn byte(whole: f64) -> u8 {
+    (whole + (1u64 << 52) as f64).to_bits() as u8
+}
+
 /// The sum of the `weights` of the rows whose target is `class`.
 pub(crate) fn weight_of_class(rows: Rows<'_>, targets: &Strip, class: f64, weights: &Strip) -> f64 {
     let targets = targets[..rows.length()].as_chunks::<STRIP_PAD>().0;
@@ -323,11 +329,13 @@ pub(crate) fn weight_of_class(rows: Rows<'_>, targets: &Strip, class: f64, weigh
 }
 
 /// A loop over the rows, compiled for each instruction set. The loop vectorises if `body` is plain
-/// arithmetic on strips.
+/// arithmetic on strips. Any struct that it reads must be listed as `copying`, or else the compiler
+/// must assume that each store changes that struct.
 macro_rules! for_rows {
-    ($row:ident in $rows:expr => $body:expr) => {{
+    ($row:ident in $rows:expr $(, copying $($copy:ident),+)? => $body:expr) => {{
         let (isa, length) = ($rows.isa, $rows.length());
         treewise_linalg::dispatch!(isa, _simd => {
+            $($(let $copy = $copy;)+)?
             for $row in 0..length.min(treewise_linalg::internal::STRIP) {
                 $body;
             }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use treewise_linalg::dispatch;
 use treewise_linalg::internal::{STRIP, ordered_sum, strip_dot};
 
-use crate::base::blocks::{Rows, for_rows};
+use crate::base::blocks::{Rows, byte, for_rows};
 use crate::base::layout::PATTERNS;
 use crate::base::probability::logarithms;
 use crate::data::scaling::Scaling;
@@ -20,8 +20,6 @@ use crate::engine::tree::Tree;
 const LANES: usize = 4;
 /// The most tables that a task holds, which fill 8 MiB.
 const MOST_TABLES: usize = 1024;
-/// A small whole number that is added to this ends in the lowest bits.
-const ROUNDER: f64 = (1u64 << 52) as f64;
 
 /// A number for each of some experts, at each pattern of one group or in each row of a block.
 type Table<const N: usize> = [[f64; LANES]; N];
@@ -144,7 +142,7 @@ impl Problem<'_> {
                     let (rows, given) = (self.data.block(block), self.weights.fitted(block));
                     let columns = &rows.strips[self.nodes.layout.patterns.clone()];
                     for (bytes, column) in patterns.iter_mut().zip(columns) {
-                        for_rows!(i in rows => bytes[i] = (column[i] + ROUNDER).to_bits() as u8);
+                        for_rows!(i in rows => bytes[i] = byte(column[i]));
                     }
                     for (tables, out) in logs.chunks_exact(groups).zip(&mut of_rows) {
                         look_up(rows, &patterns, tables, out);

@@ -10,7 +10,7 @@ use crate::family::description::{
     Description, Functions, GlmErrors, Link, Noise, NoiseParameter, NoiseRole, Support, log_term,
 };
 use crate::family::newton::{Coupling, Density, Derivatives, Point, newton_expert};
-use crate::family::special::{Polygamma, beta_cdf, log_gamma, polygamma};
+use crate::family::special::{Polygamma, beta_cdf, log_gamma, log_gamma_pair, polygamma};
 use crate::nodes::marginal::Marginal;
 
 const PRECISION: NoiseRole = NoiseRole::Shape { start: 4.0, least: 1e-3, most: 1e7 };
@@ -71,7 +71,7 @@ impl Density for Beta {
     #[inline(always)]
     fn log_density(self, point: Point) -> f64 {
         let (a, b) = shapes(point.mean, self.precision);
-        self.log_gamma - log_gamma(a) - log_gamma(b)
+        self.log_gamma - log_gamma_pair(a, b)
             + (a - 1.0) * point.target_term
             + (b - 1.0) * log_complement(point.target)
     }

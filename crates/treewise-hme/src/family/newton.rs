@@ -319,11 +319,11 @@ impl<D: Density> Node for NewtonExpert<D> {
         let [out, means, predictors, ..] = memo else { unreachable!("the memo is as asked") };
         let (density, points) =
             (D::new(self.noise_values(parameters)), self.points(rows, means, predictors));
-        for_rows!(i in rows => out[i] = density.log_density(points.at(i)));
+        for_rows!(i in rows, copying density, points => out[i] = density.log_density(points.at(i)));
         self.censored_rows(rows).for_each(|i| out[i] = log_survival(density, points.at(i)));
         if self.is_censored {
-            let log_unit = self.log_unit;
-            for_rows!(i in rows => out[i] += (1.0 - points.cases[i]) * log_unit);
+            let (log_unit, cases) = (self.log_unit, points.cases);
+            for_rows!(i in rows => out[i] += (1.0 - cases[i]) * log_unit);
         }
     }
 
@@ -339,7 +339,9 @@ impl<D: Density> Node for NewtonExpert<D> {
         let (noise, points) =
             (self.noise_values(parameters), self.points(rows, &memo[1], &memo[2]));
         let (density, out) = (D::new(noise), &mut *scratch.derivatives);
-        for_rows!(i in rows => store::<D>(density.derivatives(points.at(i)), weights[i], i, out));
+        for_rows!(i in rows, copying density, points => {
+            store::<D>(density.derivatives(points.at(i)), weights[i], i, out);
+        });
         let mut survival = None;
         for i in self.censored_rows(rows).filter(|&i| weights[i] > 0.0) {
             let survival =

@@ -8,7 +8,7 @@ use treewise_core::internal::Rng;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Strip, add_scaled, add_weighted_sums, dot, exp, larger, ln};
 
-use crate::base::blocks::{Blocks, Rows, Weights, for_rows, weight_of_class};
+use crate::base::blocks::{Blocks, Rows, Weights, byte, for_rows, weight_of_class};
 use crate::base::probability::choose;
 use crate::family::description::{Description, GlmErrors, Link, Noise, Support, no_term};
 use crate::nodes::bordered::Border;
@@ -123,24 +123,20 @@ impl Node for Ordinal {
         };
         self.predict(parameters, rows, predictors);
         // Each row gets the cuts of its class, and the logarithm of 1 - exp(l - u).
-        let (targets, mut lower) = (&rows.strips[self.target], -FAR);
-        for (class, upper) in self.cut_values(parameters).chain([FAR]).enumerate() {
-            let (class, log_share) = (class as f64, (-(lower - upper).exp_m1()).ln());
-            for_rows!(i in rows => {
-            let is_here = targets[i] >= class;
-            above[i] = if is_here { upper } else { above[i] };
-            below[i] = if is_here { lower } else { below[i] };
-            out[i] = if is_here { log_share } else { out[i] };
-            });
-            lower = upper;
+        let (mut of_classes, mut lower) = ([[0.0; 3]; 256], -FAR);
+        for (entry, upper) in of_classes.iter_mut().zip(self.cut_values(parameters).chain([FAR])) {
+            (*entry, lower) = ([upper, lower, (-(lower - upper).exp_m1()).ln()], upper);
+        }
+        for (i, &class) in rows.strips[self.target].iter().enumerate().take(rows.length()) {
+            [above[i], below[i], out[i]] = of_classes[usize::from(byte(class))];
         }
         for_rows!(i in rows => {
-        let (over, under) = (predictors[i] - above[i], below[i] - predictors[i]);
-        let (a, b) = (exp(-over.abs()), exp(-under.abs()));
-        let total = (1.0 + a) * (1.0 + b);
-        out[i] -= larger(over, 0.0) + larger(under, 0.0) + ln(total);
-        above[i] = (if over > 0.0 { 1.0 } else { a }) * (1.0 + b) * total.recip();
-        below[i] = (if under > 0.0 { 1.0 } else { b }) * (1.0 + a) * total.recip();
+            let (over, under) = (predictors[i] - above[i], below[i] - predictors[i]);
+            let (a, b) = (exp(-over.abs()), exp(-under.abs()));
+            let total = (1.0 + a) * (1.0 + b);
+            out[i] -= larger(over, 0.0) + larger(under, 0.0) + ln(total);
+            above[i] = (if over > 0.0 { 1.0 } else { a }) * (1.0 + b) * total.recip();
+            below[i] = (if under > 0.0 { 1.0 } else { b }) * (1.0 + a) * total.recip();
         });
     }
 
@@ -158,7 +154,8 @@ impl Node for Ordinal {
         for_rows!(i in rows => scratch.weights[i] = weights[i] * (below[i] - above[i]));
         self.linear.add_gradient(rows, 0, scratch, statistics);
         for_rows!(i in rows => {
-        scratch.weights[i] = weights[i] * (above[i] * (1.0 - above[i]) + below[i] * (1.0 - below[i]));
+            let curvature = above[i] * (1.0 - above[i]) + below[i] * (1.0 - below[i]);
+            scratch.weights[i] = weights[i] * curvature;
         });
         self.linear.add_curvature(rows, 0, 0, total, scratch, statistics);
         let inputs = &rows.strips[self.linear.columns.clone()];
@@ -167,11 +164,11 @@ impl Node for Ordinal {
         for (class, sums) in (1..self.classes - 1).zip(of_classes) {
             let (class, [scores, curvatures, ..]) = (class as f64, &mut *scratch.derivatives);
             for_rows!(i in rows => {
-            let (over, under) = (above[i], below[i]);
-            let inside = if targets[i] == class { over } else { 0.0 };
-            let next = if targets[i] == class + 1.0 { under } else { 0.0 };
-            scores[i] = weights[i] * (inside - next);
-            curvatures[i] = weights[i] * (inside + next) * (1.0 - inside - next);
+                let (over, under) = (above[i], below[i]);
+                let inside = if targets[i] == class { over } else { 0.0 };
+                let next = if targets[i] == class + 1.0 { under } else { 0.0 };
+                scores[i] = weights[i] * (inside - next);
+                curvatures[i] = weights[i] * (inside + next) * (1.0 - inside - next);
             });
             sums[0] += weight_of_class(rows, targets, class, weights);
             self.linear.add_weight(rows, scores, &mut sums[1..]);
@@ -266,7 +263,8 @@ impl Expert for Ordinal {
         for (upper, chances) in self.cut_values(parameters).chain([FAR]).zip(chances) {
             let share = -(lower - upper).exp_m1();
             for_rows!(i in rows => {
-            chances[i] = share / ((1.0 + exp(predictors[i] - upper)) * (1.0 + exp(lower - predictors[i])));
+                let (over, under) = (predictors[i] - upper, lower - predictors[i]);
+                chances[i] = share / ((1.0 + exp(over)) * (1.0 + exp(under)));
             });
             lower = upper;
         }

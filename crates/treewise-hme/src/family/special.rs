@@ -57,15 +57,26 @@ fn rising_product(u: f64) -> f64 {
     (u * (u + 6.0)) * ((u + 10.0) * (u + 12.0))
 }
 
-/// ln Γ(x), for x from 1e-100 to 1e30, without branches.
+/// ln Γ(x + 8).
 #[inline(always)]
-pub(super) fn log_gamma(x: f64) -> f64 {
+fn stirling(x: f64) -> f64 {
     let (far, inverse) = (x + SHIFT, 1.0 / (x + SHIFT));
     let s = inverse * inverse;
     let series = 1.0 / 12.0
         - s * (1.0 / 360.0 - s * (1.0 / 1260.0 - s * (1.0 / 1680.0 - s * (1.0 / 1188.0))));
     (far - 0.5) * ln(far) - far + 0.5 * TAU.ln() + inverse * series
-        - ln(rising_product(x * (x + 7.0)))
+}
+
+/// ln Γ(x), for x from 1e-100 to 1e30, without branches.
+#[inline(always)]
+pub(super) fn log_gamma(x: f64) -> f64 {
+    stirling(x) - ln(rising_product(x * (x + 7.0)))
+}
+
+/// ln Γ(a) + ln Γ(b), for each up to 1e15, with one logarithm fewer.
+#[inline(always)]
+pub(super) fn log_gamma_pair(a: f64, b: f64) -> f64 {
+    stirling(a) + stirling(b) - ln(rising_product(a * (a + 7.0)) * rising_product(b * (b + 7.0)))
 }
 
 /// The first two derivatives of ln Γ.

@@ -6,7 +6,7 @@ use treewise_core::internal::Rng;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Strip, strip_dot};
 
-use crate::base::blocks::{Blocks, Rows, Weights, for_rows, weight_of_class};
+use crate::base::blocks::{Blocks, Rows, Weights, byte, weight_of_class};
 use crate::base::probability::{choose, logarithms};
 use crate::nodes::scratch::Scratch;
 use crate::nodes::traits::{Expert, Node, Prior};
@@ -53,10 +53,12 @@ impl Node for Categories {
     }
 
     fn evaluate(&self, parameters: &[f64], rows: Rows<'_>, memo: &mut [Strip]) {
-        let (out, targets) = (&mut memo[0], &rows.strips[self.target]);
-        for (class, log) in logarithms(parameters).enumerate() {
-            let class = class as f64;
-            for_rows!(i in rows => out[i] = if targets[i] >= class { log } else { out[i] });
+        let mut logs = [0.0; 256];
+        logs.iter_mut().zip(logarithms(parameters)).for_each(|(entry, log)| *entry = log);
+        for (out, &class) in
+            memo[0][..rows.length()].iter_mut().zip(rows.strips[self.target].iter())
+        {
+            *out = logs[usize::from(byte(class))];
         }
     }
 

@@ -107,14 +107,15 @@ impl Node for ZeroInflated {
         let (targets, logs) = (&rows.strips[column], &memo[0]);
         let exact = &rows.strips[if is_censored { column + 3 } else { 0 }];
         for_rows!(i in rows => {
-        // The two ways to the row's target, up to the gate's normaliser.
-        let (score, is_zero) = (priors[i], (targets[i] == 0.0) & (exact[i] > 0.0));
-        let by_zero = if is_zero { score + log_unit } else { -1e300 };
-        let by_expert = if is_zero & !is_discrete { -1e300 } else { logs[i] };
-        let (odds, ratio) = (exp(-score.abs()), exp(-(by_zero - by_expert).abs()));
-        out[i] = larger(by_zero, by_expert) - larger(score, 0.0) + ln((1.0 + ratio) / (1.0 + odds));
-        priors[i] = (if score > 0.0 { 1.0 } else { odds }) / (1.0 + odds);
-        posteriors[i] = (if by_zero > by_expert { 1.0 } else { ratio }) / (1.0 + ratio);
+            // The two ways to the row's target, up to the gate's normaliser.
+            let (score, is_zero) = (priors[i], (targets[i] == 0.0) & (exact[i] > 0.0));
+            let by_zero = if is_zero { score + log_unit } else { -1e300 };
+            let by_expert = if is_zero & !is_discrete { -1e300 } else { logs[i] };
+            let (odds, ratio) = (exp(-score.abs()), exp(-(by_zero - by_expert).abs()));
+            let leading = larger(by_zero, by_expert) - larger(score, 0.0);
+            out[i] = leading + ln((1.0 + ratio) / (1.0 + odds));
+            priors[i] = (if score > 0.0 { 1.0 } else { odds }) / (1.0 + odds);
+            posteriors[i] = (if by_zero > by_expert { 1.0 } else { ratio }) / (1.0 + ratio);
         });
     }
 

@@ -3,7 +3,9 @@
 use std::f64::consts::TAU;
 
 use statrs::distribution::{Binomial, DiscreteCDF};
-use treewise_hme::{Family, Hme, HmeConfig, Inputs, Matrix, Observations, Samples, Shape, Size, Term};
+use treewise_hme::{
+    Family, Hme, HmeConfig, Inputs, Matrix, Observations, Samples, Shape, Size, Term,
+};
 
 use crate::support::{Rows, assert_near, families, mean, normal, one_tree};
 
