@@ -44,13 +44,36 @@ const KINDS: [&[&str]; 2] = [
     ],
 ];
 
-/// Each model's name, and the command that made `NAME.csv` from it and `rows.csv`.
+/// More kinds of version 2, whose targets need the columns of `targets.csv`.
+const OF_OTHER_TARGETS: [&str; 11] = [
+    "lognormal",
+    "weibull",
+    "zeros",
+    "beta",
+    "ordinal",
+    "successes",
+    "items",
+    "targets",
+    "subjects",
+    "lags",
+    "started",
+];
+
+/// The table that the model of this `name` is applied to.
+fn rows_for(name: &str) -> &'static str {
+    match OF_OTHER_TARGETS.contains(&name.trim_end_matches("-2")) {
+        true => "%tests/models/targets.csv",
+        false => "%tests/models/rows.csv",
+    }
+}
+
+/// Each model's name, and the command that made `NAME.csv` from it and its rows.
 fn all_saved() -> Vec<(String, &'static str)> {
     let entry = |kind: &str, version| {
         let is_separation = ["trials", "recording", "separation"].contains(&kind);
         (format!("{kind}-{version}"), if is_separation { "transform" } else { "predict" })
     };
-    let versions = KINDS.iter().zip(1..);
+    let versions = KINDS.into_iter().zip(1..).chain([(&OF_OTHER_TARGETS[..], 2)]);
     versions
         .flat_map(|(kinds, version)| kinds.iter().map(move |kind| entry(kind, version)))
         .collect()
@@ -68,8 +91,7 @@ fn each_opens_whole_and_gives_the_results_that_it_gave() {
         let parsed = |text: &str| serde_json::from_str::<Value>(text).unwrap();
         assert!(parsed(&file.to_json()) == parsed(&saved(name)), "{name}");
         let want = folder.read(&format!("%tests/models/{name}.csv"));
-        let got =
-            folder.output(&format!("{command} %tests/models/{name}.json %tests/models/rows.csv"));
+        let got = folder.output(&format!("{command} %tests/models/{name}.json {}", rows_for(name)));
         assert_eq!(got.lines().count(), want.lines().count(), "{name}");
         for (got, want) in got.lines().zip(want.lines()) {
             assert_eq!(got.split(',').count(), want.split(',').count(), "{name}");
@@ -101,7 +123,9 @@ fn a_bad_file_says_what_is_wrong_with_it() {
 fn a_record_from_a_newer_release_is_called_newer_wherever_it_lies() {
     for (name, _) in all_saved() {
         let text = saved(&name);
-        let model = text.find("\"model\":{").unwrap();
+        // A specification may hold the model that the fit began at.
+        let envelope = text.rfind("\"description\":").unwrap();
+        let model = envelope + text[envelope..].find("\"model\":{").unwrap();
         let records =
             Vec::from_iter(text.match_indices("\"version\":1").filter(|(at, _)| *at > model));
         assert!(!records.is_empty(), "{name}");
@@ -147,8 +171,8 @@ proptest! {
         *model.pointer_mut(place.get::<String>(&places)).unwrap() = serde_json::from_str(junk).unwrap();
         let folder = Folder::new();
         folder.write("@m.json", model.to_string());
-        let applied = format!("{command} @m.json %tests/models/rows.csv");
-        for command in ["show @m.json", "show @m.json --coefficients", &applied, "report @m.json %tests/models/rows.csv", "clean @m.json %tests/models/rows.csv --drop-group 0"] {
+        let [applied, report] = [command, "report"].map(|command| format!("{command} @m.json {}", rows_for(&name)));
+        for command in ["show @m.json", "show @m.json --coefficients", &applied, &report, "clean @m.json %tests/models/rows.csv --drop-group 0"] {
             let (status, _, message) = folder.run(command);
             prop_assert!(status == 0 || message.contains("error:"));
         }
