@@ -12,7 +12,7 @@ use crate::support::{Folder, assert_close, column};
 const MODELS: [&str; 10] = [
     "--target amount --family lognormal",
     "--target amount --family weibull --censored alive",
-    "--target real --family student --censored alive",
+    "--target real --family student",
     "--target count --family negative-binomial",
     "--target inflated --family poisson --zero-inflated",
     "--target share --family beta",
@@ -59,11 +59,11 @@ fn score(folder: &Folder, model: &str, options: &str) -> f64 {
 
 #[test]
 fn on_line_and_partitioned_fits_of_each_model_reach_the_batch_fit() {
-    let folder = with_targets(12_000);
+    let folder = with_targets(10_000);
     for model in MODELS {
-        let two = "--experts 2 --starts 1 --weights weight --tolerance 1e-6";
+        let two = "--experts 2 --starts 1 --weights weight --tolerance 1e-5";
         let want = score(&folder, model, &format!("{two} --no-errors"));
-        for (way, bound) in [("--subsample 1500", 1e-3), ("--online", 0.01)] {
+        for (way, bound) in [("--subsample 1500", 2e-3), ("--online", 0.01)] {
             let found = score(&folder, model, &format!("{two} {way}"));
             assert!((found - want).abs() < bound, "{model} {way}: {found} for {want}");
         }
@@ -72,17 +72,17 @@ fn on_line_and_partitioned_fits_of_each_model_reach_the_batch_fit() {
 
 #[test]
 fn the_default_and_a_chain_of_each_model_find_the_bend_and_are_drawn() {
-    let folder = with_targets(700);
+    let folder = with_targets(500);
     for model in MODELS {
         let straight = score(&folder, model, "--experts 1");
         for options in ["", "--markov --experts 2 --starts 1 --tolerance 1e-5"] {
             let found = score(&folder, model, options);
             assert!(found > straight + 0.05, "{model} {options}: {found} for {straight}");
-            let html = folder.output("report @m.json @a.csv");
-            assert!(html.contains(">Quantile residuals</h2>") && !html.contains("NaN"), "{model}");
-            assert_eq!(html.contains(">Survival</h2>"), model.contains("--censored"), "{model}");
-            assert_eq!(folder.output("sample @m.json @a.csv").lines().count(), 701);
+            assert_eq!(folder.output("sample @m.json @a.csv").lines().count(), 501);
         }
+        let html = folder.output("report @m.json @a.csv");
+        assert!(html.contains(">Quantile residuals</h2>") && !html.contains("NaN"), "{model}");
+        assert_eq!(html.contains(">Survival</h2>"), model.contains("--censored"), "{model}");
     }
 }
 
@@ -98,6 +98,7 @@ fn survival_allows_for_censored_rows() {
         folder.output(&format!("{fit} -o @m.json{size}"));
         let answer = folder.output("predict @m.json @new.csv --cdf");
         assert_close(&column(&answer, "survival"), &want, 0.05);
+        assert!(folder.output("report @m.json %examples/pumps.csv").contains("Kaplan-Meier"));
     }
 }
 

@@ -47,7 +47,8 @@ impl Variable {
 
     pub(crate) fn unusable_rows(&self, table: &Table) -> Result<Unusable, PrepareError> {
         let (column, rows) = (table.find(&self.name)?, 0..table.rows());
-        let gaps: Vec<usize> = if let Some(levels) = &self.levels {
+        let is_bare = matches!(table.cells[column], Cells::Numbers { spelling: None, .. });
+        let gaps: Vec<usize> = if let Some(levels) = self.levels.as_ref().filter(|_| !is_bare) {
             let labels = labels(table, column, levels);
             rows.filter(|&row| labels[row].is_none()).collect()
         } else if let Some(values) = booleans(table, column) {
@@ -90,6 +91,19 @@ impl Variable {
                 known: quoted(levels),
             })
         };
-        rows.iter().map(number).collect()
+        let Cells::Numbers { at, spelling: None } = table.cells[column] else {
+            return rows.iter().map(number).collect();
+        };
+        // A bare number has one spelling, so each small code is matched once.
+        let mut of_codes = [None; 256];
+        let remembered = |row: &usize| {
+            let value = table.value(*row, at);
+            match &mut of_codes[usize::from(value as u8)] {
+                _ if f64::from(value as u8) != value => number(row),
+                Some(level) => Ok(*level),
+                unmatched => Ok(*unmatched.insert(number(row)?)),
+            }
+        };
+        rows.iter().map(remembered).collect()
     }
 }

@@ -12,6 +12,8 @@ from sklearn.base import clone
 import treewise
 from treewise import HiddenMarkovTree, HMEClassifier, HMERegressor, LatentClasses
 
+pytestmark = pytest.mark.filterwarnings("ignore:took the gaps")
+
 
 @pytest.fixture
 def survey(root):
@@ -50,7 +52,7 @@ def test_censored_lifetimes_reach_scipy_s_maximum(rng, tmp_path, family, peer):
 def test_trials_give_the_pooled_share(rng):
     trials, x = rng.integers(1, 30, 500), np.empty((500, 0))
     y = rng.binomial(trials, 0.3)
-    model = HMERegressor(family="binomial", n_experts=1, ridge=0).fit(x, y, trials=trials)
+    model = HMERegressor(family="binomial", n_experts=1, ridge=0).fit(None, y, trials=trials)
     share = y.sum() / trials.sum()
     assert_allclose(model.predict(x, trials=trials), share * trials)
     assert_allclose(model.log_density(x, y, trials=trials), stats.binom.logpmf(y, trials, share))
@@ -76,7 +78,9 @@ def test_latent_classes_are_the_product_of_their_estimates(survey, tmp_path):
     joint /= joint.sum(axis=1, keepdims=True)
     for row in table[table["term"] == "(probability)"].itertuples():
         item, answer = row.output.split(" = ")
-        joint[(items[item] == answer).to_numpy(bool, na_value=False), row.node - 1] *= row.estimate
+        joint[(items[item] == answer).to_numpy(bool, na_value=False), int(row.node) - 1] *= (
+            row.estimate
+        )
     assert_allclose(model.score_samples(items), np.log(joint.sum(axis=1)))
     assert_allclose(model.predict_proba(items), joint / joint.sum(axis=1, keepdims=True))
     assert_array_equal(reloaded(model, tmp_path).predict(items), joint.argmax(axis=1))

@@ -107,7 +107,7 @@ pub(crate) fn draw(page: &mut Page, model: &Model, rows: &Encoded) -> Result<(),
     let has_numbers = calibration::numeric_targets(design).next().is_some();
     if tree.is_censored() {
         // A lower bound is no value to set beside a prediction or an interval.
-        survival::draw(page, design, tree, rows, &predictive)?;
+        survival::draw(page, model, rows)?;
     } else if has_numbers {
         of_numbers(page, design, rows, model.is_ordered(), &predictive)?;
         calibration::of_numbers(page, design, tree, rows, &predictive)?;

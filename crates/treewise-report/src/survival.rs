@@ -1,15 +1,18 @@
 //! A model's survival curve, beside the estimate of Kaplan and Meier (1958).
 
-use treewise::Matrix;
-use treewise::hme::{Hme, HmeError, Predictive};
-use treewise::prepare::{Design, Encoded};
+use treewise::hme::HmeError;
+use treewise::prepare::Encoded;
+use treewise::{Matrix, Model};
 
 use crate::calibration::weight;
 use crate::html::{INK, Page, colour, legend};
 use crate::plot::{Plot, Point, outline, span};
+use crate::subsample::subsample;
 
 /// The times at which the model's curve is found.
 const TIMES: usize = 40;
+/// The most rows for the curve of an average of trees, which has hundreds of experts in each row.
+const AVERAGE_ROWS: usize = 400;
 
 #[derive(Clone, Copy)]
 struct Lifetime {
@@ -34,39 +37,47 @@ fn kaplan_meier(lifetimes: &[Lifetime]) -> Vec<Point> {
     corners
 }
 
-pub(crate) fn draw(
-    page: &mut Page,
-    design: &Design,
-    tree: &Hme,
+/// The rows that have weight, and a value of this `target`.
+fn known_rows(rows: &Encoded, target: usize) -> Vec<usize> {
+    let y = rows.targets();
+    (0..y.rows()).filter(|&i| !y.get(i, target).is_nan() && weight(rows, i) > 0.0).collect()
+}
+
+/// The mean over `rows` of the model's probability that `target` exceeds each time in a range.
+fn mean_survival(
+    model: &Model,
     rows: &Encoded,
-    predictive: &Predictive<'_>,
-) -> Result<(), HmeError> {
-    let (y, target) =
-        (rows.targets(), tree.families().iter().position(|family| family.is_continuous()));
+    target: usize,
+    [first, last]: [f64; 2],
+) -> Result<Vec<Point>, HmeError> {
+    let (y, known, predictive) = (rows.targets(), known_rows(rows, target), model.predict(rows)?);
+    let total: f64 = known.iter().map(|&i| weight(rows, i)).sum();
+    let point = |step: usize| {
+        // The steps are shorter early on, where a curve is steepest.
+        let time = (first + (last - first) * (step as f64 / TIMES as f64).powi(2)).min(last);
+        let value = |i, j| if j == target { time } else { y.get(i, j) };
+        let cdf = predictive.cdf(Matrix::from_fn(y.rows(), y.columns(), value).samples())?;
+        Ok([time, known.iter().map(|&i| weight(rows, i) / total * (1.0 - cdf[(i, target)])).sum()])
+    };
+    (0..=TIMES).map(point).collect()
+}
+
+pub(crate) fn draw(page: &mut Page, model: &Model, rows: &Encoded) -> Result<(), HmeError> {
+    let Some((design, tree)) = model.tree() else { return Ok(()) };
+    let target = tree.families().iter().position(|family| family.is_continuous());
     let (Some(j), Some(flags)) = (target, rows.censored()) else { return Ok(()) };
-    let known: Vec<usize> =
-        (0..y.rows()).filter(|&i| !y.get(i, j).is_nan() && weight(rows, i) > 0.0).collect();
+    let known = known_rows(rows, j);
     let lifetime = |&i: &usize| Lifetime {
-        time: y.get(i, j),
+        time: rows.targets().get(i, j),
         weight: weight(rows, i),
         is_censored: flags[i] == 1.0,
     };
     let mut lifetimes: Vec<Lifetime> = known.iter().map(lifetime).collect();
     lifetimes.sort_by(|a, b| a.time.total_cmp(&b.time));
     let (Some(first), Some(last)) = (lifetimes.first(), lifetimes.last()) else { return Ok(()) };
-    let (total, mut curve) = (lifetimes.iter().map(|life| life.weight).sum::<f64>(), Vec::new());
-    for step in 0..=TIMES {
-        // The steps are shorter early on, where a curve is steepest.
-        let time = (first.time + (last.time - first.time) * (step as f64 / TIMES as f64).powi(2))
-            .min(last.time);
-        let times =
-            Matrix::from_fn(y.rows(), y.columns(), |i, k| if k == j { time } else { y.get(i, k) });
-        let cdf = predictive.cdf(times.samples())?;
-        curve.push([
-            time,
-            known.iter().map(|&i| weight(rows, i) / total * (1.0 - cdf[(i, j)])).sum(),
-        ]);
-    }
+    let some = (tree.trees() > 1)
+        .then(|| rows.select(subsample(known.len(), AVERAGE_ROWS).map(|k| known[k])));
+    let curve = mean_survival(model, some.as_ref().unwrap_or(rows), j, [first.time, last.time])?;
     let (name, ranges) =
         (design.targets().swap_remove(j), [span([first.time, last.time], 0.0), [-0.02, 1.02]]);
     let plot = Plot::new([700.0, 360.0], ranges, [Some(&name), Some("share that survives")])
@@ -75,7 +86,7 @@ pub(crate) fn draw(
     let keys = legend([(INK, "Kaplan-Meier".into()), (colour(0), "the model".into())]);
     let censored = lifetimes.iter().filter(|life| life.is_censored).count();
     let words = format!(
-        "The model's probability of a larger value, averaged over {} rows, beside the Kaplan-Meier estimate. {censored} of the rows are censored.",
+        "The model's probability of a larger value, averaged over the rows, beside the Kaplan-Meier estimate. {censored} of {} rows are censored.",
         lifetimes.len()
     );
     page.section("Survival", &words, &(keys + &plot.finish()));
