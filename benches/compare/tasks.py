@@ -219,7 +219,7 @@ def public(folder: Path) -> Iterator[Task]:
             *held_out,
             {
                 "treewise": python("experts", n_experts=experts),
-                "treewise, 8 starts": python("experts", n_experts=experts, n_init=8),
+                "treewise, 1 start": python("experts", n_experts=experts, n_init=1),
                 "flexmix": ["Rscript", str(HERE / "flexmix.R"), *paths, str(experts), str(steps)],
             },
         )

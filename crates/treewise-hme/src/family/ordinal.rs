@@ -176,12 +176,28 @@ impl Node for Ordinal {
         }
     }
 
+    /// Where an expert nearly separates its classes, the joint step is cut short in parts, and may
+    /// then lead downhill. The coefficients and the gaps then each take their own step.
     fn update(&self, statistics: &[f64], prior: &Prior, parameters: &mut [f64]) {
-        let mut border = self.border(statistics, prior, parameters);
-        border.eliminate(&self.linear, statistics, prior, parameters);
-        let step = border.step(|k, gradient| self.is_free(parameters, k, gradient));
-        border.update_coefficients(&step, &self.linear, statistics, prior, parameters);
-        self.step_gaps(&step, parameters);
+        let gradient = self.gradient(statistics, prior, parameters);
+        let [(joint, joint_slope), (apart, apart_slope)] = [true, false].map(|is_joint| {
+            let (mut border, mut next) =
+                (self.border(statistics, prior, parameters), parameters.to_vec());
+            if is_joint {
+                border.eliminate(&self.linear, statistics, prior, parameters);
+            }
+            let step = border.step(|k, gradient| self.is_free(parameters, k, gradient));
+            self.step_gaps(&step, &mut next);
+            let gaps = self.linear.size()..self.parameter_count();
+            let taken =
+                Vec::from_iter(gaps.filter(|_| is_joint).map(|at| next[at] - parameters[at]));
+            border.update_coefficients(&taken, &self.linear, statistics, prior, &mut next);
+            let slope: f64 =
+                (0..gradient.len()).map(|at| gradient[at] * (next[at] - parameters[at])).sum();
+            (next, slope)
+        });
+        // A whole joint step has at least half the other's slope.
+        parameters.copy_from_slice(if joint_slope >= 0.25 * apart_slope { &joint } else { &apart });
     }
 
     fn log_prior(&self, prior: &Prior, parameters: &[f64]) -> f64 {

@@ -102,6 +102,9 @@ impl HmeConfig {
         self.check()?;
         Run::start(&self.effort.control, |run| {
             let is_unshrunk = self.ridge == Some(0.0);
+            if self.needs_all_inputs {
+                data.inputs.check(data.inputs.x.columns(), false)?;
+            }
             let Measured { scaling, left_out, .. } = self.measure(&data)?;
             let data = kept_rows(data, left_out.as_ref());
             if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
@@ -119,6 +122,7 @@ impl HmeConfig {
             }
             let kept = self.start.as_ref().and_then(|start| start.input_mixture.clone());
             let (input_mixture, input_failure) = match kept.filter(|_| self.takes_gaps) {
+                _ if self.needs_all_inputs => (None, None),
                 Some(mixture) => (Some(mixture), None),
                 None => fit_input_mixture(run, &self.effort, &scaling, &data)?,
             };
@@ -183,7 +187,7 @@ impl HmeConfig {
             "a Markov tree's rows depend on each other, so it calibrates no intervals",
         )?;
         let mut config = self.clone().missing_values(true);
-        config.kinds.is_markov = true;
+        (config.kinds.is_markov, config.needs_all_inputs) = (true, !self.takes_gaps);
         config.fit_one_tree(data, Some(lengths)).map(MarkovTree)
     }
 }

@@ -28,9 +28,9 @@ use crate::sequences::pass::{SequencePass, Workspace};
 /// Inference is exact up to 512 joint states, which are the product of the gates' children. Beyond
 /// that, fitting and smoothing use a structured mean field.
 ///
-/// Its methods take sequences end to end, with their `lengths`. A target or an input may be NaN.
-/// The gates see a missing input at its mean, given the row's other inputs, and the experts
-/// integrate it out.
+/// Its methods take sequences end to end, with their `lengths`. A target may be NaN, and with
+/// [`missing_values`](crate::HmeConfig::missing_values) so may an input. The gates see a missing
+/// input at its mean, given the row's other inputs, and the experts integrate it out.
 ///
 /// ```
 /// use treewise_hme::{HmeConfig, Matrix, Observations, Shape};

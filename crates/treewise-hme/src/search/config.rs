@@ -61,6 +61,8 @@ pub struct HmeConfig {
     pub(crate) start_values: Option<Vec<f64>>,
     pub(crate) covariance: Covariance,
     pub(crate) takes_gaps: bool,
+    /// Whether only targets may be missing, which a Markov tree allows unasked.
+    pub(crate) needs_all_inputs: bool,
     pub(crate) effort: Effort,
 }
 

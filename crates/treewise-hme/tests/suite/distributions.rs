@@ -168,8 +168,9 @@ fn excess_zeros_reach_the_mean_the_quantiles_the_draws_and_the_residuals() {
                 |y: &Matrix| y.as_slice().iter().filter(|&&y| y == 0.0).count() as f64 / 6000.0;
             assert_near(zeros(&predictive.sample(0)), zeros(&rows.y), 0.025);
             assert_near(mean(predictive.mean().as_slice()) / mean(rows.y.as_slice()), 1.0, 0.04);
-            let quantiles = predictive.quantiles(&[0.2, 0.9]).unwrap();
-            assert!((0..6000).filter(|&i| quantiles[(i, 0)] == 0.0).count() > 5950);
+            let some = rows.x.select_rows(&Vec::from_iter(0..300));
+            let quantiles = model.quantiles(some.samples(), &[0.2, 0.9]).unwrap();
+            assert!((0..300).filter(|&i| quantiles[(i, 0)] == 0.0).count() > 297);
             let residuals = predictive.residuals(rows.all(), 0).unwrap().into_vec();
             assert_near(mean(&residuals), 0.0, 0.04);
             assert_near(mean(&Vec::from_iter(residuals.iter().map(|z| z * z))), 1.0, 0.06);

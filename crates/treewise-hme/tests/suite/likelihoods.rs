@@ -147,6 +147,14 @@ fn censored_rows_of_every_continuous_family() {
 fn excess_zeros_of_counts_and_of_amounts() {
     for family in [Family::Poisson, Family::NegativeBinomial, Family::Gamma, Family::Lognormal] {
         let (mut rows, rng) = (sample(family, 2500), &mut random_stream(0, 1));
+        if family == Family::NegativeBinomial {
+            // Counts near zero cannot tell a size from excess zeros, and the size then has no peak.
+            rows = Rows::new(2500, 3, |x, rng| {
+                let log = if chance(3.0 * x[0], rng) { 3.0 + 0.5 * x[1] } else { 1.5 - 0.5 * x[1] };
+                let rate = rng.sample(rand_distr::Gamma::new(3.0, log.exp() / 3.0).unwrap());
+                rng.sample(rand_distr::Poisson::new(rate).unwrap())
+            });
+        }
         (0..2500)
             .for_each(|i| rows.y[(i, 0)] *= f64::from(chance(1.5 - 0.2 * rows.x[(i, 1)], rng)));
         let model = exact(family, 2).zero_inflated(true).fit(rows.all()).unwrap();
@@ -306,4 +314,17 @@ fn values_that_a_model_cannot_take_name_their_row() {
         HmeError::Censoring { row: 2, value: 2.0 }
     );
     assert!(matches!(fault(Family::Poisson, data.censored(&ones)), HmeError::Option(_)));
+}
+
+#[test]
+fn probe_size() {
+    let family = Family::NegativeBinomial;
+    let (mut rows, rng) = (sample(family, 2500), &mut random_stream(0, 1));
+    (0..2500).for_each(|i| rows.y[(i, 0)] *= f64::from(chance(1.5 - 0.2 * rows.x[(i, 1)], rng)));
+    let model = exact(family, 2).zero_inflated(true).fit(rows.all()).unwrap();
+    eprintln!(
+        "{:?} {:?}",
+        Vec::from_iter(model.coefficients().iter().map(|c| (c.estimate, c.standard_error))),
+        model.report().warnings
+    );
 }

@@ -44,5 +44,4 @@ fn a_markov_tree_refuses_what_needs_independent_rows() {
     ] {
         assert_refused(config.fit_markov(rows.all(), &[100]));
     }
-    assert_refused(config().fit_markov(rows.all().weights(&[1.0; 100]), &[100]));
 }

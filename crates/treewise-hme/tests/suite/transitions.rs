@@ -73,7 +73,8 @@ fn missing_inputs_are_integrated_out_of_the_fit_and_the_predictions() {
     let (mut rows, config) = (regimes(3000), one_tree(Family::Gaussian, Shape::experts(2)));
     let whole = config.fit_markov(rows.all(), &[3000]).unwrap();
     (0..3000).step_by(3).for_each(|i| rows.x[(i, 0)] = f64::NAN);
-    let model = config.fit_markov(rows.all(), &[3000]).unwrap();
+    assert!(config.fit_markov(rows.all(), &[3000]).is_err());
+    let model = config.missing_values(true).fit_markov(rows.all(), &[3000]).unwrap();
     // Filling in the mean would make the first deviation 1.25, and not 0.6.
     estimates(&model)
         .iter()
