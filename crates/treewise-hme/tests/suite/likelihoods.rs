@@ -315,16 +315,3 @@ fn values_that_a_model_cannot_take_name_their_row() {
     );
     assert!(matches!(fault(Family::Poisson, data.censored(&ones)), HmeError::Option(_)));
 }
-
-#[test]
-fn probe_size() {
-    let family = Family::NegativeBinomial;
-    let (mut rows, rng) = (sample(family, 2500), &mut random_stream(0, 1));
-    (0..2500).for_each(|i| rows.y[(i, 0)] *= f64::from(chance(1.5 - 0.2 * rows.x[(i, 1)], rng)));
-    let model = exact(family, 2).zero_inflated(true).fit(rows.all()).unwrap();
-    eprintln!(
-        "{:?} {:?}",
-        Vec::from_iter(model.coefficients().iter().map(|c| (c.estimate, c.standard_error))),
-        model.report().warnings
-    );
-}
