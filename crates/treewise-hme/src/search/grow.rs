@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use rand::RngExt;
+use rand_distr::StandardNormal;
 use treewise_core::RunError;
 use treewise_core::internal::{Rng, random_stream};
 use treewise_linalg::Matrix;
-use treewise_linalg::internal::map_indices;
+use treewise_linalg::internal::{STRIP, map_indices};
 
 use crate::engine::em::{Em, Start};
 use crate::engine::node_set::Nodes;
@@ -91,6 +92,44 @@ pub(super) fn to_shape(
     Ok(Start { tree, history })
 }
 
+/// A tree of `shape` whose experts are scattered about `root` at random, under soft random gates.
+/// Growth makes much the same first split every time, and some maxima lie beyond none of those.
+pub(super) fn scattered(
+    shrinkage: &Shrinkage,
+    root: &Em<'_>,
+    shape: &Shape,
+    rng: &mut Rng,
+) -> Tree {
+    let (problem, nodes, parameters) =
+        (root.problem, root.problem.nodes, &root.tree.0[0].parameters);
+    let (ridge, prior) = shrinkage.below(problem, parameters);
+    let mut scatter = |coefficients: &mut [f64], width: usize, [intercept, slopes]: [f64; 2]| {
+        for (at, value) in coefficients.iter_mut().enumerate() {
+            let deviation =
+                if at % width == 0 { intercept } else { slopes / (width as f64).sqrt() };
+            *value += deviation * rng.sample::<f64, _>(StandardNormal);
+        }
+    };
+    let (mut tree, mut open) = (root.tree.clone(), vec![(0, shape.clone())]);
+    while let Some((at, shape)) = open.pop() {
+        let children = shape.children();
+        if children.is_empty() {
+            let coefficients = &mut tree.0[at].parameters[..nodes.coefficient_count()];
+            scatter(coefficients, nodes.layout.expert.len(), [nodes.expert.noise(parameters); 2]);
+            continue;
+        }
+        let gate = gate_prior(&ridge, children.len());
+        let (mut scores, experts) = (
+            gate.centre.clone(),
+            vec![Vertex::expert(parameters.clone(), prior.clone()); children.len()],
+        );
+        scatter(&mut scores, ridge.len(), [0.0, 1.0]);
+        open.extend((tree.0.len()..).zip(children));
+        tree.graft(at, Tree::flat(scores, gate, experts));
+    }
+    tree
+}
+
 /// A pruned CART tree on the gates' inputs, with its splits softened and `root` at every leaf.
 pub(super) fn from_cart(
     task: &Task<'_>,
@@ -106,11 +145,9 @@ pub(super) fn from_cart(
         task.data.get(i, layout.gate.start + 1 + j)
     });
     let data = task.data.without_gaps();
-    let y =
-        Matrix::from_fn(rows, nodes.expert.mean_count(), |i, j| match nodes.family.has_classes() {
-            true => f64::from(task.data.get(i, layout.expert.end) == j as f64),
-            false => data.get(i, layout.expert.end + j),
-        });
+    let y = Matrix::from_fn(rows, nodes.expert.mean_count(), |i, j| {
+        nodes.outcome(data.block(i / STRIP), j, i % STRIP)
+    });
     let weights: Vec<f64> = (0..rows).map(|i| problem.weights.get(i)).collect();
     let least = (4.0 * layout.expert.len() as f64).max(10.0);
     let cart = Cart::fit(x.samples(), &y, &weights, |i| places[i] < 0.2, least, MOST_CART_LEAVES);
