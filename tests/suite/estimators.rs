@@ -160,3 +160,12 @@ fn markov_trees() {
         |model| named(Model::Markov { design: design.clone(), model }),
     );
 }
+
+#[test]
+fn rooms() {
+    check(
+        |x, control| treewise::rooms::RoomConfig::default().control(control).fit(x),
+        |model, x| model.transform(x).map(Matrix::into_vec),
+        |model| named(Model::Room(model)),
+    );
+}

@@ -11,6 +11,7 @@ mod model_files;
 mod options;
 mod recordings;
 mod reports;
+mod rooms;
 mod separate;
 mod sequences;
 mod support;

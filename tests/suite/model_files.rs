@@ -41,13 +41,14 @@ const KINDS: [&[&str]; 2] = [
         "student",
         "comparison",
         "online",
+        "room",
     ],
 ];
 
 /// Each model's name, and the command that made `NAME.csv` from it and `rows.csv`.
 fn all_saved() -> Vec<(String, &'static str)> {
     let entry = |kind: &str, version| {
-        let is_separation = ["trials", "recording", "separation"].contains(&kind);
+        let is_separation = ["trials", "recording", "separation", "room"].contains(&kind);
         (format!("{kind}-{version}"), if is_separation { "transform" } else { "predict" })
     };
     let versions = KINDS.iter().zip(1..);

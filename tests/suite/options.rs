@@ -83,6 +83,8 @@ fn is_already_so(option: &str, others: &Options) -> bool {
         "grow" | "standard_errors" => has("online") || has("subsample"),
         // A forest that spans all the components is one group.
         "groups" => has("structure") || has("edge_penalty"),
+        // A convolutive separation has two starts by default.
+        "starts" if has("convolutive") => true,
         // One iteration leaves nothing to search or to converge.
         "search" | "tolerance" if has("max_iterations") => true,
         // One Gaussian without gaps has a closed form.
@@ -96,7 +98,7 @@ fn is_already_so(option: &str, others: &Options) -> bool {
 struct Walk {
     base: Options,
     short: Table,
-    /// On-line EM only starts on the first few thousand rows.
+    /// On-line EM only starts on the first few thousand rows, and a window needs many.
     long: Table,
     results: HashMap<String, Option<Value>>,
 }
@@ -106,7 +108,8 @@ impl Walk {
     fn result(&mut self, options: &Options) -> Option<Value> {
         let mut all = self.base.clone();
         all.extend(options.clone());
-        let table = if all.contains_key("online") { &self.long } else { &self.short };
+        let is_long = all.contains_key("online") || all.contains_key("convolutive");
+        let table = if is_long { &self.long } else { &self.short };
         let key = Value::Object(all);
         let fitted = || match fit(&serde_json::from_value(key.clone()).unwrap(), table) {
             Ok(file) => {
@@ -173,6 +176,8 @@ fn separation_cases() -> Vec<Case> {
         {"sequence": "trial"},
         [{"high_pass": 5.0}, {"rate": 100.0}],
         {"rate": 100.0},
+        {"convolutive": true},
+        [{"window": 128}, {"convolutive": true}],
         {"starts": 2},
         {"tolerance": 10.0},
     ]));

@@ -18,7 +18,7 @@ fn follow(name: &str) -> Folder {
         if let Some(command) = line.strip_prefix("$ treewise ") {
             let placed = |word: &str| match word.rsplit_once('.') {
                 _ if word.starts_with("examples/") => format!("%{word}"),
-                Some((_, "json" | "csv" | "edf" | "html")) => format!("@{word}"),
+                Some((_, "json" | "csv" | "edf" | "html" | "wav")) => format!("@{word}"),
                 _ => word.into(),
             };
             printed =
@@ -63,4 +63,13 @@ fn finding_regimes() {
     let summary = follow("tutorial-regimes").summary("show @model.json");
     // The generator's calm regime lasts with a probability of 0.99.
     assert!((summary["transitions"][0][0][0].as_f64().unwrap() - 0.99).abs() < 0.006);
+}
+
+#[test]
+fn separating_a_room() {
+    let folder = follow("rooms");
+    let read = |name: &str| ReadOptions::default().read(folder.path(name)).unwrap().table;
+    let (cleaned, kept) = (read("@cleaned.wav"), read("@source-0.wav"));
+    let pairs = cleaned.numbers(0).unwrap().zip(kept.numbers(0).unwrap());
+    assert!(pairs.map(|(a, b)| (a - b).abs()).fold(0.0, f64::max) < 1e-3);
 }

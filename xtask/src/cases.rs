@@ -21,6 +21,7 @@ fn cases() -> Vec<(&'static str, Spec)> {
         ("filtered", separation().method(Method::Picard).rate(100.0).high_pass(1.0).groups(2)),
         ("spectral", separation().contrast(Contrast::Spectral).width(0.05).sequence("sequence")),
         ("sobi", separation().method(Method::Sobi).lags(1..=5).weights("sample_weight")),
+        ("room", separation().convolutive(true).components(2).window(128).rate(8000.0)),
         ("density", density().model(DensityKind::ChowLiu)),
         ("mixture", mixture().gaussians(1..=3).covariance(Covariance::Diagonal)),
         ("subsample", mixture().gaussians(2).subsample(300).weights("sample_weight")),

@@ -8,7 +8,7 @@ use rand_distr::StandardNormal;
 use treewise::Matrix;
 use treewise_core::internal::{Rng, random_stream};
 use treewise_io::{Table, TableFormat, write_file};
-use treewise_synthetic::ClusterProblem;
+use treewise_synthetic::{ClusterProblem, RoomProblem};
 
 use crate::Outcome;
 
@@ -111,6 +111,15 @@ fn eeg(rng: &mut Rng) -> Outcome<Table> {
     Ok(table.with_names(names)?.with_rate(RATE)?)
 }
 
+/// Three seconds of two sounds at two microphones, with echoes that last for 50 ms.
+fn room() -> Outcome<Table> {
+    let problem = RoomProblem::generate(2, 2, 24_000, 400, 0);
+    let values = problem.data().as_slice();
+    let peak = values.iter().fold(0.0, |peak, value| value.abs().max(peak));
+    let values = values.iter().map(|value| 0.8 * value / peak).collect();
+    Ok(Table::row_major(values, problem.data().rows(), 2)?.with_rate(8000.0)?)
+}
+
 pub(crate) fn write() -> Outcome {
     let (folder, stream) =
         (Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples"), |task| random_stream(0, task));
@@ -124,5 +133,7 @@ pub(crate) fn write() -> Outcome {
     }
     let table = eeg(&mut stream(4))?;
     write_file(&folder.join("eeg.edf"), |out| TableFormat::Edf.write(&table, out))?;
+    let table = room()?;
+    write_file(&folder.join("room.wav"), |out| TableFormat::Wav.write(&table, out))?;
     Ok(())
 }

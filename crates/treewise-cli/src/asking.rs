@@ -11,6 +11,7 @@ use crate::console::Console;
 use crate::failure::Failure;
 use crate::files::{Reading, read_model};
 use crate::output::{check_output, write_table};
+use crate::split::write_each_column;
 
 /// A model, and the table that it is asked about.
 struct Inquiry {
@@ -71,6 +72,9 @@ pub(crate) struct Transform {
     /// Write only these components, counted from 0
     #[arg(long, value_name = "COMPONENTS", value_delimiter = ',')]
     keep: Option<Vec<usize>>,
+    /// Write a file for each component: -o voice.wav gives voice-0.wav, voice-1.wav and so on
+    #[arg(long, requires = "output")]
+    split: bool,
     #[command(flatten)]
     signals: Signals,
 }
@@ -80,11 +84,19 @@ impl Transform {
         let Signals { model, data, output, reading } = &self.signals;
         let inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
         let mut answer = inquiry.ask(Question::transform(self.keep.as_deref()), console)?;
-        if output.as_deref().map(TableFormat::of).transpose()? == Some(TableFormat::Wav) {
-            // At unit variance a player would clip the components.
+        let is_audio =
+            output.as_deref().map(TableFormat::of).transpose()? == Some(TableFormat::Wav);
+        if is_audio && inquiry.file.model().room().is_none() {
+            // At unit variance a player would clip the components. A room's sources keep their level.
             answer = answer.within_full_scale();
         }
-        write_table(&answer.table()?, Some(&inquiry.loaded), output.as_deref(), console)
+        let (table, inputs) = (answer.into_table()?, data.iter().chain([model]));
+        match output.as_deref() {
+            Some(path) if self.split => {
+                write_each_column(&table, &inquiry.loaded, path, inputs, console)
+            }
+            output => write_table(&table, Some(&inquiry.loaded), output, console),
+        }
     }
 }
 
@@ -105,13 +117,13 @@ impl Clean {
         let Signals { model, data, output, reading } = &self.signals;
         let inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
         let answer = inquiry.ask(Question::clean(&self.drop, &self.drop_group), console)?;
-        write_table(&answer.table()?, Some(&inquiry.loaded), output.as_deref(), console)?;
         let text = match answer.removed() {
             Some((components @ [_, ..], changes)) => {
                 describe_removal(&inquiry.file, components, changes)
             }
             _ => "Removed nothing. To choose components, give --drop or --drop-group.\n".into(),
         };
+        write_table(&answer.into_table()?, Some(&inquiry.loaded), output.as_deref(), console)?;
         let out = if output.is_some() { &mut *console.out } else { &mut *console.err };
         Ok(out.write_all(text.as_bytes())?)
     }

@@ -94,13 +94,15 @@ pub(crate) struct Separate {
     #[command(flatten)]
     tca: flags::Tca,
     #[command(flatten)]
+    room: flags::Room,
+    #[command(flatten)]
     fitting: Fitting,
 }
 
 impl Separate {
     pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
         let spec = self.tca.apply(self.separation.apply(Spec::separation()));
-        self.fitting.run(spec, &self.data, console)
+        self.fitting.run(self.room.apply(spec), &self.data, console)
     }
 }
 

@@ -139,6 +139,15 @@ flags! {
         lags: Vec<RangeInclusive<usize>>, via joined [value_delimiter = ',', value_parser = range];
     } {}
 
+    Room "Sound in rooms" {
+        /// The window of --convolutive, which should outlast the echoes [default: from the data]
+        window: usize [value_name = "SAMPLES"];
+    } {
+        /// Allow for delays and echoes. --components is then the number of sources [default: one a
+        /// channel]
+        convolutive => convolutive(true);
+    }
+
     Tca "TCA" {
         /// What ties the components [default: clusters]
         structure: Structure [value_parser = choice::<Structure>()];

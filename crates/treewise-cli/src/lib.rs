@@ -16,6 +16,7 @@ mod flags;
 mod interrupt;
 mod output;
 mod showing;
+mod split;
 
 use std::ffi::OsString;
 use std::io::Write;

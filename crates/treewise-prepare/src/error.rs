@@ -108,6 +108,16 @@ pub enum PrepareError {
     /// A sampling rate is no positive number.
     #[error("the sampling rate is {0}; give a positive number of samples a second")]
     Rate(f64),
+    /// A model that filters was given a recording at another rate than it was fitted at.
+    #[error(
+        "the recording has {found} samples a second, and the model's filters are for {fitted}; resample it, or fit a model to it"
+    )]
+    OtherRate {
+        /// The table's rate.
+        found: f64,
+        /// The rate of the model's data.
+        fitted: f64,
+    },
     /// Seconds or hertz were given for a table whose rate is unknown.
     #[error("seconds and hertz need the sampling rate, which the file does not hold; give it")]
     NoRate,

@@ -46,7 +46,12 @@ impl Table {
         rows: &[usize],
         columns: Vec<(String, Column)>,
     ) -> Result<Self, PrepareError> {
-        let mut table = Self::from_columns(columns)?;
+        self.adopt(rows, Self::from_columns(columns)?)
+    }
+
+    /// As [`Self::derive`], for columns that are already a `table`.
+    #[doc(hidden)]
+    pub fn adopt(&self, rows: &[usize], mut table: Self) -> Result<Self, PrepareError> {
         match table.names().first() {
             _ if rows.is_empty() => return Err(PrepareError::Empty("row")),
             Some(name) if table.rows() != rows.len() => {
@@ -59,7 +64,10 @@ impl Table {
                 channel.clone_from(&self.channels[column]);
             }
         }
-        table.places = rows.iter().map(|&row| self.place(row)).collect();
+        // The places of a long recording would take as much memory as two of its channels.
+        if !self.places.is_empty() || !rows.iter().copied().eq(0..rows.len()) {
+            table.places = rows.iter().map(|&row| self.place(row)).collect();
+        }
         (table.timing, table.blanks) = (self.timing.of_rows(rows), self.blanks.of_rows(rows));
         Ok(table)
     }

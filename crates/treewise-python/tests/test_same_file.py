@@ -9,6 +9,7 @@ import pytest
 from treewise import (
     ICA,
     TCA,
+    ConvolutiveICA,
     GaussianMixture,
     HiddenMarkovTree,
     HMEClassifier,
@@ -41,6 +42,11 @@ CASES = {
         "mixed",
         "separate --method sobi --lags 1..5 --weights sample_weight",
         ICA(algorithm="sobi", lags=range(1, 6)),
+    ),
+    "room": (
+        "mixed",
+        "separate --convolutive --components 2 --window 128 --rate 8000",
+        ConvolutiveICA(2, window=128, rate=8000),
     ),
     "density": ("mixed", "density --model chow-liu", TCADensity("chow-liu")),
     "mixture": (

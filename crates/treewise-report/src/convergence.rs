@@ -36,6 +36,10 @@ pub(crate) fn draw(page: &mut Page, model: &Model) {
     const EM: [&str; 2] = ["step of EM", "log-likelihood plus log prior"];
     match (model, model.tree(), model.separation()) {
         (Model::Mixture(mixture), ..) => of_report(page, mixture.report(), EM, ""),
+        (Model::Room(model), ..) => {
+            let remark = " Lower is better. The curve is the last descent, at the chosen window.";
+            of_report(page, model.report(), ["step", "nats a bin"], remark);
+        }
         (_, Some((_, tree)), _) if tree.trees() > 1 => {
             of_report(
                 page,

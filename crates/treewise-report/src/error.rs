@@ -2,6 +2,7 @@
 
 use treewise::hme::HmeError;
 use treewise::prepare::PrepareError;
+use treewise::rooms::RoomError;
 use treewise::tca::TcaError;
 
 /// Why a report cannot be made.
@@ -14,6 +15,9 @@ pub enum ReportError {
     /// A separation cannot take the rows.
     #[error(transparent)]
     Separation(#[from] TcaError),
+    /// A convolutive separation cannot take the rows.
+    #[error(transparent)]
+    Room(#[from] RoomError),
     /// A tree or a mixture cannot take the rows.
     #[error(transparent)]
     Experts(#[from] HmeError),

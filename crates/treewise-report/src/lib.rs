@@ -29,6 +29,7 @@ mod montage;
 mod plot;
 mod predictions;
 mod scalp;
+mod spectrograms;
 mod states;
 mod subsample;
 
@@ -138,6 +139,10 @@ impl Report {
                 forest::dependence(&mut page, model);
                 forest::edges(&mut page, model, &components.values);
             }
+            Model::Room(model) => {
+                spectrograms::sources(&mut page, file, model);
+                spectrograms::draw(&mut page, file, model, table, self.drop_missing)?;
+            }
             _ => self.draw_density(&mut page, file, table)?,
         }
         Ok(self.finish(page, file))
@@ -155,6 +160,7 @@ impl Report {
         match file.model() {
             Model::Markov { model, .. } => states::transitions(&mut page, model),
             Model::Mixture(mixture) => marginals::gaussians(&mut page, file, mixture),
+            Model::Room(model) => spectrograms::sources(&mut page, file, model),
             _ => {}
         }
         self.finish(page, file)

@@ -192,6 +192,15 @@ impl Plot {
         self
     }
 
+    /// Stretches a `picture` of this `size` over the whole plotting area.
+    pub(crate) fn picture(mut self, size: [usize; 2], picture: &str) -> Self {
+        let [x, y] = [0, 1].map(|k| self.inside[k] / size[k] as f64);
+        self.body += &format!(
+            "<g shape-rendering=crispEdges transform=\"scale({x:.4} {y:.4})\">{picture}</g>"
+        );
+        self
+    }
+
     pub(crate) fn finish(self) -> String {
         let Self { size, corner: [x, y], inside: [width, height], axes, body, .. } = self;
         svg(size, &format!("{axes}<svg x={x} y={y} width={width} height={height}>{body}</svg>"))

@@ -1,5 +1,5 @@
 //! Problems with known answers for the experiments of Bach and Jordan (2003), and the error
-//! measures of their section 9; and the robot arm of Jordan (1994).
+//! measures of their section 9; the robot arm of Jordan (1994); and sounds in a room.
 //!
 //! The papers give no generators. These are set so that plain ICA and least squares score about as
 //! they do there.
@@ -18,10 +18,12 @@ mod clusters;
 mod draw;
 mod measures;
 mod network;
+mod room;
 mod tree;
 
 pub use arm::ArmProblem;
 pub use clusters::ClusterProblem;
 pub use measures::Errors;
 pub use network::DensityProblem;
+pub use room::RoomProblem;
 pub use tree::TreeProblem;

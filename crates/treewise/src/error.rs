@@ -4,6 +4,7 @@ use treewise_core::RunError;
 use treewise_hme::{Family, HmeError};
 use treewise_linalg::WhiteningError;
 use treewise_prepare::{Encoded, Place, PrepareError, Table};
+use treewise_rooms::RoomError;
 use treewise_spectral::SpectralError;
 use treewise_tca::TcaError;
 
@@ -26,6 +27,14 @@ pub enum Error {
     /// A separation of time series failed.
     #[error(transparent)]
     Spectral(SpectralError),
+    /// A convolutive separation failed.
+    #[error("{}", error.message(names))]
+    Room {
+        /// Why it failed.
+        error: RoomError,
+        /// The names of the channels that the error counts.
+        names: Vec<String>,
+    },
     /// A tree of experts or a mixture failed.
     #[error(transparent)]
     Experts(#[from] HmeError),
@@ -79,7 +88,7 @@ pub enum Error {
     /// The model has no such component or group.
     #[error("there is no {what} {number}; this model has those from 0 to {last}")]
     NoSuch {
-        /// "component" or "group".
+        /// "component", "source" or "group".
         what: &'static str,
         /// The number that was asked for.
         number: usize,
@@ -159,6 +168,14 @@ impl Error {
         }
     }
 
+    /// A convolutive separation's `error`, whose channels count among `names`.
+    pub(crate) fn of_room(error: RoomError, names: &[String]) -> Self {
+        match error {
+            RoomError::Run(error) => error.into(),
+            _ => Self::Room { error, names: names.into() },
+        }
+    }
+
     /// Calls any column that the error counts by its name among `names`.
     pub(crate) fn naming(self, names: &[String]) -> Self {
         match self {
@@ -218,6 +235,14 @@ impl Error {
             Self::Separation(TcaError::Transposed { .. } | TcaError::TooManyComponents { .. })
             | Self::Spectral(SpectralError::TooShort { .. }) => Setting::Components,
             Self::Spectral(SpectralError::Narrow { .. }) => Setting::Width,
+            Self::Room { error, .. } => match error {
+                RoomError::Sources { .. } | RoomError::DependentChannels { .. } => {
+                    Setting::Components
+                }
+                RoomError::TooShort { .. } => Setting::Window,
+                RoomError::TooManyChannels { .. } => Setting::Columns,
+                _ => return None,
+            },
             Self::Spikes(_) => Setting::Exclude,
             Self::ExtraColumn(_) => Setting::Columns,
             Self::ConstantReference(_) => Setting::Reference,

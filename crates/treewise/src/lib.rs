@@ -29,8 +29,8 @@
 //! reads a [`Table`](prepare::Table) from a file.
 //!
 //! The families' own crates work on plain matrices, and are here as modules. All the features are on
-//! by default. `tca` brings the modules `tca`, `density` and `graph`, `spectral` and `hme` the
-//! modules of those names, and `model-file` all that this page shows.
+//! by default. `tca` brings the modules `tca`, `density` and `graph`, `spectral`, `rooms` and `hme`
+//! the modules of those names, and `model-file` all that this page shows.
 
 #[cfg(feature = "model-file")]
 mod ask;
@@ -58,6 +58,8 @@ pub use treewise_graph as graph;
 pub use treewise_hme as hme;
 pub use treewise_linalg::{Matrix, Whitening, WhiteningError};
 pub use treewise_prepare as prepare;
+#[cfg(feature = "rooms")]
+pub use treewise_rooms as rooms;
 #[cfg(feature = "spectral")]
 pub use treewise_spectral as spectral;
 #[cfg(feature = "tca")]

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use treewise_hme::Warning as ExpertsWarning;
 use treewise_prepare::{Note, Place, Table};
+use treewise_rooms::RoomWarning;
 use treewise_tca::Warning as SeparationWarning;
 
 use crate::spec::internal::Stated;
@@ -34,6 +35,10 @@ pub enum WarningKind {
     LargeChange,
     /// A calibrated interval is infinite.
     InfiniteInterval,
+    /// A convolutive separation. Its channels count among the model's columns.
+    Room(RoomWarning),
+    /// The channels hear the sources at different times, and the separation is not convolutive.
+    Delays,
     /// Only its text is known: it came from a file's reader, or from a model file of version 1.
     Other,
 }
@@ -117,7 +122,7 @@ impl Warning {
                 ExpertsWarning::IterationLimit
                     | ExpertsWarning::Stalled { .. }
                     | ExpertsWarning::SizeLimit
-            )
+            ) | WarningKind::Room(RoomWarning::IterationLimit | RoomWarning::WindowLimit(_))
         )
     }
 
@@ -153,6 +158,9 @@ impl Warning {
             WarningKind::Experts(ExpertsWarning::OtherFamily { family }) => {
                 (with(Setting::Family, Stated::Name(family.name().into())), "")
             }
+            WarningKind::Delays => (any(Setting::Convolutive), "allows for that"),
+            WarningKind::Room(RoomWarning::IterationLimit) => (any(Setting::MaxIterations), ""),
+            WarningKind::Room(RoomWarning::SteadySources(_)) => (any(Setting::Components), ""),
             WarningKind::Experts(ExpertsWarning::Drift) => (any(Setting::Memory), ""),
             _ => (Vec::new(), ""),
         }

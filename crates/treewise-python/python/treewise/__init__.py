@@ -9,11 +9,13 @@ from ._files import load
 from ._markov import HiddenMarkovTree
 from ._predictive import Predictive, predict_distribution
 from ._report import Report
+from ._rooms import ConvolutiveICA
 from ._separation import ICA, TCA
 
 __all__ = [
     "ICA",
     "TCA",
+    "ConvolutiveICA",
     "FitWarning",
     "GaussianMixture",
     "HMEClassifier",

@@ -133,7 +133,7 @@ class Estimator(BaseEstimator):
         if "experts" in keywords:
             keywords |= {search: f"n_experts={search!r}" for search in _options.SEARCHES}
         methods = {"online": "partial_fit", "markov": "a Markov tree", "weights": "sample_weight"}
-        return {**keywords, **methods}
+        return {**keywords, **methods, "convolutive": "ConvolutiveICA"}
 
     def _job(self, settings: dict[str, Any]) -> _options.Job:
         """The fit that the parameters ask for, with more `settings` that come from the data."""

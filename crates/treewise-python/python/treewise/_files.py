@@ -13,6 +13,7 @@ from ._density import GaussianMixture, TCADensity
 from ._estimator import Estimator
 from ._experts import HMEClassifier, HMERegressor
 from ._markov import HiddenMarkovTree
+from ._rooms import ConvolutiveICA
 from ._separation import ICA, TCA
 from ._trees import Tree, saved_classes
 
@@ -33,6 +34,8 @@ def _tree(facts: dict[str, Any]) -> Tree:
 def _estimator(facts: dict[str, Any], specification: dict[str, Any]) -> Estimator:
     if facts["kind"] == "separation":
         return TCA() if specification.get("method", "tca") == "tca" else ICA()
+    if facts["kind"] == "room":
+        return ConvolutiveICA()
     if facts["kind"] == "density":
         return TCADensity()
     return GaussianMixture() if facts["kind"] == "mixture" else _tree(facts)

@@ -99,7 +99,32 @@ impl Answer<'_> {
             Content::Free(blocks) => Table::from_columns(columns_of(blocks).collect())?,
             Content::Scores(_) => return Err(PrepareError::Empty("column").into()),
         };
-        Ok(if self.keeps_blank_rows { table } else { table.without_blank_rows() })
+        Ok(self.finished(table))
+    }
+
+    fn finished(&self, table: Table) -> Table {
+        if self.keeps_blank_rows { table } else { table.without_blank_rows() }
+    }
+
+    /// As [`Self::table`], without a copy of the numbers where they are all of it.
+    #[doc(hidden)]
+    pub fn into_table(mut self) -> Result<Table, Error> {
+        let (rows, names, values) = match &mut self.content {
+            Content::Rows { rows, carried, blocks } if carried.is_empty() => {
+                match &mut blocks[..] {
+                    [Block { names, values, classes: None }] => (rows, names, values),
+                    _ => return self.table(),
+                }
+            }
+            Content::Cleaned { removal, .. } if removal.names == self.source.names() => {
+                (&mut removal.rows, &mut removal.names, &mut removal.values)
+            }
+            _ => return self.table(),
+        };
+        let columns = names.drain(..).map(|name| (name, None)).collect();
+        let table = Table::around_rows(std::mem::take(values).into_vec(), rows.len(), columns)?;
+        let table = self.source.adopt(rows, table)?;
+        Ok(self.finished(table))
     }
 
     /// The model's own columns of [`Self::table`], without any that are carried over. A class is

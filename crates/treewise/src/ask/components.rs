@@ -17,7 +17,11 @@ fn separation(file: &ModelFile) -> Result<&Separation, Error> {
     Ok(file.model().separation().ok_or(CleanError::NoComponents)?)
 }
 
-fn require_under(what: &'static str, numbers: &[usize], count: usize) -> Result<(), Error> {
+pub(super) fn require_under(
+    what: &'static str,
+    numbers: &[usize],
+    count: usize,
+) -> Result<(), Error> {
     match numbers.iter().find(|&&number| number >= count) {
         Some(&number) => Err(Error::NoSuch { what, number, last: count - 1 }),
         None => Ok(()),
@@ -49,15 +53,26 @@ pub(super) fn transform(
     let prepared = file.prepare(table, drop_missing)?;
     warnings.extend(prepared.notes().iter().map(Warning::from));
     let all = model.transform(prepared.samples())?;
+    Ok(kept_columns("component", all, keep, table, prepared.table_rows()))
+}
+
+/// The columns to `keep` of `all`, named after `prefix`, beside the text in these `rows` of `table`.
+pub(super) fn kept_columns(
+    prefix: &str,
+    all: Matrix,
+    keep: Option<&[usize]>,
+    table: &Table,
+    rows: Vec<usize>,
+) -> Content {
     let block = match keep {
-        None => Block::numbered("component", all),
+        None => Block::numbered(prefix, all),
         Some(kept) => Block::new(
-            kept.iter().map(|u| format!("component_{u}")).collect(),
+            kept.iter().map(|u| format!("{prefix}_{u}")).collect(),
             Matrix::from_fn(all.rows(), kept.len(), |i, j| all[(i, kept[j])]),
         ),
     };
     let carried = (0..table.names().len()).filter(|&j| table.text(j).is_some()).collect();
-    Ok(Content::Rows { rows: prepared.table_rows(), carried, blocks: vec![block] })
+    Content::Rows { rows, carried, blocks: vec![block] }
 }
 
 pub(super) fn invert(file: &ModelFile, table: &Table) -> Result<Content, Error> {

@@ -6,7 +6,7 @@ use treewise_prepare::{Part, Table};
 
 use super::answer::{Answer, Content};
 use super::question::{Question, Topic};
-use super::{components, predict, sample};
+use super::{components, predict, room, sample};
 use crate::error::Error;
 use crate::model::{Model, ModelFile};
 use crate::source::Source;
@@ -50,6 +50,9 @@ fn content(
     table: &Table,
     warnings: &mut Vec<Warning>,
 ) -> Result<Content, Error> {
+    if let Some(model) = file.model().room() {
+        return room::content(file, model, question, table, warnings);
+    }
     let drops = question.drop_missing;
     match &question.topic {
         Topic::Predict(more) => predict::usual(file, more, table, drops, warnings),

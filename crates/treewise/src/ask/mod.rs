@@ -5,6 +5,7 @@ mod components;
 mod entry;
 mod predict;
 mod question;
+mod room;
 mod sample;
 
 pub use self::answer::Answer;

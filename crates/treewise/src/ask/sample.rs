@@ -30,7 +30,7 @@ fn blocks(
         Model::Experts { model, .. } => model.predict(inputs)?.sample(seed),
         Model::Mixture(mixture) => mixture.sample(count, seed)?,
         Model::Density(density) => density.sample(count, seed)?,
-        Model::Separation(_) => return Err(Error::NoDensity),
+        Model::Separation(_) | Model::Room(_) => return Err(Error::NoDensity),
     };
     Ok(vec![targets(&file.design(), draws)])
 }

@@ -8,6 +8,7 @@ mod online;
 mod options;
 mod partitions;
 mod recording;
+mod room;
 mod separation;
 mod separator;
 mod subsample;

@@ -5,6 +5,7 @@ use treewise_tca::{Separation, TcaError, Warning as SeparationWarning};
 
 use super::options::listed;
 use super::recording::Recording;
+use super::room;
 use super::separator::Separator;
 use crate::error::Error;
 use crate::model::{Model, ModelFile, Scores};
@@ -58,6 +59,7 @@ fn warnings(model: &Separation, recording: &Recording<'_>) -> Vec<Warning> {
         SeparationWarning::Spikes { rows } => recording.spikes(rows),
         _ => vec![Warning::of_separation(warning, &recording.names)],
     });
+    let found = room::delay_warning(recording).into_iter().chain(found);
     recording.warnings.iter().cloned().chain(found).collect()
 }
 
@@ -71,6 +73,9 @@ pub(super) fn fit(
     let is_ordered = spec.needs_order() || spec.holdout.is_some();
     segments.iter_mut().try_for_each(|part| part.take_changes(difference.as_ref(), is_ordered))?;
     let recording = Recording::new(spec, segments, spec.needs_order())?;
+    if spec.convolutive {
+        return room::fit(spec, &recording, difference, control);
+    }
     let separator = Separator { spec, control, resolutions: &recording.resolutions };
 
     let all = recording.rows();

@@ -71,6 +71,7 @@ impl Spec {
     pub(super) fn is_for_series(&self) -> bool {
         matches!(algorithm(self.chosen_method()), Algorithm::Series(_))
             || self.chosen_contrast() == Contrast::Spectral
+            || self.convolutive
     }
 
     /// Whether the method or its start takes the rows as time series.

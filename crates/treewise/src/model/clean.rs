@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use treewise_linalg::Matrix;
 use treewise_prepare::internal::unit_factor;
 use treewise_prepare::{Column, Note, PrepareError, Table};
+use treewise_rooms::RoomError;
 use treewise_tca::{Samples, TcaError};
 
 use super::file::ModelFile;
@@ -19,6 +20,9 @@ pub enum CleanError {
     /// The model has no such component.
     #[error(transparent)]
     Separation(#[from] TcaError),
+    /// A convolutive separation has no such source.
+    #[error(transparent)]
+    Room(#[from] RoomError),
     /// The model is of another family.
     #[error("the model has no components; fit a separation")]
     NoComponents,
@@ -93,7 +97,9 @@ impl ModelFile {
         components: &[usize],
         drop_missing: bool,
     ) -> Result<Removal, CleanError> {
-        let model = self.model().separation().ok_or(CleanError::NoComponents)?;
+        if self.model().separation().is_none() && self.model().room().is_none() {
+            return Err(CleanError::NoComponents);
+        }
         if self.difference().is_some() {
             return Err(CleanError::Differences);
         }
@@ -102,12 +108,12 @@ impl ModelFile {
         let (converted, mut notes) = self.in_fitted_units(table)?;
         notes.extend_from_slice(prepared.notes());
         let mut values = match &converted {
-            Cow::Borrowed(_) => model.remove(x, components)?,
+            Cow::Borrowed(_) => self.subtract(table, &prepared, components)?,
             Cow::Owned(converted) => {
                 // Only the change is converted back, so that removing nothing changes no bit.
                 let scaled = self.prepare(converted, drop_missing)?;
                 let (scaled, cleaned) =
-                    (scaled.samples(), model.remove(scaled.samples(), components)?);
+                    (scaled.samples(), self.subtract(converted, &scaled, components)?);
                 let units = converted.units_of(self.columns()).into_iter();
                 let units = units.zip(table.units_of(self.columns()));
                 let factors = Vec::from_iter(units.map(|(from, to)| unit_factor(&from, &to)));

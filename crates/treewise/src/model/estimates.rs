@@ -2,6 +2,7 @@
 
 use treewise_hme::{Coefficient, Hme, Mixture, Term, TreeNode};
 use treewise_prepare::{Column, Design, Table};
+use treewise_rooms::RoomModel;
 use treewise_tca::Separation;
 
 use super::file::ModelFile;
@@ -70,6 +71,20 @@ fn of_separation(names: &[String], model: &Separation) -> Columns {
     columns
 }
 
+fn of_room(names: &[String], model: &RoomModel, rate: Option<f64>) -> Columns {
+    let [real, imaginary] = model.unmixing();
+    let (rows, step) = (0..real.rows(), rate.unwrap_or(1.0) / model.window() as f64);
+    let mut columns = vec![
+        numbers("frequency", rows.clone().map(|row| step * (row / names.len()) as f64)),
+        text("column", rows.map(|row| &names[row % names.len()])),
+    ];
+    for source in 0..model.sources() {
+        columns.push(numbers(format!("real_{source}"), real.samples().column(source)));
+        columns.push(numbers(format!("imaginary_{source}"), imaginary.samples().column(source)));
+    }
+    columns
+}
+
 fn of_mixture(names: &[String], mixture: &Mixture) -> Columns {
     let (weights, covariances) = (mixture.weights(), mixture.covariances());
     let rows = || (0..weights.len()).flat_map(|k| (0..names.len()).map(move |j| (k, j)));
@@ -108,11 +123,13 @@ impl ModelFile {
     ///
     /// A separation has a row for each column. A mixture has one for each Gaussian and column. A tree
     /// has one for each of its coefficients, in their order, with the columns `node`, `kind`,
-    /// `output`, `term`, `estimate` and `standard_error`.
+    /// `output`, `term`, `estimate` and `standard_error`. A convolutive separation has one for each
+    /// frequency and column, with the complex gain from that column to each source.
     pub fn estimates(&self) -> Table {
         let columns = match self.model() {
             Model::Separation(model) => of_separation(self.columns(), model),
             Model::Density(density) => of_separation(self.columns(), density.separation()),
+            Model::Room(model) => of_room(self.columns(), model, self.rate()),
             Model::Mixture(mixture) => of_mixture(self.columns(), mixture),
             Model::Experts { design, model } => of_experts(design, model),
             Model::Markov { design, model } => of_experts(design, model.tree()),

@@ -59,7 +59,9 @@ impl Model {
                     _ => HmeError::Overflow,
                 })
             }
-            Self::Separation(_) => Err(HmeError::Option("a separation has no density")),
+            Self::Separation(_) | Self::Room(_) => {
+                Err(HmeError::Option("a separation has no density"))
+            }
         }
     }
 

@@ -92,6 +92,7 @@ impl ModelFile {
             Model::Separation(separation) => separation.mean().len(),
             Model::Density(density) => density.separation().mean().len(),
             Model::Mixture(mixture) => mixture.columns(),
+            Model::Room(model) => model.channels(),
             Model::Experts { design, model } => tree_width(&columns, design, model)?,
             Model::Markov { design, model } => tree_width(&columns, design, model.tree())?,
         };

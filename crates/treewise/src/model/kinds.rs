@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use treewise_hme::{Hme, MarkovTree, Mixture};
 use treewise_prepare::Design;
+use treewise_rooms::RoomModel;
 use treewise_tca::{Separation, TcaDensity};
 
 /// A fitted model of any family.
@@ -30,6 +31,8 @@ pub enum Model {
         /// The model.
         model: MarkovTree,
     },
+    /// From a convolutive separation.
+    Room(RoomModel),
 }
 
 impl Model {
@@ -40,6 +43,11 @@ impl Model {
             Self::Density(density) => Some(density.separation()),
             _ => None,
         }
+    }
+
+    /// The filters of a convolutive separation.
+    pub fn room(&self) -> Option<&RoomModel> {
+        if let Self::Room(model) = self { Some(model) } else { None }
     }
 
     /// The design and the tree of a mixture of experts or of a Markov tree.

@@ -7,6 +7,7 @@ mod evaluate;
 mod file;
 mod json;
 mod kinds;
+mod room;
 mod scores;
 
 pub(crate) use self::clean::Removal;

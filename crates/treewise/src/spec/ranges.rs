@@ -1,6 +1,7 @@
 //! The values that each option takes.
 
 use serde::Deserializer;
+use treewise_rooms::internal::is_window;
 
 use super::choices::Task;
 use super::error::SpecError;
@@ -69,6 +70,7 @@ impl Spec {
             (Lags, sizes(&self.lags)),
             (Groups, one_or_more(self.groups)),
             (Stability, repeats(self.stability)),
+            (Window, (self.window.is_none_or(is_window), "a multiple of 4 from 64 to 65536")),
             (
                 Gaussians,
                 (self.gaussians.as_ref().is_none_or(is_range), "a count, or a range without gaps"),

@@ -88,6 +88,8 @@ fn scope(setting: Setting, task: Task) -> Scope {
         CovarianceConstraint => [With(&[Condition::Structure(Structure::Tree)]), Never, Never],
         Width => [With(&[SPECTRAL, PHAM]), Never, Never],
         Lags => [With(&[SOBI, TDSEP]), Never, Never],
+        Convolutive => [Always, Never, Never],
+        Window => [With(&[Set(Convolutive)]), Never, Never],
         Sequence => [Always, Never, With(&[Set(Markov)])],
 
         Model | Compare => [Never, Always, Never],
@@ -142,6 +144,26 @@ const CONFLICTS: &[Conflict] = &[
             Set(CovarianceConstraint),
         ],
         "only TCA of independent samples, without a constraint, can be refined",
+    ),
+    (
+        &[Set(Convolutive)],
+        &[
+            Set(Method),
+            Set(Structure),
+            Set(Contrast),
+            Set(Search),
+            Set(Start),
+            Set(StartUnmixing),
+            Set(EdgePenalty),
+            Set(Bandwidth),
+            Condition::On(Refine),
+        ],
+        "a convolutive separation has a model and a search of its own",
+    ),
+    (
+        &[Set(Convolutive)],
+        &[Set(Groups), Set(Reference), Set(Stability), Set(Holdout)],
+        "only the components of an instantaneous mixture are grouped or scored",
     ),
     (&[Set(Compare)], &[Set(Model)], "a comparison fits every kind of density"),
     (

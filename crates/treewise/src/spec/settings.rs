@@ -187,6 +187,11 @@ settings! {
     Groups groups: value usize;
     /// Scores each component and edge by how well it comes back in so many refits to half the rows.
     Stability stability: value usize;
+    /// Allows for delays and echoes, as of sounds in a room. The components are then the sources,
+    /// as the first channel heard them.
+    Convolutive convolutive: switch bool;
+    /// The window of a convolutive separation, in samples. By default it follows from the data.
+    Window window: value usize;
 
     // Densities.
 

@@ -43,8 +43,9 @@ pub(super) fn describe_held_out(file: &ModelFile, out: &mut dyn Write) -> fmt::R
 pub fn describe_removal(file: &ModelFile, components: &[usize], changes: &[f64]) -> String {
     let listed: Vec<_> = components.iter().map(usize::to_string).collect();
     let plural = if listed.len() > 1 { "s" } else { "" };
+    let noun = if file.model().room().is_some() { "source" } else { "component" };
     let mut text = format!(
-        "Removed component{plural} {}. Each change is a share of the column's deviation.\n",
+        "Removed {noun}{plural} {}. Each change is a share of the column's deviation.\n",
         listed.join(", ")
     );
     let mut changes: Vec<_> = file.columns().iter().zip(changes).collect();

@@ -5,6 +5,7 @@ mod density;
 mod format;
 mod likelihood;
 mod markov;
+mod room;
 mod separation;
 mod whole;
 

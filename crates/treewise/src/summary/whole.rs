@@ -9,7 +9,7 @@ use treewise_prepare::{Change, Difference};
 
 use super::answers::scores_as_json;
 use super::format::{merged, printable, rows_of};
-use super::{density, likelihood, markov, separation};
+use super::{density, likelihood, markov, room, separation};
 use crate::model::{Model, ModelFile};
 use crate::spec::{RustWording, Wording};
 
@@ -46,6 +46,7 @@ impl<'a> Summary<'a> {
         let of_model = match file.model() {
             Model::Separation(model) => separation::to_json(model),
             Model::Density(model) => density::to_json(model),
+            Model::Room(model) => room::to_json(model),
             Model::Mixture(mixture) => likelihood::mixture_as_json(mixture),
             Model::Experts { design, model } => likelihood::experts_as_json(design, model),
             Model::Markov { design, model } => {
@@ -96,6 +97,7 @@ impl<'a> Summary<'a> {
         let (kind, progress) = match model {
             Model::Separation(model) => ("separation", progress(model.report())),
             Model::Density(density) => ("density", progress(density.separation().report())),
+            Model::Room(model) => ("room", progress(model.report())),
             Model::Mixture(mixture) => ("mixture", progress(mixture.report())),
             Model::Experts { model, .. } => ("experts", progress(model.report())),
             Model::Markov { model, .. } => ("markov", progress(model.tree().report())),
@@ -148,6 +150,7 @@ impl fmt::Display for Summary<'_> {
         match file.model() {
             Model::Separation(model) => separation::describe(file, model, out)?,
             Model::Density(model) => density::describe(file, model, out)?,
+            Model::Room(model) => room::describe(file, model, out)?,
             Model::Mixture(mixture) => likelihood::describe_mixture(file, mixture, wording, out)?,
             Model::Experts { model, .. } => {
                 likelihood::describe_experts(file, model, wording, out)?
