@@ -19,7 +19,15 @@ subprocess.run(sys.argv[1:], check=True)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print("", peak * (1 if sys.platform == "darwin" else 1024))
 """
-PACKAGES = ["treewise", "scikit-learn", "python-picard", "lightgbm", "hmmlearn", "numpy"]
+PACKAGES = [
+    "treewise",
+    "scikit-learn",
+    "python-picard",
+    "lightgbm",
+    "hmmlearn",
+    "pyroomacoustics",
+    "numpy",
+]
 ROUNDS = 3
 
 

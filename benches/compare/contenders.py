@@ -188,6 +188,27 @@ def student() -> Outcome:
     return seconds, best.logpdf(test_x)
 
 
+def convolutive() -> Outcome:
+    from treewise import ConvolutiveICA
+
+    return timed(lambda rooms: [ConvolutiveICA().fit_transform(x) for x in rooms], *load("x"))
+
+
+def acoustics(method: str, window: int) -> Outcome:
+    """Fifty iterations of a method of pyroomacoustics, scaled back to the first microphone."""
+    from pyroomacoustics import bss
+    from scipy.signal import istft, stft
+
+    def sources(x: np.ndarray) -> np.ndarray:
+        frames = {"nperseg": window, "noverlap": window * 3 // 4}
+        spectra = getattr(bss, method)(stft(x.T, **frames)[2].T, n_iter=50, proj_back=True)
+        return istft(spectra.T, **frames)[1].T[: len(x)]
+
+    # ILRMA starts from NumPy's global generator.
+    np.random.seed(0)
+    return timed(lambda rooms: [sources(x) for x in rooms], *load("x"))
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     seconds, result = globals()[sys.argv[1]](**json.loads(sys.argv[2]))

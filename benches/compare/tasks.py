@@ -6,9 +6,11 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import rooms
 from scipy import stats
 from scipy.special import logsumexp
 
@@ -164,7 +166,24 @@ def on_threads() -> Iterator[Task]:
     yield Task("threads-markov", title, data, *judge, contenders("markov", states=8))
 
 
+def in_rooms(folder: Path) -> Iterator[Task]:
+    contenders = {"treewise": python("convolutive")}
+    for method, window in product(["ilrma", "auxiva"], [1024, 2048, 4096]):
+        contenders[f"{method}, window {window}"] = python("acoustics", method=method, window=window)
+    for seconds in (0.15, 0.3):
+        yield Task(
+            f"rooms-{seconds}",
+            f"two speakers in {rooms.ROOMS} rooms that reverberate for {seconds} s",
+            partial(rooms.recordings, folder / "signals", seconds),
+            "Improvement in dB",
+            rooms.improvement,
+            contenders,
+            patience=3,
+        )
+
+
 def public(folder: Path) -> Iterator[Task]:
+    yield from in_rooms(folder)
     yield Task(
         "eeg",
         "64 channels of 20,000 samples",

@@ -12,11 +12,10 @@ const MOST_FRAMES: usize = 32;
 const LEAST_FRAMES: usize = 7;
 const MOST_PAIRS: usize = 3;
 /// In hertz. A slower recording is not taken for sound.
-const LEAST_RATE: f64 = 8000.0;
-/// The least range between the quartiles of the frames' log energy. Steady series gave up to 0.1.
-const LEAST_SWING: f64 = 0.2;
-/// The same where no rate says that the data is sound. EEG and ECG gave up to 0.55, and speech over 1.1.
-const LEAST_SWING_AT_ANY_RATE: f64 = 0.75;
+pub const LEAST_RATE: f64 = 8000.0;
+/// Where no rate says that the data is sound, the least range between the quartiles of the frames'
+/// log energy. Steady series give up to 0.1, EEG and ECG up to 0.55, and speech over 1.3.
+const LEAST_SWING: f64 = 0.75;
 /// The lowest bins are tested apart, since a high sample rate leaves the others empty.
 const BANDWIDTHS: [usize; 4] = [WINDOW / 2, WINDOW / 4, WINDOW / 8, WINDOW / 16];
 /// In one frame, a correlation of so many times chance is a peak. It counts for no more, since a
@@ -28,9 +27,10 @@ const LEAST_MEAN: f64 = 5.0;
 /// Whether the channels look like sounds that reach several microphones with delays or echoes,
 /// which no instantaneous unmixing can separate. `rate` is in hertz, if it is known.
 ///
-/// Two things must hold. The loudness varies, as it must for [`RoomConfig`](crate::RoomConfig) to
-/// help. And two adjacent channels differ in phase as a delay would make them: an instantaneous
-/// mixture has a real cross-spectrum.
+/// An instantaneous mixture of independent sources has a real cross-spectrum, so the test looks
+/// for adjacent channels that differ in phase as a delay would make them. Sources that drive each
+/// other do that too, as in an EEG. So without a rate, the loudness must also vary as that of
+/// speech does.
 ///
 /// The test reads at most 32 frames of the first four channels, whatever the size of the data.
 /// The answer is no for a rate under 8 kHz, under 8,192 rows, or over 32 channels.
@@ -43,11 +43,10 @@ pub fn has_delays(x: Samples<'_>, rate: Option<f64>) -> bool {
         return false;
     }
     let starts: Vec<_> = (0..count).map(|k| k * ((x.rows() - WINDOW) / (count - 1))).collect();
-    let least_swing = if rate.is_some() { LEAST_SWING } else { LEAST_SWING_AT_ANY_RATE };
+    let is_sound = |column| rate.is_some() || loudness_swing(x, column, &starts) > LEAST_SWING;
     (1..x.columns().min(MOST_PAIRS + 1)).any(|column| {
         let pair = [column - 1, column];
-        pair.iter().all(|&column| loudness_swing(x, column, &starts) > least_swing)
-            && is_delayed(x, pair, &starts)
+        pair.into_iter().all(is_sound) && is_delayed(x, pair, &starts)
     })
 }
 

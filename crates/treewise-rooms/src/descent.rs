@@ -13,6 +13,7 @@ use crate::variance::{FrameScale, LowRank, Neighbours, VarianceModel};
 const SWEEPS: usize = 2;
 /// The same, where W starts from nothing and the weights are already good.
 const FIRST_SWEEPS: usize = 6;
+const FINDING: &str = "finding the sources";
 
 /// Counts the iterations of all the stages against one limit.
 #[derive(Clone, Copy)]
@@ -97,18 +98,21 @@ impl<'a, 'r> Descent<'a, 'r> {
         Envelopes::new(self.spectra, &self.unmixing, &self.powers)
     }
 
-    /// Separates from nothing. Start 0 is AuxIVA, and the others are ILRMA from random factors.
+    /// Separates from nothing by AuxIVA. Every start goes on from there.
+    pub(crate) fn begin(&mut self) -> Result<(), RunError> {
+        self.descend(FINDING, FrameScale { shares: &self.spectra.shares }, 15)
+    }
+
+    /// Orders the bins that AuxIVA found. Starts after the first run ILRMA from random factors before that.
     /// Odd starts trust the directions alone for a while, which suits sounds whose bands have
     /// little in common. Returns the score of the order of the bins.
     pub(crate) fn start(&mut self, index: usize) -> Result<f64, RunError> {
-        const STAGE: &str = "finding the sources";
         let spectra = self.spectra;
-        self.descend(STAGE, FrameScale { shares: &spectra.shares }, 15)?;
         if index > 0 {
             let model = LowRank::random(&self.powers, &mut self.iterations.run.rng(index as u64));
-            self.descend(STAGE, model, 20)?;
+            self.descend(FINDING, model, 20)?;
         }
-        self.descend(STAGE, Neighbours, 10)?;
+        self.descend(FINDING, Neighbours, 10)?;
         let (mut envelopes, unmixing) = (self.envelopes(), &mut self.unmixing);
         order_along_forest(&mut envelopes, unmixing);
         if index % 2 == 1 {
@@ -116,7 +120,7 @@ impl<'a, 'r> Descent<'a, 'r> {
         }
         order_by_direction(spectra, &mut envelopes, unmixing, Evidence::DirectionsAndEnvelopes, 2);
         drop(envelopes);
-        self.improve(STAGE)
+        self.improve(FINDING)
     }
 
     /// Descends, corrects the order of the bins, and descends again. Returns the order's score.

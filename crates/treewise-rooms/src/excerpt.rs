@@ -9,8 +9,11 @@ use crate::{Matrix, RoomError, RoomWarning, Samples};
 
 /// The most rows times channels that a fit uses. Its memory is about 35 bytes for each.
 const MOST_VALUES: usize = 1 << 23;
-/// The stretches taken from a longer recording. Each is long beside any window.
-const STRETCHES: usize = 8;
+/// The rows of a stretch of a longer recording: long beside a window, and short beside a speaker's turn.
+const STRETCH: usize = 1 << 16;
+/// A step with this share of the loudness of the loud ones counts as much as they do, so that a
+/// quiet speaker is as likely to be chosen as a loud one.
+const LOUD_ENOUGH: f64 = 0.25;
 /// Places that a stretch may start at, in a stretch's length.
 const STEPS: usize = 8;
 /// A spike is so many times further from the median than all but a thousandth of its channel.
@@ -103,14 +106,15 @@ impl Excerpt {
     }
 }
 
-/// All `count` rows of the spans, or their loudest stretches if they are too many.
+/// All `count` rows of the spans, or stretches with sound from all along them if they are too many.
 fn choose_rows(x: Samples<'_>, spans: &[Range<usize>], count: usize) -> Vec<usize> {
     let (mut rest, most) = (spans.iter().cloned().flatten(), MOST_VALUES / x.columns());
     if count <= most {
         return rest.collect();
     }
-    let (mut chosen, step) = (Vec::with_capacity(most), most / (STRETCHES * STEPS));
-    for is_kept in loudest_steps(&step_loudness(x, rest.clone(), count / step, step)) {
+    let (mut chosen, step) = (Vec::with_capacity(most), STRETCH / STEPS);
+    let loudness = step_loudness(x, rest.clone(), count / step, step);
+    for is_kept in sounding_steps(&loudness, most / STRETCH) {
         chosen.extend(rest.by_ref().take(step).filter(|_| is_kept));
     }
     chosen
@@ -154,12 +158,16 @@ fn step_loudness(
     (0..count).map(shares).collect()
 }
 
-/// Marks the loudest [`STEPS`] adjacent steps in each of [`STRETCHES`] equal parts.
-fn loudest_steps(loudness: &[f64]) -> Vec<bool> {
+/// Marks the [`STEPS`] adjacent steps with the fewest pauses, in each of so many equal `parts`.
+fn sounding_steps(loudness: &[f64], parts: usize) -> Vec<bool> {
     let mut is_kept = vec![false; loudness.len()];
-    let total = |&start: &usize| loudness[start..start + STEPS].iter().sum::<f64>();
-    for part in 0..STRETCHES {
-        let [first, end] = [part, part + 1].map(|part| part * loudness.len() / STRETCHES);
+    let rank = loudness.len() * 9 / 10;
+    let enough = LOUD_ENOUGH * *loudness.to_vec().select_nth_unstable_by(rank, f64::total_cmp).1;
+    let total = |&start: &usize| -> f64 {
+        loudness[start..start + STEPS].iter().map(|step| step.min(enough)).sum()
+    };
+    for part in 0..parts {
+        let [first, end] = [part, part + 1].map(|part| part * loudness.len() / parts);
         let start = (first..=end - STEPS).max_by(|a, b| total(a).total_cmp(&total(b)));
         is_kept[start.unwrap_or(first)..][..STEPS].fill(true);
     }
@@ -172,12 +180,19 @@ mod tests {
 
     #[test]
     fn a_long_recording_gives_its_loud_stretches() {
-        let (rows, period) = (3 * MOST_VALUES / 2, 3 * MOST_VALUES / 2 / STRETCHES);
+        let (rows, period) = (3 * MOST_VALUES / 2, 3 * STRETCH);
         let gain = |row: usize| if row % period / (period / 3) == 1 { 1.0 } else { 1e-3 };
         let x = Matrix::from_fn(rows, 2, |i, j| gain(i) * [1.0, -1.0][i >> j & 1]);
         let spans = crate::Recording::from(x.samples()).sounding_spans().unwrap();
         let excerpt = Excerpt::new(x.samples(), &spans).unwrap();
         assert_eq!(excerpt.warnings, [RoomWarning::Excerpt(MOST_VALUES / 2)]);
         assert_eq!(excerpt.units.deviation, [1.0, 1.0]);
+    }
+
+    #[test]
+    fn a_quiet_speaker_is_preferred_to_a_loud_one_who_pauses() {
+        let mut loudness = [[1.0; STEPS], [0.4; STEPS]].concat();
+        loudness[STEPS - 1] = 0.0;
+        assert_eq!(sounding_steps(&loudness, 1), [[false; STEPS], [true; STEPS]].concat());
     }
 }

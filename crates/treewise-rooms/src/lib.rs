@@ -61,5 +61,6 @@ pub use warning::RoomWarning;
 /// Plumbing for the facade. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::delays::LEAST_RATE;
     pub use crate::stft::is_window;
 }

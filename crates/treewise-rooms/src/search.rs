@@ -24,6 +24,8 @@ pub(crate) const SHORTEST: usize = 256;
 const FIRST_WINDOWS: usize = 32;
 /// The search ends after so many windows in a row that are no better.
 const PATIENCE: usize = 2;
+/// It ends at once at a window whose overlap is so many times the least.
+const CLEARLY_WORSE: f64 = 1.04;
 /// Starts agree if the scores of their orders differ by less than this.
 const AGREEMENT: f64 = 0.01;
 
@@ -75,6 +77,8 @@ impl Search<'_> {
             let overlap = overlap(&Powers::of(&first, heard.samples()));
             if self.is_window_given || overlap < best.overlap {
                 (best, failures) = (Candidate { window, unmixing, overlap }, 0);
+            } else if overlap > CLEARLY_WORSE * best.overlap {
+                break;
             } else {
                 failures += 1;
             }
@@ -107,12 +111,15 @@ impl Search<'_> {
         stft: &Stft,
         iterations: &mut Iterations<'_>,
     ) -> Result<(Candidate, Matrix, usize), RunError> {
-        let (spectra, before) = (Spectra::new(stft, self.x, Isa::best()), *iterations);
-        let (mut best, mut scores) = (Unmixing::identity(&spectra, self.sources), Vec::new());
-        let mut highest = f64::NEG_INFINITY;
+        let spectra = Spectra::new(stft, self.x, Isa::best());
+        let identity = Unmixing::identity(&spectra, self.sources);
+        let mut descent = Descent::new(&spectra, identity, iterations);
+        descent.begin()?;
+        let (begun, before) = (descent.into_unmixing(), *iterations);
+        let (mut best, mut scores, mut highest) = (begun.clone(), Vec::new(), f64::NEG_INFINITY);
         for index in 0..self.starts {
-            let (identity, mut used) = (Unmixing::identity(&spectra, self.sources), before);
-            let mut descent = Descent::new(&spectra, identity, &mut used);
+            let mut used = before;
+            let mut descent = Descent::new(&spectra, begun.clone(), &mut used);
             let score = descent.start(index)?;
             let unmixing = descent.into_unmixing();
             if score > highest {

@@ -34,10 +34,22 @@ fn it_passes_instantaneous_mixtures_and_steady_series() {
         let sounds = [0, 1].map(|task| babble(ROWS, 2 * seed + task));
         let cauchy =
             [(); 2].map(|()| (0..ROWS).map(|_| normal(&mut rng) / normal(&mut rng)).collect());
-        let steady = [(); 2].map(|()| (0..ROWS).map(|_| normal(&mut rng)).collect());
-        for x in [crossed(&sounds, 0, -0.6), crossed(&cauchy, 0, 0.5), crossed(&steady, 2, 0.5)] {
+        let steady: [Vec<f64>; 2] = [(); 2].map(|()| (0..ROWS).map(|_| normal(&mut rng)).collect());
+        let coloured = [0.99, -0.8].map(|pole| {
+            let step = |value: &mut f64, _| {
+                *value = pole * *value + normal(&mut rng);
+                Some(*value)
+            };
+            (0..ROWS).scan(0.0, step).collect()
+        });
+        let instantaneous = [&sounds, &cauchy, &coloured].map(|sounds| crossed(sounds, 0, -0.6));
+        for x in instantaneous.into_iter().chain([crossed(&steady, 2, 0.5)]) {
             assert!(!has_delays(x.samples(), None) && !has_delays(x.samples(), Some(16_000.0)));
         }
+        // One series follows the other. Only the rate says that it is an echo.
+        let lagged = Matrix::from_fn(ROWS - 4, 2, |i, j| steady[0][i + 4 * j] + steady[1][i]);
+        assert!(!has_delays(lagged.samples(), None));
+        assert!(has_delays(lagged.samples(), Some(16_000.0)));
     }
 }
 

@@ -80,6 +80,8 @@ pub(super) struct Recording<'a> {
     /// The weight of each row, if the rows have weights.
     weights: Vec<f64>,
     pub(super) rate: Option<f64>,
+    /// Whether a table gives physical units, as an EDF file does and a WAV file does not.
+    pub(super) has_units: bool,
     /// The coarsest step to which any table rounded each column, or 0.
     pub(super) resolutions: Vec<f64>,
     /// The rows of each unbroken segment.
@@ -150,6 +152,7 @@ impl<'a> Recording<'a> {
         let name = segment.name.unwrap_or_else(|| format!("table {}", self.parts.len()));
         let mut table = segment.table;
         let prepared = self.chosen(spec, &table)?;
+        self.has_units |= (0..table.names().len()).any(|j| !table.unit(j).is_empty());
         self.lengths.extend(prepared.segments(&table, spec.sequence.as_deref())?);
 
         self.resolutions.resize(self.names.len(), 0.0);

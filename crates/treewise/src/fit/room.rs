@@ -2,6 +2,7 @@
 
 use treewise_core::Control;
 use treewise_prepare::Difference;
+use treewise_rooms::internal::LEAST_RATE;
 use treewise_rooms::{self as rooms, RoomConfig, RoomWarning, has_delays};
 
 use super::options::{set, with_effort};
@@ -14,7 +15,9 @@ use crate::warning::{Warning, WarningKind};
 /// The warning that an instantaneous separation gives, if the recording needs a convolutive one.
 pub(super) fn delay_warning(recording: &Recording<'_>) -> Option<Warning> {
     let message = "the channels seem to hear the same sources with delays or echoes, so these components are still mixed";
-    has_delays(recording.samples(0..recording.rows()), recording.rate)
+    // An EEG may be sampled as fast as sound is, so then its rate is no evidence.
+    let rate = recording.rate.filter(|&rate| !recording.has_units || rate < LEAST_RATE);
+    has_delays(recording.samples(0..recording.rows()), rate)
         .then(|| Warning::new(WarningKind::Delays, message))
 }
 
