@@ -15,7 +15,7 @@ ROWS = 40_000
 
 
 def heard(seed):
-    """Bursts of noise at two microphones: sources by rows by microphones. The room never changes."""
+    """Bursts of noise in a room that never changes: sources by rows by microphones."""
     rng, room = np.random.default_rng(seed), np.random.default_rng(9)
     loudness = np.repeat(rng.exponential(size=(2, ROWS // 1000)) ** 2, 1000, axis=1).clip(max=3)
     sounds = np.array([[1.0], [0.5]]) * loudness * rng.normal(size=(2, ROWS))

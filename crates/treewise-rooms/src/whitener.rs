@@ -5,8 +5,9 @@
 
 use crate::band::{Band, BandMatrix, inner};
 
-/// The noise's power as a share of its bin's, and of the mean bin's.
-const NOISE_OF_BIN: f64 = 1e-6;
+/// The noise's power as a share of its bin's, and of the mean bin's. Less lets the gain soar in
+/// bins where only one source sounds, and more blurs close microphones at low frequencies.
+const NOISE_OF_BIN: f64 = 3e-5;
 const NOISE_OF_ALL: f64 = 1e-7;
 /// More noise, in white coordinates. It bounds the weights, so that sums in `f32` are accurate enough.
 const WHITE_NOISE: f64 = 1e-3;

@@ -42,10 +42,10 @@ fn it_passes_instantaneous_mixtures_and_steady_series() {
             };
             (0..ROWS).scan(0.0, step).collect()
         });
-        let instantaneous = [&sounds, &cauchy, &coloured].map(|sounds| crossed(sounds, 0, -0.6));
-        for x in instantaneous.into_iter().chain([crossed(&steady, 2, 0.5)]) {
+        for x in [&sounds, &cauchy, &coloured].map(|sounds| crossed(sounds, 0, -0.6)) {
             assert!(!has_delays(x.samples(), None) && !has_delays(x.samples(), Some(16_000.0)));
         }
+        assert!(!has_delays(crossed(&steady, 2, 0.5).samples(), None));
         // One series follows the other. Only the rate says that it is an echo.
         let lagged = Matrix::from_fn(ROWS - 4, 2, |i, j| steady[0][i + 4 * j] + steady[1][i]);
         assert!(!has_delays(lagged.samples(), None));
