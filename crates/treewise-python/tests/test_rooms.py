@@ -68,6 +68,13 @@ def test_it_survives_a_file_and_a_pickle_and_has_a_report(tmp_path, model):
         model.report(x, rate=8000)
 
 
+def test_the_manual_s_example_runs(root, monkeypatch):
+    monkeypatch.chdir(root)
+    names = {}
+    exec((root / "docs/rooms.md").read_text().split("```python")[1].split("```")[0], names)
+    assert_allclose(names["without_second"][:, 0], names["sources"][:, 0], atol=1e-3)
+
+
 def test_a_plain_fit_names_the_estimator_and_errors_name_its_parameters(root):
     rate, x = wavfile.read(root / "examples/room.wav")
     with pytest.warns(treewise.FitWarning, match="ConvolutiveICA"):
