@@ -71,7 +71,8 @@ def test_it_survives_a_file_and_a_pickle_and_has_a_report(tmp_path, model):
 def test_the_manual_s_example_runs(root, monkeypatch):
     monkeypatch.chdir(root)
     names = {}
-    exec((root / "docs/rooms.md").read_text().split("```python")[1].split("```")[0], names)
+    code = (root / "docs/rooms.md").read_text().split("```python")[1].split("```")[0]
+    exec(code, names)  # noqa: S102
     assert_allclose(names["without_second"][:, 0], names["sources"][:, 0], atol=1e-3)
 
 
