@@ -12,6 +12,7 @@ use treewise_linalg::internal::map_indices;
 
 use super::Envelopes;
 use super::assignment::Assignment;
+use super::blocks::order_low_blocks;
 use crate::Matrix;
 use crate::band::{BAND, Band, BandMatrix, inner};
 use crate::simd::vectorised;
@@ -149,8 +150,12 @@ pub(crate) fn order_by_direction(
     let reach = (NEIGHBOURHOOD * bins as f64).ceil() as usize;
     let mut assignment = Assignment::new(sources);
     let mut total = 0.0;
-    for _ in 0..rounds {
+    for round in 0..rounds {
         total = 0.0;
+        if evidence == Evidence::DirectionsAndEnvelopes {
+            let directions = direction_scores(spectra, unmixing, &*inverse);
+            order_low_blocks(spectra, &directions, envelopes, unmixing, round % 2 == 1);
+        }
         let directions = direction_scores(spectra, unmixing, &*inverse);
         let mut neighbours = envelopes.sum(0..reach);
         for bin in 0..bins {

@@ -4,6 +4,7 @@
 //! the order is searched for directly, from when each source is heard and from where.
 
 mod assignment;
+mod blocks;
 mod directions;
 mod envelopes;
 mod forest;
