@@ -71,5 +71,6 @@ fn separating_a_room() {
     let read = |name: &str| ReadOptions::default().read(folder.path(name)).unwrap().table;
     let (cleaned, kept) = (read("@cleaned.wav"), read("@source-0.wav"));
     let pairs = cleaned.numbers(0).unwrap().zip(kept.numbers(0).unwrap());
-    assert!(pairs.map(|(a, b)| (a - b).abs()).fold(0.0, f64::max) < 1e-3);
+    let mean = folder.summary("show @room.json")["mean"][0].as_f64().unwrap();
+    assert!(pairs.map(|(a, b)| (a - b - mean).abs()).fold(0.0, f64::max) < 1e-5);
 }

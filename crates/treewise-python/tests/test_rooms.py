@@ -73,7 +73,8 @@ def test_the_manual_s_example_runs(root, monkeypatch):
     names = {}
     code = (root / "docs/rooms.md").read_text().split("```python")[1].split("```")[0]
     exec(code, names)  # noqa: S102
-    assert_allclose(names["without_second"][:, 0], names["sources"][:, 0], atol=1e-3)
+    first = names["sources"][:, 0] + names["model"].mean_[0]
+    assert_allclose(names["without_second"][:, 0], first, atol=1e-5)
 
 
 def test_a_plain_fit_names_the_estimator_and_errors_name_its_parameters(root):
