@@ -19,7 +19,17 @@ subprocess.run(sys.argv[1:], check=True)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print("", peak * (1 if sys.platform == "darwin" else 1024))
 """
-PACKAGES = ["treewise", "scikit-learn", "python-picard", "jamica", "lightgbm", "hmmlearn", "stepmix", "numpy"]
+PACKAGES = [
+    "treewise",
+    "scikit-learn",
+    "python-picard",
+    "jamica",
+    "stepmix",
+    "lightgbm",
+    "hmmlearn",
+    "pyroomacoustics",
+    "numpy",
+]
 ROUNDS = 3
 
 

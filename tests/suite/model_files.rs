@@ -43,6 +43,7 @@ const KINDS: [&[&str]; 2] = [
         "online",
         "loudness",
         "states",
+        "room",
     ],
 ];
 
@@ -72,7 +73,7 @@ fn rows_for(name: &str) -> &'static str {
 /// Each model's name, and the command that made `NAME.csv` from it and its rows.
 fn all_saved() -> Vec<(String, &'static str)> {
     let entry = |kind: &str, version| {
-        let is_separation = ["trials", "recording", "separation"].contains(&kind);
+        let is_separation = ["trials", "recording", "separation", "room"].contains(&kind);
         (format!("{kind}-{version}"), if is_separation { "transform" } else { "predict" })
     };
     let versions = KINDS.into_iter().zip(1..).chain([(&OF_OTHER_TARGETS[..], 2)]);

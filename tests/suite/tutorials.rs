@@ -18,7 +18,7 @@ fn follow(name: &str) -> Folder {
         if let Some(command) = line.strip_prefix("$ treewise ") {
             let placed = |word: &str| match word.rsplit_once('.') {
                 _ if word.starts_with("examples/") => format!("%{word}"),
-                Some((_, "json" | "csv" | "edf" | "html")) => format!("@{word}"),
+                Some((_, "json" | "csv" | "edf" | "html" | "wav")) => format!("@{word}"),
                 _ => word.into(),
             };
             printed =
@@ -70,4 +70,14 @@ fn the_examples_of_the_manual() {
     for page in ["families", "latent-classes", "markov-trees"] {
         follow(page);
     }
+}
+
+#[test]
+fn separating_a_room() {
+    let folder = follow("rooms");
+    let read = |name: &str| ReadOptions::default().read(folder.path(name)).unwrap().table;
+    let (cleaned, kept) = (read("@cleaned.wav"), read("@source-0.wav"));
+    let pairs = cleaned.numbers(0).unwrap().zip(kept.numbers(0).unwrap());
+    let mean = folder.summary("show @room.json")["mean"][0].as_f64().unwrap();
+    assert!(pairs.map(|(a, b)| (a - b - mean).abs()).fold(0.0, f64::max) < 1e-5);
 }

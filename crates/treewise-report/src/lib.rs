@@ -30,6 +30,7 @@ mod plot;
 mod predictions;
 mod residuals;
 mod scalp;
+mod spectrograms;
 mod states;
 mod subsample;
 mod survival;
@@ -153,6 +154,10 @@ impl Report {
             Model::States(model) => {
                 switching::draw(&mut page, file, model, table, self.drop_missing)?
             }
+            Model::Room(model) => {
+                spectrograms::sources(&mut page, file, model);
+                spectrograms::draw(&mut page, file, model, table, self.drop_missing)?;
+            }
             _ => self.draw_density(&mut page, file, table)?,
         }
         Ok(self.finish(page, file))
@@ -171,6 +176,7 @@ impl Report {
             Model::Markov { model, .. } => states::transitions(&mut page, model),
             Model::States(model) => switching::transitions(&mut page, file, model),
             Model::Mixture(mixture) => marginals::gaussians(&mut page, file, mixture),
+            Model::Room(model) => spectrograms::sources(&mut page, file, model),
             _ => {}
         }
         self.finish(page, file)

@@ -320,6 +320,8 @@ class ICA(Separation):
 
     n_components: int | None = None
     _: KW_ONLY
-    algorithm: Literal["fastica", "picard", "jade", "infomax", "amica", "sobi", "tdsep", "pham"] = "fastica"
+    algorithm: Literal["fastica", "picard", "jade", "infomax", "amica", "sobi", "tdsep", "pham"] = (
+        "fastica"
+    )
     reject_unlikely: float | None = None
     lags: Sequence[int] | None = None

@@ -25,12 +25,12 @@ pub(super) fn require_under(
     }
 }
 
-/// `all` the components, or those to `keep`.
-pub(super) fn components_block(all: Matrix, keep: Option<&[usize]>) -> Block {
+/// `all` the columns, or those to `keep`, named after `prefix`.
+pub(super) fn kept_columns(prefix: &str, all: Matrix, keep: Option<&[usize]>) -> Block {
     match keep {
-        None => Block::numbered("component", all),
+        None => Block::numbered(prefix, all),
         Some(kept) => Block::new(
-            kept.iter().map(|u| format!("component_{u}")).collect(),
+            kept.iter().map(|u| format!("{prefix}_{u}")).collect(),
             Matrix::from_fn(all.rows(), kept.len(), |i, j| all[(i, kept[j])]),
         ),
     }
@@ -54,7 +54,7 @@ pub(super) fn transform(
     require_under("component", keep.unwrap_or_default(), model.components())?;
     let prepared = file.prepare(table, drop_missing)?;
     warnings.extend(prepared.notes().iter().map(Warning::from));
-    let block = components_block(model.transform(prepared.samples())?, keep);
+    let block = kept_columns("component", model.transform(prepared.samples())?, keep);
     Ok(rows_with_text(table, prepared.table_rows(), vec![block]))
 }
 

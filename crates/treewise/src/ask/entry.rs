@@ -7,7 +7,7 @@ use treewise_prepare::{Part, Table};
 use super::answer::{Answer, Content};
 use super::forecast::{self, Horizon};
 use super::question::{Question, Topic};
-use super::{cleaning, components, predict, sample, states};
+use super::{cleaning, components, predict, room, sample, states};
 use crate::error::Error;
 use crate::model::{Model, ModelFile};
 use crate::source::Source;
@@ -51,6 +51,9 @@ fn content(
     table: &Table,
     warnings: &mut Vec<Warning>,
 ) -> Result<Content, Error> {
+    if let Some(model) = file.model().room() {
+        return room::content(file, model, question, table, warnings);
+    }
     let drops = question.drop_missing;
     match &question.topic {
         Topic::Clean { components, groups, in_states } => {

@@ -7,6 +7,7 @@ mod entry;
 mod forecast;
 mod predict;
 mod question;
+mod room;
 mod sample;
 mod states;
 

@@ -6,7 +6,7 @@ use treewise_prepare::Table;
 use treewise_tca::{States, TcaError};
 
 use super::answer::{Block, Content};
-use super::components::{components_block, require_under, rows_with_text};
+use super::components::{kept_columns, require_under, rows_with_text};
 use super::question::{Output, Question, Topic};
 use crate::error::Error;
 use crate::model::{ModelFile, Scores};
@@ -56,7 +56,11 @@ pub(super) fn content(
         Topic::Transform(keep) => {
             let count = model.separations()[0].components();
             require_under("component", keep.as_deref().unwrap_or_default(), count)?;
-            vec![components_block(model.transform(x.samples(), &path()?)?, keep.as_deref())]
+            vec![kept_columns(
+                "component",
+                model.transform(x.samples(), &path()?)?,
+                keep.as_deref(),
+            )]
         }
         Topic::Score => {
             return Ok(Content::Scores(Scores::of_logs(
@@ -69,6 +73,9 @@ pub(super) fn content(
                 Samples::row_major(&values, x.rows(), names.len()).map_err(TcaError::from)?;
             let likeness = model.likeness(x.samples(), &path()?, references)?;
             return Ok(Content::Free(vec![Block::column("likeness", likeness.components)]));
+        }
+        Topic::Forecast { .. } => {
+            return Err(Error::Unsupported("a separation makes no forecasts; fit a Markov tree"));
         }
         _ => return Err(Error::NO_DRAWS),
     };

@@ -1,19 +1,19 @@
 //! From the segments of a recording to the file of their separation.
 
 use treewise_core::{Control, Samples};
-use treewise_tca::{
-    Likeness, Separation, States, StatesConfig, TcaError, Warning as SeparationWarning,
-};
+use treewise_tca::{Likeness, Separation, StatesConfig, TcaError, Warning as SeparationWarning};
 
-use super::options::{listed, set};
+use super::options::listed;
 use super::recording::Recording;
+use super::room;
 use super::separator::Separator;
+use super::states::fit_states;
 use crate::error::Error;
 use crate::model::{Model, ModelFile, Scores};
 use crate::source::{Source, exclude};
 use crate::spec::{Counts, Setting, Spec, SpecError};
 use crate::summary::counted;
-use crate::warning::{Warning, WarningKind};
+use crate::warning::Warning;
 
 /// The `rows` at `some` places.
 fn among(rows: &[usize], some: &[usize]) -> Vec<usize> {
@@ -21,7 +21,7 @@ fn among(rows: &[usize], some: &[usize]) -> Vec<usize> {
 }
 
 /// Fits `x`, which is these `rows` of the recording, with any refits and any cut into groups.
-fn separate(
+pub(super) fn separate(
     separator: &Separator<'_>,
     recording: &Recording<'_>,
     x: Samples<'_>,
@@ -64,7 +64,11 @@ fn description(separator: &Separator<'_>, recording: &Recording<'_>, rows: usize
 }
 
 /// The warnings of a `model` that was fitted to these `rows` of the recording.
-fn warnings(model: &Separation, recording: &Recording<'_>, rows: &[usize]) -> Vec<Warning> {
+pub(super) fn warnings(
+    model: &Separation,
+    recording: &Recording<'_>,
+    rows: &[usize],
+) -> Vec<Warning> {
     let found = model.report().warnings.iter().flat_map(|warning| match warning {
         SeparationWarning::Spikes { rows: spikes } => recording.spikes(&among(rows, spikes)),
         _ => vec![Warning::of_separation(warning, &recording.names)],
@@ -73,14 +77,14 @@ fn warnings(model: &Separation, recording: &Recording<'_>, rows: &[usize]) -> Ve
 }
 
 /// A model, and what its file holds beside it.
-struct Fitted {
-    model: Model,
-    warnings: Vec<Warning>,
-    likeness: Option<Likeness>,
-    scores: Option<Scores>,
+pub(super) struct Fitted {
+    pub(super) model: Model,
+    pub(super) warnings: Vec<Warning>,
+    pub(super) likeness: Option<Likeness>,
+    pub(super) scores: Option<Scores>,
 }
 
-fn unscored(error: TcaError) -> Error {
+pub(super) fn unscored(error: TcaError) -> Error {
     Error::from(error).during("cannot score the held-out rows", Setting::Holdout)
 }
 
@@ -104,58 +108,6 @@ fn fit_one(
     })
 }
 
-/// A separation for each state of those rows.
-fn fit_states(
-    config: StatesConfig,
-    separator: &Separator<'_>,
-    recording: &Recording<'_>,
-    fitted: usize,
-) -> Result<Fitted, Error> {
-    let config = config.resolution(separator.resolutions.into()).control(separator.control.clone());
-    let (x, all, mut rows_of_states) = (recording.samples(0..fitted), recording.rows(), Vec::new());
-    let lengths = |rows: std::ops::Range<usize>| recording.lengths_among(&Vec::from_iter(rows));
-    let of_state = |x: Samples<'_>, rows: &[usize]| {
-        rows_of_states.push(rows.to_vec());
-        separate(separator, recording, x, rows)
-    };
-    let config = set!(config, components = separator.spec.components);
-    let model = config
-        .fit(x, &lengths(0..fitted), of_state)
-        .map_err(|error| error.naming(&recording.names))?;
-
-    let likeness = recording.references(0..fitted).map(|channels| {
-        model.likeness(x, &model.likeliest_path(x, &lengths(0..fitted))?, channels)
-    });
-    let logs =
-        (fitted < all).then(|| model.log_density(recording.samples(0..all), &lengths(0..all)));
-    Ok(Fitted {
-        warnings: warnings_of_states(&model, recording, &rows_of_states),
-        likeness: likeness.transpose()?,
-        scores: logs.transpose().map_err(unscored)?.map(|logs| Scores::of_logs(&logs[fitted..])),
-        model: Model::States(model),
-    })
-}
-
-/// Each state's warnings under its number, but once only those that all the states have.
-fn warnings_of_states(
-    model: &States,
-    recording: &Recording<'_>,
-    rows: &[Vec<usize>],
-) -> Vec<Warning> {
-    let each =
-        model.separations().iter().zip(rows).map(|(one, rows)| warnings(one, recording, rows));
-    let each = Vec::from_iter(each);
-    let is_common = |warning: &&Warning| each.iter().all(|own| own.contains(warning));
-    let mut all = Vec::from_iter(each[0].iter().filter(is_common).cloned());
-    for (state, own) in each.iter().enumerate() {
-        let own = own.iter().filter(|warning| !is_common(warning)).cloned();
-        all.extend(own.map(|warning| warning.of_source(&format!("state {state}"))));
-    }
-    let unclear = "the states differ little more than noise would, so they may not be real; compare a range of counts from 1";
-    all.extend((!model.are_clear()).then(|| Warning::new(WarningKind::UnclearStates, unclear)));
-    all
-}
-
 pub(super) fn fit(
     spec: &Spec,
     mut segments: Vec<Source<'_>>,
@@ -166,6 +118,9 @@ pub(super) fn fit(
     let is_ordered = spec.needs_order() || spec.holdout.is_some();
     segments.iter_mut().try_for_each(|part| part.take_changes(difference.as_ref(), is_ordered))?;
     let recording = Recording::new(spec, segments, spec.needs_order())?;
+    if spec.convolutive {
+        return room::fit(spec, &recording, difference, control);
+    }
     let separator = Separator { spec, control, resolutions: &recording.resolutions };
 
     let all = recording.rows();
@@ -179,7 +134,9 @@ pub(super) fn fit(
     if let Some(states) = model.states() {
         description += &format!(", with {}", counted(states.separations().len(), "state"));
     }
-    let warnings = [recording.warnings.clone(), warnings].concat();
+    let warnings =
+        [recording.warnings.clone(), Vec::from_iter(room::delay_warning(&recording)), warnings]
+            .concat();
     let mut file = ModelFile::new(recording.names.clone(), model)?.described(description, warnings);
     if let Some(scores) = scores {
         file = file.with_held_out(scores);

@@ -73,6 +73,7 @@ impl Spec {
     pub(super) fn is_for_series(&self) -> bool {
         matches!(algorithm(self.chosen_method()), Algorithm::Series(_))
             || self.chosen_contrast() == Contrast::Spectral
+            || self.convolutive
     }
 
     /// Whether the method, its start or a chain of states takes the rows as time series.

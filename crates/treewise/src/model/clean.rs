@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use treewise_linalg::Matrix;
 use treewise_prepare::internal::unit_factor;
 use treewise_prepare::{Column, Note, PrepareError, Prepared, Table};
+use treewise_rooms::{Recording, RoomError};
 use treewise_tca::{Samples, TcaError};
 
 use super::bands::{BandLoss, band_losses};
@@ -20,6 +21,9 @@ pub enum CleanError {
     /// The model has no such component.
     #[error(transparent)]
     Separation(#[from] TcaError),
+    /// A convolutive separation has no such source.
+    #[error(transparent)]
+    Room(#[from] RoomError),
     /// The model is of another family.
     #[error("the model has no components; fit a separation")]
     NoComponents,
@@ -99,6 +103,10 @@ impl ModelFile {
         components: &[Vec<usize>],
     ) -> Result<Matrix, CleanError> {
         let (x, models) = (prepared.samples(), self.model().separations());
+        if let Some(model) = self.model().room() {
+            let lengths = self.segments_at_fitted_rate(table, prepared)?;
+            return Ok(model.remove(Recording::segments(x, &lengths), &components[0])?);
+        }
         let Some(states) = self.model().states() else {
             return Ok(models[0].remove(x, &components[0])?);
         };
@@ -119,7 +127,7 @@ impl ModelFile {
         components: &[Vec<usize>],
         drop_missing: bool,
     ) -> Result<Removal, CleanError> {
-        if self.model().separations().is_empty() {
+        if self.model().separations().is_empty() && self.model().room().is_none() {
             return Err(CleanError::NoComponents);
         }
         if self.difference().is_some() {
@@ -163,7 +171,7 @@ impl ModelFile {
         components: &[usize],
         drop_missing: bool,
     ) -> Result<Cleaned, CleanError> {
-        let in_each = vec![components.to_vec(); self.model().separations().len()];
+        let in_each = vec![components.to_vec(); self.model().separations().len().max(1)];
         let removal = self.remove(table, &in_each, drop_missing)?;
         Ok(Cleaned {
             table: removal.within(table)?,

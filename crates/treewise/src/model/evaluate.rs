@@ -79,7 +79,9 @@ impl Model {
             Self::States(states) => {
                 states.log_density(rows.targets(), &[rows.targets().rows()]).map_err(of_components)
             }
-            Self::Separation(_) => Err(HmeError::Option("a separation has no density")),
+            Self::Separation(_) | Self::Room(_) => {
+                Err(HmeError::Option("a separation has no density"))
+            }
         }
     }
 

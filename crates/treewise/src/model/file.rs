@@ -96,6 +96,7 @@ impl ModelFile {
             Model::States(states) => states.separations()[0].mean().len(),
             Model::Density(density) => density.separation().mean().len(),
             Model::Mixture(mixture) => mixture.columns(),
+            Model::Room(model) => model.channels(),
             Model::Experts { design, model } => tree_width(&columns, design, model)?,
             Model::Markov { design, model } => tree_width(&columns, design, model.tree())?,
         };

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use treewise_core::{FitReport, Stop};
 use treewise_hme::{Hme, MarkovTree, Mixture};
 use treewise_prepare::Design;
+use treewise_rooms::RoomModel;
 use treewise_tca::{Separation, States, TcaDensity, Warning};
 
 /// A fitted model of any family.
@@ -33,6 +34,8 @@ pub enum Model {
         /// The model.
         model: MarkovTree,
     },
+    /// From a convolutive separation.
+    Room(RoomModel),
 }
 
 impl Model {
@@ -60,6 +63,11 @@ impl Model {
     pub(crate) fn separation_report(&self) -> Option<&FitReport<Warning>> {
         let reports = self.separations().iter().map(Separation::report);
         reports.min_by_key(|report| report.stop == Stop::Converged)
+    }
+
+    /// The filters of a convolutive separation.
+    pub fn room(&self) -> Option<&RoomModel> {
+        if let Self::Room(model) = self { Some(model) } else { None }
     }
 
     /// The design and the tree of a mixture of experts or of a Markov tree.

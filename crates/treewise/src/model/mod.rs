@@ -8,6 +8,7 @@ mod evaluate;
 mod file;
 mod json;
 mod kinds;
+mod room;
 mod scores;
 mod states;
 

@@ -101,6 +101,8 @@ fn scope(setting: Setting, task: Task) -> Scope {
         Width => [With(&[SPECTRAL, PHAM]), Never, Never],
         Lags => [With(&[SOBI, TDSEP]), Never, Always],
         Sequence => [Always, Never, With(&[Set(Markov), Set(Lags)])],
+        Convolutive => [Always, Never, Never],
+        Window => [With(&[Set(Convolutive)]), Never, Never],
 
         Model | Compare => [Never, Always, Never],
         Gaussians | Shrinkage => [Never, With(&[MIXTURE, Set(Compare)]), Never],
@@ -163,6 +165,27 @@ const CONFLICTS: &[Conflict] = &[
             Set(CovarianceConstraint),
         ],
         "only TCA of independent samples, without a constraint, can be refined",
+    ),
+    (
+        &[Set(Convolutive)],
+        &[
+            Set(Method),
+            Set(Structure),
+            Set(Contrast),
+            Set(Search),
+            Set(Start),
+            Set(StartUnmixing),
+            Set(EdgePenalty),
+            Set(Bandwidth),
+            Set(States),
+            Condition::On(Refine),
+        ],
+        "a convolutive separation has a model and a search of its own",
+    ),
+    (
+        &[Set(Convolutive)],
+        &[Set(Groups), Set(Reference), Set(Stability), Set(Holdout)],
+        "only the components of an instantaneous mixture are grouped or scored",
     ),
     (&[Set(Compare)], &[Set(Model)], "a comparison fits every kind of density"),
     (

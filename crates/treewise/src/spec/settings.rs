@@ -202,6 +202,11 @@ settings! {
     RejectUnlikely reject_unlikely: value f64;
     /// So many separations, with a Markov chain between them. A range is compared on held-out rows.
     States states: into Counts;
+    /// Allows for delays and echoes, as of sounds in a room. The components are then the sources,
+    /// as the first channel heard them.
+    Convolutive convolutive: switch bool;
+    /// The window of a convolutive separation, in samples. By default it follows from the data.
+    Window window: value usize;
 
     // Densities.
 

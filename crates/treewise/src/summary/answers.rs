@@ -42,7 +42,8 @@ pub(super) fn describe_held_out(file: &ModelFile, out: &mut dyn Write) -> fmt::R
 
 /// Which `components` a cleaning removed, and the `changes` of the model's columns, largest first.
 pub fn describe_removal(file: &ModelFile, components: &[usize], changes: &[f64]) -> String {
-    let removed = listed("component", components);
+    let noun = if file.model().room().is_some() { "source" } else { "component" };
+    let removed = listed(noun, components);
     let mut text =
         format!("Removed {removed}. Each change is a share of the column's deviation.\n");
     let mut changes: Vec<_> = file.columns().iter().zip(changes).collect();

@@ -9,7 +9,7 @@ use treewise_prepare::{Change, Difference};
 
 use super::answers::scores_as_json;
 use super::format::{merged, printable, rows_of};
-use super::{density, likelihood, markov, separation, states};
+use super::{density, likelihood, markov, room, separation, states};
 use crate::model::{Model, ModelFile};
 use crate::spec::{RustWording, Wording};
 
@@ -47,6 +47,7 @@ impl<'a> Summary<'a> {
             Model::Separation(model) => separation::to_json(model),
             Model::States(model) => states::to_json(file, model),
             Model::Density(model) => density::to_json(model),
+            Model::Room(model) => room::to_json(model),
             Model::Mixture(mixture) => likelihood::mixture_as_json(mixture),
             Model::Experts { design, model } => likelihood::experts_as_json(design, model),
             Model::Markov { design, model } => {
@@ -100,6 +101,7 @@ impl<'a> Summary<'a> {
                 ("states", model.separation_report().map(progress).unwrap_or_default())
             }
             Model::Density(density) => ("density", progress(density.separation().report())),
+            Model::Room(model) => ("room", progress(model.report())),
             Model::Mixture(mixture) => ("mixture", progress(mixture.report())),
             Model::Experts { model, .. } => ("experts", progress(model.report())),
             Model::Markov { model, .. } => ("markov", progress(model.tree().report())),
@@ -157,6 +159,7 @@ impl fmt::Display for Summary<'_> {
             Model::Separation(model) => separation::describe(file, model, out)?,
             Model::States(model) => states::describe(file, model, out)?,
             Model::Density(model) => density::describe(file, model, out)?,
+            Model::Room(model) => room::describe(file, model, out)?,
             Model::Mixture(mixture) => likelihood::describe_mixture(file, mixture, wording, out)?,
             Model::Experts { model, .. } => {
                 likelihood::describe_experts(file, model, wording, out)?
