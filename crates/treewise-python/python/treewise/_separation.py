@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar, cast
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
@@ -18,6 +18,8 @@ from ._rows import Block, Rows
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+Method = TypeVar("Method")
 
 
 def _block(data: Data, name: str, taken: Sequence[str] = ()) -> Block:
@@ -34,8 +36,8 @@ def _counted(numbers: Sequence[int], noun: str = "component") -> list[int]:
     return chosen
 
 
-def _has_states(model: "Separation") -> bool:
-    return model.n_states is not None
+def _only_with_states(method: Method) -> Method:
+    return cast(Method, available_if(lambda model: model.n_states is not None)(method))
 
 
 class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -148,24 +150,24 @@ class Separation(Components):
         return rows if lengths is None else replace(rows, lengths=lengths, sequence=self._sequence)
 
     def transform(self, X: Data, *, lengths: Data = None) -> Data:
-        """The components of each row: `(X - mean_) @ components_.T`, or those of the row's state."""
+        """The components of each row: `(X - mean_) @ components_.T`, or those of its state."""
         return self._ask(self._segments(X, lengths), {"transform": None})
 
     def fit_transform(self, X: Data, y: Data = None, **options: Any) -> Data:
         """Fit the rows of `X`, and give their components."""
         return self.fit(X, y, **options).transform(X, lengths=options.get("lengths"))
 
-    @available_if(_has_states)
+    @_only_with_states
     def predict(self, X: Data, *, lengths: Data = None) -> Data:
         """The state of each row, on the likeliest path."""
         return self._ask(self._segments(X, lengths), {"only": "path"})[:, 0].astype(np.intp)
 
-    @available_if(_has_states)
+    @_only_with_states
     def predict_proba(self, X: Data, *, lengths: Data = None) -> Data:
         """Each state's probability at each row, given the whole segment."""
         return self._ask(self._segments(X, lengths), {"only": "smoothed"})
 
-    @available_if(_has_states)
+    @_only_with_states
     def score_samples(self, X: Data, *, lengths: Data = None) -> Data:
         """The log density of each row, given those before it."""
         return self._ask(self._segments(X, lengths), {"only": "log_density"})[:, 0]

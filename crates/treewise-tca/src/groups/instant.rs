@@ -75,9 +75,6 @@ impl Layout {
         let (count, mut words, mut stretches) = (STRETCHES.min(all), Vec::new(), Vec::new());
         for k in 0..count {
             let (first, before) = (k * all / count, words.len());
-            // The more loudness there is to subtract, the less exactly it cancels.
-            let rows = self.samples() as f64;
-            let error = (2.0 * (removed - CHANCE_OF_SIZES / rows).max(0.0) / rows).sqrt();
             let kept = first..((k + 1) * all / count).min(first + STRETCH_WORDS);
             words.extend(kept.map(|word| word * WORD..samples.min((word + 1) * WORD)));
             stretches.push(before..words.len());
@@ -135,6 +132,9 @@ impl Layout {
         if !together.are_large_together() || correlation <= 0.0 {
             return (estimates, 0.0);
         }
+        // The more loudness there is to subtract, the less exactly it cancels.
+        let rows = self.samples() as f64;
+        let error = (2.0 * (removed - CHANCE_OF_SIZES / rows).max(0.0) / rows).sqrt();
         let kept = (mean(Counts::correlation) - rows.sqrt().recip()) / correlation;
         let share = ((kept - LASTING[0]) / (LASTING[1] - LASTING[0])).clamp(0.0, 1.0);
         let explained = together.information().min(0.5 * correlation * correlation);

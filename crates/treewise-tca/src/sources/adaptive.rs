@@ -133,7 +133,6 @@ impl Mixture {
 
     /// For each term: the weighted sums of its posterior, and of that times z / (1 + z²) and z² / (1 + z²).
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "fixed index loops unroll into registers")]
     fn sums<S: Simd>(
         &self,
         simd: S,
