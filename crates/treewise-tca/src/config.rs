@@ -97,6 +97,7 @@ impl TcaConfig {
 
     /// Sets the kind of search. The default is [`Search::Moves`]. KGV from its usual start, which
     /// has had those moves, gets [`Search::Rehang`]: its lowest minima lie further from the truth.
+    /// A recording of 40 components or more that will be refined gets [`Search::Descent`].
     #[must_use]
     pub fn search(self, search: Search) -> Self {
         Self { search: Some(search), ..self }

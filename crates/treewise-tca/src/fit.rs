@@ -28,6 +28,7 @@ pub(crate) const AGREEMENT: f64 = 0.005;
 /// The ICA that starts a search hands over at this tolerance, or after so many iterations.
 const START_TOLERANCE: f64 = 1e-3;
 const START_ITERATIONS: usize = 150;
+const MANY_COMPONENTS: usize = 40;
 
 /// A contrast, and what it brings to a fit.
 pub struct Method<'a, C> {
@@ -251,6 +252,21 @@ pub fn fit_white<C: Contrast>(
     let searched = method.coarse.unwrap_or(method.full);
     let penalty = || searched.edge_penalty(&searched.state(&first), run.seed());
     let mut landscape = config.landscape(searched, size, penalty)?;
+
+    #[cfg(feature = "refine")]
+    let refiner = (method.is_refinable
+        && config.refine.unwrap_or(config.covariance_constraint.is_none()))
+    .then_some(Refiner { white: &white.signals, structure, tolerance });
+    #[cfg(feature = "refine")]
+    let is_inexact = |point: &_| refiner.as_ref().is_some_and(|refiner| refiner.is_inexact(point));
+    #[cfg(not(feature = "refine"))]
+    let is_inexact = |_: &_| false;
+
+    // Moves are dear among many components, and the refinement of a recording undoes what they find.
+    let skips_moves = config.search.is_none()
+        && size >= MANY_COMPONENTS
+        && is_inexact(&landscape.point(first.clone()));
+    let search = if skips_moves { Search::Descent } else { search };
     let search_from = |w: Matrix, mut iterations, start: usize| {
         let (mut point, counted): (_, &mut Iterations<'_>) = (landscape.point(w), &mut iterations);
         counted.stage = "searching";
@@ -271,16 +287,8 @@ pub fn fit_white<C: Contrast>(
     let Outcome { mut point, mut iterations, mut stop } = best;
     let agreeing = values.iter().filter(|&&value| value <= point.value + AGREEMENT).count();
 
-    #[cfg(feature = "refine")]
-    let refiner = (method.is_refinable
-        && config.refine.unwrap_or(config.covariance_constraint.is_none()))
-    .then_some(Refiner { white: &white.signals, structure, tolerance });
-    #[cfg(feature = "refine")]
-    let is_inexact = |point: &_| refiner.as_ref().is_some_and(|refiner| refiner.is_inexact(point));
-    #[cfg(not(feature = "refine"))]
-    let is_inexact = |_: &_| false;
-
-    // Such a forest is refined from the start, on all the rows, so descending on them first is waste.
+    // A forest that holds more than coupling is refined from the start, on all the rows, so
+    // descending on them first is waste.
     let is_provisional = is_inexact(&point);
     if method.coarse.is_some() {
         iterations.stage = "finishing on all rows";
