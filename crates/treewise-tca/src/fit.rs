@@ -312,7 +312,7 @@ pub fn fit_white<C: Contrast>(
             stop = descend(&landscape, &mut point)?;
         }
     }
-    iterations.end_stage(stop);
+    iterations.end_stage(if is_provisional { Stop::Converged } else { stop });
     let is_coherence =
         matches!((method.measure, structure), (Measure::Spectral, Structure::Clusters));
     if is_coherence {

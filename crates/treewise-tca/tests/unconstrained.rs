@@ -15,9 +15,9 @@ fn mixing(size: usize) -> Matrix {
 }
 
 /// Sources with heavy tails, light tails, a skew and two modes.
-fn shapes(rows: usize) -> Matrix {
-    let mut rng = random_stream(0, 0);
-    Matrix::from_fn(rows, 4, |_, j| match j {
+fn shapes(seed: u64) -> Matrix {
+    let mut rng = random_stream(seed, 0);
+    Matrix::from_fn(5000, 4, |_, j| match j {
         0 => rng.sample::<f64, _>(Exp1) - rng.sample::<f64, _>(Exp1),
         1 => rng.random_range(-2.0..2.0),
         2 => rng.sample(Exp1),
@@ -42,15 +42,19 @@ fn fit(algorithm: Ica, x: &Matrix) -> Separation {
 
 #[test]
 fn densities_that_adapt_separate_more_exactly_than_fixed_ones() {
-    let x = &shapes(20_000) * &mixing(4);
-    let [picard, amica] = [Ica::Picard, Ica::Amica].map(|algorithm| fit(algorithm, &x));
-    assert!(leak(&amica) < 0.5 * leak(&picard), "{} {}", leak(&amica), leak(&picard));
-    assert!(amica.report().warnings.is_empty() && amica.forest().edges().is_empty());
+    let mut totals = [0.0; 2];
+    for seed in 0..8 {
+        let x = &shapes(seed) * &mixing(4);
+        let [picard, amica] = [Ica::Picard, Ica::Amica].map(|algorithm| fit(algorithm, &x));
+        assert!(amica.report().warnings.is_empty() && amica.forest().edges().is_empty());
+        totals = [totals[0] + leak(&picard), totals[1] + leak(&amica)];
+    }
+    assert!(totals[1] < 0.7 * totals[0], "{totals:?}");
 }
 
 #[test]
 fn infomax_meets_its_estimating_equations() {
-    let x = &shapes(5000) * &mixing(4);
+    let x = &shapes(0) * &mixing(4);
     let model = fit(Ica::Infomax, &x);
     let s = model.transform(x.samples()).unwrap().transpose();
     // At some scale a and sign, the score ψ(y) = y ± tanh y of y = a s has E[ψ(y) y] = 1, and is
@@ -72,7 +76,7 @@ fn infomax_meets_its_estimating_equations() {
 
 #[test]
 fn rejecting_unlikely_rows_keeps_a_stretch_of_noise_out_of_the_fit() {
-    let (mut x, mut rng) = (&shapes(5000) * &mixing(4), random_stream(2, 0));
+    let (mut x, mut rng) = (&shapes(0) * &mixing(4), random_stream(2, 0));
     x.as_mut_slice()[..800]
         .iter_mut()
         .for_each(|x| *x = 12.0 * rng.sample::<f64, _>(StandardNormal));

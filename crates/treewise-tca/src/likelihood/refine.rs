@@ -64,9 +64,15 @@ fn likelihood_of<'a>(
 }
 
 impl Refiner<'_> {
-    /// Whether the forest of `point` holds more than coupling, as it does in real recordings.
+    fn has_rows(&self) -> bool {
+        self.white.samples() >= LEAST_ROWS * self.white.count().max(4)
+    }
+
+    /// Whether the forest of `point` holds more than coupling, as it does in real recordings, and
+    /// there are rows enough to mend that.
     pub(crate) fn is_inexact<S>(&self, point: &Point<S>) -> bool {
         self.structure == Structure::Clusters
+            && self.has_rows()
             && !instant_coupling(self.white, &point.w, &point.forest).is_exact
     }
 
@@ -78,12 +84,11 @@ impl Refiner<'_> {
         is_inexact: bool,
         iterations: &mut Iterations<'_>,
     ) -> Result<(Point<C::State>, Refinement), TcaError> {
-        let (has_rows, forest) =
-            (self.white.samples() >= LEAST_ROWS * point.w.rows().max(4), point.forest.clone());
-        if has_rows && is_inexact && iterations.may_step()? {
+        let forest = point.forest.clone();
+        if is_inexact && iterations.may_step()? {
             return Ok((self.by_groups(landscape, point, iterations)?, Refinement::Kept));
         }
-        let job = |w: &mut _| match has_rows {
+        let job = |w: &mut _| match self.has_rows() {
             true => self.by_forest(w, &forest, iterations),
             false => Ok(Refinement::None),
         };
