@@ -16,7 +16,7 @@ fn state(row: usize) -> usize {
 fn mixing() -> [Matrix; 2] {
     [1, 2].map(|seed| {
         let mut mixing = normal(4, 4, seed);
-        mixing.row_mut(0).copy_from_slice(&[5.0, 4.0, -4.0, 3.0]);
+        mixing.row_mut(0).copy_from_slice(&[5.0, 4.0, 4.0, 3.0]);
         mixing
     })
 }

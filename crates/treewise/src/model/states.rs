@@ -1,10 +1,22 @@
 //! A model with states, as it applies to a table.
 
 use treewise_linalg::Matrix;
+use treewise_linalg::internal::add_scaled;
 use treewise_prepare::{HighPass, PrepareError, Prepared, Table};
+use treewise_tca::States;
 
 use super::file::ModelFile;
 use super::kinds::Model;
+
+/// Gives `rows` the mean of the fit. The filter keeps a recording's own offsets, which the states'
+/// densities would take for signal.
+fn move_to_mean_of(model: &States, rows: &mut Matrix) {
+    let (count, mut shift) = (rows.rows(), vec![0.0; rows.columns()]);
+    let states = model.separations().iter().zip(model.shares());
+    states.for_each(|(state, &share)| add_scaled(&mut shift, share, state.mean()));
+    (0..count).for_each(|i| add_scaled(&mut shift, -1.0 / count as f64, rows.row(i)));
+    (0..count).for_each(|i| add_scaled(rows.row_mut(i), 1.0, &shift));
+}
 
 impl ModelFile {
     /// The model of one state alone, as a plain separation. It is `None` if there is no such state.
@@ -43,6 +55,7 @@ impl ModelFile {
             Some((cutoff, rate)) => {
                 rows.as_mut_slice()
                     .copy_from_slice(&HighPass::new(cutoff, rate)?.apply(x, &lengths)?);
+                self.model.states().inspect(|model| move_to_mean_of(model, &mut rows));
             }
             None => x.copy_rows(0, rows.as_mut_slice()),
         }
