@@ -10,6 +10,9 @@ use crate::output::{check_output, write_table};
 
 /// `path`, with the number that ends a column's `name` before its extension.
 fn numbered(path: &Path, name: &str) -> PathBuf {
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
+        return numbered(&path.with_extension(""), name).with_added_extension("gz");
+    }
     let mut file = path.file_stem().unwrap_or_default().to_owned();
     file.push(format!("-{}.", name.rsplit('_').next().unwrap_or(name)));
     file.push(path.extension().unwrap_or_default());

@@ -65,6 +65,9 @@ pub enum IoError {
     /// The file is no WAV audio that can be read.
     #[error("cannot read the audio: {0}; save it again as PCM WAV")]
     Wav(String),
+    /// The file is no sound Parquet table.
+    #[error("cannot read the file as Parquet: {}; copy or save it again", printable(.0))]
+    Parquet(String),
     /// The file is no sound workbook.
     #[error("cannot read the file as an .xlsx workbook: {}; save it again, or as CSV", printable(.0))]
     Workbook(String),
@@ -111,6 +114,8 @@ pub enum IoError {
     #[error("cannot write this format: {0}")]
     Unwritable(String),
     /// A path's extension names no format that can be written.
-    #[error("cannot write {0:?}; end the name in .csv, .tsv, .txt, .npy, .wav, .edf or .bdf")]
+    #[error(
+        "cannot write {0:?}; end the name in .csv, .tsv, .txt, .csv.gz, .parquet, .npy, .wav, .edf or .bdf"
+    )]
     Extension(String),
 }

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use crate::edf::header::Depth;
-use crate::{IoError, npy, wav, xlsx};
+use crate::{IoError, gzip, npy, parquet, wav, xlsx};
 
 /// A kind of file that can be read.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Text,
+    Gzip,
+    Parquet,
     Workbook,
     Array,
     Audio,
@@ -27,7 +29,7 @@ const UNPACKED: &str = "unpack it first";
 /// A format that is not read: where its signature starts, the signature, its name, and the way in.
 struct Foreign(usize, &'static [u8], &'static str, &'static str);
 
-const BINARY: [Foreign; 41] = [
+const BINARY: [Foreign; 40] = [
     Foreign(0, b"RF64", "RF64 audio", AS_PARTS),
     Foreign(0, b"BW64", "BW64 audio", AS_PARTS),
     Foreign(0, b"riff\x2e\x91", "Wave64 audio", AS_PARTS),
@@ -53,7 +55,7 @@ const BINARY: [Foreign; 41] = [
     ),
     Foreign(0, b"\x89HDF", "HDF5", AS_NPY),
     Foreign(0, b"CDF", "NetCDF", AS_NPY),
-    Foreign(0, b"PAR1", "Parquet", AS_CSV),
+    Foreign(0, b"PARE\x15", "encrypted Parquet", "save it without encryption"),
     Foreign(0, b"ARROW1", "Arrow or Feather", AS_CSV),
     Foreign(0, b"FEA1", "Feather", AS_CSV),
     Foreign(0, b"SQLite format", "an SQLite database", AS_CSV),
@@ -66,7 +68,6 @@ const BINARY: [Foreign; 41] = [
     Foreign(12, b"\xc2\xea\x81\x60", "a SAS file", AS_CSV),
     Foreign(0, b"\xd0\xcf\x11\xe0", "an .xls or encrypted Excel workbook", AS_XLSX),
     Foreign(30, b"mimetypeapplication/vnd.oasis", "an OpenDocument (.ods) file", AS_XLSX),
-    Foreign(0, b"\x1f\x8b", "compressed with gzip", UNPACKED),
     Foreign(0, b"BZh", "compressed with bzip2", UNPACKED),
     Foreign(0, b"\xfd7zXZ", "compressed with xz", UNPACKED),
     Foreign(0, b"\x28\xb5\x2f\xfd", "compressed with zstd", UNPACKED),
@@ -97,11 +98,14 @@ const READABLE: [Foreign; 13] = [
     ),
 ];
 
+/// A table's header may begin as a short signature does, but it is text.
+fn is_text(start: &[u8]) -> bool {
+    start.iter().take(512).all(|byte| *byte >= b' ' || byte.is_ascii_whitespace())
+}
+
 /// The error for a file of a known format that is not read.
 fn foreign(start: &[u8]) -> Option<IoError> {
-    // A table's header may begin as a short signature does, but it is text.
-    let is_text = |byte: &u8| *byte >= b' ' || byte.is_ascii_whitespace();
-    let is_binary = !start.iter().take(512).all(is_text) || start.starts_with(b"BZh91AY&SY");
+    let is_binary = !is_text(start) || start.starts_with(b"BZh91AY&SY");
     let mut known = BINARY.iter().filter(|_| is_binary).chain(&READABLE);
     let &Foreign(_, _, format, cure) = known.find(|&&Foreign(at, signature, ..)| {
         start.get(at..).is_some_and(|rest| rest.starts_with(signature))
@@ -133,6 +137,8 @@ impl Kind {
     pub(crate) fn of(start: &[u8]) -> Result<Self, IoError> {
         Ok(match Depth::of(start) {
             Some(depth) => Self::Edf(depth),
+            None if start.starts_with(gzip::MAGIC) => Self::Gzip,
+            None if start.starts_with(parquet::MAGIC) && !is_text(start) => Self::Parquet,
             None if start.starts_with(npy::MAGIC) => Self::Array,
             None if wav::is_wav(start) => Self::Audio,
             None => match foreign(start) {

@@ -1,5 +1,5 @@
-//! Tables and recordings, in and out: delimited text as people save it, Excel workbooks, NumPy's
-//! `.npy`, WAV, and EDF, EDF+ and BDF.
+//! Tables and recordings, in and out: delimited text as people save it, gzipped or not,
+//! Parquet, Excel workbooks, NumPy's `.npy`, WAV, and EDF, EDF+ and BDF.
 //!
 //! ```
 //! use treewise_io::ReadOptions;
@@ -14,11 +14,13 @@
 mod edf;
 mod error;
 mod formula;
+mod gzip;
 mod kind;
 mod loaded;
 mod npy;
 mod options;
 mod output;
+mod parquet;
 mod pieces;
 mod read;
 mod text;

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
+use crate::gzip::Unpacked;
 use crate::kind::Kind;
 use crate::read::named_format;
 use crate::text::Text;
@@ -15,6 +16,7 @@ const LEAST_ROWS: usize = 8192;
 
 enum Source {
     Text(Box<Text>),
+    PackedText(Box<(Text, Unpacked<File>)>),
     Array {
         file_size: u64,
         next_row: usize,
@@ -47,6 +49,10 @@ impl ReadOptions {
                 let text = Text::in_pieces(&mut reader, self);
                 Source::Text(Box::new(text.map_err(|error| named_format(error, path))?))
             }
+            Kind::Gzip if Unpacked::new(&mut reader).kind(self)? == Kind::Text => {
+                let mut unpacked = Unpacked::new(File::open(path)?);
+                Source::PackedText(Box::new((Text::in_pieces(&mut unpacked, self)?, unpacked)))
+            }
             _ => Source::Whole(Some(Box::new(self.read(path)?))),
         };
         Ok(Pieces { reader, source, options: self.clone() })
@@ -57,6 +63,7 @@ impl Pieces {
     fn read(&mut self) -> Result<Option<Loaded>, IoError> {
         match &mut self.source {
             Source::Text(text) => text.next_piece(&mut self.reader),
+            Source::PackedText(packed) => packed.0.next_piece(&mut packed.1),
             Source::Array { file_size, next_row } => {
                 self.reader.rewind()?;
                 let array = npy::Array::open(&mut self.reader, *file_size)?;

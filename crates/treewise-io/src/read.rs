@@ -9,12 +9,16 @@ use treewise_prepare::internal::{Channel, is_event_name};
 
 use crate::kind::{Kind, foreign_by_extension};
 use crate::options::is_same_rate;
-use crate::{IoError, Loaded, ReadOptions, Table, edf, npy, text, wav, xlsx};
+use crate::{IoError, Loaded, ReadOptions, Table, edf, gzip, npy, parquet, text, wav, xlsx};
 
 impl ReadOptions {
     /// The kind of a file that has this `start`. Options that the kind has no use for are refused.
     pub(crate) fn kind_of(&self, start: &[u8]) -> Result<Kind, IoError> {
         let kind = Kind::of(start)?;
+        if kind == Kind::Gzip {
+            // The options are for the file inside.
+            return Ok(kind);
+        }
         let has_cells = matches!(kind, Kind::Text | Kind::Workbook);
         let options = [
             ("encoding", self.encoding.is_some() && kind != Kind::Text),
@@ -57,6 +61,7 @@ impl ReadOptions {
         // A regular file is never held beside its values, but a pipe cannot be read twice.
         let (loaded, kind) =
             match metadata.is_file().then(|| self.kind_of(reader.fill_buf()?)).transpose()? {
+                Some(Kind::Gzip) => return Ok((gzip::read(reader, self)?, Kind::Gzip)),
                 Some(Kind::Array) => (npy::read(reader, metadata.len())?.into(), Kind::Array),
                 Some(Kind::Text) => {
                     let text = text::read(reader, self).map_err(|error| named_format(error, path));
@@ -81,6 +86,8 @@ impl ReadOptions {
     pub fn read_bytes(&self, bytes: &[u8]) -> Result<Loaded, IoError> {
         self.complete(match self.kind_of(bytes)? {
             Kind::Text => text::read(Cursor::new(bytes), self)?,
+            Kind::Gzip => return gzip::read(Cursor::new(bytes), self),
+            Kind::Parquet => parquet::read(bytes)?,
             Kind::Workbook => xlsx::read(bytes, self)?,
             Kind::Array => npy::read(Cursor::new(bytes), bytes.len() as u64)?.into(),
             Kind::Audio => wav::read(bytes)?.into(),

@@ -8,7 +8,7 @@ use treewise_prepare::internal::{is_event_name, quoted};
 use crate::edf::header::Depth;
 use crate::edf::original::Original;
 use crate::formula::{guarded, is_active_formula, is_formula};
-use crate::{IoError, Loaded, Table, edf, npy, wav};
+use crate::{IoError, Loaded, Table, edf, gzip, npy, parquet, wav};
 
 /// A format that a table can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,12 @@ pub enum TableFormat {
     Edf,
     /// The same with 24 bits.
     Bdf,
+    /// Typed columns, in which gaps are nulls.
+    Parquet,
+    /// Comma-separated text, compressed with gzip.
+    CsvGzip,
+    /// Tab-separated text, compressed with gzip.
+    TsvGzip,
 }
 
 impl TableFormat {
@@ -35,6 +41,12 @@ impl TableFormat {
         match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "csv" => Ok(Self::Csv),
             "tsv" | "txt" | "dat" => Ok(Self::Tsv),
+            "gz" => match Self::of(&path.with_extension("")) {
+                Ok(Self::Csv) => Ok(Self::CsvGzip),
+                Ok(Self::Tsv) => Ok(Self::TsvGzip),
+                _ => Err(IoError::Extension(path.display().to_string())),
+            },
+            "parquet" | "pq" => Ok(Self::Parquet),
             "npy" => Ok(Self::Npy),
             "wav" => Ok(Self::Wav),
             "edf" => Ok(Self::Edf),
@@ -82,6 +94,9 @@ impl TableFormat {
                     other => IoError::Unwritable(format!("{other:?}")),
                 });
             }
+            Self::CsvGzip => return gzip::write(out, |out| Self::Csv.write(table, out)),
+            Self::TsvGzip => return gzip::write(out, |out| Self::Tsv.write(table, out)),
+            Self::Parquet => return parquet::write(table, out).map(|()| Vec::new()),
             Self::Npy => npy::write(table, out)?,
             Self::Wav => wav::write(table, out)?,
             Self::Edf => edf::write::write(table, original, Depth::Edf, out)?,

@@ -325,8 +325,8 @@ fn a_known_format_that_is_not_read_is_named() {
     for (start, words) in [
         (&b"RF64\xff\xff\xff\xffWAVEds64\x1c\0"[..], ["RF64", "WAV"]),
         (b"fLaC\0\0\0\x22", ["FLAC", "ffmpeg"]),
-        (b"PAR1\x15\x04", ["Parquet", "CSV"]),
-        (b"\x1f\x8b\x08\0", ["gzip", "unpack"]),
+        (b"ARROW1\0\0", ["Arrow", "CSV"]),
+        (b"\xfd7zXZ\0", ["xz", "unpack"]),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", [".xls ", ".xlsx"]),
         (b"\0\0\0\x64\0\0\0\x1f", ["FIF", "EDF"]),
         (b"MATLAB 5.0 MAT-file", ["MATLAB", "CSV"]),
