@@ -47,9 +47,10 @@ impl Inquiry {
 
 /// A file for rows that are no recording.
 fn table_path(word: &str) -> Result<PathBuf, &'static str> {
+    use TableFormat::{Csv, CsvGzip, Npy, Parquet, Tsv, TsvGzip};
     match TableFormat::of(Path::new(word)) {
-        Ok(TableFormat::Csv | TableFormat::Tsv | TableFormat::Npy) => Ok(word.into()),
-        _ => Err("these rows are no recording; give a .csv, .tsv or .npy file"),
+        Ok(Csv | Tsv | CsvGzip | TsvGzip | Parquet | Npy) => Ok(word.into()),
+        _ => Err("these rows are no recording; give a .csv, .tsv, .csv.gz, .parquet or .npy file"),
     }
 }
 
@@ -58,7 +59,7 @@ fn table_path(word: &str) -> Result<PathBuf, &'static str> {
 struct Signals {
     /// A model that `separate` saved
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf. Or several mono .wav files
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf or .bdf. Or several mono .wav files
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// Write to this .csv, .tsv, .npy, .wav, .edf or .bdf file [default: CSV on standard output]
@@ -179,9 +180,9 @@ impl Spread {
 pub(crate) struct Predict {
     /// A model that `fit` or `density` saved
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf or .bdf
     data: PathBuf,
-    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    /// Write to this .csv, .tsv, .csv.gz, .parquet or .npy file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE", value_parser = table_path)]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -236,7 +237,7 @@ pub(crate) struct Forecast {
     /// The number of rows to forecast
     #[arg(long, value_name = "N")]
     steps: usize,
-    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    /// Write to this .csv, .tsv, .csv.gz, .parquet or .npy file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE", value_parser = table_path)]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -262,7 +263,7 @@ impl Forecast {
 pub(crate) struct Score {
     /// A model that `fit` or `density` saved
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf or .bdf
     data: PathBuf,
     /// Print the scores as one JSON object
     #[arg(long)]
@@ -296,7 +297,7 @@ pub(crate) struct Sample {
     /// The seed of the draws
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    /// Write to this .csv, .tsv, .csv.gz, .parquet or .npy file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE", value_parser = table_path)]
     output: Option<PathBuf>,
     #[command(flatten)]

@@ -85,7 +85,7 @@ impl Fitting {
 
 #[derive(Args)]
 pub(crate) struct Separate {
-    /// Tables with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf. Several mono .wav files are
+    /// Tables with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf or .bdf. Several mono .wav files are
     /// channels, and any others are segments of one recording
     #[arg(required = true)]
     data: Vec<PathBuf>,
@@ -124,7 +124,7 @@ impl Continuing {
 #[derive(Args)]
 #[group(skip)]
 pub(crate) struct Density {
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf or .bdf
     data: PathBuf,
     #[command(flatten)]
     density: flags::Density,
@@ -145,7 +145,7 @@ impl Density {
 
 #[derive(Args)]
 pub(crate) struct Fit {
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf or .bdf
     data: PathBuf,
     #[command(flatten)]
     prediction: flags::Prediction,

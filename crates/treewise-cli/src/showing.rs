@@ -40,7 +40,7 @@ impl Show {
 pub(crate) struct Report {
     /// A saved model
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf. Or several mono .wav files
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf or .bdf. Or several mono .wav files
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// Write to this HTML file [default: standard output]
