@@ -207,7 +207,8 @@ pub(crate) struct Part {
     pub(crate) marginal: Marginal,
 }
 
-/// Replaces levels by the quantiles of a mixture.
+/// Replaces levels by the quantiles of a mixture, whose weights need not sum to one. A level that
+/// is NaN stays so.
 type Quantiles = fn(&[Part], &mut [f64]);
 
 /// The functions of a distribution whose values are in order. Its mean is [`Marginal::mean`].

@@ -6,7 +6,7 @@ use crate::family::description::{
     no_term,
 };
 use crate::family::location_scale::{Normal, location_scale_expert};
-use crate::family::normals::Normals;
+use crate::family::normal_mixture::normal_quantiles;
 use crate::family::special::normal_cdf;
 use crate::nodes::gaussian::Gaussian;
 use crate::nodes::marginal::Marginal;
@@ -38,12 +38,5 @@ pub(super) const GAUSSIAN: Description = Description {
 };
 
 fn quantiles(parts: &[Part], levels: &mut [f64]) {
-    let parts =
-        || parts.iter().map(|part| [part.weight, part.marginal.mean, part.marginal.noise[0]]);
-    let centre: f64 = parts().map(|[weight, mean, _]| weight * mean).sum();
-    let about_centre = |[weight, mean, deviation]: [f64; 3]| {
-        weight * (deviation * deviation + (mean - centre).powi(2))
-    };
-    let (normals, variance) = (Normals::new(parts()), parts().map(about_centre).sum());
-    levels.iter_mut().for_each(|level| *level = normals.quantile(*level, centre, variance));
+    normal_quantiles(parts, |marginal| marginal.mean, levels);
 }

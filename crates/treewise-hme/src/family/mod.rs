@@ -15,6 +15,7 @@ mod lognormal;
 pub(crate) mod marginal_mixture;
 mod negative_binomial;
 mod newton;
+mod normal_mixture;
 mod normals;
 mod ordinal;
 mod poisson;

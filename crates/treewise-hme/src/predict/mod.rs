@@ -5,6 +5,7 @@ pub(crate) mod conformal;
 pub(crate) mod filter;
 pub(crate) mod impute;
 pub(crate) mod information;
+mod marginals;
 #[cfg(test)]
 mod markov_tests;
 pub(crate) mod markov_tree;

@@ -25,7 +25,7 @@ pub(super) struct Piece {
     pub(super) count: usize,
     pub(super) data: Blocks,
     /// For each row of the blocks, its place among the piece's.
-    owners: Vec<usize>,
+    pub(super) owners: Vec<usize>,
     /// For each row of the blocks, the row of the inputs that it came from.
     pub(super) origins: Vec<usize>,
 }

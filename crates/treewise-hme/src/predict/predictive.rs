@@ -17,15 +17,11 @@ use crate::data::observations::{Inputs, Observations};
 use crate::engine::node_set::Nodes;
 use crate::engine::sweep::Sweep;
 use crate::engine::tree::Vertex;
-use crate::family::description::{Part, Support};
 use crate::family::marginal_mixture::MarginalMixture;
-use crate::nodes::marginal::Marginal;
+use crate::predict::marginals::{Marginals, NEGLIGIBLE};
 use crate::predict::model::{Hme, Member};
 use crate::predict::pieces::Piece;
 use crate::predict::simulation::OwnedInputs;
-
-/// An expert whose prior probability is under this takes no part in a row's distribution.
-const NEGLIGIBLE: f64 = 1e-12;
 
 /// The distribution of the targets in each of some rows. Nothing is computed until it is asked for.
 ///
@@ -43,6 +39,7 @@ pub struct Predictive<'a> {
 /// One node in one block of a piece.
 struct Visit<'a> {
     node: usize,
+    block: usize,
     vertex: &'a Vertex,
     rows: Rows<'a>,
     /// Each row's place in the piece, and the probability of the node in it.
@@ -117,7 +114,7 @@ impl<'a> Predictive<'a> {
                                 .map(|(p, share)| weight * p * share),
                         ),
                     }
-                    visit(Visit { node, vertex, rows, owners, priors: &priors });
+                    visit(Visit { node, block, vertex, rows, owners, priors: &priors });
                     node += 1;
                 }
             }
@@ -208,49 +205,6 @@ impl<'a> Predictive<'a> {
         Ok(self.point().as_slice().iter().map(|&class| class as usize).collect())
     }
 
-    /// Adds one `expert`'s part to each row's distribution of a `target`, whose `means` these are.
-    fn add_parts(
-        &self,
-        nodes: &Nodes,
-        expert: &Visit<'_>,
-        target: usize,
-        means: &[Strip],
-        mixtures: &mut [MarginalMixture],
-    ) {
-        let (scaling, passing) = (&self.model.scaling, Self::chances_to_pass(nodes, expert));
-        let (classes, mut noise) = (
-            scaling.classes_of(target),
-            nodes.expert.marginal(&expert.vertex.parameters, target, 0.0).noise,
-        );
-        let has_trials = scaling.description(target).support == Support::Successes;
-        let rows = expert.owners.iter().zip(expert.priors).enumerate();
-        for (k, (&i, &prior)) in rows.filter(|&(_, (_, &prior))| prior > NEGLIGIBLE) {
-            let (mixture, share) =
-                (&mut mixtures[i], passing.as_ref().map_or(1.0, |chances| chances[k]));
-            if classes > 0 {
-                mixture.atoms.resize(classes, 0.0);
-                mixture
-                    .atoms
-                    .iter_mut()
-                    .zip(means)
-                    .for_each(|(atom, chances)| *atom += prior * chances[k]);
-                continue;
-            }
-            if passing.is_some() {
-                mixture.atoms.resize(1, 0.0);
-                mixture.atoms[0] += prior * (1.0 - share);
-            }
-            if has_trials {
-                noise[0] = expert.rows.strips
-                    [nodes.layout.expert.end + target * nodes.layout.stride + 3][k];
-            }
-            mixture.parts.push(Part {
-                weight: prior * share,
-                marginal: Marginal { mean: means[0][k] / share, noise },
-            });
-        }
-    }
-
     /// A table of `each` columns for each target. `fill` gets a row's number, a target, its axis
     /// and its standardised distribution. A target of classes without an order gets NaN.
     pub(crate) fn map_marginals(
@@ -270,18 +224,19 @@ impl<'a> Predictive<'a> {
             out.fill(f64::NAN);
             for (target, empty) in empties.iter().enumerate() {
                 let Some(empty) = empty else { continue };
-                let (mut mixtures, first) = (
-                    vec![empty.clone(); piece.count],
-                    outcomes.partition_point(|&(j, _)| j < target),
-                );
-                self.for_each_expert(&nodes, piece, &mut *sweep, |expert, means| {
-                    self.add_parts(&nodes, &expert, target, &means[first..], &mut mixtures);
-                });
-                for (i, mixture) in mixtures.iter().enumerate() {
+                let first = outcomes.partition_point(|&(j, _)| j < target);
+                let mut marginals = Marginals::new(scaling, &nodes, piece, target, empty);
+                let mut finish = |i: usize, mixture: &MarginalMixture| {
                     let (row, out) =
                         (piece.first + i, &mut out[(i * targets + target) * each..][..each]);
                     fill(row, target, self.axis(row, target), mixture, out);
-                }
+                };
+                self.for_each_expert(&nodes, piece, &mut *sweep, |expert, means| {
+                    marginals.finish_before(expert.block, &mut finish);
+                    let passing = Self::chances_to_pass(&nodes, &expert);
+                    marginals.add(expert.vertex, expert.priors, &means[first..], passing.as_ref());
+                });
+                marginals.finish_before(piece.data.block_count(), &mut finish);
             }
         }))
     }
