@@ -78,7 +78,7 @@ fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
     let cells =
         |name| estimates.find(name).ok().and_then(|j| estimates.text(j)).unwrap_or_default();
     let [kinds, outputs, terms] = ["kind", "output", "term"].map(cells);
-    let heads = ["node", "output", "term", "estimate", "standard error", "95% interval"];
+    let heads = ["node", "output", "term", "estimate", "standard error", "95% interval", "p-value"];
     let width = if model.why_no_errors().is_none() { heads.len() } else { 4 };
     let mut rows = vec![heads[..width].iter().map(ToString::to_string).collect()];
     for (k, coefficient) in all.iter().enumerate().take(MOST_COEFFICIENTS) {
@@ -87,9 +87,10 @@ fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
             if is_first { format!("{} {}", kinds[k], coefficient.node) } else { String::new() };
         let mut row =
             vec![node, outputs[k].clone(), terms[k].clone(), figure(coefficient.estimate)];
-        if let Some(error) = coefficient.standard_error {
-            let [low, high] = [-1.96, 1.96].map(|z| figure(coefficient.estimate + z * error));
-            row.extend([figure(error), format!("{low} to {high}")]);
+        row.extend(coefficient.standard_error.map(figure));
+        if let Some([low, high]) = coefficient.interval.map(|ends| ends.map(figure)) {
+            row.push(format!("{low} to {high}"));
+            row.extend(coefficient.p_value.map(figure));
         }
         rows.push(row);
     }

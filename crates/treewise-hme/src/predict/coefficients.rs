@@ -11,6 +11,7 @@ use crate::family::description::NoiseRole;
 use crate::nodes::kinds::Gates;
 use crate::nodes::traits::Expert;
 use crate::predict::model::Hme;
+use crate::predict::wald::Wald;
 
 /// One estimate.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +32,10 @@ pub struct Coefficient {
     pub estimate: f64,
     /// Its standard error, unless [`Hme::why_no_errors`] gives a reason.
     pub standard_error: Option<f64>,
+    /// The ends of its 95% Wald interval, if it has a standard error.
+    pub interval: Option<[f64; 2]>,
+    /// The two-sided p-value of the same test against zero, if zero is a value that it can take.
+    pub p_value: Option<f64>,
 }
 
 /// The estimates of one node, as they are found.
@@ -53,6 +58,8 @@ impl Estimates<'_> {
             term,
             estimate,
             standard_error: None,
+            interval: None,
+            p_value: None,
         });
     }
 
@@ -204,10 +211,9 @@ impl Hme {
         let each = vertices.flat_map(|(node, v)| {
             estimates(&self.scaling, &nodes, v).into_iter().map(move |e| (node, e))
         });
-        each.map(|(node, coefficient)| Coefficient {
-            node,
-            standard_error: errors.next(),
-            ..coefficient
+        let wald = Wald::of(self);
+        each.map(|(node, coefficient)| {
+            wald.completed(Coefficient { node, standard_error: errors.next(), ..coefficient })
         })
         .collect()
     }

@@ -16,3 +16,4 @@ pub(crate) mod predictive;
 pub(crate) mod rows;
 pub(crate) mod simulation;
 mod subjects;
+mod wald;

@@ -303,7 +303,7 @@ class Estimator(BaseEstimator):
         return self._model.summary(self._keywords())
 
     def estimates(self) -> dict[str, Any]:
-        """The parameters as named columns for a data frame, with any standard errors."""
+        """The parameters as named columns for a data frame, with any errors and p-values."""
         check_is_fitted(self)
         return self._model.estimates()
 

@@ -82,7 +82,8 @@ class Tree(Likelihood):
     start_values : table or list of float, optional
         Begin EM at these values: a table as `estimates` gives, or its column "estimate".
     standard_errors : bool, default=False
-        Whether one tree's `estimates` have them. They take two passes for each parameter.
+        Whether one tree's `estimates` have them, with 95% intervals and p-values. They take two
+        passes for each parameter.
 
     Attributes
     ----------

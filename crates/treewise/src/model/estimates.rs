@@ -147,6 +147,9 @@ fn of_experts(design: &Design, model: &Hme) -> Columns {
         text("term", all.iter().map(|c| names.term(c))),
         numbers("estimate", all.iter().map(|c| c.estimate)),
         numbers("standard_error", all.iter().map(|c| c.standard_error.unwrap_or(f64::NAN))),
+        numbers("lower", all.iter().map(|c| c.interval.map_or(f64::NAN, |[lower, _]| lower))),
+        numbers("upper", all.iter().map(|c| c.interval.map_or(f64::NAN, |[_, upper]| upper))),
+        numbers("p_value", all.iter().map(|c| c.p_value.unwrap_or(f64::NAN))),
     ]
 }
 
@@ -155,7 +158,8 @@ impl ModelFile {
     ///
     /// A separation has a row for each column, in each state. A mixture has one for each Gaussian and column. A tree
     /// has one for each of its coefficients, in their order, with the columns `node`, `kind`,
-    /// `output`, `term`, `estimate` and `standard_error`. A convolutive separation has one for each
+    /// `output`, `term`, `estimate`, `standard_error`, the 95% interval's `lower` and `upper`, and
+    /// `p_value`. A convolutive separation has one for each
     /// frequency and column, with the complex gain from that column to each source.
     pub fn estimates(&self) -> Table {
         let columns = match self.model() {

@@ -82,6 +82,8 @@ pub(super) fn experts_as_json(design: &Design, model: &Hme) -> Value {
                 "term": names.term(&coefficient),
                 "estimate": coefficient.estimate,
                 "standard_error": coefficient.standard_error,
+                "interval": coefficient.interval,
+                "p_value": coefficient.p_value,
             })
         });
         object["coefficients"] = coefficients.collect();
