@@ -5,6 +5,7 @@ mod awkward_signals;
 mod cleaning;
 mod density;
 mod estimators;
+mod explaining;
 mod families;
 mod files_as_saved;
 mod fit;

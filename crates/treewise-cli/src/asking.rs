@@ -1,5 +1,5 @@
-//! The commands that put a question to a model: `transform`, `clean`, `predict`, `forecast`, `score`
-//! and `sample`.
+//! The commands that put a question to a model: `transform`, `clean`, `predict`, `forecast`, `score`,
+//! `explain` and `sample`.
 
 use std::path::{Path, PathBuf};
 
@@ -281,6 +281,40 @@ impl Score {
             true => writeln!(console.out, "{}", scores_as_json(scores)),
             false => writeln!(console.out, "{}", scores_in_words(&inquiry.file, scores)),
         }?)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Explain {
+    /// A model that `fit` saved
+    model: PathBuf,
+    /// A table with a row a sample, best one that the fit did not see. Importances need its target
+    data: PathBuf,
+    /// Write the mean prediction at each of some values of this input, instead of the importances
+    #[arg(long, value_name = "COL")]
+    effect: Option<String>,
+    /// The levels of the effect's quantiles [default: 0.05,0.95]
+    #[arg(long, value_name = "LEVELS", value_delimiter = ',', value_parser = fraction, requires = "effect")]
+    quantiles: Option<Vec<f64>>,
+    /// The seed of the shuffles, and of the sample of a large table
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Write to this .csv, .tsv, .csv.gz, .parquet or .npy file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", value_parser = table_path)]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Explain {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let output = self.output.as_deref();
+        let inquiry = Inquiry::open(&self.model, &[self.data], &self.reading, output)?;
+        let question = match self.effect {
+            Some(input) => Question::effect(input, self.quantiles.as_deref(), self.seed),
+            None => Question::importances(self.seed),
+        };
+        write_table(&inquiry.ask(question, console)?.table()?, None, output, console)
     }
 }
 

@@ -66,6 +66,9 @@ enum Command {
     /// Print the mean log density of a table's rows, and the RMSE or the accuracy
     #[command(after_help = "Example: treewise score model.json test.csv")]
     Score(asking::Score),
+    /// Write how much each input matters to a model, or the effect of one
+    #[command(after_help = "Example: treewise explain model.json test.csv --effect age")]
+    Explain(asking::Explain),
     /// Draw rows from a model
     #[command(after_help = "Example: treewise sample model.json new.csv -n 100")]
     Sample(asking::Sample),
@@ -102,6 +105,7 @@ pub fn run(
         Command::Predict(command) => command.run(&mut console),
         Command::Forecast(command) => command.run(&mut console),
         Command::Score(command) => command.run(&mut console),
+        Command::Explain(command) => command.run(&mut console),
         Command::Sample(command) => command.run(&mut console),
         Command::Show(command) => command.run(&mut console),
     };

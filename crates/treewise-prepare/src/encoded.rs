@@ -1,5 +1,6 @@
 //! The numbers that a design takes from a table.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use treewise_core::Samples;
@@ -81,6 +82,25 @@ impl Encoded {
             .chunks_exact_mut(count + more)
             .for_each(|column| column[count..].fill(f64::NAN));
         all
+    }
+
+    /// The same rows, each of which takes its values of some `inputs` from its `donor` among the rows
+    /// of `source`.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_inputs_of(
+        &self,
+        source: &Self,
+        inputs: Range<usize>,
+        donor: impl Fn(usize) -> usize,
+    ) -> Self {
+        let (mut changed, count, given) = (self.clone(), self.rows.len(), source.inputs());
+        for input in inputs {
+            for (row, value) in changed.inputs[input * count..][..count].iter_mut().enumerate() {
+                *value = given.get(donor(row), input);
+            }
+        }
+        changed
     }
 
     /// The row of the table that each row came from.

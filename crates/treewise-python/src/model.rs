@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use numpy::{PyArray1, PyArray2};
+use numpy::PyArray2;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use pythonize::{depythonize, pythonize};
@@ -14,7 +14,7 @@ use treewise_report::Report;
 use crate::error::{invalid, raised};
 use crate::options::Keywords;
 use crate::running::pooled;
-use crate::tables::{Part, array};
+use crate::tables::{Part, array, named_columns};
 
 #[pyclass(frozen, module = "treewise._native")]
 pub(crate) struct Model {
@@ -33,17 +33,21 @@ impl From<ModelFile> for Model {
 
 type Answered<'py> = PyResult<(Bound<'py, PyArray2<f64>>, Vec<String>)>;
 
+fn warnings_of(answer: &Answer<'_>, keywords: &Keywords) -> Vec<String> {
+    // NaN is how a caller marks a gap, so each answer need not say that gaps were met.
+    let warnings = answer.warnings().iter();
+    let warnings =
+        warnings.filter(|warning| !matches!(warning.kind, WarningKind::Table(Note::Kept(_))));
+    warnings.map(|warning| warning.worded(keywords)).collect()
+}
+
 fn answered<'py>(
     py: Python<'py>,
     answer: Result<Answer<'_>, Error>,
     keywords: &Keywords,
 ) -> Answered<'py> {
     let answer = answer.map_err(|error| raised(error, keywords))?;
-    // NaN is how a caller marks a gap, so each answer need not say that gaps were met.
-    let warnings = answer.warnings().iter();
-    let warnings =
-        warnings.filter(|warning| !matches!(warning.kind, WarningKind::Table(Note::Kept(_))));
-    let warnings = warnings.map(|warning| warning.worded(keywords)).collect();
+    let warnings = warnings_of(&answer, keywords);
     Ok((array(py, answer.into_numbers())?, warnings))
 }
 
@@ -100,14 +104,7 @@ impl Model {
     }
 
     fn estimates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (table, all) = (self.saved.estimates(), PyDict::new(py));
-        for (j, name) in table.names().iter().enumerate() {
-            match table.numbers(j) {
-                Some(values) => all.set_item(name, PyArray1::from_iter(py, values))?,
-                None => all.set_item(name, table.text(j))?,
-            }
-        }
-        Ok(all)
+        named_columns(py, &self.saved.estimates())
     }
 
     /// The answer's numbers, and its warnings.
@@ -121,6 +118,23 @@ impl Model {
         let (py, file, table) = (question.py(), self.asked.clone(), part.table()?);
         let question: Question = depythonize(question).map_err(invalid)?;
         answered(py, pooled(py, threads, move || ask(&file, &question, table))?, &keywords)
+    }
+
+    /// The answer's columns by name, and its warnings.
+    fn tabulate<'py>(
+        &self,
+        question: &Bound<'py, PyAny>,
+        part: Part<'_>,
+        keywords: Keywords,
+        threads: usize,
+    ) -> PyResult<(Bound<'py, PyDict>, Vec<String>)> {
+        let (py, file, table) = (question.py(), self.asked.clone(), part.table()?);
+        let question: Question = depythonize(question).map_err(invalid)?;
+        let answer = pooled(py, threads, move || ask(&file, &question, table))?;
+        let found =
+            answer.and_then(|answer| Ok((answer.table()?, warnings_of(&answer, &keywords))));
+        let (table, warnings) = found.map_err(|error| raised(error, &keywords))?;
+        Ok((named_columns(py, &table)?, warnings))
     }
 
     fn draw<'py>(

@@ -3,6 +3,7 @@
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use treewise::prepare::{Column, Table};
 use treewise::{Matrix, Samples};
 
@@ -11,6 +12,18 @@ use crate::error::invalid;
 pub(crate) fn array(py: Python<'_>, matrix: Matrix) -> PyResult<Bound<'_, PyArray2<f64>>> {
     let shape = [matrix.rows(), matrix.columns()];
     PyArray1::from_vec(py, matrix.into_vec()).reshape(shape)
+}
+
+/// A `table` as a dictionary of arrays and lists of text.
+pub(crate) fn named_columns<'py>(py: Python<'py>, table: &Table) -> PyResult<Bound<'py, PyDict>> {
+    let all = PyDict::new(py);
+    for (j, name) in table.names().iter().enumerate() {
+        match table.numbers(j) {
+            Some(values) => all.set_item(name, PyArray1::from_iter(py, values))?,
+            None => all.set_item(name, table.text(j))?,
+        }
+    }
+    Ok(all)
 }
 
 /// Some columns of numbers, or one of text.

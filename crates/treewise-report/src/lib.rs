@@ -20,6 +20,7 @@ mod calibration;
 mod components;
 mod convergence;
 mod diagram;
+mod effects;
 mod error;
 mod experts;
 mod forest;
@@ -43,7 +44,7 @@ use treewise::{Model, ModelFile};
 use crate::components::Components;
 pub use crate::error::ReportError;
 use crate::html::{Page, figure};
-use crate::subsample::subsample;
+use crate::subsample::{affordable, subsample};
 
 /// The most rows that a model of independent rows is drawn against.
 const MOST_ROWS: usize = 5000;
@@ -107,14 +108,17 @@ impl Report {
                 experts::draw(page, file, chains.tree());
                 states::transitions(page, chains);
                 predictions::draw(page, model, &all.select(0..20 * MOST_ROWS))?;
+                effects::draw(page, model, table, &all)?;
             }
             Model::Experts { model: tree, .. } if !is_density(tree) => {
                 // A subject's later rows are predicted from its earlier ones, so a few whole ones serve best.
+                let most = affordable(&all, MOST_ROWS);
                 let some = match tree.has_subjects() || model.is_ordered() {
-                    true => all.select(0..MOST_ROWS),
-                    false => all.select(subsample(all.table_rows().len(), MOST_ROWS)),
+                    true => all.select(0..most),
+                    false => all.select(subsample(all.table_rows().len(), most)),
                 };
                 predictions::draw(page, model, &some)?;
+                effects::draw(page, model, table, &all)?;
                 experts::draw(page, file, tree);
             }
             Model::Experts { model: tree, .. } => {
@@ -171,6 +175,7 @@ impl Report {
             forest::draw(&mut page, model);
             forest::dependence(&mut page, model);
         }
+        effects::importances(&mut page, file.importances(), "the fit's rows");
         file.model().tree().inspect(|(_, tree)| experts::draw(&mut page, file, tree));
         match file.model() {
             Model::Markov { model, .. } => states::transitions(&mut page, model),

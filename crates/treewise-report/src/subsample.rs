@@ -1,5 +1,19 @@
 //! Choosing the rows to draw when there are too many.
 
+use treewise::prepare::Encoded;
+
+/// A row with missing inputs counts as so many, since it is predicted from many draws of them.
+const GAP_COST: usize = 4;
+
+/// How many of the `rows` to predict, where `most` complete ones could be.
+pub(crate) fn affordable(rows: &Encoded, most: usize) -> usize {
+    let x = rows.inputs();
+    let has_gap = |&row: &usize| (0..x.columns()).any(|j| x.get(row, j).is_nan());
+    let sample = subsample(x.rows(), most);
+    let (count, incomplete) = (sample.clone().count(), sample.filter(has_gap).count());
+    most * count / (count + (GAP_COST - 1) * incomplete).max(1)
+}
+
 /// At most `most` of the numbers under `count`, spread over them all. The steps are uneven, so that
 /// the rows do not line up with a period of the data.
 pub(crate) fn subsample(count: usize, most: usize) -> impl Iterator<Item = usize> + Clone {

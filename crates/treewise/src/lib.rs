@@ -37,6 +37,8 @@ mod ask;
 #[cfg(feature = "model-file")]
 mod error;
 #[cfg(feature = "model-file")]
+mod explain;
+#[cfg(feature = "model-file")]
 mod fit;
 #[cfg(feature = "model-file")]
 mod model;
@@ -69,6 +71,7 @@ pub use treewise_tca as tca;
 pub use crate::{
     ask::{Answer, Output, Question, ask, draw},
     error::Error,
+    explain::Importance,
     fit::{Data, OnlineFit, fit, fit_with},
     model::{
         BandLoss, CleanError, Cleaned, Model, ModelFile, ModelFileError, Scores, inputs_of,
@@ -84,6 +87,7 @@ pub use crate::{
 #[cfg(feature = "model-file")]
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::explain::{Effect, Explainer, Grid, USUAL_LEVELS};
     pub use crate::fit::{Partitions, Reply, Request};
     pub use crate::model::ClassType;
     pub use crate::spec::internal::{Choice, Stated, Wording};

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -24,6 +24,7 @@ from ._rows import Block, Part, Rows
 
 Question = dict[str, Any]
 """A question as the native code takes it, such as `{"only": "log_density"}`."""
+Values = TypeVar("Values")
 
 
 def _with_inherited_sections(cls: type) -> str | None:
@@ -45,7 +46,7 @@ def _show(stage: str, iteration: int, objective: float) -> None:
     print(f"\r{line:<72}", end="", file=sys.stderr, flush=True)
 
 
-def _warned(answer: tuple[Floats, list[str]]) -> Floats:
+def _warned(answer: tuple[Values, list[str]]) -> Values:
     values, messages = answer
     for message in messages:
         warnings.warn(message, FitWarning, stacklevel=4)
@@ -261,6 +262,11 @@ class Estimator(BaseEstimator):
         width = self._asker(question)(partitions.take([0])).shape[1]
         jobs = [self._asker(_reseeded(question, k)) for k in range(len(partitions.parts))]
         return partitions.stacked(jobs, width)
+
+    def _tabulate(self, rows: Rows, question: Question) -> dict[str, Any]:
+        """An answer about all the rows together, as named columns."""
+        part = self._held(rows)
+        return _warned(self._model.tabulate(question, part, self._keywords(), self._threads()))
 
     def _answer_beside(
         self, rows: Rows, question: Question, names: Sequence[str], *, in_sequences: bool = False

@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from . import _frames
-from ._checks import Data, is_dask
+from ._checks import Data, RandomState, is_dask
 from ._density import LOG_DENSITY, logs_of
 from ._online import Incremental
 from ._predictive import PREDICTION, Predictive
@@ -94,6 +94,38 @@ class Experts(Tree, Incremental):
     def residuals(self, X: Data, y: Data, **roles: Data) -> Data:
         """The quantile residuals, which are standard normal if the model is right."""
         return self._by_target(self._ask(self._rows(X, y, roles), {"only": "residuals"}))
+
+    def importances(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data = None,
+        *,
+        random_state: RandomState = 0,
+        **roles: Data,
+    ) -> dict[str, Any]:
+        """The columns "input" and "importance" for a data frame, the greatest first.
+
+        An importance is the fall in the rows' mean log density when that column is shuffled among
+        them. Rows that the fit did not see tell best.
+        """
+        return self._importances(self._rows(X, y, roles), sample_weight, random_state)
+
+    def effect(
+        self,
+        X: Data,
+        column: str | int,
+        *,
+        quantiles: Data = None,
+        random_state: RandomState = 0,
+        **roles: Data,
+    ) -> dict[str, Any]:
+        """The mean prediction with one `column` set to each of some of its values in every row.
+
+        The result has named columns for a data frame: the values, "prediction", and the mean of the
+        rows' `quantiles`, by default at 0.05 and 0.95. Classes get their probabilities instead.
+        """
+        return self._effect(self._rows(X, None, roles), column, quantiles, random_state)
 
     def report(self, X: Data = None, y: Data = None, **roles: Data) -> Report:
         """The report on these rows, or else on the model alone."""

@@ -264,6 +264,32 @@ class HiddenMarkovTree(Tree):
         experts = self._places(drawn[:, -1]) if self.markov else None
         return self._as_given(drawn[:, : len(self._targets)]), experts
 
+    def importances(
+        self,
+        X: Data,
+        y: Data = None,
+        *,
+        lengths: Data = None,
+        random_state: RandomState = 0,
+        **roles: Data,
+    ) -> dict[str, Any]:
+        """As `HMERegressor.importances`, of the inputs and of any lags."""
+        return self._importances(self._sequences(X, y, lengths, roles), None, random_state)
+
+    def effect(
+        self,
+        X: Data,
+        y: Data = None,
+        *,
+        column: str | int,
+        quantiles: Data = None,
+        lengths: Data = None,
+        random_state: RandomState = 0,
+        **roles: Data,
+    ) -> dict[str, Any]:
+        """As `HMERegressor.effect`, for an input or a lag such as "y_lag1"."""
+        return self._effect(self._sequences(X, y, lengths, roles), column, quantiles, random_state)
+
     def report(
         self, X: Data = None, y: Data = None, *, lengths: Data = None, **roles: Data
     ) -> Report:

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from . import _frames, _native
-from ._checks import Data, is_dask, numbers, vector
+from ._checks import Data, RandomState, is_dask, numbers, seed_of, vector, weights_of
 from ._density import Likelihood
 from ._rows import Block, Rows
 
@@ -97,6 +97,8 @@ class Tree(Likelihood):
         Those of the fitted rows. An average, an on-line fit and a fit to partitions have no `icl_`.
     sizes_, size_tests_ : list of dict
         The criteria of each size that was tried, and the tests of any `bootstrap`.
+    importances_ : dict of str to float
+        The fit's own estimate of `importances`. An on-line fit and a fit to partitions have none.
     """
 
     n_experts: int | Sequence[int] | Literal["grow", "cart"] | None = None
@@ -125,6 +127,7 @@ class Tree(Likelihood):
 
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
         super()._adopt(model, facts)
+        self.importances_ = {each["input"]: each["importance"] for each in facts["importances"]}
         self.parents_ = np.array([-1 if gate is None else gate for gate in facts["parents"]])
         self.shares_ = np.array(facts["shares"])
         self.experts_ = np.setdiff1d(np.arange(len(self.parents_)), self.parents_)
@@ -297,6 +300,25 @@ class Tree(Likelihood):
         return self._with_roles(
             (inputs,) if y is None else (inputs, self._known_targets(y)), X, roles
         )
+
+    def _importances(
+        self, rows: Rows, sample_weight: Data, random_state: RandomState
+    ) -> dict[str, Any]:
+        name = (self.specification_ or {}).get("weights")
+        if sample_weight is not None and name is None:
+            raise ValueError("give sample_weight only to a model that was fitted with it")
+        rows = rows.beside(name, weights_of(sample_weight))
+        return self._tabulate(rows, {"importances": {"seed": seed_of(random_state)}})
+
+    def _effect(
+        self, rows: Rows, column: str | int, quantiles: Data, random_state: RandomState
+    ) -> dict[str, Any]:
+        name = dict(enumerate(self._names())).get(column) if isinstance(column, int) else column
+        if not isinstance(name, str):
+            raise ValueError(f"{column!r} is no column of X; give a name, or a place from 0")
+        levels = None if quantiles is None else np.asarray(quantiles, np.float64).ravel().tolist()
+        asked = {"input": name, "levels": levels, "seed": seed_of(random_state)}
+        return self._tabulate(rows, {"effect": asked})
 
     def _by_class(self, prediction: Data) -> Data:
         """The probability of each of `classes_` in a prediction."""

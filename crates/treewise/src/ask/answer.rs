@@ -79,6 +79,12 @@ pub(super) enum Content {
     },
     /// Columns whose rows are none of the table's.
     Free(Vec<Block>),
+    /// The same, after a column of this `name` that says what each row is about.
+    Labelled {
+        name: String,
+        labels: Column,
+        blocks: Vec<Block>,
+    },
     Scores(Scores),
 }
 
@@ -112,6 +118,10 @@ impl Answer<'_> {
             }
             Content::Cleaned { removal, .. } => removal.within(source)?,
             Content::Free(blocks) => Table::from_columns(columns_of(blocks).collect())?,
+            Content::Labelled { name, labels, blocks } => {
+                let first = [(name.clone(), labels.clone())];
+                Table::from_columns(first.into_iter().chain(columns_of(blocks)).collect())?
+            }
             Content::Scores(_) => return Err(PrepareError::Empty("column").into()),
         };
         Ok(self.finished(table))
@@ -146,7 +156,9 @@ impl Answer<'_> {
     /// its number among the design's classes.
     pub fn into_numbers(self) -> Matrix {
         let mut blocks = match self.content {
-            Content::Rows { blocks, .. } | Content::Free(blocks) => blocks,
+            Content::Rows { blocks, .. }
+            | Content::Labelled { blocks, .. }
+            | Content::Free(blocks) => blocks,
             Content::Cleaned { removal, .. } => return removal.values,
             Content::Scores(_) => return Matrix::default(),
         };

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use treewise_prepare::{Part, Table};
 
 use super::answer::{Answer, Content};
+use super::explaining::{self, EffectOf};
 use super::forecast::{self, Horizon};
 use super::question::{Question, Topic};
 use super::{cleaning, components, predict, room, sample, states};
@@ -51,11 +52,16 @@ fn content(
     table: &Table,
     warnings: &mut Vec<Warning>,
 ) -> Result<Content, Error> {
-    if let Some(model) = file.model().room() {
-        return room::content(file, model, question, table, warnings);
-    }
     let drops = question.drop_missing;
     match &question.topic {
+        &Topic::Importances { seed } => explaining::importances(file, seed, table, drops, warnings),
+        &Topic::Effect { ref input, ref levels, seed } => {
+            let asked = EffectOf { input, levels: levels.as_deref(), seed };
+            explaining::effect(file, asked, table, drops, warnings)
+        }
+        _ if let Some(model) = file.model().room() => {
+            room::content(file, model, question, table, warnings)
+        }
         Topic::Clean { components, groups, in_states } => {
             let choice = cleaning::Choice { components, groups, in_states };
             let (removal, components) = cleaning::clean(file, &choice, table, drops, warnings)?;

@@ -4,6 +4,7 @@ mod answer;
 mod cleaning;
 mod components;
 mod entry;
+mod explaining;
 mod forecast;
 mod predict;
 mod question;

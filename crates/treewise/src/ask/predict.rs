@@ -38,7 +38,7 @@ impl Output {
 }
 
 /// Each of `names` for each target in turn. With several targets, the targets' names are added.
-fn for_targets(design: &Design, names: &[impl AsRef<str>]) -> Vec<String> {
+pub(super) fn for_targets(design: &Design, names: &[impl AsRef<str>]) -> Vec<String> {
     let targets = design.targets();
     let suffix =
         |target: &String| if targets.len() > 1 { format!("_{target}") } else { String::new() };
@@ -47,7 +47,7 @@ fn for_targets(design: &Design, names: &[impl AsRef<str>]) -> Vec<String> {
 }
 
 /// The probability of each class of each target that has classes, among all the `means`.
-fn probabilities(design: &Design, means: &Matrix) -> Option<Block> {
+pub(super) fn probabilities(design: &Design, means: &Matrix) -> Option<Block> {
     let (targets, mut first) = (design.targets(), 0);
     let (mut names, mut columns) = (Vec::new(), Vec::new());
     for (j, target) in targets.iter().enumerate() {

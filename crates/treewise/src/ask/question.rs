@@ -68,6 +68,14 @@ pub(super) enum Topic {
     },
     BandLosses(Vec<usize>),
     Likeness(Vec<String>),
+    Importances {
+        seed: u64,
+    },
+    Effect {
+        input: String,
+        levels: Option<Vec<f64>>,
+        seed: u64,
+    },
 }
 
 /// What to [`ask`](crate::ask()) of a model about the rows of a table.
@@ -110,6 +118,24 @@ impl Question {
     /// [`scores`](crate::Answer::scores).
     pub fn score() -> Self {
         Self::about(Topic::Score)
+    }
+
+    /// A row for each `input` of a model of a target, with its `importance`: the fall in the mean log
+    /// density of the table's rows when that column is shuffled among them. The greatest comes first.
+    ///
+    /// The `seed` draws the shuffles, and a sample of any table of over 8,192 rows.
+    pub fn importances(seed: u64) -> Self {
+        Self::about(Topic::Importances { seed })
+    }
+
+    /// A row for each of some values that an `input` has in the table. It holds the mean over the
+    /// table's rows of their `prediction`, and of their quantiles at these `levels`, once the input
+    /// is set to that value in all of them. The default levels are 0.05 and 0.95. A target of classes
+    /// gets their probabilities instead.
+    ///
+    /// The `seed` draws a sample of any table of over 1,024 rows.
+    pub fn effect(input: impl Into<String>, levels: Option<&[f64]>, seed: u64) -> Self {
+        Self::about(Topic::Effect { input: input.into(), levels: levels.map(<[_]>::to_vec), seed })
     }
 
     /// So many draws of the targets for each row of inputs. A Markov tree draws whole sequences.

@@ -50,6 +50,8 @@ pub(super) fn content(
         | Topic::Only(_)
         | Topic::Score
         | Topic::Sample { .. }
+        | Topic::Importances { .. }
+        | Topic::Effect { .. }
         | Topic::Forecast { .. } => Err(Error::NoDensity),
     }
 }

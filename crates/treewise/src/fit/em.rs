@@ -6,6 +6,7 @@ use treewise_core::Control;
 use treewise_hme::{self as hme, HmeConfig, HmeError, MixtureConfig, Shape, Size};
 use treewise_prepare::Design;
 
+use super::importances;
 use super::options::{set, with_effort};
 use super::training::{Training, file_of, inputs_from};
 use crate::error::Error;
@@ -239,5 +240,7 @@ pub(super) fn fit(
     let subjects = rows.subjects().map(|subjects| HashSet::<&usize>::from_iter(subjects).len());
     let extent =
         Extent { rows: rows.table_rows().len(), sequences: subjects.unwrap_or(lengths.len()) };
-    training.complete(described(spec, design, model, extent, training.warnings.clone())?)
+    let mut file = described(spec, design, model, extent, training.warnings.clone())?;
+    file.importances = importances::of_fit(file.model(), rows, control)?;
+    training.complete(file)
 }

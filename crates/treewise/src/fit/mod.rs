@@ -5,6 +5,7 @@ mod density;
 mod em;
 mod entry;
 mod families;
+mod importances;
 mod online;
 mod options;
 mod partitions;

@@ -13,6 +13,7 @@ use treewise_tca::Likeness;
 use super::error::ModelFileError;
 use super::kinds::Model;
 use super::scores::Scores;
+use crate::explain::Importance;
 use crate::spec::{DensityKind, Spec};
 use crate::warning::{Warning, WarningKind};
 
@@ -40,6 +41,7 @@ pub struct ModelFile {
     pub(super) reference: Option<Reference>,
     /// The densities that this one was chosen from, the best first.
     pub(crate) comparison: Vec<Candidate>,
+    pub(crate) importances: Vec<Importance>,
     pub(super) model: Model,
 }
 
@@ -110,6 +112,7 @@ impl ModelFile {
             class_type: None,
             warning_kinds: Vec::new(),
             comparison: Vec::new(),
+            importances: Vec::new(),
             columns,
             description: String::new(),
             warnings: Vec::new(),
@@ -134,6 +137,13 @@ impl ModelFile {
     /// The scores of rows that the fit did not see.
     pub fn held_out(&self) -> Option<&Scores> {
         self.held_out.as_ref()
+    }
+
+    /// How much the model relies on each input, the greatest first, as the fit estimated it. A fit
+    /// to pieces or partitions has none. [`Question::importances`](crate::Question::importances)
+    /// measures them on any rows.
+    pub fn importances(&self) -> &[Importance] {
+        &self.importances
     }
 
     /// Records that the model was fitted to changes from row to row.

@@ -1,5 +1,5 @@
-//! The model file's format. Version 2 adds the specification, the units, the warnings' kinds and any
-//! comparison to version 1, and changes nothing that version 1 had.
+//! The model file's format. Version 2 adds the specification, the units, the warnings' kinds, the
+//! importances and any comparison to version 1, and changes nothing that version 1 had.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -12,6 +12,7 @@ use super::error::ModelFileError;
 use super::file::{Candidate, ClassType, ModelFile, Reference, Sampling, VERSION};
 use super::kinds::Model;
 use super::scores::Scores;
+use crate::explain::Importance;
 use crate::spec::Spec;
 use crate::warning::WarningKind;
 
@@ -53,6 +54,8 @@ struct Envelope<'a> {
     reference: Option<Reference>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     comparison: Vec<Candidate>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    importances: Vec<Importance>,
     model: Cow<'a, Model>,
 }
 
@@ -100,6 +103,7 @@ impl ModelFile {
             sampling: self.sampling,
             reference: self.reference.clone(),
             comparison: self.comparison.clone(),
+            importances: self.importances.clone(),
             model: Cow::Borrowed(&self.model),
         };
         serde_json::to_string(&envelope).expect("records hold only what JSON can") + "\n"
@@ -140,6 +144,7 @@ impl ModelFile {
             difference: envelope.difference,
             sequence: envelope.sequence,
             comparison: envelope.comparison,
+            importances: envelope.importances,
             ..file
         })
     }

@@ -2,6 +2,7 @@
 
 mod answers;
 mod density;
+mod explanation;
 mod format;
 mod likelihood;
 mod markov;

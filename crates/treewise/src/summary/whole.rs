@@ -9,7 +9,7 @@ use treewise_prepare::{Change, Difference};
 
 use super::answers::scores_as_json;
 use super::format::{merged, printable, rows_of};
-use super::{density, likelihood, markov, room, separation, states};
+use super::{density, explanation, likelihood, markov, room, separation, states};
 use crate::model::{Model, ModelFile};
 use crate::spec::{RustWording, Wording};
 
@@ -84,6 +84,9 @@ impl<'a> Summary<'a> {
         }
         if let Some(scores) = file.held_out() {
             all["holdout"] = scores_as_json(scores);
+        }
+        if file.model().tree().is_some() {
+            all["importances"] = json!(file.importances());
         }
         if !file.comparison.is_empty() {
             all["comparison"] = json!(file.comparison);
@@ -169,6 +172,7 @@ impl fmt::Display for Summary<'_> {
                 markov::describe(model, out)?;
             }
         }
+        explanation::describe_importances(file.importances(), out)?;
         density::describe_comparison(&file.comparison, out)
     }
 }
