@@ -1,6 +1,7 @@
 //! Tests that span the crates. Those that are ignored read public data from the folder that
 //! `TREEWISE_DATA` names.
 
+mod auto_family;
 mod awkward_signals;
 mod cleaning;
 mod density;

@@ -254,7 +254,7 @@ fn prediction_cases() -> Vec<Case> {
 fn structure_cases() -> Vec<Case> {
     let (sizes, constant) = (json!({"experts": [1, 2]}), json!({"gate_inputs": []}));
     cases(json!([
-        {"families": ["negative-binomial"]},
+        {"families": ["negative-binomial"]}, {"auto_family": true},
         {"trials": "tries"},
         {"censored": "flag"},
         [{"zero_inflated": true}, {"family": "poisson"}],

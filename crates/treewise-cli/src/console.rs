@@ -13,6 +13,7 @@ impl Wording for Flags {
     fn option(&self, setting: Setting, value: &Stated) -> Option<String> {
         let flag = match setting {
             Setting::Families => "family".into(),
+            Setting::AutoFamily => "family auto".into(),
             Setting::StartModel => "start".into(),
             _ => setting.name().replace('_', "-"),
         };

@@ -41,21 +41,32 @@ fn inputs(names: &[String]) -> Vec<String> {
     if names == ["none"] { Vec::new() } else { names.into() }
 }
 
-/// The families of the targets, which set one of two options.
+/// A family, or `None` for "auto".
+fn family() -> impl TypedValueParser<Value = Option<Family>> {
+    let names =
+        Family::ALL.iter().map(|family| PossibleValue::new(family.name()).help(family.purpose()));
+    let auto =
+        PossibleValue::new("auto").help("Chosen by the target's values and by held-out rows");
+    PossibleValuesParser::new(names.chain([auto]))
+        .map(|name| Family::ALL.iter().copied().find(|family| family.name() == name))
+}
+
+/// The families of the targets, which set one of three options.
 #[derive(clap::Args)]
 pub(crate) struct Families {
     /// The experts' distribution: one for all the targets, or one for each [default: gaussian, or
     /// classes for a target of text]
-    #[arg(long, help_heading = "Prediction", value_delimiter = ',', value_parser = choice::<Family>())]
-    family: Vec<Family>,
+    #[arg(long, help_heading = "Prediction", value_delimiter = ',', value_parser = family())]
+    family: Vec<std::option::Option<Family>>,
 }
 
 impl Families {
     pub(crate) fn apply(&self, spec: Spec) -> Spec {
-        match self.family[..] {
+        let spec = spec.auto_family(self.family.contains(&None));
+        match &Vec::from_iter(self.family.iter().flatten().copied())[..] {
             [] => spec,
-            [family] => spec.family(family),
-            _ => spec.families(self.family.clone()),
+            &[family] => spec.family(family),
+            families => spec.families(families.to_vec()),
         }
     }
 }

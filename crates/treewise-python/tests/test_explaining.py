@@ -63,3 +63,15 @@ def test_a_slope_s_p_value_and_interval_are_scipy_s(rng):
     slope, want = pd.DataFrame(model.estimates()).iloc[1], stats.linregress(x, y)
     assert slope.p_value == pytest.approx(want.pvalue, rel=1e-3)
     assert slope.upper == pytest.approx(want.slope + stats.t(28).ppf(0.975) * want.stderr, rel=1e-4)
+
+
+def test_the_family_is_chosen_and_the_choice_is_saved(rng, tmp_path):
+    X = rng.normal(size=(1500, 1))
+    model = treewise.HMERegressor(family="auto", n_experts=1)
+    model.fit(X, rng.poisson(np.exp(X[:, 0])))
+    assert model.families_ == ["poisson"]
+    assert "gaussian" in [score["family"] for score in model.family_comparison_]
+    model.save(tmp_path / "model.json")
+    assert treewise.load(tmp_path / "model.json").get_params() == model.get_params()
+    with pytest.raises(ValueError, match="classifier"):
+        model.fit(X, X[:, 0] + rng.normal(size=len(X)) > 0)

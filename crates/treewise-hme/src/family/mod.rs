@@ -119,6 +119,19 @@ impl Family {
         self.description().has_covariance() || !self.description().noise_parameters().is_empty()
     }
 
+    /// Whether a finite `value` can be a target of numbers. A family of classes has none.
+    #[doc(hidden)]
+    pub fn takes_number(self, value: f64) -> bool {
+        self.description().support.holds(value, 0)
+    }
+
+    /// How many parameters an expert of one target has beside its coefficients.
+    #[doc(hidden)]
+    pub fn noise_parameter_count(self) -> usize {
+        usize::from(self.description().has_covariance())
+            + self.description().noise_parameters().len()
+    }
+
     /// Its name in options and in files.
     pub fn name(self) -> &'static str {
         self.description().name

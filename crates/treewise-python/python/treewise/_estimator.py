@@ -133,6 +133,8 @@ class Estimator(BaseEstimator):
         keywords = _options.parameters_by_option(self.get_params(), self._task)
         if "experts" in keywords:
             keywords |= {search: f"n_experts={search!r}" for search in _options.SEARCHES}
+        if "family" in keywords:
+            keywords["auto_family"] = "family='auto'"
         methods = {"online": "partial_fit", "markov": "a Markov tree", "weights": "sample_weight"}
         return {**keywords, **methods, "convolutive": "ConvolutiveICA"}
 

@@ -146,7 +146,8 @@ class HMERegressor(RegressorMixin, Experts):
         The distribution at each expert, for all the targets or for each: "gaussian" or "student"
         for real numbers; "gamma", "lognormal" or "weibull" for positive ones; "poisson" or
         "negative-binomial" for counts; "beta" for shares; and "binomial" for successes in `trials`.
-        Some of several targets may have a family of classes.
+        Some of several targets may have a family of classes. "auto" chooses by the targets' values
+        and by held-out rows.
     calibration : float, optional
         Leave this share of the rows out of the fit, and calibrate intervals on them.
     """

@@ -89,6 +89,8 @@ def settings_of(parameters: dict[str, Any], task: str) -> dict[str, Any]:
     given["start_values"] = _estimates(given.get("start_values"))
     given = {option: _plain(value) for option, value in given.items()}
     given["family" if isinstance(given.get("family"), list) else "families"] = None
+    if given.get("family") == "auto":
+        given["family"], given["auto_family"] = None, True
     if given.get("experts") in SEARCHES:
         given[given.pop("experts")] = True
     if given.get("covariance") == "diag":
@@ -101,6 +103,8 @@ def parameters_of(specification: dict[str, Any], options: dict[str, str]) -> dic
     given = dict(specification)
     for search in given.keys() & SEARCHES:
         given["experts"] = search
+    if given.get("auto_family"):
+        given["family"] = "auto"
     lags = ["lags"] if given.get("task") == "prediction" else []
     for key in ("experts", "depth", "gaussians", "states", *lags):
         if isinstance(given.get(key), list) and len(given[key]) == 1:

@@ -97,6 +97,10 @@ class Tree(Likelihood):
         Those of the fitted rows. An average, an on-line fit and a fit to partitions have no `icl_`.
     sizes_, size_tests_ : list of dict
         The criteria of each size that was tried, and the tests of any `bootstrap`.
+    families_ : list of str
+        The family of each target.
+    family_comparison_ : list of dict
+        The families that "auto" compared, with each target's chosen one first.
     importances_ : dict of str to float
         The fit's own estimate of `importances`. An on-line fit and a fit to partitions have none.
     """
@@ -126,7 +130,11 @@ class Tree(Likelihood):
     """Whether it has several targets, of which some are classes."""
 
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
+        if facts["classes"] and "family_comparison" in facts and not hasattr(self, "classes_"):
+            raise ValueError("y has only two values, which are classes; fit it as a classifier")
         super()._adopt(model, facts)
+        self.families_: list[str] = facts["families"]
+        self.family_comparison_: list[dict[str, Any]] = facts.get("family_comparison", [])
         self.importances_ = {each["input"]: each["importance"] for each in facts["importances"]}
         self.parents_ = np.array([-1 if gate is None else gate for gate in facts["parents"]])
         self.shares_ = np.array(facts["shares"])

@@ -6,7 +6,7 @@ use treewise_prepare::PrepareError;
 use super::data::{Data, Form};
 use super::subsample::USUAL_SUBSAMPLE;
 use super::training::Training;
-use super::{density, em, online, separation, subsample};
+use super::{auto_family, density, em, online, separation, subsample};
 use crate::error::Error;
 use crate::model::ModelFile;
 use crate::source::Source;
@@ -103,6 +103,9 @@ fn fit_segments(
 fn fit_table(spec: &Spec, source: Source<'_>, control: &Control) -> Result<ModelFile, Error> {
     if spec.online {
         return online::fit_whole(spec, source, control);
+    }
+    if spec.auto_family {
+        return auto_family::fit(spec, source, control);
     }
     if let Some(size) = spec.subsample.filter(|&size| source.table.rows() > size) {
         return subsample::fit_table(spec, source, size, control);

@@ -1,10 +1,12 @@
 //! From a specification and a table to a model file.
 
+mod auto_family;
 mod data;
 mod density;
 mod em;
 mod entry;
 mod families;
+mod family_trial;
 mod importances;
 mod online;
 mod options;

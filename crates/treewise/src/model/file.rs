@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use treewise_hme::Hme;
+use treewise_hme::{Family, Hme};
 use treewise_prepare::{
     Design, Difference, HighPass, Note, PrepareError, Prepared, Selection, Table,
 };
@@ -41,6 +41,8 @@ pub struct ModelFile {
     pub(super) reference: Option<Reference>,
     /// The densities that this one was chosen from, the best first.
     pub(crate) comparison: Vec<Candidate>,
+    /// The families that each target's was chosen from, the chosen one first.
+    pub(crate) family_comparison: Vec<FamilyScore>,
     pub(crate) importances: Vec<Importance>,
     pub(super) model: Model,
 }
@@ -78,6 +80,16 @@ pub(crate) struct Candidate {
     pub(crate) holdout_log_density: Option<f64>,
 }
 
+/// One line of a comparison of families.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FamilyScore {
+    pub(crate) target: String,
+    pub(crate) family: Family,
+    pub(crate) zero_inflated: bool,
+    /// There is none if the target's values settled the family, or if its trial failed.
+    pub(crate) held_out_log_density: Option<f64>,
+}
+
 fn tree_width(columns: &[String], design: &Design, model: &Hme) -> Result<usize, ModelFileError> {
     let classes = Vec::from_iter((0..design.targets().len()).map(|j| design.classes_of(j).len()));
     let roles = [design.trials(), design.censored(), design.subject()].map(|name| name.is_some());
@@ -112,6 +124,7 @@ impl ModelFile {
             class_type: None,
             warning_kinds: Vec::new(),
             comparison: Vec::new(),
+            family_comparison: Vec::new(),
             importances: Vec::new(),
             columns,
             description: String::new(),

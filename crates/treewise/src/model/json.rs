@@ -9,7 +9,7 @@ use serde_json::Value;
 use treewise_prepare::Difference;
 
 use super::error::ModelFileError;
-use super::file::{Candidate, ClassType, ModelFile, Reference, Sampling, VERSION};
+use super::file::{Candidate, ClassType, FamilyScore, ModelFile, Reference, Sampling, VERSION};
 use super::kinds::Model;
 use super::scores::Scores;
 use crate::explain::Importance;
@@ -54,6 +54,8 @@ struct Envelope<'a> {
     reference: Option<Reference>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     comparison: Vec<Candidate>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    family_comparison: Vec<FamilyScore>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     importances: Vec<Importance>,
     model: Cow<'a, Model>,
@@ -103,6 +105,7 @@ impl ModelFile {
             sampling: self.sampling,
             reference: self.reference.clone(),
             comparison: self.comparison.clone(),
+            family_comparison: self.family_comparison.clone(),
             importances: self.importances.clone(),
             model: Cow::Borrowed(&self.model),
         };
@@ -144,6 +147,7 @@ impl ModelFile {
             difference: envelope.difference,
             sequence: envelope.sequence,
             comparison: envelope.comparison,
+            family_comparison: envelope.family_comparison,
             importances: envelope.importances,
             ..file
         })

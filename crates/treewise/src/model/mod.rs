@@ -19,7 +19,7 @@ pub use self::error::ModelFileError;
 pub(crate) use self::estimates::Names;
 pub(crate) use self::evaluate::lags_of;
 pub use self::evaluate::{inputs_of, observations_of};
-pub(crate) use self::file::Candidate;
+pub(crate) use self::file::{Candidate, FamilyScore};
 pub use self::file::{ClassType, ModelFile};
 pub use self::kinds::Model;
 pub use self::scores::Scores;

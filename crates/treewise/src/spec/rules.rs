@@ -122,6 +122,7 @@ fn scope(setting: Setting, task: Task) -> Scope {
         Families | Trials | Censored | Subject | ZeroInflated | Shared | SharedVariance => {
             [Never, Never, Always]
         }
+        AutoFamily => [Never, Never, Always],
         StartModel => [Never, With(&[GAUSSIAN, MIXTURE]), Always],
         Stationary => [Never, Never, With(&[Set(Markov)])],
         Bootstrap | StartValues => [Never, Never, With(&[Set(Experts), Set(Depth)])],
@@ -241,7 +242,17 @@ const DENSITY_CONFLICTS: &[Conflict] = &[
 
 /// The same, of predictions alone.
 const PREDICTION_CONFLICTS: &[Conflict] = &[
-    (&[Set(Family)], &[Set(Families)], "each sets the targets' families"),
+    (
+        &[Set(Family), Set(AutoFamily)],
+        &[Set(Families), Set(AutoFamily)],
+        "each sets the targets' families",
+    ),
+    (&[Set(AutoFamily)], &[Set(StartModel), Set(StartValues)], "a given start has its family"),
+    (
+        &[Set(AutoFamily)],
+        &[Set(Online), Set(Subsample)],
+        "the choice needs every value of the target, which pieces or partitions never hold at once",
+    ),
     (
         &[Set(Subject)],
         &[Set(Markov)],

@@ -233,6 +233,9 @@ settings! {
     Family family: value Family;
     /// A family for each target. Targets that are not all Gaussian are independent given the expert.
     Families families: list Family;
+    /// Chooses each target's family, and whether it has excess zeros, by its values and by the
+    /// likelihood of held-out rows.
+    AutoFamily auto_family: switch bool;
     /// Adds an expert that always gives zero, for counts or positive amounts.
     ZeroInflated zero_inflated: switch bool;
     /// The inputs in which every expert has the same slopes.

@@ -56,8 +56,12 @@ impl Spec {
             sequence lags shared difference ridge model covariance factors first_set shrinkage;
             markov stationary zero_inflated shared_variance
         );
-        if spec.family.is_none() && spec.families.is_none() {
-            (spec.family, spec.families) = (old.family, old.families.clone());
+        let chosen = self.start_model.as_ref().and_then(|start| start.0.model().tree());
+        let chosen = chosen.map(|(_, tree)| tree).filter(|_| old.auto_family);
+        spec.zero_inflated |= chosen.is_some_and(|tree| tree.is_zero_inflated());
+        if spec.family.is_none() && spec.families.is_none() && !spec.auto_family {
+            spec.family = old.family;
+            spec.families = chosen.map(|tree| tree.families()).or_else(|| old.families.clone());
         }
         Cow::Owned(spec)
     }

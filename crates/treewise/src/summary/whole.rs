@@ -88,6 +88,9 @@ impl<'a> Summary<'a> {
         if file.model().tree().is_some() {
             all["importances"] = json!(file.importances());
         }
+        if !file.family_comparison.is_empty() {
+            all["family_comparison"] = json!(file.family_comparison);
+        }
         if !file.comparison.is_empty() {
             all["comparison"] = json!(file.comparison);
         }
@@ -172,6 +175,7 @@ impl fmt::Display for Summary<'_> {
                 markov::describe(model, out)?;
             }
         }
+        explanation::describe_families(&file.family_comparison, out)?;
         explanation::describe_importances(file.importances(), out)?;
         density::describe_comparison(&file.comparison, out)
     }
