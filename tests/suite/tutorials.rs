@@ -67,7 +67,7 @@ fn finding_regimes() {
 
 #[test]
 fn the_examples_of_the_manual() {
-    for page in ["families", "latent-classes", "markov-trees"] {
+    for page in ["explaining", "families", "latent-classes", "markov-trees"] {
         follow(page);
     }
 }
