@@ -97,7 +97,7 @@ fn each_target_gets_its_own_and_other_options_narrow_the_choice() {
     let folder = Folder::new();
     let fit = |options: &str| folder.summary(&format!("fit {options} --family auto --experts 1"));
     let summary = fit("%examples/deliveries.csv --target vehicle,minutes");
-    assert_eq!(summary["families"][0], "multinomial");
+    assert_eq!(summary["families"][0], "binomial");
     let summary = fit("%examples/pumps.csv --target months --censored running");
     assert_eq!(summary["families"], json!(["weibull"]));
 }

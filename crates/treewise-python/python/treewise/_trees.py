@@ -321,8 +321,8 @@ class Tree(Likelihood):
     def _effect(
         self, rows: Rows, column: str | int, quantiles: Data, random_state: RandomState
     ) -> dict[str, Any]:
-        name = dict(enumerate(self._names())).get(column) if isinstance(column, int) else column
-        if not isinstance(name, str):
+        name = column if isinstance(column, str) else dict(enumerate(self._names())).get(column)
+        if name is None:
             raise ValueError(f"{column!r} is no column of X; give a name, or a place from 0")
         levels = None if quantiles is None else np.asarray(quantiles, np.float64).ravel().tolist()
         asked = {"input": name, "levels": levels, "seed": seed_of(random_state)}
