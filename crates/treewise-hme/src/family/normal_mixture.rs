@@ -1,8 +1,10 @@
 //! Quantiles of a mixture of many normal distributions, as an average of trees gives.
 //!
-//! The search runs in single precision, and one step in double precision usually ends it.
+//! The search runs in single precision, and one step in double precision usually ends it. A very
+//! large mixture goes without that step, except in its far tails.
 
 use std::f64::consts::{SQRT_2, TAU};
+use std::ops::Div;
 
 use statrs::function::erf::erfc_inv;
 use treewise_linalg::dispatch;
@@ -19,6 +21,10 @@ const PAD: usize = 16;
 const CHUNK: usize = 4 * PAD;
 /// The parts whose sum single precision can hold.
 const ROUGH_CHUNK: usize = 64 * PAD;
+/// A mixture of more parts may keep a quantile of single precision, whose level is good to about 1e-6.
+const MOST_EXACT_PARTS: usize = 2048;
+/// The least tail for which that is precise enough.
+const LEAST_ROUGH_TAIL: f64 = 0.004;
 /// Formula 26.2.17 of Abramowitz and Stegun: the normal tail over exp(-z² / 2), to 7.5e-8, in powers
 /// of 1 / (1 + `ROUGH_RATE` z), the highest first. These are their coefficients over √2π.
 const ROUGH_TAIL: [f32; 5] = [0.530_702_7, -0.726_576, 0.710_706_9, -0.142_248_37, 0.127_414_8];
@@ -108,8 +114,15 @@ struct Search {
 
 impl Search {
     /// Halley's method on the tail's logarithm, from `y`. It bisects where that makes no headway.
-    /// The last step starts within `tolerance` of the root, and ends within about its cube.
-    fn run(self, tail: impl Fn(f64) -> Tail, mut y: f64, tolerance: f64, steps: usize) -> f64 {
+    /// The last step starts within `tolerance` of the root, and ends within about its cube. A search
+    /// that gets no such step gives its last point as an error.
+    fn run(
+        self,
+        tail: impl Fn(f64) -> Tail,
+        mut y: f64,
+        tolerance: f64,
+        steps: usize,
+    ) -> Result<f64, f64> {
         // Chebyshev's inequality bounds the quantile.
         let reach = 2.0 / self.wanted.sqrt();
         let (mut low, mut high, mut last) = (-reach, reach, f64::INFINITY);
@@ -122,7 +135,7 @@ impl Search {
             let step = self.side * newton / (1.0 + bend).clamp(0.5, 2.0);
             let is_sound = (low..=high).contains(&(y - step)) && step.abs() < 0.7 * last;
             if is_sound && gap.abs().max(bend.abs()).max(step.abs()) < tolerance {
-                return y - step;
+                return Ok(y - step);
             }
             let next = if is_sound { y - step } else { low.midpoint(high) };
             if next == y {
@@ -130,7 +143,71 @@ impl Search {
             }
             (y, last) = (next, (next - y).abs());
         }
-        y
+        Err(y)
+    }
+}
+
+/// A mixture of normals, with its total weight, its mean and its deviation.
+struct Mixture<'a, F> {
+    parts: &'a [Part],
+    mean_of: F,
+    total: f64,
+    mean: f64,
+    deviation: f64,
+}
+
+impl<'a, F: Fn(Marginal) -> f64> Mixture<'a, F> {
+    fn new(parts: &'a [Part], mean_of: F) -> Self {
+        // No part is light enough to lie so far from the mean that the variance would cancel.
+        let origin = parts.first().map_or(0.0, |part| mean_of(part.marginal));
+        let (mut total, mut sum, mut squares) = (0.0, 0.0, 0.0);
+        for &Part { weight, marginal } in parts {
+            let mean = mean_of(marginal) - origin;
+            total += weight;
+            sum += weight * mean;
+            squares += weight * (marginal.noise[0].powi(2) + mean * mean);
+        }
+        let deviation = (squares / total - (sum / total).powi(2)).sqrt();
+        Self { parts, mean_of, total, mean: origin + sum / total, deviation }
+    }
+
+    /// Writes the parts to `out` in the mixture's own units, with numbers that `round` makes.
+    fn load<T: Copy + Div<Output = T>>(&self, out: &mut Parts<T>, round: impl Fn(f64) -> T) {
+        let (Parts { weights, means, scales }, count) = (out, self.parts.len());
+        for (values, padding) in [(&mut *weights, 0.0), (&mut *means, 0.0), (&mut *scales, 1.0)] {
+            values.resize(count.next_multiple_of(PAD), round(padding));
+            values[count..].fill(round(padding));
+        }
+        let (share, unit, centre) = (self.total.recip(), self.deviation.recip(), self.mean);
+        let slots = weights.iter_mut().zip(means.iter_mut()).zip(scales.iter_mut());
+        for (part, ((weight, mean), scale)) in self.parts.iter().zip(slots) {
+            *weight = round(part.weight * share);
+            *mean = round(((self.mean_of)(part.marginal) - centre) * unit);
+            *scale = round(1.0) / round(part.marginal.noise[0] * unit);
+        }
+    }
+
+    fn quantiles(&self, isa: Isa, Workspace { exact, rough }: &mut Workspace, levels: &mut [f64]) {
+        self.load(rough, |value| value as f32);
+        let mut has_exact = false;
+        for level in levels.iter_mut().filter(|level| !level.is_nan()) {
+            let (side, wanted) = if *level > 0.5 { (-1.0, 1.0 - *level) } else { (1.0, *level) };
+            let (search, normal) =
+                (Search { side, wanted }, -side * SQRT_2 * erfc_inv(2.0 * wanted));
+            let may_be_rough = self.parts.len() > MOST_EXACT_PARTS && wanted >= LEAST_ROUGH_TAIL;
+            let tolerance = if may_be_rough { 4e-3 } else { 0.02 };
+            let quantile = match search.run(|y| rough.tail(isa, y, side), normal, tolerance, 12) {
+                Ok(near) if may_be_rough => near,
+                Ok(near) | Err(near) => {
+                    if !std::mem::replace(&mut has_exact, true) {
+                        self.load(exact, |value| value);
+                    }
+                    let found = search.run(|y| exact.tail(isa, y, side), near, 1e-4, 400);
+                    found.unwrap_or_else(|last| last)
+                }
+            };
+            *level = self.mean + self.deviation * quantile;
+        }
     }
 }
 
@@ -138,59 +215,6 @@ impl Search {
 struct Workspace {
     exact: Parts<f64>,
     rough: Parts<f32>,
-}
-
-impl Workspace {
-    /// Takes the `parts`, and returns the mean and the deviation of their mixture.
-    fn load(&mut self, parts: &[Part], mean_of: impl Fn(Marginal) -> f64) -> (f64, f64) {
-        let (Parts { weights, means, scales }, count) = (&mut self.exact, parts.len());
-        let origin = parts.first().map_or(0.0, |part| mean_of(part.marginal));
-        let padded = count.next_multiple_of(PAD);
-        for (values, padding) in [(&mut *weights, 0.0), (&mut *means, 0.0), (&mut *scales, 1.0)] {
-            values.resize(padded, padding);
-            values[count..].fill(padding);
-        }
-        let (mut total, mut centre) = (0.0, 0.0);
-        let slots = weights.iter_mut().zip(means.iter_mut()).zip(scales.iter_mut());
-        for (part, ((weight, mean), deviation)) in parts.iter().zip(slots) {
-            (*weight, *mean) = (part.weight, mean_of(part.marginal) - origin);
-            *deviation = part.marginal.noise[0];
-            (total, centre) = (total + *weight, centre + *weight * *mean);
-        }
-        centre /= total;
-        let mut squares = [0.0; PAD];
-        let chunks = weights.as_chunks::<PAD>().0.iter().zip(means.as_chunks::<PAD>().0);
-        for ((weights, means), deviations) in chunks.zip(scales.as_chunks::<PAD>().0) {
-            for k in 0..PAD {
-                squares[k] += weights[k] * (deviations[k].powi(2) + (means[k] - centre).powi(2));
-            }
-        }
-        let deviation = (squares.iter().sum::<f64>() / total).sqrt();
-        let (share, unit) = (total.recip(), deviation.recip());
-        dispatch!(Isa::best(), _simd => {
-            convert(weights, &mut self.rough.weights, |weight| weight * share);
-            convert(means, &mut self.rough.means, |mean| (mean - centre) * unit);
-            convert(scales, &mut self.rough.scales, |width| deviation / width);
-        });
-        (origin + centre, deviation)
-    }
-
-    fn quantile(&self, isa: Isa, level: f64) -> f64 {
-        let (side, wanted) = if level > 0.5 { (-1.0, 1.0 - level) } else { (1.0, level) };
-        let (search, normal) = (Search { side, wanted }, -side * SQRT_2 * erfc_inv(2.0 * wanted));
-        let near = search.run(|y| self.rough.tail(isa, y, side), normal, 0.02, 12);
-        search.run(|y| self.exact.tail(isa, y, side), near, 1e-4, 400)
-    }
-}
-
-/// Changes each of the `values`, and keeps a `rough` copy.
-#[inline(always)]
-fn convert(values: &mut [f64], rough: &mut Vec<f32>, change: impl Fn(f64) -> f64) {
-    rough.resize(values.len(), 0.0);
-    for (value, rough) in values.iter_mut().zip(rough) {
-        *value = change(*value);
-        *rough = *value as f32;
-    }
 }
 
 /// Replaces `levels` by the quantiles of a mixture of normals. Each part's first parameter of noise
@@ -201,12 +225,8 @@ pub(super) fn normal_quantiles(
     levels: &mut [f64],
 ) {
     thread_local!(static WORKSPACE: Idle<Workspace> = Idle::default());
-    with_reused(&WORKSPACE, |workspace| {
-        let (mean, deviation) = workspace.load(parts, mean_of);
-        for level in levels.iter_mut().filter(|level| !level.is_nan()) {
-            *level = mean + deviation * workspace.quantile(Isa::best(), *level);
-        }
-    });
+    let mixture = Mixture::new(parts, mean_of);
+    with_reused(&WORKSPACE, |workspace| mixture.quantiles(Isa::best(), workspace, levels));
 }
 
 #[cfg(test)]
@@ -221,7 +241,10 @@ mod tests {
             marginal: Marginal::new(f64::from(k).sin() * 4.0, &[0.01 + f64::from(k % 13) / 9.0]),
         };
         let (parts, mut workspace) = (Vec::from_iter((0..1500).map(part)), Workspace::default());
-        let (mean, deviation) = workspace.load(&parts, |marginal| marginal.mean);
+        let mixture = Mixture::new(&parts, |marginal: Marginal| marginal.mean);
+        mixture.load(&mut workspace.exact, |value| value);
+        mixture.load(&mut workspace.rough, |value| value as f32);
+        let Mixture { mean, deviation, .. } = mixture;
         let cdf = |y: f64| {
             let z =
                 |part: &Part| (mean + deviation * y - part.marginal.mean) / part.marginal.noise[0];
@@ -241,7 +264,28 @@ mod tests {
                 (rough.density - exact.density).abs() < 1e-4
                     && (rough.slope + exact.slope).abs() < 1e-2
             );
-            assert!((workspace.quantile(isa, cdf(y)) - y).abs() < 1e-8);
+            let mut levels = [cdf(y)];
+            mixture.quantiles(isa, &mut workspace, &mut levels);
+            assert!(((levels[0] - mean) / deviation - y).abs() < 1e-8);
+        }
+    }
+
+    #[test]
+    fn the_quantiles_of_a_very_large_mixture_invert_its_cdf() {
+        let part = |k: i32| Part {
+            weight: f64::from(1 + k % 2) / 9000.0,
+            marginal: Marginal::new(
+                1e6 + f64::from(k).sin().powi(3),
+                &[0.02 + f64::from(k % 13) / 30.0],
+            ),
+        };
+        let (parts, levels) = (Vec::from_iter((0..6000).map(part)), [1e-8, 0.005, 0.05, 0.5, 0.95]);
+        let mut found = levels;
+        normal_quantiles(&parts, |marginal| marginal.mean, &mut found);
+        for (level, y) in levels.into_iter().zip(found) {
+            let z = |part: &Part| (y - part.marginal.mean) / part.marginal.noise[0];
+            let cdf: f64 = parts.iter().map(|part| part.weight * normal_cdf(z(part))).sum();
+            assert!((cdf - level).abs() < (1e-4 * level).min(1e-6), "{level}: {cdf}");
         }
     }
 }

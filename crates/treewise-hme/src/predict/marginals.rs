@@ -18,6 +18,8 @@ use crate::predict::pieces::Piece;
 pub(super) const NEGLIGIBLE: f64 = 1e-12;
 /// The rows of a tile.
 const TILE: usize = 8;
+/// The experts that are sifted at a time, in the nearest cache.
+const BATCH: usize = 32;
 
 /// One expert's outputs for a few rows.
 #[derive(Clone, Copy, Default)]
@@ -151,12 +153,15 @@ fn append(
     noises: &[[f64; MOST_NOISE_PARAMETERS]],
 ) {
     // Every part is written, and only one that counts is kept, since a branch could not be foreseen.
-    let mut kept = parts.len();
-    parts.resize(kept + tiles.len(), Part { weight: 0.0, marginal: Marginal::new(0.0, &[]) });
-    for (tile, &noise) in tiles.iter().zip(noises) {
-        let weight = tile.weights[row];
-        parts[kept] = Part { weight, marginal: Marginal { mean: tile.means[row], noise } };
-        kept += usize::from(weight > NEGLIGIBLE);
+    let mut batch = [Part { weight: 0.0, marginal: Marginal::new(0.0, &[]) }; BATCH];
+    for (tiles, noises) in tiles.chunks(BATCH).zip(noises.chunks(BATCH)) {
+        let mut kept = 0;
+        for (tile, &noise) in tiles.iter().zip(noises) {
+            let weight = tile.weights[row];
+            batch[kept % BATCH] =
+                Part { weight, marginal: Marginal { mean: tile.means[row], noise } };
+            kept += usize::from(weight > NEGLIGIBLE);
+        }
+        parts.extend_from_slice(&batch[..kept]);
     }
-    parts.truncate(kept);
 }
