@@ -49,6 +49,18 @@ fn a_linear_model_s_importances_are_each_term_s_variance_over_the_noise_s() {
 }
 
 #[test]
+fn a_report_with_gaps_says_which_rows_its_effects_are_of() {
+    let folder = Folder::new();
+    linear(&folder);
+    folder.output("fit @a.csv --target y --ignore class,w --experts 1 -o @m.json");
+    let gap = "1,,0,p,2,high,0\n";
+    for (count, basis) in [(100, "over the rows without gaps,"), (ROWS + 1, "over these rows,")] {
+        folder.write("@b.csv", folder.read("@a.csv") + &gap.repeat(count));
+        assert!(folder.output("report @m.json @b.csv").contains(basis));
+    }
+}
+
+#[test]
 fn a_linear_model_s_effects_are_its_lines() {
     let folder = Folder::new();
     linear(&folder);

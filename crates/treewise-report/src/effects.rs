@@ -8,7 +8,7 @@ use treewise::{Importance, Model};
 use crate::error::ReportError;
 use crate::html::{Page, captioned, colour, figure, legend, only, row, short};
 use crate::plot::{Plot, filled, rectangle, span, stroked, svg, text};
-use crate::subsample::affordable;
+use crate::subsample::{affordable, has_gap};
 
 const MOST_BARS: usize = 20;
 const MOST_EFFECTS: usize = 6;
@@ -97,7 +97,13 @@ impl Curves {
     }
 }
 
-fn effects(page: &mut Page, design: &Design, found: &[(Grid, Curves)], that_matter: usize) {
+fn effects(
+    page: &mut Page,
+    design: &Design,
+    found: &[(Grid, Curves)],
+    that_matter: usize,
+    basis: &str,
+) {
     let (targets, classes) = (design.targets(), design.classes_of(0));
     let range = span(found.iter().flat_map(|(_, curves)| curves.values()), 0.0);
     let height = if classes.is_empty() { &targets[0] } else { "probability" };
@@ -119,12 +125,23 @@ fn effects(page: &mut Page, design: &Design, found: &[(Grid, Curves)], that_matt
         _ => legend((0..).map(colour).zip(classes.iter().take(MOST_CLASSES).cloned())),
     };
     let words = format!(
-        "The prediction of {}, on average over these rows, once one input is set to each value in all of them. It shows what the model does, and not what causes what.{}{}",
+        "The prediction of {}, on average over {basis}, once one input is set to each value in all of them. It shows what the model does, and not what causes what.{}{}",
         targets[0],
         only(found.len(), that_matter, "inputs that matter"),
         only(MOST_CLASSES, classes.len(), "classes"),
     );
     page.section("Effects", &words, &(keys + &row(found.iter().map(plot))));
+}
+
+/// The `rows` with weight and no gaps, if some have gaps and the rest can stand for them all. An
+/// effect predicts each of its rows many times, and a gap multiplies that work.
+fn complete_rows(model: &Model, rows: &Encoded) -> Option<Encoded> {
+    let has_weight = |&row: &usize| rows.weights().is_none_or(|weights| weights[row] > 0.0);
+    let (incomplete, complete): (Vec<_>, Vec<_>) =
+        (0..rows.table_rows().len()).filter(has_weight).partition(|&row| has_gap(rows, row));
+    let are_enough = complete.len() >= EFFECT_ROWS.max(incomplete.len());
+    (are_enough && !incomplete.is_empty() && !matches!(model, Model::Markov { .. }))
+        .then(|| rows.select(complete))
 }
 
 /// The importances on these `rows` of `table`, and the effects of the inputs that matter most.
@@ -135,20 +152,23 @@ pub(crate) fn draw(
     rows: &Encoded,
 ) -> Result<(), ReportError> {
     let Some((design, _)) = model.tree() else { return Ok(()) };
-    let explainer = |needs_targets, most| -> Result<_, HmeError> {
+    let explainer = |rows: &Encoded, needs_targets, most| -> Result<_, HmeError> {
         Explainer::new(model, rows, needs_targets, affordable(rows, most), 0)
     };
-    let inputs = explainer(true, IMPORTANCE_ROWS)?.importances()?;
+    let inputs = explainer(rows, true, IMPORTANCE_ROWS)?.importances()?;
     importances(page, &inputs, "these rows");
     let that_matter = inputs.iter().take_while(|input| input.matters()).count();
-    let (explainer, mut found) = (explainer(false, EFFECT_ROWS)?, Vec::new());
+    let complete = complete_rows(model, rows);
+    let basis = if complete.is_some() { "the rows without gaps" } else { "these rows" };
+    let (explainer, mut found) =
+        (explainer(complete.as_ref().unwrap_or(rows), false, EFFECT_ROWS)?, Vec::new());
     for Importance { input, .. } in &inputs[..that_matter.min(MOST_EFFECTS)] {
         let grid = Grid::new(design, input, table, rows)?;
         let curves = Curves::of(design, &explainer.effect(&grid, &USUAL_LEVELS)?);
         found.push((grid, curves));
     }
     if !found.is_empty() {
-        effects(page, design, &found, that_matter);
+        effects(page, design, &found, that_matter, basis);
     }
     Ok(())
 }

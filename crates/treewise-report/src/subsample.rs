@@ -5,12 +5,17 @@ use treewise::prepare::Encoded;
 /// A row with missing inputs counts as so many, since it is predicted from many draws of them.
 const GAP_COST: usize = 4;
 
+/// Whether a `row` lacks an input.
+pub(crate) fn has_gap(rows: &Encoded, row: usize) -> bool {
+    let x = rows.inputs();
+    (0..x.columns()).any(|j| x.get(row, j).is_nan())
+}
+
 /// How many of the `rows` to predict, where `most` complete ones could be.
 pub(crate) fn affordable(rows: &Encoded, most: usize) -> usize {
-    let x = rows.inputs();
-    let has_gap = |&row: &usize| (0..x.columns()).any(|j| x.get(row, j).is_nan());
-    let sample = subsample(x.rows(), most);
-    let (count, incomplete) = (sample.clone().count(), sample.filter(has_gap).count());
+    let sample = subsample(rows.table_rows().len(), most);
+    let count = sample.clone().count();
+    let incomplete = sample.filter(|&row| has_gap(rows, row)).count();
     most * count / (count + (GAP_COST - 1) * incomplete).max(1)
 }
 
