@@ -47,7 +47,7 @@ def test_an_effect_is_the_mean_prediction_with_the_column_set(shops):
 
 
 def test_a_lag_is_explained(rng):
-    series = np.zeros(1000)
+    series = np.zeros((1000, 1))
     for t in range(1, len(series)):
         series[t] = 0.8 * series[t - 1] + rng.normal()
     model = treewise.HiddenMarkovTree(n_experts=1, lags=1, markov=False).fit(series)
