@@ -25,6 +25,12 @@ impl Isa {
     }
 }
 
+/// Makes a closure `FnOnce` alone. Any other kind is called through a shim, which need not be inlined.
+#[inline(always)]
+pub fn called_once<R, F: FnOnce() -> R>(closure: F) -> F {
+    closure
+}
+
 /// Compiles `body` for each instruction set, and runs the one for `isa`.
 ///
 /// Everything that `body` calls must be `#[inline(always)]`, or it is compiled without them.
@@ -37,20 +43,26 @@ macro_rules! dispatch {
             #[cfg(target_arch = "x86_64")]
             Arch::V4($simd) => Simd::vectorize(
                 $simd,
-                #[inline(always)]
-                || $body,
+                $crate::internal::called_once(
+                    #[inline(always)]
+                    || $body,
+                ),
             ),
             #[cfg(target_arch = "x86_64")]
             Arch::V3($simd) => Simd::vectorize(
                 $simd,
-                #[inline(always)]
-                || $body,
+                $crate::internal::called_once(
+                    #[inline(always)]
+                    || $body,
+                ),
             ),
             #[cfg(target_arch = "aarch64")]
             Arch::Neon($simd) => Simd::vectorize(
                 $simd,
-                #[inline(always)]
-                || $body,
+                $crate::internal::called_once(
+                    #[inline(always)]
+                    || $body,
+                ),
             ),
             _ => {
                 let $simd = Scalar::new();

@@ -55,7 +55,7 @@ pub mod internal {
     pub use crate::dispatch;
     pub use crate::elementary::{exp, larger, ln, smaller};
     pub use crate::joint_diagonal::{JointDiagonal, joint_diagonalise};
-    pub use crate::lanes::{Isa, Lanes, lanes, lanes_mut};
+    pub use crate::lanes::{Isa, Lanes, called_once, lanes, lanes_mut};
     pub use crate::lbfgs::{Lbfgs, NoProgress, Objective};
     pub use crate::matrix::{add_scaled, dot, normalise};
     pub use crate::parallel::{filled, map_indices, map_pairs, ordered_sum, pairs};
