@@ -4,6 +4,7 @@
 mod auto_family;
 mod awkward_signals;
 mod cleaning;
+mod default_predictor;
 mod density;
 mod estimators;
 mod explaining;

@@ -44,6 +44,7 @@ const KINDS: [&[&str]; 2] = [
         "loudness",
         "states",
         "room",
+        "stack",
     ],
 ];
 
@@ -94,13 +95,15 @@ fn each_opens_whole_and_gives_the_results_that_it_gave() {
         let parsed = |text: &str| serde_json::from_str::<Value>(text).unwrap();
         assert!(parsed(&file.to_json()) == parsed(&saved(name)), "{name}");
         let want = folder.read(&format!("%tests/models/{name}.csv"));
+        // A network works in single precision, whose rounding follows the instruction set.
+        let bound = if name.starts_with("stack") { 1e-4 } else { 1e-9 };
         let got = folder.output(&format!("{command} %tests/models/{name}.json {}", rows_for(name)));
         assert_eq!(got.lines().count(), want.lines().count(), "{name}");
         for (got, want) in got.lines().zip(want.lines()) {
             assert_eq!(got.split(',').count(), want.split(',').count(), "{name}");
             for (got, want) in got.split(',').zip(want.split(',')) {
                 match (got.parse(), want.parse()) {
-                    (Ok(got), Ok(want)) => assert_close(&[got], &[want], 1e-9),
+                    (Ok(got), Ok(want)) => assert_close(&[got], &[want], bound),
                     _ => assert_eq!(got, want, "{name}"),
                 }
             }

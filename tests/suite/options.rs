@@ -233,6 +233,7 @@ fn prediction_cases() -> Vec<Case> {
         [{"early_stopping": 0.3}, {"experts": 5}],
         [{"standard_errors": false}, {"experts": 2}],
         {"ridge": 30.0},
+        {"effort": 0.2},
         {"gates": "bayes"}, {"gate_units": 2}, {"expert_units": 2},
         {"gate_inputs": ["a"]}, {"expert_inputs": ["b"]},
         {"offset": "offset"},

@@ -237,6 +237,8 @@ flags! {
         shared: Vec<String> [value_name = "COLS", value_delimiter = ','];
         /// Add the target's last P values to the experts' inputs. The rows must be in order
         lags: usize [value_name = "P"];
+        /// Trades time for accuracy in the default fit, from 0.1 to 100 [default: 1]
+        effort: f64 [value_name = "E"];
         /// The precision of the prior on standardised slopes. 0 is maximum likelihood [default: chosen;
         /// 0.1 for one tree]
         ridge: f64 [value_name = "R"];

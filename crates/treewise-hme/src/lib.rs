@@ -29,7 +29,7 @@
 // sequences  the E-step of Markov trees
 // search     starts, growth, averaging, and the choice of a size
 // predict    fitted models: prediction and inference
-// fit        the ways to fit: in one batch, on-line, in partitions
+// fit        the ways to fit: in one batch, around a stack, on-line, in partitions
 // record     the saved form of a model
 mod base;
 mod data;
@@ -73,5 +73,8 @@ pub mod internal {
     pub use crate::base::lag::Lag;
     pub use crate::base::probability::log_sum;
     pub use crate::fit::experts::epochs;
+    pub use crate::fit::stacked::{
+        LEAST_STACKED_ROWS, MOST_STACKED_CLASSES, MOST_STACKED_TARGETS, Stacked, Stacking,
+    };
     pub use crate::search::cart::Cart;
 }

@@ -11,6 +11,7 @@ use treewise_linalg::Matrix;
 use crate::base::axis::{Axis, FARTHEST};
 use crate::base::covariance::Covariance;
 use crate::base::summary::{NoErrors, Optimum, Score, SizeTest, Summary};
+use crate::data::derived::Derivation;
 use crate::data::input_mixture::InputMixture;
 use crate::data::scaling::Scaling;
 use crate::data::structure::Structure;
@@ -101,6 +102,9 @@ struct Record {
     /// Each input whose standardised values are held within a range, with the ends of the range.
     #[serde(default, skip_serializing_if = "is_default")]
     input_limits: Vec<(usize, f64, f64)>,
+    /// In a stacked model, how the inputs above come from the user's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    derivation: Option<Derivation>,
     trees: Vec<TreeRecord>,
     score: ScoreRecord,
     effective_parameters: Option<f64>,
@@ -155,6 +159,14 @@ fn check_scaling(scaling: &Scaling) -> Result<(), &'static str> {
         scaling.gate_inputs.iter().chain(&scaling.expert_inputs).all(varies),
         "a node's input is unknown",
     )?;
+    let suits_trees = |derivation: &Arc<Derivation>| {
+        derivation.stack.is_sound()
+            && derivation.width() == scaling.inputs.len()
+            && derivation.passed.iter().all(|passed| passed.column < scaling.given_inputs())
+            && scaling.kinds.is_plain()
+            && !scaling.structure.has_subjects
+    };
+    ensure(scaling.derivation.iter().all(suits_trees), "the stack does not suit the trees")?;
     let (structure, targets, family) =
         (&scaling.structure, scaling.targets.len(), scaling.description(0));
     let is_counted =
@@ -196,6 +208,7 @@ impl Record {
             },
             structure: self.structure,
             takes_gaps: self.takes_gaps,
+            derivation: self.derivation.map(Arc::new),
         };
         for (column, least, most) in self.input_limits {
             let axis = scaling.inputs.get_mut(column).ok_or("a limited input is unknown")?;
@@ -320,6 +333,7 @@ impl Serialize for Hme {
             takes_gaps: scaling.takes_gaps,
             input_mixture: self.input_mixture.iter().flat_map(components).collect(),
             input_limits: limited.map(|(column, axis)| (column, axis.least, axis.most)).collect(),
+            derivation: scaling.derivation.as_deref().cloned(),
             trees: self.members.iter().map(tree).collect(),
             score: score(&summary.score),
             effective_parameters: summary.effective_parameters,

@@ -2,10 +2,10 @@
 
 use crate::{Note, Table};
 
-const MONTHS: [&str; 12] =
+pub(crate) const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 /// Where the year, the month and the day may stand.
-const ORDERS: [[usize; 3]; 3] = [[0, 1, 2], [2, 1, 0], [2, 0, 1]];
+pub(crate) const ORDERS: [[usize; 3]; 3] = [[0, 1, 2], [2, 1, 0], [2, 0, 1]];
 const MOST_ROWS: usize = 2000;
 
 /// The fields of a date or a time, as they are written.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use crate::inputs::{Coding, InputColumns, Reach};
 use crate::levels::labels;
 use crate::names::Names;
 use crate::selection::{complete_rows, require_some};
@@ -119,11 +120,34 @@ impl Design {
 
     /// A name for each input of the model, such as `colour=red` for an indicator.
     pub fn input_names(&self) -> Vec<String> {
-        let names = |Variable { name, levels, .. }: &Variable| match levels {
-            Some(levels) => levels.iter().skip(1).map(|level| format!("{name}={level}")).collect(),
-            None => vec![name.clone()],
+        self.all_inputs().iter().flat_map(Variable::input_names).collect()
+    }
+
+    /// For each input of the model, the number of categories that it holds as codes, or else 0.
+    #[doc(hidden)]
+    pub fn input_levels(&self) -> Vec<usize> {
+        let levels = |input: &Variable| match &input.levels {
+            Some(levels) if input.coding == Coding::Codes => vec![levels.len()],
+            _ => vec![0; input.width()],
         };
-        self.all_inputs().iter().flat_map(names).collect()
+        self.all_inputs().iter().flat_map(levels).collect()
+    }
+
+    /// Whether the column `name` is an input of dates.
+    #[doc(hidden)]
+    pub fn has_dates_in(&self, name: &str) -> bool {
+        self.inputs.iter().any(|input| input.calendar.is_some() && input.name == name)
+    }
+
+    /// Keeps the range of each input in some `rows` that it encoded, so that new rows far outside it
+    /// get a note.
+    #[doc(hidden)]
+    pub fn keep_ranges(&mut self, rows: &Encoded) {
+        let mut columns = rows.inputs.chunks_exact(rows.rows.len().max(1));
+        for input in &mut self.inputs {
+            let first = columns.by_ref().take(input.width()).reduce(|first, _| first);
+            input.reach = first.filter(|_| input.levels.is_none()).and_then(Reach::of);
+        }
     }
 
     /// The inputs of the model that come from the column `name`.
@@ -279,10 +303,9 @@ impl Design {
         }
         kept.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let (rows, dropped) = complete_rows(table, refused, gaps.drops)?;
-        Ok((
-            rows,
-            dropped.into_iter().chain((!kept.is_empty()).then_some(Note::Kept(kept))).collect(),
-        ))
+        let is_coded = self.inputs.iter().any(|input| input.coding == Coding::Codes);
+        let note = if is_coded { Note::Gaps } else { Note::Kept };
+        Ok((rows, dropped.into_iter().chain((!kept.is_empty()).then(|| note(kept))).collect()))
     }
 
     /// Whether each of `rows` begins a sequence, and a note if a sequence comes back after another.
@@ -332,18 +355,10 @@ impl Design {
         let (starts, note) = self.starts(table, &rows)?;
         notes.extend(note);
         let values = |variable: &Variable| variable.values(table, &rows);
-        let (mut inputs, mut targets) = (Vec::new(), Vec::new());
-        for input in &self.inputs {
-            let column = values(input)?;
-            match &input.levels {
-                Some(levels) => (1..levels.len()).for_each(|k| {
-                    inputs.extend(column.iter().map(|&level| {
-                        if level.is_nan() { level } else { f64::from(level == k as f64) }
-                    }))
-                }),
-                None => inputs.extend(column),
-            }
-        }
+        let (mut inputs, mut targets) = (InputColumns::new(table, &rows), Vec::new());
+        self.inputs.iter().try_for_each(|input| inputs.push(input))?;
+        notes.extend(inputs.notes());
+        let inputs = inputs.values;
         for target in self.targets_of(part) {
             targets.extend(values(target).map_err(|error| match error {
                 PrepareError::Unseen { place, value, known, .. } => {

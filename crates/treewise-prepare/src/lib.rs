@@ -14,6 +14,7 @@
 //! # Ok::<(), treewise_prepare::PrepareError>(())
 //! ```
 
+mod calendar;
 mod column;
 mod dates;
 mod design;
@@ -23,6 +24,7 @@ mod error;
 mod events;
 mod filter;
 mod gaps;
+mod inputs;
 mod lags;
 mod levels;
 mod names;
@@ -61,6 +63,7 @@ pub use table::Table;
 pub mod internal {
     pub use crate::column::Channel;
     pub use crate::events::is_event_name;
+    pub use crate::inputs::Coding;
     pub use crate::lags::LaggedInput;
     pub use crate::levels::is_absent;
     pub use crate::numeral::Numeral;

@@ -24,6 +24,20 @@ pub enum Note {
     },
     /// These columns have missing values that were kept: the worst first, with their counts.
     Kept(Vec<(String, usize)>),
+    /// The same, where the model learns what a gap in an input says.
+    Gaps(Vec<(String, usize)>),
+    /// These columns have so many cells with a category that the fit never saw.
+    Unseen(Vec<(String, usize)>),
+    /// These columns of dates have so many cells that are none.
+    Undated(Vec<(String, usize)>),
+    /// Some rows have an input that lies outside its range in the fit by more than that range's width.
+    #[non_exhaustive]
+    Far {
+        /// How many.
+        rows: usize,
+        /// The columns at fault, with their counts of such values.
+        columns: Vec<(String, usize)>,
+    },
     /// A value of this column of sequences comes back after another.
     Scattered(String),
     /// This column only rises, as a clock or a row number does.
@@ -95,17 +109,34 @@ impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Text(names) => write!(f, "left out what is text, not numbers: {}", quoted(names)),
-            Self::Labels(names) => write!(
-                f,
-                "left out text that differs in most rows, like names or dates: {}",
-                quoted(names)
-            ),
+            Self::Labels(names) => {
+                write!(f, "left out text that differs in most rows, as names do: {}", quoted(names))
+            }
             Self::Dropped { rows, columns } => {
                 write!(f, "dropped {rows} rows for missing values in {}", counted(columns))
             }
             Self::Kept(columns) => {
                 write!(f, "took the gaps in {} as missing at random", counted(columns))
             }
+            Self::Gaps(columns) => {
+                write!(f, "took the gaps in {} as missing values", counted(columns))
+            }
+            Self::Unseen(columns) => write!(
+                f,
+                "met categories that the fit never saw in {}, and predicted as for rare ones; if they are other spellings of known ones, spell them alike",
+                counted(columns)
+            ),
+            Self::Undated(columns) => write!(
+                f,
+                "took cells that are no dates in {} as missing values; write them like 2020-03-31",
+                counted(columns)
+            ),
+            Self::Far { rows, columns } => write!(
+                f,
+                "{} far outside the range of the fit, in {}; such predictions are guesses, so check the units",
+                if *rows == 1 { "a row lies".into() } else { format!("{rows} rows lie") },
+                counted(columns)
+            ),
             Self::Scattered(name) => write!(
                 f,
                 "a value of column {name:?} comes back after another, and then begins a new sequence; if it is the same one, sort the rows by that column"

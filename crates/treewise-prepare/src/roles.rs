@@ -1,6 +1,8 @@
 //! Giving the columns of a table their parts in a model.
 
+use crate::calendar::Calendar;
 use crate::column::Cells;
+use crate::inputs::Coding;
 use crate::levels::{alike, by_frequency, labels, simplify_codes, sort};
 use crate::selection::require_some;
 use crate::trends::is_row_number;
@@ -29,6 +31,7 @@ pub struct Roles {
     /// One entry for all the targets, or one for each.
     classes: Vec<Classes>,
     rows: Option<usize>,
+    coding: Coding,
 }
 
 /// How many classes a target has.
@@ -48,14 +51,18 @@ fn strings(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
 }
 
 /// Whether column number `column` is text that differs in most of its first `rows`, as names do.
-fn seldom_repeats(table: &Table, column: usize, rows: usize) -> bool {
-    if !matches!(table.cells[column], Cells::Text(_)) {
-        return false;
+fn seldom_repeats(table: &Table, column: usize, rows: usize, coding: Coding) -> bool {
+    match table.cells[column] {
+        Cells::Text(_) => {}
+        Cells::Categories { .. } if coding != Coding::Strict => {}
+        _ => return false,
     }
     let labels = labels(table, column, &[]);
     let present = labels[..rows].iter().flatten();
     let distinct = by_frequency(present.clone().map(AsRef::as_ref)).len();
-    distinct > 5 && 2 * distinct > present.count()
+    // A code costs no more for having many categories, so a few repeats make it worth keeping.
+    let most_share = if coding == Coding::Codes { 0.8 } else { 0.5 };
+    distinct > 5 && distinct as f64 > most_share * present.count() as f64
 }
 
 impl Roles {
@@ -148,6 +155,19 @@ impl Roles {
         Self { rows: Some(rows), ..self }
     }
 
+    /// Sets how inputs of categories and of dates are taken.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn coding(self, coding: Coding) -> Self {
+        Self { coding, ..self }
+    }
+
+    /// The calendar of `column`, if it is an input of dates.
+    fn calendar(&self, table: &Table, column: usize) -> Option<Calendar> {
+        table.text(column).filter(|_| self.coding != Coding::Strict)?;
+        Calendar::learn(&labels(table, column, &[]))
+    }
+
     /// The columns that have no named part and are not left out, and notes on those that are.
     fn other_columns(
         &self,
@@ -184,9 +204,13 @@ impl Roles {
             let names: Vec<_> = left_out.map(|column| table.names()[column].clone()).collect();
             notes.extend((!names.is_empty()).then(|| note(names)));
         };
+        let is_label = |column| {
+            seldom_repeats(table, column, rows, self.coding)
+                && self.calendar(table, column).is_none()
+        };
         match self.targets.is_empty() {
             true => leave_out(&|column| table.text(column).is_some(), Note::Text),
-            false => leave_out(&|column| seldom_repeats(table, column, rows), Note::Labels),
+            false => leave_out(&is_label, Note::Labels),
         }
         leave_out(&|column| table.channels[column].is_auxiliary, Note::Events);
         Ok((others, notes))
@@ -214,8 +238,13 @@ impl Roles {
             let has_classes = |target, j| {
                 self.classes_of(target).map_or(is_text(j), |classes| classes != Classes::None)
             };
+            let input = |&j: &usize| {
+                let calendar = self.calendar(table, j).filter(|_| !is_categorical[j]);
+                let has_levels = calendar.is_none() && (is_text(j) || is_categorical[j]);
+                Variable { calendar, coding: self.coding, ..variable(j, has_levels) }
+            };
             (
-                others.iter().map(|&j| variable(j, is_text(j) || is_categorical[j])).collect(),
+                others.iter().map(input).collect(),
                 targets
                     .iter()
                     .enumerate()
@@ -246,7 +275,8 @@ impl Roles {
         design.check()?;
 
         let mut numeric = Vec::new();
-        for Variable { name, levels, .. } in design.inputs.iter().chain(&design.targets) {
+        let undated = design.inputs.iter().filter(|input| input.calendar.is_none());
+        for Variable { name, levels, .. } in undated.chain(&design.targets) {
             match levels {
                 Some(levels) => {
                     notes.extend(alike(levels).map(|pair| Note::Alike(name.clone(), pair)))
@@ -288,7 +318,7 @@ impl Roles {
             if classes == Some(Classes::Two) {
                 levels.truncate(2);
             }
-            if levels.len() > MOST_LEVELS {
+            if levels.len() > MOST_LEVELS && variable.coding != Coding::Codes {
                 let (column, found) = (variable.name.clone(), levels.len());
                 return Err(PrepareError::Levels { column, found, most: MOST_LEVELS });
             }

@@ -1,11 +1,13 @@
 //! One column of a design, and its values in a table.
 
+use crate::calendar::Calendar;
 use crate::column::Cells;
+use crate::inputs::{Coding, Reach};
 use crate::levels::{Matcher, boolean, labels};
 use crate::words::quoted;
 use crate::{PrepareError, Table};
 
-/// A column of numbers, or of categories with these levels.
+/// A column of numbers, of dates, or of categories with these levels.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Variable {
@@ -16,6 +18,13 @@ pub(crate) struct Variable {
     /// stands for every spelling of its number.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
     pub(crate) keeps_spelling: bool,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Coding::is_strict"))]
+    pub(crate) coding: Coding,
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) calendar: Option<Calendar>,
+    /// The range of an input's numbers or days in the fit.
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
+    pub(crate) reach: Option<Reach>,
 }
 
 /// The rows in which a variable has no usable value.
@@ -33,16 +42,45 @@ fn booleans(table: &Table, column: usize) -> Option<Vec<f64>> {
 
 impl Variable {
     pub(crate) fn of_numbers(name: &str) -> Self {
-        Self { name: name.into(), levels: None, keeps_spelling: false }
+        let (levels, calendar, reach) = (None, None, None);
+        Self {
+            name: name.into(),
+            levels,
+            keeps_spelling: false,
+            coding: Coding::Strict,
+            calendar,
+            reach,
+        }
     }
 
     pub(crate) fn of_levels(name: &str, levels: Vec<String>) -> Self {
-        Self { name: name.into(), levels: Some(levels), keeps_spelling: true }
+        Self { levels: Some(levels), keeps_spelling: true, ..Self::of_numbers(name) }
     }
 
     /// The number of a model's inputs that this variable makes.
     pub(crate) fn width(&self) -> usize {
-        self.levels.as_ref().map_or(1, |levels| levels.len().saturating_sub(1))
+        match (&self.calendar, self.indicated()) {
+            (Some(calendar), _) => calendar.parts.len(),
+            (_, Some(levels)) => levels.len().saturating_sub(1),
+            _ => 1,
+        }
+    }
+
+    /// Its levels, if each but the first is an input.
+    fn indicated(&self) -> Option<&[String]> {
+        self.levels.as_deref().filter(|_| self.coding != Coding::Codes)
+    }
+
+    /// The name of each input that it makes.
+    pub(crate) fn input_names(&self) -> Vec<String> {
+        let name = &self.name;
+        match (&self.calendar, self.indicated()) {
+            (Some(calendar), _) => calendar.parts.iter().map(|part| part.name(name)).collect(),
+            (_, Some(levels)) => {
+                levels.iter().skip(1).map(|level| format!("{name}={level}")).collect()
+            }
+            _ => vec![name.clone()],
+        }
     }
 
     pub(crate) fn unusable_rows(&self, table: &Table) -> Result<Unusable, PrepareError> {
@@ -50,6 +88,9 @@ impl Variable {
         let is_bare = matches!(table.cells[column], Cells::Numbers { spelling: None, .. });
         let gaps: Vec<usize> = if let Some(levels) = self.levels.as_ref().filter(|_| !is_bare) {
             let labels = labels(table, column, levels);
+            rows.filter(|&row| labels[row].is_none()).collect()
+        } else if self.calendar.is_some() {
+            let labels = labels(table, column, &[]);
             rows.filter(|&row| labels[row].is_none()).collect()
         } else if let Some(values) = booleans(table, column) {
             rows.filter(|&row| values[row].is_nan()).collect()
@@ -62,9 +103,14 @@ impl Variable {
         Ok(Unusable { missing, infinite })
     }
 
-    /// The value, or the number of the level, in each of `rows`.
+    /// The value, the days since 1970, or the number of the level, in each of `rows`.
     pub(crate) fn values(&self, table: &Table, rows: &[usize]) -> Result<Vec<f64>, PrepareError> {
         let column = table.find(&self.name)?;
+        if let Some(calendar) = &self.calendar {
+            let cells = labels(table, column, &[]);
+            let days = |&row: &usize| cells[row].as_deref().and_then(|cell| calendar.days(cell));
+            return Ok(rows.iter().map(|row| days(row).unwrap_or(f64::NAN)).collect());
+        }
         let Some(levels) = &self.levels else {
             if let Some(values) = booleans(table, column) {
                 return Ok(rows.iter().map(|&row| values[row]).collect());
@@ -83,7 +129,8 @@ impl Variable {
                 }
                 _ => None,
             };
-            let level = matcher.level(label).or_else(by_value);
+            let unseen = (self.coding != Coding::Strict).then_some(levels.len());
+            let level = matcher.level(label).or_else(by_value).or(unseen);
             level.map(|level| level as f64).ok_or_else(|| PrepareError::Unseen {
                 place: table.place(row),
                 column: self.name.clone(),

@@ -40,7 +40,7 @@ pub(crate) fn draw(page: &mut Page, model: &Model) {
             let remark = " Lower is better. The curve is the last descent, at the chosen window.";
             of_report(page, model.report(), ["step", "nats a bin"], remark);
         }
-        (_, Some((_, tree)), _) if tree.trees() > 1 => {
+        (_, Some((_, tree)), _) if !tree.is_one_tree() => {
             of_report(
                 page,
                 tree.report(),

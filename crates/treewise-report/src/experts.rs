@@ -55,6 +55,9 @@ fn tree(page: &mut Page, model: &Hme) {
             " The model averages {trees} trees; this is the heaviest, with {weight} of the weight."
         );
     }
+    if model.is_stacked() {
+        words += " Its nodes read the scores of a stack, and give the distribution around them.";
+    }
     if children.iter().flatten().any(|&at| children[at].len() < nodes[at].children.len()) {
         words += " Its lower layers are not drawn.";
     }
@@ -66,7 +69,7 @@ fn tree(page: &mut Page, model: &Hme) {
 }
 
 fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
-    let all = if model.trees() > 1 { Vec::new() } else { model.coefficients() };
+    let all = if model.is_one_tree() { model.coefficients() } else { Vec::new() };
     if all.is_empty() {
         return page.section(
             "Coefficients",
@@ -106,7 +109,7 @@ fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
 
 pub(crate) fn draw(page: &mut Page, file: &ModelFile, model: &Hme) {
     page.fact("Experts", model.summary().score.experts);
-    if model.trees() == 1 {
+    if model.is_one_tree() {
         page.fact(
             "BIC of the fit",
             format!("{:.1}", model.summary().score.bic()).replace('-', "−"),

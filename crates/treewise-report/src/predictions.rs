@@ -24,8 +24,9 @@ fn of_numbers(
     let (means, ends) = (predictive.point(), predictive.intervals(COVERAGE)?);
     let (x, y, inputs, targets) =
         (rows.inputs(), rows.targets(), design.input_names(), design.targets());
-    let has_one_input =
-        x.columns() == 1 && inputs == design.input_columns() && design.offset().is_none();
+    let has_one_input = design.input_levels() == [0]
+        && inputs == design.input_columns()
+        && design.offset().is_none();
     let plots = calibration::numeric_targets(design).map(|(j, target)| {
         let mut order: Vec<usize> = match is_ordered {
             true => (0..y.rows().min(MOST_POINTS)).collect(),

@@ -75,7 +75,7 @@ pub(crate) fn draw(page: &mut Page, model: &Model, rows: &Encoded) -> Result<(),
     let mut lifetimes: Vec<Lifetime> = known.iter().map(lifetime).collect();
     lifetimes.sort_by(|a, b| a.time.total_cmp(&b.time));
     let (Some(first), Some(last)) = (lifetimes.first(), lifetimes.last()) else { return Ok(()) };
-    let some = (tree.trees() > 1)
+    let some = (!tree.is_one_tree())
         .then(|| rows.select(subsample(known.len(), AVERAGE_ROWS).map(|k| known[k])));
     let curve = mean_survival(model, some.as_ref().unwrap_or(rows), j, [first.time, last.time])?;
     let (name, ranges) =

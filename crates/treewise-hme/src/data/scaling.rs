@@ -1,6 +1,7 @@
 //! Between the user's units and the standardised columns that nodes see.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use treewise_core::Samples;
 use treewise_linalg::internal::map_indices;
@@ -8,8 +9,10 @@ use treewise_linalg::internal::map_indices;
 use crate::base::axis::Axis;
 use crate::base::covariance::Covariance;
 use crate::base::subjects::numbered;
+use crate::data::derived::Derivation;
 use crate::data::error::{HmeError, at_most, require};
 use crate::data::observations::{Expected, Inputs, Observations};
+use crate::data::resolution::resolution;
 use crate::data::structure::Structure;
 use crate::data::wild::{LeftOut, WildValues, kept_rows};
 use crate::family::Family;
@@ -23,6 +26,8 @@ pub(crate) const MOST_CLASSES: usize = 256;
 /// Newton's step takes the cube of a node's coefficients.
 pub(crate) const MOST_COEFFICIENTS: usize = 4096;
 const MOST_NETWORK_WEIGHTS: usize = 2048;
+/// The highest floor, in units of the target. EM starts from a deviation of 1, which must be above it.
+const MOST_FLOOR: f64 = 0.5;
 
 impl Axis {
     fn measure(data: &Observations<'_>, value: impl Fn(usize) -> f64) -> Result<Self, HmeError> {
@@ -103,6 +108,8 @@ pub(crate) struct Scaling {
     pub(crate) structure: Structure,
     /// Whether NaN stands for a missing value.
     pub(crate) takes_gaps: bool,
+    /// In a stacked model, how the `inputs` above come from the user's.
+    pub(crate) derivation: Option<Arc<Derivation>>,
 }
 
 pub(crate) fn varying(axes: &[Axis], chosen: Option<&[usize]>) -> Vec<usize> {
@@ -214,6 +221,7 @@ impl Scaling {
             kinds,
             structure,
             takes_gaps,
+            derivation: None,
         };
         scaling.check_size()?;
         scaling.check_trainable(data)?;
@@ -223,6 +231,11 @@ impl Scaling {
 
     pub(crate) fn description(&self, target: usize) -> &'static Description {
         self.structure.description(self.family, target)
+    }
+
+    /// The number of the user's inputs.
+    pub(crate) fn given_inputs(&self) -> usize {
+        self.derivation.as_ref().map_or(self.inputs.len(), |derivation| derivation.stack.inputs())
     }
 
     /// The number of classes of one target, or zero.
@@ -245,7 +258,7 @@ impl Scaling {
         inputs: Inputs<'_>,
         takes_gaps: bool,
     ) -> Result<(), HmeError> {
-        inputs.check(self.inputs.len(), takes_gaps)?;
+        inputs.check(self.given_inputs(), takes_gaps)?;
         require(
             inputs.offsets.is_some() == self.has_offsets,
             "give offsets if the model was fitted with them, and only then",
@@ -274,7 +287,7 @@ impl Scaling {
         )?;
         let allowed = |j| self.structure.allowed(self.family, j, self.classes_of(j));
         data.check(Expected {
-            inputs: self.inputs.len(),
+            inputs: self.given_inputs(),
             targets: (0..self.targets.len()).map(allowed).collect(),
             takes_missing_inputs: true,
             takes_missing_targets: self.takes_gaps,
@@ -432,10 +445,24 @@ impl Scaling {
         varying(&self.targets, None)
     }
 
+    /// The deviation of the rounding of one of the `targets`.
+    fn least_deviation(&self, targets: Samples<'_>, target: usize) -> f64 {
+        resolution(targets, target, !self.inputs.is_empty()) / 12f64.sqrt()
+    }
+
+    /// Widens the unit of a target whose offsets leave less than its rounding, so that its floor holds.
+    /// The unit grows to at most `most`.
+    pub(crate) fn allow_for_rounding(&mut self, targets: Samples<'_>, most: f64) {
+        let least = (self.least_deviation(targets, 0) / MOST_FLOOR).min(most);
+        self.targets[0].scale = self.targets[0].scale.max(least);
+    }
+
     /// Floors that let no expert be narrower than the rounding of `targets`.
     pub(crate) fn floors_for_rounded(&self, targets: Samples<'_>) -> Vec<f64> {
-        let floor = |j: usize| rounding_step(targets, j) / self.targets[j].scale / 12f64.sqrt();
-        self.modelled().into_iter().map(|j| floor(j).clamp(TINY_FLOOR, 0.5)).collect()
+        let floor = |j: usize| {
+            (self.least_deviation(targets, j) / self.targets[j].scale).clamp(TINY_FLOOR, MOST_FLOOR)
+        };
+        self.modelled().into_iter().map(floor).collect()
     }
 
     /// What turns a log density of standardised targets into one in the user's units.
@@ -451,17 +478,4 @@ impl Scaling {
         };
         self.modelled().into_iter().map(of_target).sum()
     }
-}
-
-/// The step of the grid that a column's values repeat on, or zero.
-fn rounding_step(x: Samples<'_>, column: usize) -> f64 {
-    let rows = (0..x.rows()).step_by(x.rows().div_ceil(4096));
-    let mut values: Vec<f64> = rows.map(|i| x.get(i, column)).filter(|v| !v.is_nan()).collect();
-    values.sort_unstable_by(f64::total_cmp);
-    let gaps: Vec<f64> = values.windows(2).map(|v| v[1] - v[0]).filter(|&gap| gap > 0.0).collect();
-    let step = gaps.iter().copied().fold(f64::MAX, f64::min);
-    let on_grid =
-        gaps.iter().filter(|&gap| (gap / step - (gap / step).round()).abs() < 0.01).count();
-    let repeats = !gaps.is_empty() && 5 * gaps.len() < 4 * values.len();
-    if repeats && 5 * on_grid >= 4 * gaps.len() { step } else { 0.0 }
 }

@@ -39,16 +39,19 @@ pub(super) fn suited_family(scaling: &Scaling, data: &Observations<'_>) -> Optio
     Family::ALL.iter().copied().find(|family| family.description().support == support)
 }
 
+/// The warnings of columns that are constant, and of inputs with wild values.
+pub(super) fn column_warnings(scaling: &Scaling) -> Vec<Warning> {
+    let axes = scaling.inputs.iter().enumerate().chain(scaling.targets.iter().enumerate());
+    let constant = axes.filter(|(_, axis)| axis.scale == 0.0);
+    let limited = scaling.inputs.iter().enumerate().filter(|(_, axis)| axis.is_limited());
+    let warnings = constant.map(|(column, _)| Warning::ConstantColumn { column });
+    warnings.chain(limited.map(|(column, _)| Warning::WildInput { column })).collect()
+}
+
 impl Task<'_> {
     /// The warnings about the rows, of which `tree` is a fit.
     pub(super) fn data_warnings(&self, tree: &Tree) -> Vec<Warning> {
-        let axes =
-            self.scaling.inputs.iter().enumerate().chain(self.scaling.targets.iter().enumerate());
-        let constant = axes.filter(|(_, axis)| axis.scale == 0.0);
-        let mut warnings: Vec<_> =
-            constant.map(|(column, _)| Warning::ConstantColumn { column }).collect();
-        let limited = self.scaling.inputs.iter().enumerate().filter(|(_, axis)| axis.is_limited());
-        warnings.extend(limited.map(|(column, _)| Warning::WildInput { column }));
+        let mut warnings = column_warnings(&self.scaling);
         warnings.extend(self.notes.iter().cloned());
         let (range, mut scratch) = (self.nodes.layout.expert.clone(), [Strip::ZERO; 3]);
         let mut gram = Matrix::zeros(range.len(), range.len());

@@ -75,9 +75,8 @@ impl HmeConfig {
         self.with_task(data, sequences, |task| self.with_tree(task, |chosen| job(task, chosen)))
     }
 
-    /// Checks and measures `data`. A fit from a given model keeps that model's units.
-    pub(super) fn measure(&self, data: &Observations<'_>) -> Result<Measured, HmeError> {
-        let options = ColumnOptions {
+    pub(super) fn column_options(&self) -> ColumnOptions<'_> {
+        ColumnOptions {
             family: self.family,
             covariance: self.covariance,
             gate_inputs: self.gate_inputs.as_deref(),
@@ -86,7 +85,35 @@ impl HmeConfig {
             structure: self.structure.clone(),
             takes_gaps: self.takes_gaps,
             is_unshrunk: self.ridge == Some(0.0),
-        };
+        }
+    }
+
+    /// Refuses rows that leave a target nothing to learn.
+    pub(super) fn check_learnable(
+        &self,
+        scaling: &Scaling,
+        data: &Observations<'_>,
+    ) -> Result<(), HmeError> {
+        if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
+            return Err(HmeError::ConstantTarget { target });
+        }
+        let mut counted = (0..data.rows()).filter(|&row| data.weight(row) > 0.0);
+        match data.censored.is_some_and(|flags| counted.all(|row| flags[row] == 1.0)) {
+            true => Err(HmeError::AllCensored),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether a zero-inflated model meets no zero.
+    pub(super) fn lacks_zeros(&self, data: &Observations<'_>) -> bool {
+        self.structure.is_zero_inflated
+            && (0..data.rows())
+                .all(|row| data.weight(row) == 0.0 || data.targets.get(row, 0) != 0.0)
+    }
+
+    /// Checks and measures `data`. A fit from a given model keeps that model's units.
+    pub(super) fn measure(&self, data: &Observations<'_>) -> Result<Measured, HmeError> {
+        let options = self.column_options();
         let Some(start) = &self.start else { return Scaling::measure(data, options) };
         let scaling = start.scaling_for(&options, data)?;
         let left_out = scaling.wild_rows(data).filter(|_| !options.is_unshrunk);
@@ -107,13 +134,7 @@ impl HmeConfig {
             }
             let Measured { scaling, left_out, .. } = self.measure(&data)?;
             let data = kept_rows(data, left_out.as_ref());
-            if let Some(target) = scaling.targets.iter().position(|axis| axis.scale == 0.0) {
-                return Err(HmeError::ConstantTarget { target });
-            }
-            let counted = || (0..data.rows()).filter(|&row| data.weight(row) > 0.0);
-            if data.censored.is_some_and(|flags| counted().all(|row| flags[row] == 1.0)) {
-                return Err(HmeError::AllCensored);
-            }
+            self.check_learnable(&scaling, &data)?;
             if let Size::Among(shapes) = &self.size {
                 for shape in shapes {
                     scaling.check_gate(shape.widest())?;
@@ -140,15 +161,24 @@ impl HmeConfig {
             task.notes.extend(
                 suited_family(&task.scaling, &data).map(|family| Warning::OtherFamily { family }),
             );
-            let lacks_zeros = self.structure.is_zero_inflated
-                && counted().all(|row| data.targets.get(row, 0) != 0.0);
-            task.notes.extend(lacks_zeros.then_some(Warning::NoZeros));
+            task.notes.extend(self.lacks_zeros(&data).then_some(Warning::NoZeros));
             job(&mut task)
         })
     }
 
     fn fit_calibrated(&self, data: Observations<'_>, share: f64) -> Result<Hme, HmeError> {
         self.check()?;
+        let (held_out, weights) = self.calibration_rows(data, share)?;
+        let model = Self { calibration_share: None, ..self.clone() }.fit(data.weights(&weights))?;
+        model.calibrated_on(data, &held_out)
+    }
+
+    /// A `share` of the rows to calibrate on, and weights that leave those out of the fit.
+    pub(super) fn calibration_rows(
+        &self,
+        data: Observations<'_>,
+        share: f64,
+    ) -> Result<(Vec<usize>, Vec<f64>), HmeError> {
         let structure = self.structure.check_rows(self.family, &data, self.takes_gaps)?;
         require(
             (0..data.targets.columns())
@@ -165,11 +195,10 @@ impl HmeConfig {
         let mut rng = Run::start(&self.effort.control, |run| Ok::<_, HmeError>(run.rng(u64::MAX)))?;
         let count = (share * rows.len() as f64).ceil() as usize;
         let chosen = BTreeSet::from_iter(rows.partial_shuffle(&mut rng, count).0.iter().copied());
-        let held_out = &Vec::from_iter(counted().filter(|&row| chosen.contains(&first_of[row])));
+        let held_out = Vec::from_iter(counted().filter(|&row| chosen.contains(&first_of[row])));
         let mut weights: Vec<f64> = (0..data.rows()).map(|row| data.given_weight(row)).collect();
         held_out.iter().for_each(|&row| weights[row] = 0.0);
-        let model = Self { calibration_share: None, ..self.clone() }.fit(data.weights(&weights))?;
-        model.calibrated_on(data, held_out)
+        Ok((held_out, weights))
     }
 
     /// Fits a [`MarkovTree`] to sequences of these `lengths`, which lie end to end. With no size

@@ -12,4 +12,5 @@ mod later_rows;
 pub(crate) mod mixture;
 pub(crate) mod online;
 pub(crate) mod partitions;
+pub(crate) mod stacked;
 mod starts;

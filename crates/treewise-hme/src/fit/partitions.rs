@@ -76,7 +76,7 @@ impl Hme {
     pub fn sums(&self, data: Observations<'_>) -> Result<Sums, HmeError> {
         let (scaling, tree) = (&self.scaling, &self.members[0].tree);
         require(
-            self.trees() == 1 && !scaling.kinds.is_markov && !scaling.structure.has_subjects,
+            self.is_one_tree() && !scaling.kinds.is_markov && !scaling.structure.has_subjects,
             "only one tree of independent rows has sums; use the model that the fit gave",
         )?;
         self.check(data)?;

@@ -69,7 +69,7 @@ impl Hme {
     }
 
     pub(crate) fn check_inputs(&self, inputs: Inputs<'_>) -> Result<(), HmeError> {
-        self.scaling.check_inputs(inputs, self.input_mixture.is_some())
+        self.scaling.check_inputs(inputs, self.takes_missing_inputs())
     }
 
     /// Checks the `inputs` of a Markov tree's forecast or sample, which keeps some numbers for
@@ -82,7 +82,7 @@ impl Hme {
     }
 
     pub(crate) fn check(&self, data: Observations<'_>) -> Result<(), HmeError> {
-        self.scaling.check_observations(data, self.input_mixture.is_some())
+        self.scaling.check_observations(data, self.takes_missing_inputs())
     }
 
     /// Refuses rows that the model cannot take.
@@ -138,7 +138,7 @@ impl Hme {
 
     /// Whether an input may be NaN.
     pub fn takes_missing_inputs(&self) -> bool {
-        self.input_mixture.is_some()
+        self.input_mixture.is_some() || self.is_stacked()
     }
 
     /// Whether a target may be NaN.
@@ -148,7 +148,39 @@ impl Hme {
 
     /// The number of columns of inputs.
     pub fn inputs(&self) -> usize {
-        self.scaling.inputs.len()
+        self.scaling.given_inputs()
+    }
+
+    /// Whether its trees read the scores of boosted trees, a linear model and a network, in place of
+    /// the inputs. Its [coefficients](Self::coefficients) are then those of the scores.
+    pub fn is_stacked(&self) -> bool {
+        self.scaling.derivation.is_some()
+    }
+
+    /// Whether it is one tree on the user's inputs, which a person can read and a fit can go on from.
+    #[doc(hidden)]
+    pub fn is_one_tree(&self) -> bool {
+        self.trees() == 1 && !self.is_stacked()
+    }
+
+    /// In a stacked model, the shares of boosted trees, of linear models and of networks.
+    #[doc(hidden)]
+    pub fn stack_shares(&self) -> Option<[f64; 3]> {
+        self.scaling.derivation.as_ref().map(|derivation| derivation.stack.shares())
+    }
+
+    /// The names of the inputs that its trees read, given the names of the user's `inputs`.
+    #[doc(hidden)]
+    pub fn tree_inputs(&self, inputs: Vec<String>) -> Vec<String> {
+        let Some(derivation) = &self.scaling.derivation else { return inputs };
+        let mut names = Vec::new();
+        for (width, has_spread) in derivation.stack.outputs() {
+            let numbers = names.len()..names.len() + width - usize::from(has_spread);
+            names.extend(numbers.clone().map(|number| format!("(score {number})")));
+            names.extend(has_spread.then(|| format!("(spread of score {})", numbers.start)));
+        }
+        names.extend(derivation.passed.iter().filter_map(|one| inputs.get(one.column).cloned()));
+        names
     }
 
     /// The number of targets.

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use treewise_boost::Scores;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::STRIP;
 
 use crate::base::blocks::{Blocks, Rows};
 use crate::base::missing_pattern::Precision;
 use crate::data::input_mixture::InputMixture;
-use crate::data::observations::Query;
+use crate::data::observations::{Inputs, Query};
 use crate::data::plan::Plan;
 use crate::engine::sweep::Sweep;
 use crate::predict::model::Hme;
@@ -70,13 +71,20 @@ impl Hme {
         width: usize,
         fill: impl Fn(&Piece, &mut Sweep, &mut [f64]) + Sync,
     ) -> Matrix {
-        self.map_paths(data, 1, width, fill)
+        self.map_paths(data, self.scores(data.inputs).as_ref(), 1, width, fill)
     }
 
-    /// The same, where each row of the table stands for so many `paths`, which lie together in `data`.
+    /// What the stack makes of some `inputs`, if the model has one.
+    pub(super) fn scores(&self, inputs: Inputs<'_>) -> Option<Scores> {
+        self.scaling.derivation.as_ref().map(|derivation| derivation.stack.predict(inputs.x, None))
+    }
+
+    /// As [`Self::map_pieces`], where each row of the table stands for so many `paths`, which lie
+    /// together in `data`. A stacked model needs their `scores`.
     pub(super) fn map_paths(
         &self,
         data: Query<'_>,
+        scores: Option<&Scores>,
         paths: usize,
         width: usize,
         fill: impl Fn(&Piece, &mut Sweep, &mut [f64]) + Sync,
@@ -87,13 +95,14 @@ impl Hme {
             |(k, out)| {
                 let (first, count) = (k * height, height.min(rows - k * height));
                 let draws = if paths > 1 { PATH_DRAWS } else { DRAWS };
-                let plan = self.plan(
-                    &precisions,
-                    data,
-                    first * paths..(first + count) * paths,
-                    draws,
-                    (paths > 1).then_some(k as u64),
-                );
+                let (rows, seed) =
+                    (first * paths..(first + count) * paths, (paths > 1).then_some(k as u64));
+                let plan = match self.scaling.derivation.as_ref().zip(scores) {
+                    Some((derivation, scores)) => {
+                        derivation.plan(&self.scaling.inputs, data.inputs.x, scores, rows)
+                    }
+                    None => self.plan(&precisions, data, rows, draws, seed),
+                };
                 let owners = plan.origins.iter().map(|row| row / paths - first).collect();
                 let piece = Piece {
                     first,

@@ -1,10 +1,11 @@
 //! The predictive distribution of each row.
 
 use std::f64::consts::SQRT_2;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rand::RngExt;
 use statrs::function::erf::erfc_inv;
+use treewise_boost::Scores;
 use treewise_core::Samples;
 use treewise_core::internal::random_stream;
 use treewise_linalg::Matrix;
@@ -34,6 +35,8 @@ pub struct Predictive<'a> {
     chances: Option<Matrix>,
     /// In a forecast, the inputs on each row's many paths. The chances then have a row for each.
     paths: Option<Arc<OwnedInputs>>,
+    /// What any stack makes of the inputs. It is most of the work, and every answer shares it.
+    scores: Arc<OnceLock<Option<Scores>>>,
 }
 
 /// One node in one block of a piece.
@@ -49,7 +52,7 @@ struct Visit<'a> {
 
 impl<'a> Predictive<'a> {
     pub(crate) fn new(model: &'a Hme, inputs: Inputs<'a>, chances: Option<Matrix>) -> Self {
-        Self { model, inputs, chances, paths: None }
+        Self { model, inputs, chances, paths: None, scores: Arc::default() }
     }
 
     /// Makes each row's distribution the mixture of those on its `paths`.
@@ -67,7 +70,12 @@ impl<'a> Predictive<'a> {
         fill: impl Fn(&Piece, &mut Sweep, &mut [f64]) + Sync,
     ) -> Matrix {
         let inputs = self.paths.as_ref().map_or(self.inputs, |paths| paths.view());
-        self.model.map_paths(inputs.into(), self.paths_a_row(), width, fill)
+        // Computing inside `get_or_init` could deadlock, if a thread that waits steals a twin task.
+        if self.scores.get().is_none() {
+            self.scores.set(self.model.scores(inputs)).ok();
+        }
+        let scores = self.scores.get().and_then(Option::as_ref);
+        self.model.map_paths(inputs.into(), scores, self.paths_a_row(), width, fill)
     }
 
     /// The scale of one target in one row.

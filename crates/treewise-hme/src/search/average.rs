@@ -20,9 +20,14 @@ use crate::search::task::Task;
 
 /// The strengths of the priors on gates, on experts and on their spread: from loose to tight.
 const RECIPES: [[f64; 3]; 3] = [[0.01, 1.0, 5.0], [0.3, 15.0, 15.0], [5.0, 30.0, 20.0]];
+/// The same around a stack, whose mean the experts' slopes need seldom correct.
+const STACKED_RECIPES: [[f64; 3]; 2] = [[0.05, 30.0, 3.0], [2.0, 300.0, 10.0]];
 /// The nats a row that a level must add for another to be grown.
 const LEAST_GAIN: f64 = 0.004;
 const FOLDS: usize = 7;
+/// The rows of all the folds: for trees on the user's inputs, and for those on a stack's scores.
+const WORK: usize = 300_000;
+const STACKED_WORK: usize = 30_000;
 const MOST_DEPTH: usize = 9;
 /// A level with less weight than this is left out of the average.
 const LEAST_WEIGHT: f64 = 0.01;
@@ -40,12 +45,13 @@ struct Level {
     total: f64,
 }
 
-/// The folds of several random orders of the rows, and the weights of the rows that they score.
-fn folds(task: &Task<'_>) -> (Vec<Fold>, Vec<f64>) {
+/// The folds of several random orders of the rows, and the weights of the rows that they score. The
+/// rows of all the folds come to about `work`.
+fn folds(task: &Task<'_>, work: usize) -> (Vec<Fold>, Vec<f64>) {
     let rows = task.rows();
-    let orders = task.effort.starts.unwrap_or((3000 / task.data.rows()).clamp(1, 4));
+    let orders = task.effort.starts.unwrap_or((work / 100 / task.data.rows()).clamp(1, 4));
     // With many rows, trees differ little and a few are enough.
-    let used = if orders > 1 { FOLDS } else { (300_000 / task.data.rows()).clamp(2, FOLDS) };
+    let used = if orders > 1 { FOLDS } else { (work / task.data.rows()).clamp(2, FOLDS) };
     // Priors count in rows, whatever the scale of the weights.
     let weights = Weights::from_fn(task.data.rows(), |i| {
         task.weights.get(i) * rows as f64 / task.weights.total
@@ -90,17 +96,17 @@ fn level(task: &Task<'_>, fold_trees: &[FoldTree<'_>], scored: &[f64]) -> Level 
     Level { trees, steps, total: dot(&sums, scored), log_densities: sums }
 }
 
-fn recipes(task: &Task<'_>, ridge: Option<f64>) -> Vec<Strengths> {
+fn recipes(task: &Task<'_>, strengths: &[[f64; 3]]) -> Vec<Strengths> {
     let layout = &task.nodes.layout;
     let recipe = |[gate, expert, spread]: [f64; 3]| {
         let factors = [&layout.gate, &layout.expert].map(|columns| vec![1.0; columns.len() - 1]);
         Strengths { gate, expert, spread, factors }
     };
-    match ridge {
-        Some(ridge) => vec![recipe([ridge, ridge, if ridge > 0.0 { 5.0 } else { 0.0 }])],
-        None => RECIPES.map(recipe).into(),
-    }
+    strengths.iter().copied().map(recipe).collect()
 }
+
+/// Trees with their weights, and how their fit went.
+pub(crate) type Average = (Vec<(f64, Tree)>, FitReport<Warning>);
 
 /// What growing found.
 pub(crate) enum Outcome {
@@ -133,8 +139,13 @@ impl<'a> Recipe<'a> {
     }
 }
 
-fn grow(task: &Task<'_>, recipes: &[Strengths]) -> Result<Outcome, HmeError> {
-    let (folds, scored) = folds(task);
+/// The average, and the ridge of one expert if that predicts as well.
+fn grow(
+    task: &Task<'_>,
+    strengths: &[[f64; 3]],
+    (work, most_depth): (usize, usize),
+) -> Result<(Average, Option<f64>), HmeError> {
+    let (recipes, (folds, scored)) = (recipes(task, strengths), folds(task, work));
     let mut growing: Vec<_> = recipes
         .iter()
         .enumerate()
@@ -143,7 +154,7 @@ fn grow(task: &Task<'_>, recipes: &[Strengths]) -> Result<Outcome, HmeError> {
     let (mut levels, mut report) = (Vec::new(), new_report(Stop::HeldOut, 0, Vec::new()));
     let (mut weights, mut score) = (Vec::new(), f64::MIN);
     let mut is_at_size_limit = false;
-    for depth in 0..=MOST_DEPTH {
+    for depth in 0..=most_depth {
         let (first, before) = (levels.len(), score);
         levels.extend(growing.iter().map(|recipe| level(task, &recipe.fold_trees, &scored)));
         (weights, score) =
@@ -159,7 +170,7 @@ fn grow(task: &Task<'_>, recipes: &[Strengths]) -> Result<Outcome, HmeError> {
             // One split can be too few to help, as on a chessboard.
             depth < 2 || (weight > least && score - before > LEAST_GAIN)
         });
-        if depth == MOST_DEPTH {
+        if depth == most_depth {
             is_at_size_limit = !growing.is_empty();
             break;
         }
@@ -183,9 +194,8 @@ fn grow(task: &Task<'_>, recipes: &[Strengths]) -> Result<Outcome, HmeError> {
     let single = recipes.iter().zip(&levels).max_by(|a, b| a.1.total.total_cmp(&b.1.total));
     let (recipe, single) = single.ok_or(HmeError::Overflow)?;
     // Stacking gains a nat or two by chance.
-    if score * scored.iter().sum::<f64>() - single.total < 2.0 && report.stop == Stop::HeldOut {
-        return Ok(Outcome::SingleExpert(recipe.expert));
-    }
+    let gain = score * scored.iter().sum::<f64>() - single.total;
+    let single_ridge = (gain < 2.0 && report.stop == Stop::HeldOut).then_some(recipe.expert);
     let least = LEAST_WEIGHT.min(weights.iter().copied().fold(0.0, f64::max));
     let kept: Vec<_> =
         levels.into_iter().zip(weights).filter(|(_, weight)| *weight >= least).collect();
@@ -201,7 +211,7 @@ fn grow(task: &Task<'_>, recipes: &[Strengths]) -> Result<Outcome, HmeError> {
     let trees = kept
         .into_iter()
         .flat_map(|(level, weight)| level.trees.into_iter().map(move |tree| (weight, tree)));
-    Ok(Outcome::Trees(trees.collect(), report))
+    Ok(((trees.collect(), report), single_ridge))
 }
 
 /// Grows the trees of an average, under `ridge` or else under each of the usual recipes.
@@ -210,12 +220,30 @@ pub(crate) fn grow_average(task: &mut Task<'_>, ridge: Option<f64>) -> Result<Ou
         return Ok(Outcome::SingleExpert(ridge.unwrap_or(1.0)));
     }
     let exact = task.nodes.use_classwise_steps();
-    // With a gate of zeros for each expert, the share of zeros need not be logistic in the inputs.
-    let sharing = task.nodes.sharing.release_zero_gate();
-    let outcome = grow(task, &recipes(task, ridge))?;
-    task.nodes.sharing = sharing;
-    if let (Outcome::SingleExpert(_), Some(exact)) = (&outcome, exact) {
+    let given = ridge.map(|ridge| [[ridge, ridge, if ridge > 0.0 { 5.0 } else { 0.0 }]]);
+    let strengths = given.as_ref().map_or(&RECIPES[..], |given| given);
+    let ((trees, report), single_ridge) = grow_released(task, strengths, (WORK, MOST_DEPTH))?;
+    let Some(ridge) = single_ridge else { return Ok(Outcome::Trees(trees, report)) };
+    if let Some(exact) = exact {
         task.nodes.expert = exact;
     }
-    Ok(outcome)
+    Ok(Outcome::SingleExpert(ridge))
+}
+
+/// Grows the trees of an average whose inputs are a stack's scores, to at most this `depth`.
+pub(crate) fn grow_around(task: &mut Task<'_>, depth: usize) -> Result<Average, HmeError> {
+    task.nodes.use_classwise_steps();
+    Ok(grow_released(task, &STACKED_RECIPES, (STACKED_WORK, depth.min(MOST_DEPTH)))?.0)
+}
+
+/// With a gate of zeros for each expert, the share of zeros need not be logistic in the inputs.
+fn grow_released(
+    task: &mut Task<'_>,
+    strengths: &[[f64; 3]],
+    limits: (usize, usize),
+) -> Result<(Average, Option<f64>), HmeError> {
+    let sharing = task.nodes.sharing.release_zero_gate();
+    let grown = grow(task, strengths, limits);
+    task.nodes.sharing = sharing;
+    grown
 }

@@ -41,7 +41,7 @@ impl GivenTree {
     ) -> Result<Scaling, HmeError> {
         let (old, structure) = (&self.scaling, options.structure.of(options.family, data)?);
         require(
-            self.trees.len() == 1,
+            self.trees.len() == 1 && old.derivation.is_none(),
             "an average of trees cannot be continued; start from one tree",
         )?;
         let shared_inputs = varying(&old.inputs, Some(&structure.shared_inputs));

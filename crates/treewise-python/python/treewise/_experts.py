@@ -28,6 +28,8 @@ class Experts(Tree, Incremental):
 
     Parameters
     ----------
+    effort : float, optional
+        Trades time for accuracy in the default fit, from 0.1 to 100. The default is 1.
     gates : {"linear", "bayes"}, default="linear"
         A softmax of linear scores, or Bayes' rule on a Gaussian of the inputs at each expert.
     prune : bool, default=False
@@ -36,6 +38,7 @@ class Experts(Tree, Incremental):
         Stop one tree's EM by this share of the rows, or by so many folds.
     """
 
+    effort: float | None = None
     gates: Literal["linear", "bayes"] = "linear"
     prune: bool = False
     early_stopping: float | int | None = None

@@ -71,9 +71,10 @@ def column(data: Data, name: str | None) -> Data:
 
 
 def text_positions(data: Data) -> tuple[int, ...]:
-    """The columns of a frame that hold words or categories."""
+    """The columns of a frame that hold words, categories or dates, which all go over as text."""
     kinds = [] if (layout := _layout(data)) is None else layout.schema.values()
-    return tuple(j for j, kind in enumerate(kinds) if kind in (nw.String, nw.Categorical, nw.Enum))
+    worded = (nw.String, nw.Categorical, nw.Enum, nw.Date, nw.Datetime)
+    return tuple(j for j, kind in enumerate(kinds) if kind in worded)
 
 
 def refuse_dates(data: Data) -> None:

@@ -55,8 +55,9 @@ class Tree(Likelihood):
     ----------
     n_experts : int, list of int, "grow" or "cart", optional
         One gate over so many experts, of which a list is compared by BIC. "grow" and "cart" make a
-        binary tree by description length or from CART. With no size, cross-validation chooses and
-        averages trees, and a Markov tree counts its experts by BIC.
+        binary tree by description length or from CART. With no size, trees give the distribution
+        around a stack of boosted trees, a linear model and a network, and a Markov tree counts its
+        experts by BIC.
     depth : int or list of int, optional
         A balanced tree with so many levels of gates, each with `branching` children, by default 2.
     ridge : float, optional

@@ -240,6 +240,7 @@ fn answer(
     );
     // Names and dates are carried through, to tell the rows apart.
     let mut taken = [design.input_columns(), design.targets()].concat();
+    taken.retain(|name| !design.has_dates_in(name));
     taken.extend(blocks.iter().flat_map(|block| block.names.iter().cloned()));
     let is_spare = |&j: &usize| table.text(j).is_some() && !taken.contains(&table.names()[j]);
     let carried = (0..table.names().len()).filter(is_spare).collect();

@@ -6,11 +6,12 @@ use treewise_core::internal::Run;
 use treewise_hme::Family;
 use treewise_linalg::internal::map_indices;
 use treewise_prepare::Table;
+use treewise_prepare::internal::Coding;
 
-use super::em;
 use super::family_trial::{Contender, Trial};
 use super::options::listed;
 use super::training::Training;
+use super::{default, em};
 use crate::error::Error;
 use crate::model::{FamilyScore, ModelFile};
 use crate::source::Source;
@@ -21,6 +22,8 @@ use crate::spec::{Counts, Spec};
 const PARAMETER_COST: f64 = 2.0;
 /// The sizes of the trials. A few experts let a family follow a mean that bends.
 const TRIAL_SIZES: [usize; 2] = [1, 3];
+/// With more indicators of categories than this, the default's trials read the categories' codes.
+const MOST_INDICATORS: usize = 256;
 
 /// The finite numbers in the column `name`, if it holds numbers.
 fn numbers(table: &Table, name: &str) -> Result<Vec<f64>, Error> {
@@ -104,14 +107,19 @@ pub(super) fn fit(spec: &Spec, source: Source<'_>, control: &Control) -> Result<
     let mut families =
         listed(&spec.target).iter().map(provisional).collect::<Result<Vec<_>, _>>()?;
     let mut chosen = spec.clone().auto_family(false).families(families.clone());
-    let (training, mut comparison) = (Training::new(&chosen, source)?, Vec::new());
+    let coding = if chosen.is_default_prediction() { Coding::Codes } else { Coding::Strict };
+    let (training, mut comparison) = (Training::coded(&chosen, source, coding)?, Vec::new());
+    let has_few_codes = coding == Coding::Codes && training.plain_width() <= MOST_INDICATORS;
+    let indicated =
+        has_few_codes.then(|| training.recoded(&chosen, Coding::Indicators)).transpose()?;
+    let tried = indicated.as_ref().unwrap_or(&training);
     for (j, (family, target)) in families.iter_mut().zip(training.design.targets()).enumerate() {
         if training.design.classes_of(j).len() == 2 {
             *family = Family::Binomial;
         }
         let mut scores = match family.has_classes() {
             true => Vec::new(),
-            false => Run::start(control, |run| compared(spec, &training, j, run))?,
+            false => Run::start(control, |run| compared(spec, tried, j, run))?,
         };
         if scores.is_empty() {
             let (family, held_out_log_density) = (*family, None);
@@ -121,7 +129,8 @@ pub(super) fn fit(spec: &Spec, source: Source<'_>, control: &Control) -> Result<
         chosen.zero_inflated |= scores[0].zero_inflated;
         comparison.extend(scores);
     }
-    let mut file = em::fit(&chosen.families(families), &training, control)?;
+    let fit = if coding == Coding::Codes { default::fit } else { em::fit };
+    let mut file = fit(&chosen.families(families), &training, control)?;
     file.family_comparison = comparison;
     Ok(file)
 }

@@ -10,6 +10,7 @@ use super::importances;
 use super::options::{set, with_effort};
 use super::training::{Training, file_of, inputs_from};
 use crate::error::Error;
+use crate::explain::Importance;
 use crate::model::{Model, ModelFile, lags_of, observations_of};
 use crate::spec::{
     Choice, Counts, Covariance, DensityKind, EarlyStopping, Gates, Setting, Spec, SpecError, Task,
@@ -76,10 +77,14 @@ fn start_of<'a, T>(
         .transpose()
 }
 
-fn tree_config(spec: &Spec, design: &Design, control: &Control) -> Result<HmeConfig, Error> {
+pub(super) fn tree_config(
+    spec: &Spec,
+    design: &Design,
+    control: &Control,
+) -> Result<HmeConfig, Error> {
     let [gate_inputs, expert_inputs] = node_inputs(spec, design)?;
     let start = start_of(spec, "one tree of experts, and no average of trees", |model| {
-        model.tree().map(|(_, tree)| tree).filter(|tree| tree.trees() == 1)
+        model.tree().map(|(_, tree)| tree).filter(|tree| tree.is_one_tree())
     })?;
     let bayes = (spec.gates == Some(Gates::Bayes)).then_some(hme::Gates::Bayes);
     let early_stopping = spec.early_stopping.map(|rule| match rule {
@@ -235,12 +240,30 @@ pub(super) fn fit(
             None => config.fit(rows.targets()).map(Model::Mixture),
         },
     };
-    let design = &training.design;
-    let model = model.map_err(Error::placed(&training.table, rows)).map_err(in_classes(design))?;
+    let model = model.map_err(|error| training.explained(error))?;
+    let importances = importances::of_fit(&model, rows, control)?;
+    finished(spec, training, model, importances)
+}
+
+impl Training<'_> {
+    /// An `error` of a fit to these rows, in the terms of their table.
+    pub(super) fn explained(&self, error: HmeError) -> Error {
+        in_classes(&self.design)(Error::placed(&self.table, &self.rows)(error))
+    }
+}
+
+/// The file of a `model` of the rows of `training`.
+pub(super) fn finished(
+    spec: &Spec,
+    training: &Training<'_>,
+    model: Model,
+    importances: Vec<Importance>,
+) -> Result<ModelFile, Error> {
+    let (design, rows, lengths) = (&training.design, &training.rows, training.rows.lengths());
     let subjects = rows.subjects().map(|subjects| HashSet::<&usize>::from_iter(subjects).len());
     let extent =
         Extent { rows: rows.table_rows().len(), sequences: subjects.unwrap_or(lengths.len()) };
     let mut file = described(spec, design, model, extent, training.warnings.clone())?;
-    file.importances = importances::of_fit(file.model(), rows, control)?;
+    file.importances = importances;
     training.complete(file)
 }

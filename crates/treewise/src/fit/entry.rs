@@ -2,11 +2,12 @@
 
 use treewise_core::Control;
 use treewise_prepare::PrepareError;
+use treewise_prepare::internal::Coding;
 
 use super::data::{Data, Form};
 use super::subsample::USUAL_SUBSAMPLE;
 use super::training::Training;
-use super::{auto_family, density, em, online, separation, subsample};
+use super::{auto_family, default, density, em, online, separation, subsample};
 use crate::error::Error;
 use crate::model::ModelFile;
 use crate::source::Source;
@@ -109,6 +110,9 @@ fn fit_table(spec: &Spec, source: Source<'_>, control: &Control) -> Result<Model
     }
     if let Some(size) = spec.subsample.filter(|&size| source.table.rows() > size) {
         return subsample::fit_table(spec, source, size, control);
+    }
+    if spec.is_default_prediction() {
+        return default::fit(spec, &Training::coded(spec, source, Coding::Codes)?, control);
     }
     let training = Training::new(spec, source)?;
     match spec.task {

@@ -2,6 +2,7 @@
 
 mod auto_family;
 mod data;
+mod default;
 mod density;
 mod em;
 mod entry;

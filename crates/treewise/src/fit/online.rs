@@ -93,7 +93,7 @@ impl OnlineFit {
     }
 
     fn start(&self, first: &Source<'_>) -> Result<Started, Error> {
-        let (design, notes) = self.spec.design(&first.table, None)?;
+        let (design, notes) = self.spec.design(&first.table, None, Default::default())?;
         let memory = self.spec.memory;
         let learner = match Config::new(&self.spec, &design, &self.control)? {
             Config::Tree(config) => Learner::Tree(set!(config.online(), memory = memory)),

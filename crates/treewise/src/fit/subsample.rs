@@ -127,7 +127,7 @@ pub(super) fn fit_partitions(
         table = partitions.take(Some(&chosen))?;
     }
     let table = table.at_rows(&chosen);
-    let (design, notes) = spec.design(&table, None)?;
+    let (design, notes) = spec.design(&table, None, Default::default())?;
     let sample = design.encode(&table, Part::Weights, spec.gaps())?;
 
     // Every pass meets the same rows, so only the first is tallied.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use treewise_prepare::internal::Coding;
 use treewise_prepare::{Design, Difference, Encoded, Gaps, Note, Part, Roles, Table};
 
 use super::options::{listed, set};
@@ -21,6 +22,8 @@ pub(super) struct Training<'a> {
     whole: Option<Encoded>,
     difference: Option<Difference>,
     pub(super) warnings: Vec<Warning>,
+    /// How many of those came before the design.
+    source_warnings: usize,
 }
 
 /// Whether the columns are those of an array, which new data must match by position.
@@ -84,8 +87,10 @@ impl Spec {
         &self,
         table: &Table,
         leading: Option<usize>,
+        coding: Coding,
     ) -> Result<(Design, Vec<Note>), Error> {
-        let (design, notes) = set!(self.roles(table), training_rows = leading).learn(table)?;
+        let roles = set!(self.roles(table).coding(coding), training_rows = leading);
+        let (design, notes) = roles.learn(table)?;
         let Some(earlier) = self.start_design() else { return Ok((design, notes)) };
         let wanted = "a model of the same targets, inputs and lags";
         Ok((
@@ -110,17 +115,46 @@ impl Spec {
 }
 
 impl<'a> Training<'a> {
-    pub(super) fn new(spec: &Spec, mut source: Source<'a>) -> Result<Self, Error> {
+    pub(super) fn new(spec: &Spec, source: Source<'a>) -> Result<Self, Error> {
+        Self::coded(spec, source, Coding::Strict)
+    }
+
+    pub(super) fn coded(
+        spec: &Spec,
+        mut source: Source<'a>,
+        coding: Coding,
+    ) -> Result<Self, Error> {
         exclude(spec.exclude.as_deref().unwrap_or_default(), std::slice::from_mut(&mut source))?;
         if spec.is_ordered() {
             source.keep_blank_rows()?;
         }
         let difference = spec.difference_of(&source.table)?;
         source.take_changes(difference.as_ref(), spec.is_ordered() || spec.holdout.is_some())?;
-        let Source { table, mut warnings, .. } = source;
+        Self::encoded(spec, source.table, difference, source.warnings, coding)
+    }
 
+    /// The same rows under another `coding`.
+    pub(super) fn recoded(&self, spec: &Spec, coding: Coding) -> Result<Training<'_>, Error> {
+        let warnings = self.warnings[..self.source_warnings].to_vec();
+        Training::encoded(
+            spec,
+            Cow::Borrowed(&self.table),
+            self.difference.clone(),
+            warnings,
+            coding,
+        )
+    }
+
+    fn encoded(
+        spec: &Spec,
+        table: Cow<'a, Table>,
+        difference: Option<Difference>,
+        mut warnings: Vec<Warning>,
+        coding: Coding,
+    ) -> Result<Self, Error> {
+        let source_warnings = warnings.len();
         let encode = |leading: Option<usize>| -> Result<(Design, Vec<Note>, Encoded), Error> {
-            let (design, notes) = spec.design(&table, leading)?;
+            let (design, notes) = spec.design(&table, leading, coding)?;
             let rows = design.encode(&table, Part::Weights, spec.gaps())?;
             Ok((design, notes, rows))
         };
@@ -137,7 +171,8 @@ impl<'a> Training<'a> {
             let (known, _, all) = encode(Some(rows.table_rows()[kept]))?;
             (design, rows, whole) = (known, all.select(0..kept), Some(all));
         }
-        Ok(Self { table, design, rows, whole, difference, warnings })
+        design.keep_ranges(&rows);
+        Ok(Self { table, design, rows, whole, difference, warnings, source_warnings })
     }
 
     /// Adds to the `file` of a model of these rows how they were prepared, and any held-out score.

@@ -20,7 +20,7 @@ pub(crate) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub(crate) fn new(design: &'a Design, model: &Hme) -> Self {
-        let (inputs, targets) = (design.input_names(), design.targets());
+        let (inputs, targets) = (model.tree_inputs(design.input_names()), design.targets());
         Self { inputs, targets, design, nodes: model.nodes() }
     }
 

@@ -113,6 +113,7 @@ impl Spec {
                 ),
             ),
             (Ridge, not_negative(self.ridge)),
+            (Effort, (self.effort.is_none_or(|x| (0.1..=100.0).contains(&x)), "from 0.1 to 100")),
             (
                 Lags,
                 (

@@ -73,6 +73,29 @@ const COMPARED_SIZES: [Condition; 6] = [
     Set(ExpertUnits),
 ];
 
+/// The options that ask for trees of experts on the user's own inputs, and so for no stack.
+const PLAIN_TREES: [Condition; 19] = [
+    Set(Experts),
+    Set(Depth),
+    Set(Grow),
+    Set(Cart),
+    Set(Ridge),
+    Set(GateInputs),
+    Set(ExpertInputs),
+    Condition::Gates(Gates::Bayes),
+    Set(GateUnits),
+    Set(ExpertUnits),
+    Set(Shared),
+    Set(SharedVariance),
+    Set(Subject),
+    Set(Lags),
+    Set(Markov),
+    Set(Online),
+    Set(Subsample),
+    Set(StartModel),
+    Condition::On(StandardErrors),
+];
+
 /// Where an option takes effect.
 enum Scope {
     Never,
@@ -122,7 +145,7 @@ fn scope(setting: Setting, task: Task) -> Scope {
         Families | Trials | Censored | Subject | ZeroInflated | Shared | SharedVariance => {
             [Never, Never, Always]
         }
-        AutoFamily => [Never, Never, Always],
+        AutoFamily | Effort => [Never, Never, Always],
         StartModel => [Never, With(&[GAUSSIAN, MIXTURE]), Always],
         Stationary => [Never, Never, With(&[Set(Markov)])],
         Bootstrap | StartValues => [Never, Never, With(&[Set(Experts), Set(Depth)])],
@@ -254,6 +277,11 @@ const PREDICTION_CONFLICTS: &[Conflict] = &[
         "the choice needs every value of the target, which pieces or partitions never hold at once",
     ),
     (
+        &[Set(Effort)],
+        &PLAIN_TREES,
+        "effort goes into the default's stack, and that asks for plain trees",
+    ),
+    (
         &[Set(Subject)],
         &[Set(Markov)],
         "a subject keeps one expert, and a chain moves between them; name the subjects as sequences",
@@ -323,6 +351,11 @@ impl Spec {
     /// The kind of density, unless a comparison is to choose it.
     pub(crate) fn chosen_model(&self) -> Option<DensityKind> {
         self.model.or((!self.compare).then_some(DensityKind::Tca))
+    }
+
+    /// Whether the fit is the default predictor, which may stack.
+    pub(crate) fn is_default_prediction(&self) -> bool {
+        self.task == Task::Prediction && !PLAIN_TREES.iter().any(|option| option.holds(self))
     }
 
     fn check_scopes(&self) -> Result<(), SpecError> {

@@ -269,6 +269,9 @@ settings! {
     /// The precision of the prior on standardised slopes. 0 is plain maximum likelihood. The
     /// default is chosen, or 0.1 for one tree.
     Ridge ridge: value f64;
+    /// Trades time for accuracy in the default predictor, from 0.1 to 100. The default is 1, and the
+    /// time grows about in proportion.
+    Effort effort: value f64;
     /// The kind of gate. The default is linear.
     Gates gates: value Gates;
     /// Gives each gate a hidden layer of so many units.

@@ -65,13 +65,16 @@ pub(super) fn experts_as_json(design: &Design, model: &Hme) -> Value {
         "target_classes": Vec::from_iter((0..model.targets()).map(|j| design.classes_of(j))),
         "classes": design.classes(),
         "trees": model.trees(),
+        "stack": model.stack_shares().map(|[boosting, linear, network]| {
+            json!({"boosting": boosting, "linear": linear, "network": network})
+        }),
         "gate_kind": model.gates(),
         "expert_kind": model.experts(),
         "loadings": model.loadings().iter().map(rows_of).collect::<Vec<_>>(),
         "calibrated": model.is_calibrated(),
         "why_no_errors": model.why_no_errors().map(|reason| reason.to_string()),
     });
-    if model.trees() == 1 {
+    if model.is_one_tree() {
         let node = |node: TreeNode| json!({"children": node.children, "share": node.share});
         object["nodes"] = model.nodes().into_iter().map(node).collect();
         let names = Names::new(design, model);
@@ -198,12 +201,25 @@ pub(super) fn describe_experts(
     let (score, nodes) = (&model.summary().score, model.nodes());
     let (experts, inputs) = (counted(score.experts, "expert"), counted(model.inputs(), "input"));
     let calibrated = if model.is_calibrated() { "; intervals are calibrated" } else { "" };
-    if model.trees() > 1 {
-        let trees = model.trees();
-        writeln!(
-            out,
-            "An average of {trees} trees with {experts} in all, on {inputs}{calibrated}"
-        )?;
+    if !model.is_one_tree() {
+        let average = format!("average of {} trees with {experts} in all", model.trees());
+        match model.stack_shares() {
+            Some(shares) => {
+                let names =
+                    ["boosted trees", "a linear model", "a network"].into_iter().zip(shares);
+                let used = names.filter(|(_, share)| *share > 0.0);
+                let used = Vec::from_iter(
+                    used.map(|(name, share)| format!("{name} ({})", percent(share))),
+                );
+                let used =
+                    if used.is_empty() { "nothing but a constant".into() } else { used.join(", ") };
+                writeln!(out, "A stack of {used}, on {inputs}{calibrated}")?;
+                if model.trees() > 1 {
+                    writeln!(out, "An {average} gives the distribution around it")?;
+                }
+            }
+            None => writeln!(out, "An {average}, on {inputs}{calibrated}")?,
+        }
         writeln!(out, "{}", report_in_words(model.report()))?;
         let held_out =
             model.report().trace.last().map_or(String::new(), |&mean| {
