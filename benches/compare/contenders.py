@@ -154,61 +154,66 @@ def stepmix(classes: int, starts: int) -> Outcome:
     return timed(model.fit, items, *covariates)[0], model.score(items, *covariates)
 
 
-def around_means(model: Any, family: str) -> Outcome:
-    """Scores a model of the mean, with one variance or shape from a fit that holds a fifth out."""
-    from scipy import stats
-    from sklearn.base import clone
-    from sklearn.model_selection import train_test_split
+def raw_parts(path: str) -> tuple[Any, int]:
+    """A table whose last column is the target, and the number of its rows to fit."""
+    import pandas as pd
+
+    table = pd.read_csv(path)
+    return table, 3 * len(table) // 4
+
+
+def raw_table(path: str) -> Outcome:
+    from treewise import HMEClassifier, HMERegressor
+
+    table, cut = raw_parts(path)
+    x, y = table.iloc[:, :-1], table.iloc[:, -1]
+    is_real = y.dtype.kind in "if"
+    seconds, model = timed((HMERegressor if is_real else HMEClassifier)().fit, x[:cut], y[:cut])
+    error = (model.predict(x[cut:]) - y[cut:]).pow(2).mean() ** 0.5 if is_real else np.nan
+    return seconds, [model.log_density(x[cut:], y[cut:]).mean(), error]
+
+
+def raw_boosting(path: str) -> Outcome:
+    import boosting
+
+    table, cut = raw_parts(path)
+    x, y = boosting.typed(table.iloc[:, :-1]), table.iloc[:, -1].to_numpy()
+    peer = boosting.Regressor() if y.dtype.kind in "if" else boosting.Classifier()
+    return timed(peer.fit, x[:cut], y[:cut])[0], peer.scores(x[cut:], y[cut:])
+
+
+def standard_splits(path: str, count: int) -> Outcome:
+    """The means over the splits of Hernández-Lobato and Adams (2015)."""
+    from treewise import HMERegressor
+
+    table, state, found = np.loadtxt(path, delimiter=",", skiprows=1), np.random.RandomState(1), []
+    for _ in range(count):
+        train, test = np.split(table[state.permutation(len(table))], [round(0.9 * len(table))])
+        seconds, model = timed(HMERegressor().fit, train[:, :-1], train[:, -1])
+        error = np.sqrt(np.mean((model.predict(test[:, :-1]) - test[:, -1]) ** 2))
+        found.append([seconds, -model.log_density(test[:, :-1], test[:, -1]).mean(), error])
+    seconds, *figures = np.mean(found, axis=0)
+    return seconds, figures
+
+
+def array_boosting() -> Outcome:
+    import boosting
+    import pandas as pd
 
     x, y, test_x, test_y = load("x", "y", "test_x", "test_y")
-    most_x, held_x, most_y, held_y = train_test_split(x, y, test_size=0.2, random_state=0)
-    held = clone(model).fit(most_x, most_y).predict(held_x)
-    seconds, means = timed(model.fit, x, y)[0], model.predict(test_x)
-    if family == "poisson":
-        return seconds, stats.poisson.logpmf(test_y, means)
-    if family == "gamma":
-        shape = stats.gamma.fit(held_y / held, floc=0)[0]
-        return seconds, stats.gamma.logpdf(test_y, shape, scale=means / shape)
-    return seconds, stats.norm.logpdf(test_y, means, np.sqrt(np.mean((held_y - held) ** 2)))
+    peer = boosting.Regressor()
+    return timed(peer.fit, pd.DataFrame(x), y)[0], peer.scores(pd.DataFrame(test_x), test_y)[0]
 
 
-def perceptron(family: str) -> Outcome:
-    from sklearn.compose import TransformedTargetRegressor
-    from sklearn.neural_network import MLPRegressor
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    is_small, is_real = len(load("y")[0]) < 2000, family == "gaussian"
-    network = MLPRegressor(
-        hidden_layer_sizes=(64, 64),
-        loss="squared_error" if is_real else "poisson",
-        batch_size=32 if is_small else 200,
-        early_stopping=True,
-        n_iter_no_change=50 if is_small else 20,
-        max_iter=500,
-        random_state=0,
-    )
-    scaled = TransformedTargetRegressor(network, transformer=StandardScaler(with_mean=is_real))
-    return around_means(make_pipeline(StandardScaler(), scaled), family)
-
-
-def boosting(family: str) -> Outcome:
+def lightgbm_trees() -> Outcome:
+    """A hundred trees with its defaults, which also score a tenth of the rows after each."""
     import lightgbm
-    from sklearn.model_selection import train_test_split
 
-    class Stopped(lightgbm.LGBMRegressor):
-        """Chooses the number of rounds on a held-out fifth, and then fits all the rows."""
-
-        def fit(self, x: Any, y: Any) -> Any:
-            most_x, held_x, most_y, held_y = train_test_split(x, y, test_size=0.2, random_state=1)
-            stop = [lightgbm.early_stopping(50, verbose=False)]
-            super().fit(most_x, most_y, eval_set=[(held_x, held_y)], callbacks=stop)
-            self.n_estimators = self.best_iteration_
-            return super().fit(x, y)
-
-    objective = "regression" if family == "gaussian" else family
-    model = Stopped(objective=objective, learning_rate=0.05, n_estimators=3000, verbose=-1)
-    return around_means(model, family)
+    x, y = load("x", "y")
+    cut = 9 * len(y) // 10
+    rows, held = lightgbm.Dataset(x[:cut], y[:cut]), lightgbm.Dataset(x[cut:], y[cut:])
+    seconds, model = timed(lightgbm.train, {"verbose": -1}, rows, 100, valid_sets=[held])
+    return seconds, model.best_score["valid_0"]["l2"] ** 0.5
 
 
 def density(**options: Any) -> Outcome:

@@ -17,8 +17,8 @@ from scipy.special import digamma, logsumexp
 Data = dict[str, np.ndarray]
 HERE = Path(__file__).resolve().parent
 LINFA = str(HERE.parents[1] / "target/linfa/release/compare-linfa")
-FAMILIES = {"biochemists": "poisson", "geyser": "gamma", "relapse": "gamma"}
-TABLES = ["kin8nm", "puma8nh", "sarcos", "concrete", "power", "mcycle", "tone", "ethanol"]
+RAW_TABLES = ["diamonds", "ames", "flights", "loans", "sacramento", "churn", "hpc", "credit"]
+UCI_TABLES = ["concrete", "energy", "kin8nm", "naval", "power", "protein", "wine", "yacht"]
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,9 @@ def chain(states: int, columns: int) -> Data:
     return {"x": rng.normal(size=(states, columns))[path] + rng.normal(size=(rows, columns))}
 
 
-def bent(rows: int) -> Data:
+def bent(rows: int, columns: int = 8) -> Data:
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(rows + 5000, 8))
+    x = rng.normal(size=(rows + 5000, columns))
     y = np.sin(x[:, 0] + x[:, 1]) * x[:, 2] + np.abs(x[:, 3]) + 0.3 * rng.normal(size=len(x))
     return {"x": x[:rows], "y": y[:rows], "test_x": x[rows:], "test_y": y[rows:]}
 
@@ -198,6 +198,35 @@ def generated() -> Iterator[Task]:
         )
 
 
+def on_long_tables() -> Iterator[Task]:
+    contenders = {
+        "treewise": [os.environ["TREEWISE_XTASK"], "boost-trees"],
+        "LightGBM": python("lightgbm_trees"),
+    }
+    for rows in (10**4, 10**6):
+        title, data = f"100 trees of 31 leaves, on {rows:,} rows of 50", partial(bent, rows, 50)
+        yield Task(f"trees-{rows}", title, data, "Held-out RMSE", mean, contenders)
+    contenders = {"treewise": python("experts"), "LightGBM": python("array_boosting")}
+    for rows in (10**5, 10**6):
+        title, data = f"the default on {rows:,} rows of 50", partial(bent, rows, 50)
+        yield Task(f"long-{rows}", title, data, "Held-out log density", mean, contenders)
+
+
+def on_public_tables(folder: Path) -> Iterator[Task]:
+    def figures(result: np.ndarray, _: Data) -> tuple[float, ...]:
+        return tuple(result)
+
+    for name in RAW_TABLES:
+        path, measures = str(folder / f"messy/{name}.csv.gz"), "Held-out log density | RMSE"
+        tools = {"treewise": "raw_table", "LightGBM": "raw_boosting"}
+        contenders = {tool: python(job, path=path) for tool, job in tools.items()}
+        yield Task(f"raw-{name}", "the last quarter is held out", dict, measures, figures, contenders)
+    for name in UCI_TABLES:
+        path, count = str(folder / f"uci/{name}.csv.gz"), 5 if name == "protein" else 20
+        ours = {"treewise": python("standard_splits", path=path, count=count)}
+        yield Task(f"uci-{name}", f"{count} splits", dict, "NLL | RMSE", figures, ours, patience=1e-9)
+
+
 def on_threads() -> Iterator[Task]:
     def contenders(name: str, **options: object) -> dict[str, list[str]]:
         return {f"n_jobs={jobs}": python(name, n_jobs=jobs, **options) for jobs in (2, 1)}
@@ -234,6 +263,7 @@ def in_rooms(folder: Path) -> Iterator[Task]:
 
 def public(folder: Path) -> Iterator[Task]:
     yield from in_rooms(folder)
+    yield from on_public_tables(folder)
     yield Task(
         "eeg",
         "64 channels of 20,000 samples",
@@ -263,11 +293,6 @@ def public(folder: Path) -> Iterator[Task]:
         },
     )
     held_out, tables = ("Held-out log density", mean), folder / "tables"
-    for name in [*TABLES, *FAMILIES]:
-        tools = {"treewise": "experts", "MLPRegressor": "perceptron", "LightGBM": "boosting"}
-        family = FAMILIES.get(name, "gaussian")
-        contenders = {tool: python(job, family=family) for tool, job in tools.items()}
-        yield Task(f"table-{name}", family, partial(table, tables, name), *held_out, contenders)
     paths = [str(tables / f"kin8nm-{part}.csv") for part in ("train", "test")]
     for experts, steps in [(4, 200), (16, 80)]:
         yield Task(
@@ -294,4 +319,5 @@ def all_tasks() -> list[Task]:
     folder = os.environ.get("TREEWISE_DATA")
     if not folder:
         print("TREEWISE_DATA is not set, so the tasks on public data are left out", file=sys.stderr)
-    return [*generated(), *on_threads(), *(public(Path(folder).resolve()) if folder else [])]
+    made = [*generated(), *on_long_tables(), *on_threads()]
+    return [*made, *(public(Path(folder).resolve()) if folder else [])]

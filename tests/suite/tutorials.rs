@@ -59,6 +59,16 @@ fn predicting_with_intervals() {
 }
 
 #[test]
+fn from_a_raw_table_to_an_explanation() {
+    let found =
+        follow("tutorial-raw-table").output("explain @orders.json %examples/orders-new.csv");
+    // Of the inputs, only the region has no part in the generator.
+    let importances = column(&found, "importance");
+    assert!(found.lines().last().unwrap().starts_with("region,"));
+    assert!(importances[3] > 0.02 && importances[4].abs() < 0.01, "{found}");
+}
+
+#[test]
 fn finding_regimes() {
     let summary = follow("tutorial-regimes").summary("show @model.json");
     // The generator's calm regime lasts with a probability of 0.99.

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use treewise::Matrix;
 use treewise::hme::internal::{Cart, epochs};
 use treewise::hme::{HmeConfig, Observations, Shape};
+use treewise::prepare::Table;
+use treewise::{Matrix, Spec};
 use treewise_synthetic::ArmProblem;
 
 use crate::Outcome;
@@ -22,6 +23,15 @@ fn observations(problem: &ArmProblem) -> Observations<'_> {
 
 fn error(config: &HmeConfig, train: &ArmProblem, test: &ArmProblem) -> Outcome<f64> {
     Ok(test.relative_error(&config.fit(observations(train))?.mean(test.inputs().samples())?))
+}
+
+fn default_error(train: &ArmProblem, test: &ArmProblem) -> Outcome<f64> {
+    let (x, y) = (train.inputs(), train.accelerations());
+    let values = (0..x.rows()).flat_map(|i| [x.row(i), y.row(i)].concat()).collect();
+    let table = Table::row_major(values, x.rows(), x.columns() + y.columns())?;
+    let file = treewise::fit(&Spec::prediction(&table.names()[x.columns()..]), &table)?;
+    let (_, model) = file.model().tree().ok_or("the default gave no experts")?;
+    Ok(test.relative_error(&model.mean(test.inputs().samples())?))
 }
 
 /// A tree for each joint, pruned on a fifth of the rows.
@@ -105,10 +115,8 @@ pub(crate) fn print(is_quick: bool, plots: &Path) -> Outcome {
         (rival("momentum", Training::Momentum), rival("L-BFGS", Training::Lbfgs));
 
     if !is_quick {
-        println!(
-            "| The default average of trees | {:.3} | |",
-            error(&HmeConfig::default(), &train, &test)?
-        );
+        println!("| An average of trees | {:.3} | |", error(&HmeConfig::default(), &train, &test)?);
+        println!("| The default predictor | {:.4} | |", default_error(&train, &test)?);
     }
 
     learning_curves(

@@ -1,6 +1,7 @@
 //! The generated data in `examples`.
 
 use std::f64::consts::TAU;
+use std::ops::Range;
 use std::path::Path;
 
 use rand::RngExt;
@@ -54,6 +55,34 @@ fn deliveries(rows: usize, rng: &mut Rng) -> String {
         format!("{km:.1},{rain:.1},{vehicle},{:.1}", (mean + deviation * normal(rng)).max(1.0))
     };
     csv("km,rain,vehicle,minutes", (0..rows).map(line))
+}
+
+/// A shop's orders. Weekend orders, dear ones and some products come back more, and late ones get
+/// complaints. The region and the note say nothing.
+fn orders(numbers: Range<usize>, rng: &mut Rng) -> String {
+    let line = |number: usize| {
+        let (month, day) = (rng.random_range(0..3), rng.random_range(1..=28));
+        // 2024 began on a Monday.
+        let is_weekend = ([0, 31, 60][month] + day - 1) % 7 >= 5;
+        let product = (rng.random::<f64>().powi(3) * 400.0) as usize;
+        let (price, days) = ((3.5 + normal(rng)).exp(), rng.random_range(1..10));
+        let odds = [
+            0.0,
+            0.9 * price.ln() - 5.0
+                + 1.8 * f64::from(is_weekend)
+                + 2.0 * f64::from(product.is_multiple_of(5)),
+            if days > 6 { 0.3 } else { -3.0 },
+        ];
+        let scores = odds.map(|odds| odds - rng.sample::<f64, _>(Exp1).ln());
+        let best = (0..3).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
+        let days = if rng.random_bool(0.1) { String::new() } else { days.to_string() };
+        let region = ["north", "south", "east", "west"][rng.random_range(0..4)];
+        let (month, outcome) = (month + 1, ["kept", "returned", "complaint"][best]);
+        format!(
+            "2024-{month:02}-{day:02},P{product:03},${price:.2},{days},{region},ref {number},{outcome}"
+        )
+    };
+    csv("date,product,price,days,region,note,outcome", numbers.map(line))
 }
 
 /// Daily returns, in percent, that switch between a calm regime and a stormy one.
@@ -172,6 +201,8 @@ pub(crate) fn write() -> Outcome {
         ("pumps.csv", pumps(&mut stream(5))),
         ("survey.csv", survey(&mut stream(6))),
         ("visits.csv", visits(&mut stream(7))),
+        ("orders.csv", orders(0..2400, &mut stream(8))),
+        ("orders-new.csv", orders(2400..3000, &mut stream(9))),
     ] {
         std::fs::write(folder.join(name), text)?;
     }

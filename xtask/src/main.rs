@@ -66,9 +66,12 @@ enum Task {
     Examples,
     /// Install other tools, and time them beside us. TREEWISE_DATA adds the tasks on public data
     Compare {
-        /// Only the tasks whose names begin so, such as `picard`, `threads` or `table`
+        /// Only the tasks whose names begin so, such as `picard`, `threads` or `raw`
         tasks: Vec<String>,
     },
+    /// Time our boosted trees on the arrays of a comparison
+    #[command(hide = true)]
+    BoostTrees,
     /// Print the model file of a case that the Python tests also fit
     #[command(hide = true)]
     FitCase { name: String, table: PathBuf },
@@ -102,6 +105,7 @@ fn main() -> Outcome {
         Task::Scale => scale::print(),
         Task::Examples => examples::write(),
         Task::Compare { tasks } => compare::run_tasks(&tasks),
+        Task::BoostTrees => compare::boost_trees(),
         Task::FitCase { name, table } => cases::print(&name, &table),
         Task::TestPython { lowest, arguments } => python::test(lowest, &arguments),
     }
