@@ -14,7 +14,9 @@ def typed(frame: pd.DataFrame) -> pd.DataFrame:
     def converted(column: pd.Series) -> pd.Series:
         times = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
         is_dated = times.count() > 0.9 * len(column)
-        return (times - times.min()) / pd.Timedelta(days=1) if is_dated else column.astype("category")
+        return (
+            (times - times.min()) / pd.Timedelta(days=1) if is_dated else column.astype("category")
+        )
 
     words = frame.select_dtypes(exclude="number")
     return frame.assign(**{name: converted(words[name]) for name in words})

@@ -220,11 +220,15 @@ def on_public_tables(folder: Path) -> Iterator[Task]:
         path, measures = str(folder / f"messy/{name}.csv.gz"), "Held-out log density | RMSE"
         tools = {"treewise": "raw_table", "LightGBM": "raw_boosting"}
         contenders = {tool: python(job, path=path) for tool, job in tools.items()}
-        yield Task(f"raw-{name}", "the last quarter is held out", dict, measures, figures, contenders)
+        yield Task(
+            f"raw-{name}", "the last quarter is held out", dict, measures, figures, contenders
+        )
     for name in UCI_TABLES:
         path, count = str(folder / f"uci/{name}.csv.gz"), 5 if name == "protein" else 20
         ours = {"treewise": python("standard_splits", path=path, count=count)}
-        yield Task(f"uci-{name}", f"{count} splits", dict, "NLL | RMSE", figures, ours, patience=1e-9)
+        yield Task(
+            f"uci-{name}", f"{count} splits", dict, "NLL | RMSE", figures, ours, patience=1e-9
+        )
 
 
 def on_threads() -> Iterator[Task]:
