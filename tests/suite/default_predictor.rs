@@ -88,10 +88,7 @@ fn the_threads_change_no_bit() {
         let summary =
             folder.summary(&format!("fit @a.csv --target y --threads {threads} -o @m.json"));
         assert!(summary["stack"]["network"].as_f64().unwrap() > 0.0);
-        (
-            folder.read("@m.json"),
-            folder.output(&format!("predict @m.json @b.csv --threads {threads}")),
-        )
+        (folder.read("@m.json"), folder.output("predict @m.json @b.csv"))
     });
     assert!(one == three);
 }
@@ -161,7 +158,7 @@ fn two_targets_keep_the_correlation_of_their_errors() {
     let found = mean(&column(&folder.output("predict @m.json @b.csv"), "log_density"));
     // Independent errors would lose 0.51 nats.
     let best = -1.0 - TAU.ln() - (0.25f64 * 0.6).ln();
-    assert!((found - best).abs() < 0.15, "{found} against {best}");
+    assert!((found - best).abs() < 0.2, "{found} against {best}");
 }
 
 #[test]

@@ -19,6 +19,8 @@ const MOST_PLAIN_INPUTS: usize = 32;
 /// They are tried while their cost is under this at the usual effort. Beyond it, one expert is tried
 /// where the stack found no more than a line.
 const PLAIN_COST: f64 = 4e5;
+/// They take longer than the stack, so an effort under this leaves them out.
+const PLAIN_EFFORT: f64 = 0.5;
 /// Where boosted trees have this share of the stack, soft splits of more than a few inputs do not win.
 const ROUGH_SHARE: f64 = 0.8;
 const FEW_INPUTS: usize = 4;
@@ -65,9 +67,11 @@ fn plain_rival(
     control: &Control,
 ) -> Result<Option<ModelFile>, Error> {
     let (rows, width) = (coded.rows_to_learn() as f64, coded.plain_width());
-    let cost = rows * (width as f64 + 4.0).powi(2) / spec.effort.unwrap_or(1.0);
+    let effort = spec.effort.unwrap_or(1.0);
+    let is_cheap =
+        effort >= PLAIN_EFFORT && rows * (width as f64 + 4.0).powi(2) <= PLAIN_COST * effort;
     let boosted_share = stacked.model.stack_shares().map_or(0.0, |[boosted, ..]| boosted);
-    let is_promising = cost <= PLAIN_COST && (width <= FEW_INPUTS || boosted_share < ROUGH_SHARE);
+    let is_promising = is_cheap && (width <= FEW_INPUTS || boosted_share < ROUGH_SHARE);
     if width > MOST_PLAIN_INPUTS || !(is_promising || stacked.is_linear) {
         return Ok(None);
     }
