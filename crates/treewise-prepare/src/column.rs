@@ -1,7 +1,7 @@
 //! The cells of one column, as a table takes them and as it holds them.
 
-use crate::Place;
 use crate::spelling::Spelling;
+use crate::{Place, Sensor};
 
 /// The cells of one column.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,4 +86,6 @@ pub struct Channel {
     pub digital_zero: f64,
     /// Whether the channel holds events or nothing, and no measurement.
     pub is_auxiliary: bool,
+    /// What took the values.
+    pub sensor: Sensor,
 }

@@ -28,7 +28,8 @@ pub fn is_event_name(name: &str) -> bool {
 impl Table {
     /// Whether column number `column` is no signal: a recording says so, or it has the name of a
     /// channel of events and holds whole codes that mostly repeat from row to row.
-    pub(crate) fn holds_events(&self, column: usize) -> bool {
+    #[doc(hidden)]
+    pub fn holds_events(&self, column: usize) -> bool {
         let holds_codes = |values| {
             let (mut before, mut changes) = (f64::NAN, 0);
             for value in values {

@@ -1,4 +1,4 @@
-//! The high-pass filter.
+//! Filters that shift nothing in time.
 
 use std::f64::consts::PI;
 
@@ -7,8 +7,12 @@ use treewise_core::Samples;
 use crate::PrepareError;
 use crate::table::by_rows;
 
-/// The periods of the cutoff that the filter takes to settle.
+/// The periods of a cutoff, or of a notch's width, that a filter takes to settle.
 const SETTLING: f64 = 3.0;
+/// The width of a notch in hertz, at half the amplitude.
+const NOTCH_WIDTH: f64 = 2.0;
+/// The most multiples of a notch's frequency that are taken out.
+const HARMONICS: usize = 8;
 
 /// A fourth-order Butterworth high-pass filter, run forwards and backwards so that nothing shifts
 /// in time. It halves the amplitude at the cutoff.
@@ -18,74 +22,118 @@ pub struct HighPass {
     cutoff: f64,
 }
 
-/// One of the filter's two sections, with a state for each column.
+/// The coefficients of a second-order section.
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Section {
-    gain: f64,
+    forward: [f64; 3],
     feedback: [f64; 2],
-    state: [Vec<f64>; 2],
 }
 
 impl Section {
-    /// A section at rest on an input that has always been `level`.
-    fn new(cutoff: f64, damping: f64, level: &[f64]) -> Self {
-        let k = (PI * cutoff).tan();
+    /// By the bilinear transform, the section whose poles have this `frequency` in cycles a sample
+    /// and this `damping`. It has the gains `low` and `high` at the ends of the spectrum.
+    fn new(frequency: f64, damping: f64, low: f64, high: f64) -> Self {
+        let k = (PI * frequency).tan();
         let gain = 1.0 / (1.0 + damping * k + k * k);
-        let feedback = [2.0 * (k * k - 1.0) * gain, (1.0 - damping * k + k * k) * gain];
-        let state = [-gain, gain].map(|factor| level.iter().map(|x| factor * x).collect());
-        Self { gain, feedback, state }
+        let outer = (high + low * k * k) * gain;
+        Self {
+            forward: [outer, 2.0 * (low * k * k - high) * gain, outer],
+            feedback: [2.0 * (k * k - 1.0) * gain, (1.0 - damping * k + k * k) * gain],
+        }
     }
 
-    fn step(&mut self, row: &mut [f64]) {
-        let [first, second] = &mut self.state;
+    /// The state at rest on an input that has always been `level`, which becomes the output.
+    fn at_rest(&self, level: &mut [f64]) -> [Vec<f64>; 2] {
+        let ([first, _, last], [back, far_back]) = (self.forward, self.feedback);
+        let gain = self.forward.iter().sum::<f64>() / (1.0 + back + far_back);
+        let state = [gain - first, last - far_back * gain]
+            .map(|factor| level.iter().map(|x| factor * x).collect());
+        level.iter_mut().for_each(|x| *x *= gain);
+        state
+    }
+
+    fn step(&self, [first, second]: &mut [Vec<f64>; 2], row: &mut [f64]) {
         for ((x, first), second) in row.iter_mut().zip(first).zip(second) {
-            let scaled = self.gain * *x;
-            *x = scaled + *first;
-            *first = *second - 2.0 * scaled - self.feedback[0] * *x;
-            *second = scaled - self.feedback[1] * *x;
+            let [now, next, last] = self.forward.map(|weight| weight * *x);
+            *x = now + *first;
+            *first = *second + next - self.feedback[0] * *x;
+            *second = last - self.feedback[1] * *x;
         }
     }
 }
 
-impl HighPass {
-    /// The filter with this `cutoff` for samples at this `rate`, both in hertz.
-    pub fn new(cutoff: f64, rate: f64) -> Result<Self, PrepareError> {
-        match cutoff / rate {
-            cutoff @ 1e-7..0.49 => Ok(Self { cutoff }),
-            _ => Err(PrepareError::Cutoff { cutoff, rate }),
-        }
+/// Some filters in a row, run forwards and backwards. Frequencies and rates are in hertz.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    sections: Vec<Section>,
+    /// The rows that the slowest section takes to settle.
+    settling: f64,
+}
+
+fn in_cycles(cutoff: f64, rate: f64) -> Result<f64, PrepareError> {
+    match cutoff / rate {
+        cycles @ 1e-7..0.49 => Ok(cycles),
+        _ => Err(PrepareError::Cutoff { cutoff, rate }),
+    }
+}
+
+impl Filter {
+    /// Adds a fourth-order Butterworth filter, with the gains `low` and `high` at the ends.
+    fn butterworth(mut self, cycles: f64, low: f64, high: f64) -> Self {
+        let dampings = [1.0, 3.0].map(|k| 2.0 * (k * PI / 8.0).cos());
+        self.sections.extend(dampings.map(|damping| Section::new(cycles, damping, low, high)));
+        Self { settling: self.settling.max(SETTLING / cycles), ..self }
+    }
+
+    /// Adds the filter of [`HighPass`].
+    pub fn high_pass(self, cutoff: f64, rate: f64) -> Result<Self, PrepareError> {
+        Ok(self.butterworth(in_cycles(cutoff, rate)?, 0.0, 1.0))
+    }
+
+    /// Adds its low-pass twin.
+    pub fn low_pass(self, cutoff: f64, rate: f64) -> Result<Self, PrepareError> {
+        Ok(self.butterworth(in_cycles(cutoff, rate)?, 1.0, 0.0))
+    }
+
+    /// Adds a notch at `frequency`, and at those of its first multiples that the rate can hold.
+    pub fn notch(mut self, frequency: f64, rate: f64) -> Result<Self, PrepareError> {
+        let first = in_cycles(frequency, rate)?;
+        let width = (NOTCH_WIDTH / rate).min(0.25 * first);
+        let multiples = (1..=HARMONICS).map(|k| k as f64 * first).filter(|&cycles| cycles < 0.49);
+        self.sections.extend(multiples.map(|cycles| {
+            let damping = 2.0 * (PI * width).tan() / (2.0 * PI * cycles).sin();
+            Section::new(cycles, damping, 1.0, 1.0)
+        }));
+        Ok(Self { settling: self.settling.max(SETTLING / width), ..self })
+    }
+
+    /// Whether it changes nothing.
+    pub fn is_empty(&self) -> bool {
+        self.sections.is_empty()
     }
 
     /// One pass over the rows of a segment, which first settles on their mirror image.
-    fn pass(self, segment: &mut [f64], width: usize, is_backward: bool) {
+    fn pass(&self, segment: &mut [f64], width: usize, is_backward: bool) {
         let rows = segment.len() / width;
         let at = |k: usize| (if is_backward { rows - 1 - k } else { k }) * width;
-        let lead = ((SETTLING / self.cutoff) as usize).min(rows - 1);
-        let (mut spare, dampings) =
-            (vec![0.0; width], [1.0, 3.0].map(|k| 2.0 * (k * PI / 8.0).cos()));
-        let mut sections = [
-            Section::new(self.cutoff, dampings[0], &segment[at(lead)..][..width]),
-            Section::new(self.cutoff, dampings[1], &spare),
-        ];
+        let lead = (self.settling as usize).min(rows - 1);
+        let mut spare = segment[at(lead)..][..width].to_vec();
+        let mut states =
+            Vec::from_iter(self.sections.iter().map(|section| section.at_rest(&mut spare)));
+        let mut step = |row: &mut [f64]| {
+            let sections = self.sections.iter().zip(&mut states);
+            sections.for_each(|(section, state)| section.step(state, row));
+        };
         for k in (1..=lead).rev() {
             spare.copy_from_slice(&segment[at(k)..][..width]);
-            sections.iter_mut().for_each(|section| section.step(&mut spare));
+            step(&mut spare);
         }
-        for k in 0..rows {
-            sections.iter_mut().for_each(|section| section.step(&mut segment[at(k)..][..width]));
-        }
+        (0..rows).for_each(|k| step(&mut segment[at(k)..][..width]));
     }
 
-    /// A filtered copy of `x`, row by row. Each of the segments, of these `lengths`, is filtered alone.
-    ///
-    /// Each column keeps its mean, so that a model of the copy centres the original too.
-    pub fn apply(self, x: Samples<'_>, lengths: &[usize]) -> Result<Vec<f64>, PrepareError> {
-        self.apply_to_rows(by_rows(x), x.columns(), lengths)
-    }
-
-    /// As [`Self::apply`], in the place of `values`, whose rows have this `width`.
-    #[doc(hidden)]
+    /// As [`HighPass::apply`], in the place of `values`, whose rows have this `width`.
     pub fn apply_to_rows(
-        self,
+        &self,
         mut values: Vec<f64>,
         width: usize,
         lengths: &[usize],
@@ -116,6 +164,21 @@ impl HighPass {
     }
 }
 
+impl HighPass {
+    /// The filter with this `cutoff` for samples at this `rate`, both in hertz.
+    pub fn new(cutoff: f64, rate: f64) -> Result<Self, PrepareError> {
+        Ok(Self { cutoff: in_cycles(cutoff, rate)? })
+    }
+
+    /// A filtered copy of `x`, row by row. Each of the segments, of these `lengths`, is filtered alone.
+    ///
+    /// Each column keeps its mean, so that a model of the copy centres the original too.
+    pub fn apply(self, x: Samples<'_>, lengths: &[usize]) -> Result<Vec<f64>, PrepareError> {
+        let filter = Filter::default().butterworth(self.cutoff, 0.0, 1.0);
+        filter.apply_to_rows(by_rows(x), x.columns(), lengths)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -132,6 +195,31 @@ mod tests {
                 assert!((y[2 * i] - 1e6 - gain * wave(i)).abs() < 2e-3, "{frequency} {i}");
                 assert_eq!(y[2 * i + 1], 0.1);
             }
+        }
+    }
+
+    /// What `filter` leaves of a sine of this `frequency`, at 500 samples a second.
+    fn gain(filter: &Filter, frequency: f64) -> f64 {
+        let x = Vec::from_iter((0..6000).map(|i| (PI * frequency * f64::from(i) / 250.0).sin()));
+        let y = filter.apply_to_rows(x.clone(), 1, &[6000]).unwrap();
+        (2000..4000).map(|i| x[i] * y[i]).sum::<f64>() / 1000.0
+    }
+
+    #[test]
+    fn a_low_pass_has_the_gain_of_the_closed_form() {
+        let filter = Filter::default().low_pass(40.0, 500.0).unwrap();
+        for frequency in [5.0, 30.0, 40.0, 80.0] {
+            let ratio = (PI * frequency / 500.0).tan() / (PI * 40.0 / 500.0).tan();
+            assert!((gain(&filter, frequency) - 1.0 / (1.0 + ratio.powi(8))).abs() < 1e-6);
+        }
+    }
+
+    #[test]
+    fn a_notch_takes_the_multiples_too_and_is_two_hertz_wide() {
+        let filter = Filter::default().notch(50.0, 500.0).unwrap();
+        for (frequency, want) in [(50.0, 0.0), (200.0, 0.0), (49.0, 0.5), (151.0, 0.5), (10.0, 1.0)]
+        {
+            assert!((gain(&filter, frequency) - want).abs() < 0.01, "{frequency}");
         }
     }
 

@@ -14,6 +14,7 @@
 //! # Ok::<(), treewise_prepare::PrepareError>(())
 //! ```
 
+mod annotation;
 mod column;
 mod dates;
 mod design;
@@ -23,6 +24,7 @@ mod error;
 mod events;
 mod filter;
 mod gaps;
+mod join;
 mod lags;
 mod levels;
 mod names;
@@ -32,6 +34,7 @@ mod place;
 mod roles;
 mod rows;
 mod selection;
+mod sensor;
 mod spans;
 mod spelling;
 mod table;
@@ -42,6 +45,7 @@ mod variable;
 mod wild;
 mod words;
 
+pub use annotation::Event;
 pub use column::Column;
 pub use design::{Design, Part};
 pub use difference::{Change, Difference};
@@ -53,6 +57,7 @@ pub use note::{Note, WildCell};
 pub use place::Place;
 pub use roles::{Classes, Roles};
 pub use selection::{Prepared, Selection};
+pub use sensor::{ChannelType, Sensor};
 pub use spans::Span;
 pub use table::Table;
 
@@ -61,6 +66,7 @@ pub use table::Table;
 pub mod internal {
     pub use crate::column::Channel;
     pub use crate::events::is_event_name;
+    pub use crate::filter::Filter;
     pub use crate::lags::LaggedInput;
     pub use crate::levels::is_absent;
     pub use crate::numeral::Numeral;

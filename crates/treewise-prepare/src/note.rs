@@ -38,6 +38,10 @@ pub enum Note {
     Backwards(String),
     /// These channels hold triggers, events or nothing, and were left out.
     Events(Vec<String>),
+    /// These channels measure something other than the brain, and were left out.
+    OtherTypes(Vec<String>),
+    /// These channels are marked as bad, and were left out.
+    MarkedBad(Vec<String>),
     /// Some cells lie far beyond the rest of their columns, as a code for a missing value does.
     #[non_exhaustive]
     Wild {
@@ -128,6 +132,12 @@ impl fmt::Display for Note {
             ),
             Self::Events(names) => {
                 write!(f, "left out channels that hold events or no signal: {}", quoted(names))
+            }
+            Self::OtherTypes(names) => {
+                write!(f, "left out channels that do not measure the brain: {}", quoted(names))
+            }
+            Self::MarkedBad(names) => {
+                write!(f, "left out channels that are marked as bad: {}", quoted(names))
             }
             Self::Wild { cells, count } => write!(
                 f,

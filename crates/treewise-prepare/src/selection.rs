@@ -18,6 +18,7 @@ pub struct Selection {
     ignore: Vec<String>,
     drop_missing: bool,
     drop_padding: bool,
+    good_channels: bool,
 }
 
 /// Finite numbers from a table.
@@ -65,6 +66,13 @@ impl Selection {
     #[must_use]
     pub fn drop_padding(self, drop_padding: bool) -> Self {
         Self { drop_padding, ..self }
+    }
+
+    /// Leaves out the channels that a recording marks as bad, and those such as the EOG that it gives
+    /// another type than the brain's. Columns that are asked for by name stay.
+    #[must_use]
+    pub fn good_channels(self, good_channels: bool) -> Self {
+        Self { good_channels, ..self }
     }
 
     /// The chosen numbers of `table`.
@@ -153,6 +161,11 @@ impl Selection {
             };
             leave_out(&|column| table.text(column).is_some(), Note::Text);
             leave_out(&|column| table.holds_events(column), Note::Events);
+            if self.good_channels {
+                let is_accessory = table.accessories();
+                leave_out(&|column| is_accessory[column], Note::OtherTypes);
+                leave_out(&|column| table.sensor(column).is_bad, Note::MarkedBad);
+            }
         }
         if chosen.is_empty() { Err(PrepareError::Empty("column of numbers")) } else { Ok(chosen) }
     }

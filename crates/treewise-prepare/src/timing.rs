@@ -1,5 +1,9 @@
 //! When a table's rows were taken, and which of them follow each other.
 
+use std::sync::Arc;
+
+use crate::Event;
+
 /// Where a recording resumes after a break.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Break {
@@ -14,6 +18,7 @@ pub(crate) struct Timing {
     pub(crate) rate: Option<f64>,
     /// In rising order of rows.
     pub(crate) breaks: Vec<Break>,
+    pub(crate) events: Arc<[Event]>,
 }
 
 impl Timing {
@@ -31,7 +36,8 @@ impl Timing {
     pub(crate) fn of_rows(&self, rows: &[usize]) -> Self {
         let resumes = |&k: &usize| k == 0 || rows[k - 1] + 1 != rows[k] || !self.follows(rows[k]);
         let resumed = |row: usize| Break { row, position: self.position(rows[row]) };
-        Self { rate: self.rate, breaks: (0..rows.len()).filter(resumes).map(resumed).collect() }
+        let breaks = (0..rows.len()).filter(resumes).map(resumed).collect();
+        Self { rate: self.rate, breaks, events: self.events.clone() }
     }
 }
 
