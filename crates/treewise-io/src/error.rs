@@ -62,6 +62,29 @@ pub enum IoError {
     /// The file is no sound EDF or BDF recording.
     #[error("cannot read the recording: {0}; copy or export it again")]
     Edf(String),
+    /// The file is no sound recording of a laboratory's format.
+    #[error("cannot read the {format} recording: {}", printable(.reason))]
+    #[non_exhaustive]
+    Recording {
+        /// The format's name.
+        format: &'static str,
+        /// What is wrong, and the cure.
+        reason: String,
+    },
+    /// A file that a header names is missing, short or damaged.
+    #[error("its companion {name:?} {cause}")]
+    #[non_exhaustive]
+    Companion {
+        /// The name in the header.
+        name: String,
+        /// What is wrong, and the cure.
+        cause: String,
+    },
+    /// A file of positions is of no use.
+    #[error(
+        "cannot take positions from it: {0}; give a .locs file, or a table of name, x, y and z"
+    )]
+    Positions(String),
     /// The file is no WAV audio that can be read.
     #[error("cannot read the audio: {0}; save it again as PCM WAV")]
     Wav(String),
@@ -111,6 +134,8 @@ pub enum IoError {
     #[error("cannot write this format: {0}")]
     Unwritable(String),
     /// A path's extension names no format that can be written.
-    #[error("cannot write {0:?}; end the name in .csv, .tsv, .txt, .npy, .wav, .edf or .bdf")]
+    #[error(
+        "cannot write {0:?}; end the name in .csv, .tsv, .txt, .npy, .wav, .edf, .bdf, .vhdr or .set"
+    )]
     Extension(String),
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::edf::header::Depth;
+use crate::lab::{brainvision, eeglab, fif};
 use crate::{IoError, npy, wav, xlsx};
 
 /// A kind of file that can be read.
@@ -13,12 +14,18 @@ pub(crate) enum Kind {
     Array,
     Audio,
     Edf(Depth),
+    BrainVision,
+    Eeglab,
+    Fif,
+    /// Only its extension tells it.
+    Wfdb,
 }
 
 const AS_WAV: &str = "convert it to PCM WAV, as with `ffmpeg -i FILE out.wav`";
 const AS_PARTS: &str =
     "cut it into PCM WAV files of under 4 GB, as with `ffmpeg -i FILE -t 3600 out.wav`";
-const AS_EDF: &str = "read it with MNE, and export it as EDF";
+const BY_MNE: &str = "read it with MNE, and save it as FIF or give it to treewise in Python";
+const BY_HEADER: &str = "give its header, which ends in .vhdr, .set or .hea";
 const AS_CSV: &str = "save it as CSV, as with pandas' `to_csv`";
 const AS_NPY: &str = "save one array of it with `numpy.save`";
 const AS_XLSX: &str = "save it as .xlsx without a password, or as CSV";
@@ -27,7 +34,7 @@ const UNPACKED: &str = "unpack it first";
 /// A format that is not read: where its signature starts, the signature, its name, and the way in.
 struct Foreign(usize, &'static [u8], &'static str, &'static str);
 
-const BINARY: [Foreign; 41] = [
+const BINARY: [Foreign; 40] = [
     Foreign(0, b"RF64", "RF64 audio", AS_PARTS),
     Foreign(0, b"BW64", "BW64 audio", AS_PARTS),
     Foreign(0, b"riff\x2e\x91", "Wave64 audio", AS_PARTS),
@@ -43,13 +50,12 @@ const BINARY: [Foreign; 41] = [
     Foreign(0, b"\x1a\x45\xdf\xa3", "Matroska or WebM media", AS_WAV),
     Foreign(0, b"caff", "CAF audio", AS_WAV),
     Foreign(0, b".snd", "AU audio", AS_WAV),
-    Foreign(0, b"\0\0\0\x64\0\0\0\x1f", "a FIF recording", AS_EDF),
-    Foreign(0, b"GDF ", "a GDF recording", AS_EDF),
+    Foreign(0, b"GDF ", "a GDF recording", BY_MNE),
     Foreign(
         0,
         b"XDF:",
         "an XDF recording",
-        "read it with pyxdf, and save a stream with `numpy.save`",
+        "read a stream with pyxdf, make it an MNE RawArray, and save that as FIF",
     ),
     Foreign(0, b"\x89HDF", "HDF5", AS_NPY),
     Foreign(0, b"CDF", "NetCDF", AS_NPY),
@@ -76,11 +82,10 @@ const BINARY: [Foreign; 41] = [
     Foreign(0, b"\xff\xd8\xff", "a JPEG image", "give a table or a recording"),
 ];
 /// No table begins with one of these.
-const READABLE: [Foreign; 13] = [
-    Foreign(0, b"MATLAB 5.0 MAT", "a MATLAB or EEGLAB file", "save it as CSV, or as EDF with MNE"),
-    Foreign(0, b"MATLAB 7.3 MAT", "a MATLAB or EEGLAB file", "save it as CSV, or as EDF with MNE"),
-    Foreign(0, b"Brain Vision Data Exchange", "a BrainVision recording", AS_EDF),
-    Foreign(0, b"BrainVision Data Exchange", "a BrainVision recording", AS_EDF),
+const READABLE: [Foreign; 12] = [
+    Foreign(0, b"MATLAB 7.3 MAT", "a MATLAB or EEGLAB file of version 7.3", BY_MNE),
+    Foreign(0, b"Brain Vision Data Exchange", "the markers of a BrainVision recording", BY_HEADER),
+    Foreign(0, b"BrainVision Data Exchange", "the markers of a BrainVision recording", BY_HEADER),
     Foreign(0, b"%PDF-", "a PDF document", "copy its table into a CSV file"),
     Foreign(0, b"<?xml", "XML", AS_CSV),
     Foreign(0, b"<!DOCTYPE", "HTML", AS_CSV),
@@ -112,12 +117,13 @@ fn foreign(start: &[u8]) -> Option<IoError> {
 /// The error for a format with no signature, which only the extension of its `path` tells.
 pub(crate) fn foreign_by_extension(path: &Path) -> Option<IoError> {
     let (format, cure) = match path.extension()?.to_str()?.to_lowercase().as_str() {
-        "dat" if path.with_extension("hea").exists() => {
-            ("a WFDB recording", "read it with wfdb, and save it as .npy")
+        "dat" if path.with_extension("hea").exists() => ("the data of a WFDB recording", BY_HEADER),
+        "eeg" if path.with_extension("vhdr").exists() => {
+            ("the data of a BrainVision recording", BY_HEADER)
         }
-        "eeg" => ("a BrainVision or Nihon Kohden recording", AS_EDF),
-        "fdt" => ("the data of an EEGLAB recording", AS_EDF),
-        "cnt" => ("a CNT recording", AS_EDF),
+        "eeg" => ("a Nihon Kohden recording, or BrainVision data without its header", BY_MNE),
+        "fdt" => ("the data of an EEGLAB recording", BY_HEADER),
+        "cnt" => ("a CNT recording", BY_MNE),
         "mat" => ("a MATLAB file", AS_NPY),
         "dta" => ("a Stata file", AS_CSV),
         "mp3" => ("MP3 audio", AS_WAV),
@@ -135,6 +141,9 @@ impl Kind {
             Some(depth) => Self::Edf(depth),
             None if start.starts_with(npy::MAGIC) => Self::Array,
             None if wav::is_wav(start) => Self::Audio,
+            None if brainvision::is_header(start) => Self::BrainVision,
+            None if start.starts_with(eeglab::MAGIC) => Self::Eeglab,
+            None if start.starts_with(fif::MAGIC) => Self::Fif,
             None => match foreign(start) {
                 Some(error) => return Err(error),
                 None if start.starts_with(xlsx::MAGIC) => Self::Workbook,

@@ -1,5 +1,5 @@
 //! Tables and recordings, in and out: delimited text as people save it, Excel workbooks, NumPy's
-//! `.npy`, WAV, and EDF, EDF+ and BDF.
+//! `.npy`, WAV, EDF, EDF+ and BDF, BrainVision, EEGLAB, FIF and WFDB.
 //!
 //! ```
 //! use treewise_io::ReadOptions;
@@ -15,12 +15,14 @@ mod edf;
 mod error;
 mod formula;
 mod kind;
+mod lab;
 mod loaded;
 mod npy;
 mod options;
 mod output;
 mod pieces;
 mod read;
+mod saving;
 mod text;
 mod wav;
 mod write;
@@ -31,5 +33,6 @@ pub use loaded::Loaded;
 pub use options::{DecimalMark, ReadOptions};
 pub use output::{check_writable, write_file};
 pub use pieces::Pieces;
+pub use saving::{Weights, WriteOptions};
 pub use treewise_prepare::{Column, Span, Table};
 pub use write::TableFormat;

@@ -1,10 +1,12 @@
 //! What reading a file gives.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::edf::original::Original;
-use crate::{Span, Table};
+use crate::lab::eeglab::read::Dataset;
+use crate::{IoError, Span, Table};
 
 /// A table, and what the reader passed over or renamed on the way.
 #[derive(Clone, Debug)]
@@ -14,14 +16,34 @@ pub struct Loaded {
     pub table: Table,
     /// Messages for the user.
     pub notes: Vec<String>,
-    /// The stretches that an EDF+ file marks with an annotation that begins with "bad".
+    /// The stretches that a recording marks with an event that begins with "bad".
     pub bad_spans: Vec<Span>,
+    /// The other files that were read, such as the samples that a header names.
+    pub companions: Vec<PathBuf>,
     pub(crate) original: Option<Arc<Original>>,
+    pub(crate) dataset: Option<Arc<Dataset>>,
 }
 
 impl From<Table> for Loaded {
     fn from(table: Table) -> Self {
-        Self { table, notes: Vec::new(), bad_spans: Vec::new(), original: None }
+        let (notes, bad_spans, companions) = Default::default();
+        Self { table, notes, bad_spans, companions, original: None, dataset: None }
+    }
+}
+
+impl Loaded {
+    /// Some `parts` with the same columns, end to end, as the segments of one table.
+    pub fn joined(mut parts: Vec<Self>) -> Result<Self, IoError> {
+        if parts.len() == 1 {
+            return Ok(parts.remove(0));
+        }
+        let table = Table::joined(&Vec::from_iter(parts.iter().map(|part| &part.table)))?;
+        let mut whole = Self { bad_spans: table.bad_spans(), ..table.into() };
+        for part in parts {
+            whole.notes.extend(part.notes);
+            whole.companions.extend(part.companions);
+        }
+        Ok(whole)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The options for reading a file.
 
+use std::path::PathBuf;
+
 /// What separates a number's whole part from its fraction. The other mark may group thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -22,6 +24,7 @@ pub struct ReadOptions {
     pub(crate) preferred_rate: Option<f64>,
     pub(crate) columns: Vec<String>,
     pub(crate) unit: Option<String>,
+    pub(crate) positions: Option<PathBuf>,
 }
 
 impl ReadOptions {
@@ -80,6 +83,13 @@ impl ReadOptions {
     #[must_use]
     pub fn unit(self, unit: impl Into<String>) -> Self {
         Self { unit: Some(unit.into()), ..self }
+    }
+
+    /// Takes the electrodes' positions from this file: EEGLAB's `.locs`, or a table of names with x
+    /// to the right, y to the nose and z up, in any usual unit.
+    #[must_use]
+    pub fn positions(self, path: impl Into<PathBuf>) -> Self {
+        Self { positions: Some(path.into()), ..self }
     }
 }
 

@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
 use crate::kind::Kind;
+use crate::lab::wfdb;
 use crate::read::named_format;
 use crate::text::Text;
 use crate::{IoError, Loaded, ReadOptions, npy};
@@ -43,7 +44,7 @@ impl ReadOptions {
         let (size, mut reader) = (file.metadata()?.len(), BufReader::with_capacity(1 << 16, file));
         let source = match self.kind_of(reader.fill_buf()?)? {
             Kind::Array => Source::Array { file_size: size, next_row: 0 },
-            Kind::Text => {
+            Kind::Text if !wfdb::is_header(path) => {
                 let text = Text::in_pieces(&mut reader, self);
                 Source::Text(Box::new(text.map_err(|error| named_format(error, path))?))
             }

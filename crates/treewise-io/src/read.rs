@@ -8,13 +8,17 @@ use std::path::Path;
 use treewise_prepare::internal::{Channel, is_event_name};
 
 use crate::kind::{Kind, foreign_by_extension};
+use crate::lab::{Folder, brainvision, eeglab, fif, positions, wfdb};
 use crate::options::is_same_rate;
 use crate::{IoError, Loaded, ReadOptions, Table, edf, npy, text, wav, xlsx};
 
 impl ReadOptions {
     /// The kind of a file that has this `start`. Options that the kind has no use for are refused.
     pub(crate) fn kind_of(&self, start: &[u8]) -> Result<Kind, IoError> {
-        let kind = Kind::of(start)?;
+        self.suits(Kind::of(start)?)
+    }
+
+    fn suits(&self, kind: Kind) -> Result<Kind, IoError> {
         let has_cells = matches!(kind, Kind::Text | Kind::Workbook);
         let options = [
             ("encoding", self.encoding.is_some() && kind != Kind::Text),
@@ -29,7 +33,7 @@ impl ReadOptions {
         }
     }
 
-    /// Gives the table the rate and the unit that these options state.
+    /// Gives the table the rate, the positions and the unit that these options state.
     pub(crate) fn complete(&self, mut loaded: Loaded) -> Result<Loaded, IoError> {
         match (self.rate, loaded.table.rate()) {
             (Some(rate), None) => loaded.table = loaded.table.with_rate(rate)?,
@@ -37,6 +41,9 @@ impl ReadOptions {
                 return Err(IoError::OtherRate(format!("samples at {found} Hz")));
             }
             _ => {}
+        }
+        if let Some(path) = &self.positions {
+            loaded = positions::place(loaded, path)?;
         }
         let Some(stated) = &self.unit else { return Ok(loaded) };
         let table = &loaded.table;
@@ -52,6 +59,10 @@ impl ReadOptions {
     }
 
     fn read_kind(&self, path: &Path) -> Result<(Loaded, Kind), IoError> {
+        if wfdb::is_header(path) {
+            let kind = self.suits(Kind::Wfdb)?;
+            return Ok((self.read_as(kind, &std::fs::read(path)?, Some(path))?, kind));
+        }
         let file = File::open(path)?;
         let (metadata, mut reader) = (file.metadata()?, BufReader::with_capacity(1 << 16, file));
         // A regular file is never held beside its values, but a pipe cannot be read twice.
@@ -65,7 +76,8 @@ impl ReadOptions {
                 _ => {
                     let mut bytes = Vec::new();
                     reader.read_to_end(&mut bytes)?;
-                    return Ok((self.read_bytes(&bytes)?, Kind::of(&bytes)?));
+                    let kind = self.kind_of(&bytes)?;
+                    return Ok((self.read_as(kind, &bytes, Some(path))?, kind));
                 }
             };
         Ok((self.complete(loaded)?, kind))
@@ -79,13 +91,24 @@ impl ReadOptions {
 
     /// As [`Self::read`], from a file's bytes.
     pub fn read_bytes(&self, bytes: &[u8]) -> Result<Loaded, IoError> {
-        self.complete(match self.kind_of(bytes)? {
+        self.read_as(self.kind_of(bytes)?, bytes, None)
+    }
+
+    /// Reads the `bytes` of a file of this `kind`. Any companions lie beside its `path`.
+    fn read_as(&self, kind: Kind, bytes: &[u8], path: Option<&Path>) -> Result<Loaded, IoError> {
+        let mut folder = Folder::of(path);
+        let loaded = match kind {
             Kind::Text => text::read(Cursor::new(bytes), self)?,
             Kind::Workbook => xlsx::read(bytes, self)?,
             Kind::Array => npy::read(Cursor::new(bytes), bytes.len() as u64)?.into(),
             Kind::Audio => wav::read(bytes)?.into(),
             Kind::Edf(depth) => edf::read::read(bytes, depth, self)?,
-        })
+            Kind::BrainVision => brainvision::read::read(bytes, &mut folder)?,
+            Kind::Eeglab => eeglab::read::read(bytes, &mut folder)?,
+            Kind::Fif => fif::read(bytes)?,
+            Kind::Wfdb => wfdb::read::read(bytes, &mut folder)?,
+        };
+        self.complete(Loaded { companions: folder.opened, ..loaded })
     }
 
     /// Reads files that belong together. Mono WAV files become the channels `1`, `2` and so on of one

@@ -8,6 +8,7 @@ use treewise_prepare::internal::{is_event_name, quoted};
 use crate::edf::header::Depth;
 use crate::edf::original::Original;
 use crate::formula::{guarded, is_active_formula, is_formula};
+use crate::lab::eeglab;
 use crate::{IoError, Loaded, Table, edf, npy, wav};
 
 /// A format that a table can be written in.
@@ -27,6 +28,12 @@ pub enum TableFormat {
     Edf,
     /// The same with 24 bits.
     Bdf,
+    /// BrainVision's three files, with 32-bit floats. Only [`WriteOptions`](crate::WriteOptions)
+    /// writes them. It needs the rate, and has no room for text columns.
+    BrainVision,
+    /// EEGLAB's `.set`, with 32-bit floats inside it. It needs the rate, and has no room for text
+    /// columns.
+    Eeglab,
 }
 
 impl TableFormat {
@@ -39,6 +46,8 @@ impl TableFormat {
             "wav" => Ok(Self::Wav),
             "edf" => Ok(Self::Edf),
             "bdf" => Ok(Self::Bdf),
+            "vhdr" => Ok(Self::BrainVision),
+            "set" => Ok(Self::Eeglab),
             _ => Err(IoError::Extension(path.display().to_string())),
         }
     }
@@ -86,7 +95,19 @@ impl TableFormat {
             Self::Wav => wav::write(table, out)?,
             Self::Edf => edf::write::write(table, original, Depth::Edf, out)?,
             Self::Bdf => edf::write::write(table, original, Depth::Bdf, out)?,
+            Self::Eeglab => eeglab::write::write(table, None, None, out)?,
+            Self::BrainVision => {
+                let cause = "BrainVision takes three files; write it to a path";
+                return Err(IoError::Unwritable(cause.into()));
+            }
         };
+        notes.extend(self.lost_cells(table));
+        Ok(notes)
+    }
+
+    /// Notes on the text and the blank rows of `table`, for a format that holds only numbers.
+    pub(crate) fn lost_cells(self, table: &Table) -> Vec<String> {
+        let mut notes = Vec::new();
         let names = table.names().iter().enumerate();
         let text = names.filter(|&(column, _)| table.numbers(column).is_none());
         let text: Vec<_> = text.map(|(_, name)| name.clone()).collect();
@@ -96,7 +117,7 @@ impl TableFormat {
         if let (count @ 1.., false) = (table.blank_rows().len(), self == Self::Npy) {
             notes.push(format!("a recording has no gaps, so it lacks {count} rows of empty cells"));
         }
-        Ok(notes)
+        notes
     }
 }
 

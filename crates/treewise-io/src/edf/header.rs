@@ -150,6 +150,14 @@ impl Signal {
         signal
     }
 
+    /// A signal of annotations, with so many `samples` in each record.
+    pub(super) fn of_annotations(depth: Depth, samples: usize) -> Self {
+        let mut signal = Self::new(&format!("{} Annotations", depth.name()), "", samples);
+        signal
+            .set_ranges([-1, 1, -depth.largest() - 1, depth.largest()].map(|end| end.to_string()));
+        signal
+    }
+
     pub(super) fn label(&self) -> String {
         text(&self.fields[LABEL])
     }
@@ -310,6 +318,9 @@ impl Header {
         fill(&mut bytes[184..192], &self.size().to_string());
         match (bytes[195], self.depth) {
             (b'+', depth) => fill(&mut bytes[192..195], depth.name()),
+            (_, depth) if signals.iter().any(Signal::holds_annotations) => {
+                fill(&mut bytes[192..236], &format!("{}+C", depth.name()));
+            }
             (_, Depth::Bdf) => fill(&mut bytes[192..236], "24BIT"),
             (_, Depth::Edf) => fill(&mut bytes[192..236], ""),
         }

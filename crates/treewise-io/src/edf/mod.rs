@@ -1,5 +1,6 @@
 //! EDF, EDF+ (Kemp and Olivan 2003) and their 24-bit form, BDF.
 
+mod annotating;
 pub(crate) mod header;
 pub(crate) mod original;
 pub(crate) mod read;

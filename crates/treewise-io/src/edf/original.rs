@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use treewise_prepare::Span;
+use treewise_prepare::Event;
 
 use super::header::{Header, refuse};
 use crate::IoError;
@@ -68,13 +68,13 @@ impl Original {
         Ok((1..times.len()).filter(resumes).map(|k| (k * samples, position(k))).collect())
     }
 
-    /// The stretches whose annotation begins with "bad", which is how MNE marks them.
-    pub(super) fn bad_spans(&self) -> Vec<Span> {
+    /// An event for each text of each annotation.
+    pub(super) fn events(&self) -> Vec<Event> {
         let start = self.start_times().and_then(|times| times.first().copied()).unwrap_or(0.0);
-        let is_bad = |text: &String| text.to_lowercase().starts_with("bad");
-        let all = self.annotation_records().flatten().flat_map(annotations);
-        all.filter(|annotation| annotation.texts.iter().any(is_bad))
-            .map(|bad| Span::seconds(bad.onset - start, bad.onset - start + bad.duration))
-            .collect()
+        let events = |Annotation { onset, duration, texts }| {
+            let texts = texts.into_iter().filter(|text| !text.is_empty());
+            texts.map(move |text| Event::new(onset - start, duration, text))
+        };
+        self.annotation_records().flatten().flat_map(annotations).flat_map(events).collect()
     }
 }

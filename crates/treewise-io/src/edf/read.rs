@@ -7,6 +7,7 @@ use treewise_prepare::internal::{Channel, is_event_name, quoted};
 
 use super::header::{Depth, Header, Scale, Signal, refuse};
 use super::original::Original;
+use crate::lab::boundary_rows;
 use crate::loaded::distinct_name;
 use crate::options::is_same_rate;
 use crate::{IoError, Loaded, ReadOptions, Table};
@@ -121,17 +122,18 @@ pub(crate) fn read(file: &[u8], depth: Depth, options: &ReadOptions) -> Result<L
                 resolution: scale.step().abs().max(signal.stated_resolution()),
                 digital_zero: scale.physical(0),
                 is_auxiliary: is_auxiliary(signal),
+                ..Channel::default()
             });
         }
         offset = span.end;
     }
+    let rate = samples as f64 / header.duration;
     let table = Table::column_major(values, rows, width)?.with_names(names)?;
-    let table = table.with_channels(channels).with_rate(samples as f64 / header.duration)?;
+    let table = table.with_channels(channels).with_rate(rate)?;
     let original = Original { header, samples, columns, carried };
-    Ok(Loaded {
-        table: table.with_breaks(original.breaks()?),
-        notes,
-        bad_spans: original.bad_spans(),
-        original: Some(Arc::new(original)),
-    })
+    let mut events = original.events();
+    let marked = boundary_rows(&mut events, rate);
+    let table = table.with_breaks(original.breaks()?).resuming_at(marked).with_events(events);
+    let (bad_spans, original) = (table.bad_spans(), Some(Arc::new(original)));
+    Ok(Loaded { notes, bad_spans, original, ..table.into() })
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use treewise_prepare::internal::is_event_name;
 
+use super::annotating::annotations;
 use super::header::{Depth, Header, Scale, Signal, as_field};
 use super::original::Original;
 use crate::options::is_same_rate;
@@ -115,10 +116,7 @@ fn carried(original: &Original, at: usize, depth: Depth) -> Result<(Signal, Vec<
             padded.extend(record);
             padded.resize(padded.len().next_multiple_of(signal.samples * depth as usize), 0);
         }
-        signal.set_label(&format!("{} Annotations", depth.name()));
-        signal
-            .set_ranges([-1, 1, -depth.largest() - 1, depth.largest()].map(|end| end.to_string()));
-        return Ok((signal, padded));
+        return Ok((Signal::of_annotations(depth, signal.samples), padded));
     }
     match depth {
         Depth::Bdf => Ok((signal, to_bytes(before.samples(bytes), depth))),
@@ -191,9 +189,12 @@ pub(crate) fn write(
 ) -> Result<Vec<String>, IoError> {
     let (rate, mut notes) = (table.rate().ok_or(IoError::NoRate)?, Vec::new());
     let kept = original.filter(|file| file.header.records * file.samples == table.rows());
-    if kept.is_none() && original.is_some_and(|file| !file.carried.is_empty()) {
+    let has_others = |file: &Original| {
+        file.carried.keys().any(|&at| !file.header.signals[at].holds_annotations())
+    };
+    if kept.is_none() && original.is_some_and(has_others) {
         notes.push(
-            "the rows are not the original's, so its annotations and other signals are left out"
+            "the rows are not the original's, so the signals that are no columns are left out"
                 .into(),
         );
     }
@@ -224,6 +225,9 @@ pub(crate) fn write(
     // New signals come first, and the others keep their order.
     tracks.sort_by_key(|track| track.origin);
     header.depth = depth;
+    if let Some((signal, bytes)) = annotations(table, &header, samples).filter(|_| kept.is_none()) {
+        tracks.push(Track { origin: None, signal, bytes });
+    }
     header.signals = tracks.iter().map(|track| track.signal.clone()).collect();
     out.write_all(&header.to_bytes())?;
     for record in 0..header.records {

@@ -1,0 +1,15 @@
+//! The formats of laboratories: BrainVision, EEGLAB, FIF and WFDB, and files of positions.
+
+mod boundaries;
+pub(crate) mod brainvision;
+mod companion;
+mod contents;
+pub(crate) mod eeglab;
+mod encoding;
+pub(crate) mod fif;
+mod floats;
+pub(crate) mod positions;
+pub(crate) mod wfdb;
+
+pub(crate) use self::boundaries::{boundary_rows, events_by_row};
+pub(crate) use self::companion::Folder;
