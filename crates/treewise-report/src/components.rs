@@ -6,10 +6,12 @@ use treewise::tca::Separation;
 use treewise::{Matrix, ModelFile, Samples};
 use treewise_linalg::internal::{dot, map_indices};
 
-use crate::html::{GREY, Page, key, only, percent, short};
+use crate::choosing::label;
+use crate::events::Marks;
+use crate::html::{GREY, Page, escape, key, only, percent, short};
 use crate::plot::{Plot, Point, filled, outline, rectangle, span, stroked, svg, text};
-use crate::scalp::Scalp;
-use crate::{ReportError, forest};
+use crate::scalp::{Scalp, copy_of};
+use crate::{ReportError, dipoles, forest};
 
 const MOST_COMPONENTS: usize = 128;
 const MOST_BARS: usize = 10;
@@ -17,14 +19,17 @@ const MOST_BARS: usize = 10;
 const EXCERPT: usize = 1250;
 
 pub(crate) struct Components<'a> {
-    file: &'a ModelFile,
-    model: &'a Separation,
+    pub(crate) file: &'a ModelFile,
+    pub(crate) model: &'a Separation,
     pub(crate) values: Matrix,
     /// The time of each row: in seconds if there is a rate, or else in rows.
     pub(crate) times: Vec<f64>,
-    rate: Option<f64>,
+    pub(crate) rate: Option<f64>,
     pub(crate) lengths: Vec<usize>,
     scalp: Option<Scalp>,
+    marks: Marks,
+    /// Whether the page has drawn the maps already.
+    pub(crate) has_grid: bool,
 }
 
 impl<'a> Components<'a> {
@@ -41,20 +46,21 @@ impl<'a> Components<'a> {
         Ok(prepared)
     }
 
-    /// The components as the fit saw them: under its filter, and without padding.
+    /// The components as the fit saw them: under its filter, and without padding. The signals that
+    /// they were taken from come second.
     pub(crate) fn new(
         page: &mut Page,
         file: &'a ModelFile,
         model: &'a Separation,
         table: &Table,
         drop_missing: bool,
-    ) -> Result<Self, ReportError> {
+    ) -> Result<(Self, Matrix), ReportError> {
         let prepared = Self::rows(page, file, table, drop_missing)?;
         let (x, lengths) = file.as_fitted(table, &prepared)?;
         let values = model.transform(x.samples())?;
         page.fact("Groups", model.members().len());
         page.fact("Edges", model.forest().edges().len());
-        Ok(Self::of_values(page, file, model, table, &prepared, values, lengths))
+        Ok((Self::of_values(page, file, model, table, &prepared, values, lengths), x))
     }
 
     /// The components `values` of the `prepared` rows, which are in segments of these `lengths`.
@@ -77,7 +83,10 @@ impl<'a> Components<'a> {
         rate.inspect(|rate| page.fact("Rate", format!("{} Hz", *rate as f32)));
         page.fact("Columns", file.columns().len());
         page.fact("Components", model.components());
-        Self { file, model, values, times, rate, lengths, scalp: Scalp::new(file.columns()) }
+        let scalp =
+            file.montage(Some(table)).and_then(|montage| Scalp::new(&montage, file.columns()));
+        let marks = Marks::new(table.events());
+        Self { file, model, values, times, rate, lengths, scalp, marks, has_grid: false }
     }
 
     /// Only these `rows`, as components of another `model`.
@@ -94,7 +103,9 @@ impl<'a> Components<'a> {
             times: rows.iter().map(|&row| self.times[row]).collect(),
             rate: self.rate,
             lengths: rows.chunk_by(|a, b| a + 1 == *b).map(<[_]>::len).collect(),
-            scalp: Scalp::new(file.columns()),
+            scalp: self.scalp.clone(),
+            marks: self.marks.clone(),
+            has_grid: false,
         }
     }
 
@@ -110,10 +121,11 @@ impl<'a> Components<'a> {
             let kept = outline(points, stretches);
             let last = points[points.len() - 1][0].max(points[0][0] + 1e-9);
             let ranges = [[points[0][0], last], span(kept.iter().map(|point| point[1]), 0.0)];
-            Plot::new([590.0, height], ranges, [Some(""), None]).line(kept, colour, 0.9).finish()
+            let plot = Plot::new([590.0, height], ranges, [Some(""), None]).line(kept, colour, 0.9);
+            self.marks.draw(plot, ranges).finish()
         };
         let views = match points.len() > 3 * EXCERPT / 2 {
-            true => view(&points[..EXCERPT], 96.0, colour, 420) + &view(&points, 58.0, GREY, 290),
+            true => view(&points[..EXCERPT], 84.0, colour, 420) + &view(&points, 76.0, GREY, 290),
             false => view(&points, 130.0, colour, 580),
         };
         format!("<div>{views}</div>")
@@ -166,6 +178,21 @@ impl<'a> Components<'a> {
         svg([190.0, height], &(bars + &stroked(&format!("M{zero} 0v{height}"), GREY, 1.0)))
     }
 
+    /// The number of components that the page has room for.
+    pub(crate) fn shown(&self) -> usize {
+        self.model.components().min(MOST_COMPONENTS)
+    }
+
+    /// The weights of component `u`, as a map or as bars. A map `is_in_grid` once, and copied after.
+    pub(crate) fn weights(&self, u: usize, colour: &str, is_in_grid: bool) -> String {
+        let (id, weights) = (format!("map-{u}"), self.model.mixing().samples().column(u));
+        match &self.scalp {
+            Some(_) if self.has_grid && !is_in_grid => copy_of(&id),
+            Some(scalp) => scalp.map(&Vec::from_iter(weights), is_in_grid.then_some(&id)),
+            None => self.bars(u, colour),
+        }
+    }
+
     fn panel(&self, u: usize, anchor: &str, colour: &str) -> String {
         let values: Vec<f64> = self.values.samples().column(u).collect();
         let mut facts = vec![format!("{} of variance", percent(self.model.variance_shares()[u]))];
@@ -180,15 +207,23 @@ impl<'a> Components<'a> {
                 .map(|stability| format!("stability {:.2}", stability.components[u])),
         );
         let facts: String = facts.iter().map(|fact| format!("<small>{fact}</small>")).collect();
-        let weights = match &self.scalp {
-            Some(scalp) => scalp.map(&self.model.mixing().samples().column(u).collect::<Vec<_>>()),
-            None => self.bars(u, colour),
-        };
+        let verdict = self.file.kinds_in(0).get(u);
+        let (kind, reason) = verdict
+            .map(|one| {
+                (
+                    format!("<div>{}</div>", label(one)),
+                    format!("<small class=reason>{}</small>", escape(&one.reason)),
+                )
+            })
+            .unwrap_or_default();
+        let dipole = verdict.and_then(|one| Some(dipoles::draw(one.dipole.as_ref()?, colour)));
+        let class = if dipole.is_some() { "\"component fitted\"" } else { "component" };
+        let weights = self.weights(u, colour, false) + &dipole.unwrap_or_default();
         let spectrum = self
             .spectrum(&values, colour)
             .unwrap_or_else(|| "<small>Too short for a spectrum</small>".into());
         format!(
-            "\n<div class=component id={anchor}-{u}><div><b>Component {u}</b>{facts}</div>{}{spectrum}{weights}</div>",
+            "\n<div class={class} id={anchor}-{u}><div><b>Component {u}</b>{kind}{facts}</div>{}{spectrum}{weights}{reason}</div>",
             self.trace(&values, colour)
         )
     }
@@ -197,8 +232,8 @@ impl<'a> Components<'a> {
         let (colours, count) = (forest::colours(self.model), self.model.components());
         let ink = |u: usize| if colours[u] == GREY { "#465162" } else { colours[u] };
         let anchor = page.anchor("component");
-        let rows = map_indices(count.min(MOST_COMPONENTS), 1, |u| self.panel(u, &anchor, ink(u)));
-        let mut html = String::new();
+        let rows = map_indices(self.shown(), 1, |u| self.panel(u, &anchor, ink(u)));
+        let (mut html, kinds) = (self.marks.legend(), self.file.group_kinds());
         for (group, members) in
             self.model.members().iter().enumerate().filter(|(_, members)| members[0] < rows.len())
         {
@@ -209,7 +244,12 @@ impl<'a> Components<'a> {
             let confidence = self.model.group_confidence().filter(|_| members.len() > 1);
             let sure =
                 confidence.map_or(String::new(), |scores| format!(", sure {:.2}", scores[group]));
-            html += &format!("<h3>{}Group {group}{sure}{likeness}</h3>", key(colours[members[0]]));
+            let kind = kinds.get(group).filter(|_| members.len() > 1);
+            let kind = kind.map_or(String::new(), |verdict| format!(": {}", verdict.kind));
+            html += &format!(
+                "<h3>{}Group {group}{sure}{likeness}{kind}</h3>",
+                key(colours[members[0]])
+            );
             html.extend(members.iter().filter_map(|&u| rows.get(u)).map(String::as_str));
         }
         let mut words = format!(
@@ -221,10 +261,13 @@ impl<'a> Components<'a> {
                 None => "its largest weights in the standardised columns",
             }
         );
+        if self.file.kinds_in(0).iter().any(|verdict| verdict.dipole.is_some()) {
+            words += " Last is the one dipole that best explains the map, from above and from the right.";
+        }
+        let filters = self.file.filters_in_words();
         words.extend(
-            self.file
-                .high_pass()
-                .map(|cutoff| format!(" All are high-passed at {cutoff} Hz, as in the fit.")),
+            (!filters.is_empty())
+                .then(|| format!(" All are {}, as in the fit.", filters.join(", "))),
         );
         if let Some((columns, likeness)) = self.file.reference() {
             let best = (0..count)

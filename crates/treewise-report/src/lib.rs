@@ -16,16 +16,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod before_after;
 mod calibration;
+mod choosing;
 mod components;
 mod convergence;
 mod diagram;
+mod dipoles;
 mod error;
+mod events;
 mod experts;
 mod forest;
 mod html;
 mod marginals;
-mod montage;
 mod plot;
 mod predictions;
 mod residuals;
@@ -38,8 +41,9 @@ mod switching;
 
 use treewise::hme::Hme;
 use treewise::prepare::{Gaps, Part, Table};
-use treewise::{Model, ModelFile};
+use treewise::{Matrix, Model, ModelFile};
 
+use crate::choosing::Command;
 use crate::components::Components;
 pub use crate::error::ReportError;
 use crate::html::{Page, figure};
@@ -60,6 +64,7 @@ pub struct Report {
     title: Option<String>,
     notes: Vec<String>,
     drop_missing: bool,
+    command: Command,
 }
 
 impl Report {
@@ -79,6 +84,40 @@ impl Report {
     #[must_use]
     pub fn drop_missing(self, drop_missing: bool) -> Self {
         Self { drop_missing, ..self }
+    }
+
+    /// Fills in the command that ends the report of a recording: its `inputs`, which are the model
+    /// and the data, and its `output`.
+    #[must_use]
+    pub fn command(self, inputs: &str, output: &str) -> Self {
+        Self { command: Command::clean(inputs, output), ..self }
+    }
+
+    /// Makes that command a call in Python.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn for_python(self) -> Self {
+        let (start, end) = ("model.remove(X, [".into(), "])".into());
+        Self { command: Command { start, around: ["", ", "], end }, ..self }
+    }
+
+    /// The page that a recording's components are chosen by.
+    fn of_recording(
+        &self,
+        mut page: Page,
+        components: &Components<'_>,
+        signals: &Matrix,
+    ) -> String {
+        let (file, model) = (components.file, components.model);
+        choosing::grid(&mut page, components);
+        components.draw(&mut page);
+        forest::draw(&mut page, model);
+        forest::dependence(&mut page, model);
+        forest::edges(&mut page, model, &components.values);
+        convergence::draw(&mut page, file.model());
+        before_after::draw(&mut page, components, signals, &choosing::proposed(file.kinds()));
+        choosing::command(&mut page, &self.command, file.kinds(), components.shown());
+        self.headed(page, file)
     }
 
     fn draw_density(
@@ -145,7 +184,13 @@ impl Report {
         page.notes.extend(self.notes.iter().cloned().chain(notes.iter().map(ToString::to_string)));
         match file.model() {
             Model::Separation(model) => {
-                let components = Components::new(&mut page, file, model, table, self.drop_missing)?;
+                let (mut components, signals) =
+                    Components::new(&mut page, file, model, table, self.drop_missing)?;
+                // A model of changes cannot clean.
+                if !file.kinds().is_empty() && file.difference().is_none() {
+                    components.has_grid = true;
+                    return Ok(self.of_recording(page, &components, &signals));
+                }
                 forest::draw(&mut page, model);
                 components.draw(&mut page);
                 forest::dependence(&mut page, model);
@@ -184,6 +229,10 @@ impl Report {
 
     fn finish(&self, mut page: Page, file: &ModelFile) -> String {
         convergence::draw(&mut page, file.model());
+        self.headed(page, file)
+    }
+
+    fn headed(&self, page: Page, file: &ModelFile) -> String {
         let changes = file.difference().map_or("", |_| ", of the changes from row to row");
         let title = self.title.as_deref().unwrap_or("treewise report");
         page.finish(title, &format!("{}{changes}", file.description()), file.warnings())

@@ -2,28 +2,30 @@
 
 use treewise::Matrix;
 use treewise_linalg::internal::{dot, inverse};
+use treewise_scalp::internal::{self as head, Montage, electrode, seen_from_above};
 
 use crate::html::INK;
-use crate::montage::{electrode, position};
 use crate::plot::{Point, filled, rectangle, stroked, svg, text};
 
 /// The cells across the map, and the colours on each side of zero.
 const CELLS: usize = 70;
 const LEVELS: i32 = 8;
+const SIZE: [f64; 2] = [190.0, 154.0];
 const CENTRE: Point = [95.0, 80.0];
 const RADIUS: f64 = 70.0;
-/// The head's edge, in the units of [`position`].
+/// The head's edge, in the units of [`seen_from_above`].
 const REACH: f64 = 1.05;
-const LEAST_ELECTRODES: usize = 8;
 /// The strongest electrodes that are named.
 const NAMED: usize = 3;
 
+#[derive(Clone)]
 struct Electrode {
     column: usize,
     name: String,
     place: Point,
 }
 
+#[derive(Clone)]
 pub(crate) struct Scalp {
     electrodes: Vec<Electrode>,
     /// The linear map from the electrodes' values to the cells' values, row by row.
@@ -41,21 +43,16 @@ fn on_page([x, y]: Point) -> Point {
 }
 
 impl Scalp {
-    /// There is no map unless most of the `columns` are electrodes, and the electrodes cover the head.
-    pub(crate) fn new(columns: &[String]) -> Option<Self> {
-        let placed = |(column, label): (usize, &String)| {
-            Some(Electrode { column, name: electrode(label).into(), place: position(label)? })
+    /// For a `montage` of these `columns`.
+    pub(crate) fn new(montage: &Montage, columns: &[String]) -> Option<Self> {
+        let placed = |&head::Electrode { column, direction }: &head::Electrode| {
+            // An electrode on the cheek is drawn at the head's edge.
+            let [x, y] = seen_from_above(direction);
+            let place = [x, y].map(|along| along * (REACH / x.hypot(y)).min(1.0));
+            Electrode { column, name: electrode(&columns[column]).into(), place }
         };
-        let electrodes: Vec<_> = columns.iter().enumerate().filter_map(placed).collect();
-        let (count, places) =
-            (electrodes.len(), || electrodes.iter().map(|electrode| electrode.place));
-        let is_covered = places().any(|[_, y]| y > 0.15) && places().any(|[_, y]| y < -0.15);
-        if !(LEAST_ELECTRODES..=512).contains(&count)
-            || 5 * count < 3 * columns.len()
-            || !is_covered
-        {
-            return None;
-        }
+        let electrodes = Vec::from_iter(montage.electrodes().iter().map(placed));
+        let count = electrodes.len();
         let basis = |[x, y]: Point, k: usize| match electrodes.get(k) {
             Some(&Electrode { place: [u, v], .. }) => {
                 let square = (x - u).powi(2) + (y - v).powi(2);
@@ -76,8 +73,8 @@ impl Scalp {
         Some(Self { electrodes, spline })
     }
 
-    /// The map of these `weights`, one for each column.
-    pub(crate) fn map(&self, weights: &[f64]) -> String {
+    /// The map of these `weights`, one for each column. With an `id`, [`copy_of`] can repeat it.
+    pub(crate) fn map(&self, weights: &[f64], id: Option<&str>) -> String {
         let values: Vec<f64> =
             self.electrodes.iter().map(|electrode| weights[electrode.column]).collect();
         let widest = values.iter().fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
@@ -123,6 +120,11 @@ impl Scalp {
                 named.push([x, y]);
             }
         }
-        svg([190.0, 154.0], &body)
+        svg(SIZE, &id.map(|id| format!("<g id={id}>{body}</g>")).unwrap_or(body))
     }
+}
+
+/// The map that the page already has under this `id`.
+pub(crate) fn copy_of(id: &str) -> String {
+    svg(SIZE, &format!("<use href=\"#{id}\"/>"))
 }

@@ -75,5 +75,6 @@ pub mod internal {
     pub use crate::fit::{Method, fit_white};
     pub use crate::groups::Measure;
     pub use crate::iterations::Iterations;
+    pub use crate::stability::matches;
     pub use crate::white::{MOST_COMPONENTS, White, check_shape};
 }

@@ -146,6 +146,18 @@ impl Separation {
         Ok(self)
     }
 
+    /// The same model, whose components do not change if one signal is added to all these `columns`.
+    /// On data in which those columns sum to zero, nothing changes.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn ignoring_mean_of(mut self, columns: &[usize]) -> Self {
+        for weights in self.unmixing.as_mut_slice().chunks_exact_mut(self.mean.len()) {
+            let mean = columns.iter().map(|&j| weights[j]).sum::<f64>() / columns.len() as f64;
+            columns.iter().for_each(|&j| weights[j] -= mean);
+        }
+        self
+    }
+
     /// The components of each row of `x`.
     pub fn transform(&self, x: Samples<'_>) -> Result<Matrix, TcaError> {
         x.check_width(self.mean.len())?;

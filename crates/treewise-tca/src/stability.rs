@@ -13,7 +13,7 @@ const STRETCHES: usize = 20;
 const COMPARED: usize = 4096;
 
 /// Pairs rows of `a` with rows of `b`, the most alike first. Gives the match of each row of `a`, and their likeness.
-pub(crate) fn matches(a: &Matrix, b: &Matrix) -> Vec<Option<(usize, f64)>> {
+pub fn matches(a: &Matrix, b: &Matrix) -> Vec<Option<(usize, f64)>> {
     let likeness = |u, v| Some(dot(a.row(u), b.row(v)).abs()).filter(|value| value.is_finite());
     let pairs = (0..a.rows())
         .flat_map(|u| (0..b.rows()).filter_map(move |v| Some((u, v, likeness(u, v)?))));

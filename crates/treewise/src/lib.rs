@@ -39,6 +39,8 @@ mod error;
 #[cfg(feature = "model-file")]
 mod fit;
 #[cfg(feature = "model-file")]
+mod matching;
+#[cfg(feature = "model-file")]
 mod model;
 #[cfg(feature = "model-file")]
 mod source;
@@ -60,6 +62,8 @@ pub use treewise_linalg::{Matrix, Whitening, WhiteningError};
 pub use treewise_prepare as prepare;
 #[cfg(feature = "rooms")]
 pub use treewise_rooms as rooms;
+#[cfg(feature = "model-file")]
+pub use treewise_scalp as scalp;
 #[cfg(feature = "spectral")]
 pub use treewise_spectral as spectral;
 #[cfg(feature = "tca")]
@@ -70,6 +74,7 @@ pub use crate::{
     ask::{Answer, Output, Question, ask, draw},
     error::Error,
     fit::{Data, OnlineFit, fit, fit_with},
+    matching::match_components,
     model::{
         BandLoss, CleanError, Cleaned, Model, ModelFile, ModelFileError, Scores, inputs_of,
         observations_of,

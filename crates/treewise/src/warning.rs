@@ -50,6 +50,20 @@ pub enum WarningKind {
     Room(RoomWarning),
     /// The channels hear the sources at different times, and the separation is not convolutive.
     Delays,
+    /// Some channels are flat or noisy. The model file lists them.
+    BadChannels {
+        /// Whether the fit left them out.
+        are_rejected: bool,
+    },
+    /// Some stretches are far louder than the rest. The model file lists them.
+    BadSpans {
+        /// Whether the fit left them out.
+        are_rejected: bool,
+    },
+    /// These components may be of a kind that was to go, but not surely, so they stayed.
+    Unsure(Vec<usize>),
+    /// The components were removed from data under another reference than the fit's.
+    OtherReference,
     /// Only its text is known: it came from a file's reader, or from a model file of version 1.
     Other,
 }
@@ -147,7 +161,13 @@ impl Warning {
                 (any(Setting::DropMissing), "drops their rows instead")
             }
             WarningKind::Table(Note::Counts(_)) => (any(Setting::Ignore), ""),
-            WarningKind::Table(Note::Events(_)) => (any(Setting::Columns), "keeps them"),
+            WarningKind::Table(Note::Events(_) | Note::OtherTypes(_) | Note::MarkedBad(_)) => {
+                (any(Setting::Columns), "keeps them")
+            }
+            WarningKind::BadChannels { are_rejected: false }
+            | WarningKind::BadSpans { are_rejected: false } => {
+                (any(Setting::Reject), "leaves bad data out")
+            }
             WarningKind::Table(Note::Wild { .. }) => (any(Setting::Exclude), ""),
             WarningKind::Table(Note::Wander(_)) => {
                 ([Setting::Difference, Setting::HighPass].map(Mention::from).into(), "")

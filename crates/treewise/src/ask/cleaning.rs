@@ -2,12 +2,14 @@
 
 use treewise_linalg::Matrix;
 use treewise_prepare::Table;
+use treewise_scalp::Kind;
 use treewise_tca::Separation;
 
 use super::answer::{Block, Content};
 use super::components::require_under;
+use super::question::{Question, Topic};
 use crate::error::Error;
-use crate::model::{BandLoss, CleanError, ModelFile, Removal};
+use crate::model::{BandLoss, CleanError, Manner, ModelFile, Removal};
 use crate::summary::{listed, percent};
 use crate::warning::{Warning, WarningKind};
 
@@ -27,6 +29,37 @@ pub(super) struct Choice<'a> {
     pub(super) groups: &'a [usize],
     /// Pairs of a state and a component.
     pub(super) in_states: &'a [(usize, usize)],
+    /// In each state, by its own verdicts.
+    pub(super) kinds: &'a [Kind],
+}
+
+/// Refuses kinds or a filter that could not take effect.
+pub(super) fn check(file: &ModelFile, question: &Question) -> Result<(), Error> {
+    let (has_kinds, is_filtered) = (!question.drop_kinds.is_empty(), question.filtered);
+    Err(Error::Unsupported(match question.topic {
+        Topic::Clean { .. } if has_kinds && file.kinds_in(0).is_empty() => {
+            "the model's components have no kinds; fit it again to a recording of a body, with its rate"
+        }
+        Topic::Clean { .. } if is_filtered && file.filters_in_words().is_empty() => {
+            "the fit had no filter and no average reference to apply; fit it again with one"
+        }
+        Topic::Clean { .. } => return Ok(()),
+        _ if has_kinds || is_filtered => "only a cleaning drops kinds, or filters its result",
+        _ => return Ok(()),
+    }))
+}
+
+/// The warning on components of one `state` that stay, though they may be of one of the `kinds`.
+fn unsure(file: &ModelFile, state: usize, kinds: &[Kind], chosen: &[usize]) -> Option<Warning> {
+    let verdicts = file.kinds_in(state);
+    let stays = |u: &usize| kinds.contains(&verdicts[*u].kind) && !chosen.contains(u);
+    let components = Vec::from_iter((0..verdicts.len()).filter(stays));
+    let of_state = file.model().states().map_or(String::new(), |_| format!(" of state {state}"));
+    let message = format!(
+        "kept {}{of_state}, whose kind is not sure; look in the report, and drop any by number",
+        listed("component", &components)
+    );
+    (!components.is_empty()).then(|| Warning::new(WarningKind::Unsure(components), message))
 }
 
 impl Choice<'_> {
@@ -60,8 +93,12 @@ impl Choice<'_> {
             }
         }
         let of_state = |state: usize| {
-            let is_chosen = |u: &usize| is_in_all(*u) || self.in_states.contains(&(state, *u));
-            (0..first.components()).filter(is_chosen).collect()
+            let sure = file.sure_of(state, self.kinds);
+            let is_own = |u: &usize| sure.contains(u) || self.in_states.contains(&(state, *u));
+            let chosen =
+                Vec::from_iter((0..first.components()).filter(|u| is_in_all(*u) || is_own(u)));
+            warnings.extend(unsure(file, state, self.kinds, &chosen));
+            chosen
         };
         Ok((0..models.len()).map(of_state).collect())
     }
@@ -97,20 +134,32 @@ pub(super) fn clean(
     file: &ModelFile,
     choice: &Choice<'_>,
     table: &Table,
-    drop_missing: bool,
+    manner: Manner,
     warnings: &mut Vec<Warning>,
 ) -> Result<(Removal, Vec<usize>), Error> {
     let chosen = choice.members(file, warnings)?;
     let each = file.model().separations().iter().zip(&chosen);
     let fewer = Vec::from_iter(each.map(|(model, all)| strongest_of_groups(model, all)));
-    let of_fewer = match fewer != chosen && table.rate().or(file.rate()).is_some() {
-        true => file.remove(table, &fewer, drop_missing)?.bands,
+    // Each component that goes by its kind was judged on its own.
+    let of_fewer = match fewer != chosen
+        && choice.kinds.is_empty()
+        && table.rate().or(file.rate()).is_some()
+    {
+        true => file.remove(table, &fewer, manner)?.bands,
         false => Vec::new(),
     };
-    let removal = file.remove(table, &chosen, drop_missing)?;
+    let removal = file.remove(table, &chosen, manner)?;
     warnings.extend(removal.notes.iter().map(Warning::from));
     warnings.extend(large_loss(&removal.bands, &of_fewer));
-    if file.high_pass().is_some() && removal.changes.iter().any(|&change| change > LARGE_CHANGE) {
+    if !manner.is_filtered
+        && !file.averaged.is_empty()
+        && chosen.iter().any(|some| !some.is_empty())
+    {
+        let message = "the fit was average-referenced and the result is not, so a part of each dropped component may stay in all channels alike; ask for the filtered result, or re-reference it";
+        warnings.push(Warning::new(WarningKind::OtherReference, message));
+    }
+    let may_drift = file.high_pass().is_some() && !manner.is_filtered;
+    if may_drift && removal.changes.iter().any(|&change| change > LARGE_CHANGE) {
         let message = "a column changed by more than its own deviation, so the components may carry drift from below the fit's filter; high-pass the result too";
         warnings.push(Warning::new(WarningKind::LargeChange, message));
     }

@@ -29,6 +29,7 @@ pub fn ask<'a>(
     if needs_density && matches!(file.model(), Model::Separation(_)) {
         return Err(Error::NoDensity);
     }
+    cleaning::check(file, question)?;
     let mut source: Source<'a> = table.into();
     if !matches!(question.topic, Topic::Invert | Topic::Clean { .. } | Topic::BandLosses(_)) {
         source.adapt(|table| file.in_fitted_units(table))?;
@@ -54,18 +55,19 @@ fn content(
     if let Some(model) = file.model().room() {
         return room::content(file, model, question, table, warnings);
     }
-    let drops = question.drop_missing;
+    let (drops, manner) = (question.drop_missing, question.manner());
     match &question.topic {
         Topic::Clean { components, groups, in_states } => {
-            let choice = cleaning::Choice { components, groups, in_states };
-            let (removal, components) = cleaning::clean(file, &choice, table, drops, warnings)?;
+            let choice =
+                cleaning::Choice { components, groups, in_states, kinds: &question.drop_kinds };
+            let (removal, components) = cleaning::clean(file, &choice, table, manner, warnings)?;
             Ok(Content::Cleaned { removal, components })
         }
         Topic::BandLosses(components) => {
-            let choice = cleaning::Choice { components, groups: &[], in_states: &[] };
+            let choice = cleaning::Choice { components, groups: &[], in_states: &[], kinds: &[] };
             cleaning::losses(
                 file,
-                &cleaning::clean(file, &choice, table, drops, &mut Vec::new())?.0.bands,
+                &cleaning::clean(file, &choice, table, manner, &mut Vec::new())?.0.bands,
             )
         }
         _ if let Some(model) = file.model().states() => {

@@ -1,6 +1,9 @@
 //! What can be asked of a model.
 
 use serde::Deserialize;
+use treewise_scalp::Kind;
+
+use crate::model::Manner;
 
 /// Columns that [`Question::predict`] can give for each row.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -77,11 +80,19 @@ pub struct Question {
     pub(super) topic: Topic,
     #[serde(default)]
     pub(super) drop_missing: bool,
+    #[serde(default)]
+    pub(super) drop_kinds: Vec<Kind>,
+    #[serde(default)]
+    pub(super) filtered: bool,
 }
 
 impl Question {
     fn about(topic: Topic) -> Self {
-        Self { topic, drop_missing: false }
+        Self { topic, drop_missing: false, drop_kinds: Vec::new(), filtered: false }
+    }
+
+    pub(super) fn manner(&self) -> Manner {
+        Manner { drop_missing: self.drop_missing, is_filtered: self.filtered }
     }
 
     /// Each row's prediction, its log density where the table has the targets, and any `more`
@@ -142,6 +153,19 @@ impl Question {
     ) -> Self {
         let (components, groups, in_states) = (components.into(), groups.into(), in_states.into());
         Self::about(Topic::Clean { components, groups, in_states })
+    }
+
+    /// Makes a cleaning also remove each component that is [surely](treewise_scalp::Verdict::is_sure)
+    /// of one of these `kinds`.
+    #[must_use]
+    pub fn drop_kinds(self, kinds: impl IntoIterator<Item = Kind>) -> Self {
+        Self { drop_kinds: kinds.into_iter().collect(), ..self }
+    }
+
+    /// Makes a cleaning apply the fit's filters and reference to the model's columns.
+    #[must_use]
+    pub fn filtered(self, filtered: bool) -> Self {
+        Self { filtered, ..self }
     }
 
     /// A row for each component, with its `likeness` to the columns of these names, from 0 to 1.

@@ -39,7 +39,7 @@ pub(super) fn content(
             let dropped = (0..model.sources()).filter(|source| components.contains(source));
             let components = Vec::from_iter(dropped);
             let removal =
-                file.remove(table, std::slice::from_ref(&components), question.drop_missing)?;
+                file.remove(table, std::slice::from_ref(&components), question.manner())?;
             warnings.extend(removal.notes.iter().map(Warning::from));
             Ok(Content::Cleaned { removal, components })
         }

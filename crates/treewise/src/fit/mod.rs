@@ -1,5 +1,6 @@
 //! From a specification and a table to a model file.
 
+mod bad_data;
 mod data;
 mod density;
 mod em;
@@ -16,6 +17,7 @@ mod states;
 mod subsample;
 mod tally;
 mod training;
+mod verdicts;
 
 pub use self::data::Data;
 pub use self::entry::{fit, fit_with};

@@ -4,12 +4,16 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use treewise_core::Samples;
-use treewise_prepare::{HighPass, Note, Place, PrepareError, Prepared, Table};
+use treewise_prepare::internal::Filter;
+use treewise_prepare::{ChannelType, Note, Place, PrepareError, Prepared, Sensor, Table};
+use treewise_rooms::internal::LEAST_RATE;
 
+use super::bad_data::screen;
 use super::options::{listed, repeats};
 use crate::error::Error;
+use crate::model::{Cutoffs, Findings, subtract_average};
 use crate::source::Source;
-use crate::spec::{Setting, Spec};
+use crate::spec::{Setting, Spec, SpecError};
 use crate::warning::Warning;
 
 /// One table of a recording. Its cells may have been freed.
@@ -18,6 +22,8 @@ struct Part<'a> {
     table: Cow<'a, Table>,
     /// The row of the table that each of its rows in the recording is.
     rows: Vec<usize>,
+    /// The rows of the earlier tables, as spans count them.
+    rows_before: usize,
 }
 
 /// Rows of numbers, end to end.
@@ -38,8 +44,8 @@ impl Rows {
         if self.values.is_empty() { self.values = values } else { self.values.extend(values) }
     }
 
-    fn filter(&mut self, filter: HighPass, lengths: &[usize]) -> Result<(), PrepareError> {
-        if self.width > 0 {
+    fn filter(&mut self, filter: &Filter, lengths: &[usize]) -> Result<(), PrepareError> {
+        if self.width > 0 && !filter.is_empty() {
             let values = std::mem::take(&mut self.values);
             self.values = filter.apply_to_rows(values, self.width, lengths)?;
         }
@@ -87,23 +93,49 @@ pub(super) struct Recording<'a> {
     /// The rows of each unbroken segment.
     lengths: Vec<usize>,
     pub(super) warnings: Vec<Warning>,
+    /// What the first table says of each column.
+    pub(super) sensors: Vec<Sensor>,
+    /// The bad data, if the recording was looked through.
+    pub(super) findings: Option<Findings>,
+    /// The bad columns that were made constant, so that they get no weight.
+    pub(super) rejected: Vec<usize>,
+    /// The columns whose mean is the reference.
+    pub(super) averaged: Vec<usize>,
+}
+
+/// The filters that `spec` asks for.
+fn filter_of(spec: &Spec, rate: Option<f64>) -> Result<Filter, Error> {
+    Cutoffs::of(spec).filter(rate).map_err(|error| match error {
+        PrepareError::Cutoff { cutoff, rate } if Some(cutoff) != spec.high_pass => {
+            let setting =
+                if Some(cutoff) == spec.notch { Setting::Notch } else { Setting::LowPass };
+            SpecError::invalid(setting, format!("above 0, and well under half the rate of {rate}"))
+                .into()
+        }
+        _ => error.into(),
+    })
 }
 
 impl<'a> Recording<'a> {
-    /// If the recording `is_series`, weights may skip its rows but not repeat them.
+    /// If the recording `is_series`, weights may skip its rows but not repeat them. The segments had
+    /// so many `rows` before any were excluded.
     pub(super) fn new(
         spec: &Spec,
         segments: Vec<Source<'a>>,
+        rows: &[usize],
         is_series: bool,
     ) -> Result<Self, Error> {
         let rate = segments.iter().find_map(|segment| segment.table.rate());
-        let filter = |cutoff| HighPass::new(cutoff, rate.ok_or(PrepareError::NoRate)?);
-        let filter = spec.high_pass.map(filter).transpose()?;
+        let filter = filter_of(spec, rate)?;
         let (mut recording, is_alone) = (Self { rate, ..Self::default() }, segments.len() == 1);
         for segment in segments {
             let blame = segment.blame();
             recording.add(spec, segment, is_alone).map_err(blame)?;
         }
+        for (k, part) in recording.parts.iter_mut().enumerate() {
+            part.rows_before = rows[..k].iter().sum();
+        }
+        screen(spec, &mut recording)?;
         let references = listed(&spec.reference);
         if let Some(j) = (0..references.len()).find(|&j| recording.references.is_constant(j)) {
             return Err(Error::ConstantReference(references[j].clone()));
@@ -120,9 +152,10 @@ impl<'a> Recording<'a> {
         if repeated.is_some() {
             recording.select(&counted);
         }
-        if let Some(filter) = filter {
-            recording.signals.filter(filter, &recording.lengths)?;
-            recording.references.filter(filter, &recording.lengths)?;
+        recording.signals.filter(&filter, &recording.lengths)?;
+        recording.references.filter(&filter, &recording.lengths)?;
+        if spec.average_reference {
+            recording.refer_to_average()?;
         }
         if let Some(repeated) = repeated.filter(|rows| rows.len() > counted.len()) {
             let among_counted = |row| counted.partition_point(|&other| other < row);
@@ -134,10 +167,12 @@ impl<'a> Recording<'a> {
     /// The chosen numbers of a table, in the order of the first table's columns.
     fn chosen<'t>(&mut self, spec: &Spec, table: &'t Table) -> Result<Prepared<'t>, Error> {
         let others = spec.sequence.iter().chain(&spec.weights);
-        let selection = spec.selection(others).drop_padding(true);
+        let selection = spec.selection(others).drop_padding(true).good_channels(true);
         let prepared = selection.apply(table)?;
         if self.parts.is_empty() {
             self.names = prepared.names().to_vec();
+            let sensor = |name: &String| table.find(name).map(|column| table.sensor(column));
+            self.sensors = self.names.iter().map(sensor).collect::<Result<_, _>>()?;
         }
         if prepared.names() == self.names {
             return Ok(prepared);
@@ -177,14 +212,15 @@ impl<'a> Recording<'a> {
         self.weights.extend(beside(spec.weights.as_slice())?);
 
         let rows = prepared.table_rows();
-        let is_changed = spec.high_pass.or(spec.holdout).is_some() || spec.weights.is_some();
+        let is_changed =
+            spec.is_filtered() || spec.reject || spec.holdout.is_some() || spec.weights.is_some();
         if !is_alone || !prepared.is_whole() || is_changed {
             self.signals.append(prepared.into_rows(), self.names.len());
             if let Cow::Owned(owned) = table {
                 table = Cow::Owned(owned.without_columns());
             }
         }
-        self.parts.push(Part { name, table, rows });
+        self.parts.push(Part { name, table, rows, rows_before: 0 });
         Ok(())
     }
 
@@ -204,6 +240,52 @@ impl<'a> Recording<'a> {
     pub(super) fn place(&self, row: usize) -> Place {
         let (part, row) = self.origin(row);
         part.table.place(row)
+    }
+
+    /// The number that a span gives to a row of the recording.
+    pub(super) fn row_in_files(&self, row: usize) -> usize {
+        let (part, row) = self.origin(row);
+        part.rows_before
+            + match part.table.place(row) {
+                Place::Row(row) => row,
+                _ => part.table.position(row) as usize,
+            }
+    }
+
+    /// An EEG may be sampled as fast as sound is, but it has units.
+    pub(super) fn may_be_sound(&self) -> bool {
+        !self.has_units && self.rate.is_some_and(|rate| rate >= LEAST_RATE)
+    }
+
+    /// Makes some `columns` constant, and drops some rising `rows`.
+    pub(super) fn leave_out(&mut self, columns: Vec<usize>, rows: &[usize]) {
+        for row in self.signals.values.chunks_exact_mut(self.signals.width) {
+            columns.iter().for_each(|&j| row[j] = 0.0);
+        }
+        self.rejected = columns;
+        let kept = Vec::from_iter((0..self.rows()).filter(|row| rows.binary_search(row).is_err()));
+        self.weights = kept.iter().filter_map(|&row| self.weights.get(row).copied()).collect();
+        self.select(&kept);
+    }
+
+    /// Measures each EEG channel that varies against the mean of them all.
+    fn refer_to_average(&mut self) -> Result<(), Error> {
+        let is_eeg = |j: usize| {
+            matches!(self.sensors[j].channel_type, ChannelType::Eeg | ChannelType::Unknown)
+        };
+        let columns = (0..self.names.len()).filter(|&j| is_eeg(j) && !self.signals.is_constant(j));
+        self.averaged = columns.collect();
+        if self.averaged.len() < 2 {
+            let wanted = "given with two EEG channels or more";
+            return Err(SpecError::invalid(Setting::AverageReference, wanted).into());
+        }
+        subtract_average(&mut self.signals.values, self.signals.width, &self.averaged);
+        Ok(())
+    }
+
+    /// The rows of each unbroken segment.
+    pub(super) fn lengths(&self) -> &[usize] {
+        &self.lengths
     }
 
     /// Keeps these `rows`, which never fall and may repeat.

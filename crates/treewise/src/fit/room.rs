@@ -8,7 +8,7 @@ use treewise_rooms::{self as rooms, RoomConfig, RoomWarning, has_delays};
 use super::options::{set, with_effort};
 use super::recording::Recording;
 use crate::error::Error;
-use crate::model::{Model, ModelFile};
+use crate::model::{Cutoffs, Model, ModelFile};
 use crate::spec::Spec;
 use crate::warning::{Warning, WarningKind};
 
@@ -24,7 +24,7 @@ pub(super) fn delay_warning(recording: &Recording<'_>) -> Option<Warning> {
 fn description(spec: &Spec, rows: usize, segments: usize) -> String {
     let mut parts = vec![format!("Convolutive separation, on {rows} rows")];
     parts.extend((segments > 1).then(|| format!(" in {segments} segments")));
-    parts.extend(spec.high_pass.map(|cutoff| format!(", high-passed at {cutoff} Hz")));
+    parts.extend(Cutoffs::of(spec).in_words(false).iter().map(|words| format!(", {words}")));
     parts.concat()
 }
 

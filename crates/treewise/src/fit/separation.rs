@@ -8,8 +8,9 @@ use super::recording::Recording;
 use super::room;
 use super::separator::Separator;
 use super::states::fit_states;
+use super::verdicts::judge;
 use crate::error::Error;
-use crate::model::{Model, ModelFile, Scores};
+use crate::model::{Cutoffs, Model, ModelFile, Scores};
 use crate::source::{Source, exclude};
 use crate::spec::{Counts, Setting, Spec, SpecError};
 use crate::summary::counted;
@@ -47,6 +48,7 @@ pub(super) fn separate(
         let what = "a refit to half of the rows failed";
         model = scored.map_err(|error| error.during(what, Setting::Stability))?;
     }
+    let model = model.ignoring_mean_of(&recording.averaged);
     Ok(spec.groups.into_iter().try_fold(model, Separation::regroup)?)
 }
 
@@ -57,9 +59,8 @@ fn description(separator: &Separator<'_>, recording: &Recording<'_>, rows: usize
     {
         description += &format!(" in {segments} segments");
     }
-    if let Some(cutoff) = separator.spec.high_pass {
-        description += &format!(", high-passed at {cutoff} Hz");
-    }
+    let filters = Cutoffs::of(separator.spec).in_words(separator.spec.average_reference);
+    description.extend(filters.iter().map(|words| format!(", {words}")));
     description
 }
 
@@ -71,6 +72,15 @@ pub(super) fn warnings(
 ) -> Vec<Warning> {
     let found = model.report().warnings.iter().flat_map(|warning| match warning {
         SeparationWarning::Spikes { rows: spikes } => recording.spikes(&among(rows, spikes)),
+        // The options asked for these.
+        SeparationWarning::ConstantColumn { column } if recording.rejected.contains(column) => {
+            vec![]
+        }
+        SeparationWarning::ReducedRank { rank, columns }
+            if !recording.averaged.is_empty() && rank + 1 == *columns =>
+        {
+            vec![]
+        }
         _ => vec![Warning::of_separation(warning, &recording.names)],
     });
     found.collect()
@@ -113,11 +123,13 @@ pub(super) fn fit(
     mut segments: Vec<Source<'_>>,
     control: &Control,
 ) -> Result<ModelFile, Error> {
+    let lengths = segments.iter().map(|part| part.table.rows() + part.table.blank_rows().len());
+    let lengths = Vec::from_iter(lengths);
     exclude(spec.exclude.as_deref().unwrap_or_default(), &mut segments)?;
     let difference = spec.difference_of(&segments[0].table)?;
     let is_ordered = spec.needs_order() || spec.holdout.is_some();
     segments.iter_mut().try_for_each(|part| part.take_changes(difference.as_ref(), is_ordered))?;
-    let recording = Recording::new(spec, segments, spec.needs_order())?;
+    let recording = Recording::new(spec, segments, &lengths, spec.needs_order())?;
     if spec.convolutive {
         return room::fit(spec, &recording, difference, control);
     }
@@ -148,5 +160,7 @@ pub(super) fn fit(
         file = file.with_sampling(rate, spec.high_pass)?;
     }
     (file.sequence, file.difference) = (spec.sequence.clone(), difference);
+    file.averaged.clone_from(&recording.averaged);
+    judge(&mut file, spec, &recording, 0..fitted)?;
     Ok(file)
 }

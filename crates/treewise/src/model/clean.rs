@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use treewise_linalg::Matrix;
+use treewise_linalg::internal::add_scaled;
 use treewise_prepare::internal::unit_factor;
 use treewise_prepare::{Column, Note, PrepareError, Prepared, Table};
 use treewise_rooms::{Recording, RoomError};
@@ -67,6 +68,14 @@ fn changes(before: Samples<'_>, after: &Matrix) -> Vec<f64> {
     moves.into_iter().zip(spreads).map(share).map(f64::sqrt).collect()
 }
 
+/// How a table is cleaned.
+#[derive(Clone, Copy)]
+pub(crate) struct Manner {
+    pub(crate) drop_missing: bool,
+    /// Whether the result is under the fit's filters and reference.
+    pub(crate) is_filtered: bool,
+}
+
 /// The model's columns of a table, less some components.
 #[derive(Clone, Debug)]
 pub(crate) struct Removal {
@@ -101,23 +110,39 @@ impl ModelFile {
         table: &Table,
         prepared: &Prepared<'_>,
         components: &[Vec<usize>],
+        is_filtered: bool,
     ) -> Result<Matrix, CleanError> {
-        let (x, models) = (prepared.samples(), self.model().separations());
-        if let Some(model) = self.model().room() {
-            let lengths = self.segments_at_fitted_rate(table, prepared)?;
-            return Ok(model.remove(Recording::segments(x, &lengths), &components[0])?);
-        }
-        let Some(states) = self.model().states() else {
-            return Ok(models[0].remove(x, &components[0])?);
+        let (x, states) = (prepared.samples(), self.model().states());
+        let remove = |x: Samples<'_>, lengths: &[usize]| -> Result<Matrix, CleanError> {
+            Ok(if let Some(model) = self.model().room() {
+                let lengths = self.segments_at_fitted_rate(table, prepared)?;
+                model.remove(Recording::segments(x, &lengths), &components[0])?
+            } else if let Some(states) = states {
+                states.remove(x, &states.likeliest_path(x, lengths)?, components)?
+            } else {
+                self.model().separations()[0].remove(x, &components[0])?
+            })
         };
-        // Only what passes the filter is removed. Each state would take another part of the drift,
-        // and leave a step at every switch.
+        if !is_filtered && states.is_none() {
+            return remove(x, &[]);
+        }
         let (seen, lengths) = self.as_fitted(table, prepared)?;
-        let path = states.likeliest_path(seen.samples(), &lengths)?;
-        let cleaned = states.remove(seen.samples(), &path, components)?;
-        Ok(Matrix::from_fn(x.rows(), x.columns(), |i, j| {
-            x.get(i, j) + (cleaned[(i, j)] - seen[(i, j)])
-        }))
+        let mut cleaned = remove(seen.samples(), &lengths)?;
+        if !is_filtered {
+            // Only what passes the filter is removed. Each state would take another part of the
+            // drift, and leave a step at every switch.
+            return Ok(Matrix::from_fn(x.rows(), x.columns(), |i, j| {
+                x.get(i, j) + (cleaned[(i, j)] - seen[(i, j)])
+            }));
+        }
+        // The fit's high-pass filter keeps each column's offset, which no filtered output should have.
+        if self.high_pass().is_some() {
+            let mut means = vec![0.0; x.columns()];
+            (0..x.rows())
+                .for_each(|i| add_scaled(&mut means, 1.0 / x.rows() as f64, cleaned.row(i)));
+            (0..x.rows()).for_each(|i| add_scaled(cleaned.row_mut(i), -1.0, &means));
+        }
+        Ok(cleaned)
     }
 
     /// `components` has a list for each separation.
@@ -125,7 +150,7 @@ impl ModelFile {
         &self,
         table: &Table,
         components: &[Vec<usize>],
-        drop_missing: bool,
+        Manner { drop_missing, is_filtered }: Manner,
     ) -> Result<Removal, CleanError> {
         if self.model().separations().is_empty() && self.model().room().is_none() {
             return Err(CleanError::NoComponents);
@@ -138,12 +163,12 @@ impl ModelFile {
         let (converted, mut notes) = self.in_fitted_units(table)?;
         notes.extend_from_slice(prepared.notes());
         let mut values = match &converted {
-            Cow::Borrowed(_) => self.less(table, &prepared, components)?,
+            Cow::Borrowed(_) => self.less(table, &prepared, components, is_filtered)?,
             Cow::Owned(converted) => {
                 // Only the change is converted back, so that removing nothing changes no bit.
                 let scaled = self.prepare(converted, drop_missing)?;
                 let (scaled, cleaned) =
-                    (scaled.samples(), self.less(converted, &scaled, components)?);
+                    (scaled.samples(), self.less(converted, &scaled, components, is_filtered)?);
                 let units = converted.units_of(self.columns()).into_iter();
                 let units = units.zip(table.units_of(self.columns()));
                 let factors = Vec::from_iter(units.map(|(from, to)| unit_factor(&from, &to)));
@@ -172,7 +197,7 @@ impl ModelFile {
         drop_missing: bool,
     ) -> Result<Cleaned, CleanError> {
         let in_each = vec![components.to_vec(); self.model().separations().len().max(1)];
-        let removal = self.remove(table, &in_each, drop_missing)?;
+        let removal = self.remove(table, &in_each, Manner { drop_missing, is_filtered: false })?;
         Ok(Cleaned {
             table: removal.within(table)?,
             changes: removal.changes,

@@ -11,6 +11,7 @@ use treewise_prepare::{
 use treewise_tca::Likeness;
 
 use super::error::ModelFileError;
+use super::findings::Findings;
 use super::kinds::Model;
 use super::scores::Scores;
 use crate::spec::{DensityKind, Spec};
@@ -38,6 +39,9 @@ pub struct ModelFile {
     pub(crate) sequence: Option<String>,
     pub(super) sampling: Option<Sampling>,
     pub(super) reference: Option<Reference>,
+    /// The numbers of the columns whose mean was the fit's reference, if it had such a one.
+    pub(crate) averaged: Vec<usize>,
+    pub(crate) findings: Option<Findings>,
     /// The densities that this one was chosen from, the best first.
     pub(crate) comparison: Vec<Candidate>,
     pub(super) model: Model,
@@ -118,6 +122,8 @@ impl ModelFile {
             sequence: None,
             sampling: None,
             reference: None,
+            averaged: Vec::new(),
+            findings: None,
             model,
         })
     }

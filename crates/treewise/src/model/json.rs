@@ -1,5 +1,5 @@
-//! The model file's format. Version 2 adds the specification, the units, the warnings' kinds and any
-//! comparison to version 1, and changes nothing that version 1 had.
+//! The model file's format. Version 2 adds the specification, the units, the warnings' kinds, any
+//! comparison and what was found in a recording to version 1, and changes nothing that version 1 had.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,6 +10,7 @@ use treewise_prepare::Difference;
 
 use super::error::ModelFileError;
 use super::file::{Candidate, ClassType, ModelFile, Reference, Sampling, VERSION};
+use super::findings::Findings;
 use super::kinds::Model;
 use super::scores::Scores;
 use crate::spec::Spec;
@@ -51,6 +52,10 @@ struct Envelope<'a> {
     sampling: Option<Sampling>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     reference: Option<Reference>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    averaged: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    findings: Option<Findings>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     comparison: Vec<Candidate>,
     model: Cow<'a, Model>,
@@ -99,6 +104,8 @@ impl ModelFile {
             sequence: self.sequence.clone(),
             sampling: self.sampling,
             reference: self.reference.clone(),
+            averaged: self.averaged.clone(),
+            findings: self.findings.clone(),
             comparison: self.comparison.clone(),
             model: Cow::Borrowed(&self.model),
         };
@@ -128,7 +135,14 @@ impl ModelFile {
         if let Some(Reference { columns, likeness }) = envelope.reference {
             file = file.with_reference(columns, likeness).map_err(damaged)?;
         }
+        if envelope.averaged.iter().any(|&column| column >= file.columns.len())
+            || envelope.findings.as_ref().is_some_and(|found| !found.suit(file.model.separations()))
+        {
+            return Err(damaged("its kinds or its average reference are not those of its model"));
+        }
         Ok(Self {
+            averaged: envelope.averaged,
+            findings: envelope.findings,
             version: envelope.version,
             specification: envelope.specification,
             units: envelope.units,

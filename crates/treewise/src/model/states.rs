@@ -2,10 +2,12 @@
 
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::add_scaled;
-use treewise_prepare::{HighPass, PrepareError, Prepared, Table};
+use treewise_prepare::{PrepareError, Prepared, Table};
 use treewise_tca::States;
 
 use super::file::ModelFile;
+use super::filters::subtract_average;
+use super::findings::Findings;
 use super::kinds::Model;
 
 /// Gives `rows` the mean of the fit. The filter keeps a recording's own offsets, which the states'
@@ -28,6 +30,9 @@ impl ModelFile {
         file.description = format!("State {state} of {}", self.description);
         (file.units, file.sampling) = (self.units.clone(), self.sampling);
         (file.difference, file.sequence) = (self.difference.clone(), self.sequence.clone());
+        file.averaged.clone_from(&self.averaged);
+        let verdicts = vec![self.kinds_in(state).to_vec()];
+        file.findings = self.findings.clone().map(|found| Findings { verdicts, ..found });
         Some(file)
     }
 
@@ -50,14 +55,16 @@ impl ModelFile {
         cuts.sort_unstable();
         cuts.dedup();
         let lengths = Vec::from_iter(cuts.windows(2).map(|ends| ends[1] - ends[0]));
-        let mut rows = Matrix::zeros(x.rows(), x.columns());
-        match self.high_pass().zip(table.rate().or(self.rate())) {
-            Some((cutoff, rate)) => {
-                rows.as_mut_slice()
-                    .copy_from_slice(&HighPass::new(cutoff, rate)?.apply(x, &lengths)?);
-                self.model.states().inspect(|model| move_to_mean_of(model, &mut rows));
-            }
-            None => x.copy_rows(0, rows.as_mut_slice()),
+        let mut values = vec![0.0; x.rows() * x.columns()];
+        x.copy_rows(0, &mut values);
+        let filter = self.cutoffs().filter(table.rate().or(self.rate()))?;
+        if !filter.is_empty() {
+            values = filter.apply_to_rows(values, x.columns(), &lengths)?;
+        }
+        subtract_average(&mut values, x.columns(), &self.averaged);
+        let mut rows = Matrix::from_vec(values, x.rows(), x.columns())?;
+        if let Some(model) = self.model.states().filter(|_| self.high_pass().is_some()) {
+            move_to_mean_of(model, &mut rows);
         }
         Ok((rows, lengths))
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use treewise_hme::{Criterion, Family};
 use treewise_prepare::Change;
+use treewise_scalp::Kind;
 
 /// A value that front ends list and ask for by name.
 pub trait Choice: Copy + Send + Sync + 'static {
@@ -156,6 +157,26 @@ impl Choice for Criterion {
                 "BIC plus the entropy of the posteriors, which favours experts that stand apart"
             }
             _ => "Schwarz's criterion: the description length",
+        }
+    }
+}
+
+impl Choice for Kind {
+    const ALL: &[Self] = Self::ALL;
+
+    fn name(self) -> &'static str {
+        self.name()
+    }
+
+    fn purpose(self) -> &'static str {
+        match self {
+            Self::Eye => "Blinks, and movements of the eyes",
+            Self::Heart => "Heartbeats",
+            Self::Muscle => "Tense muscles",
+            Self::Line => "The hum of the mains",
+            Self::Channel => "The noise of single electrodes",
+            Self::Brain => "The brain's own sources",
+            _ => "Whatever fits no rule",
         }
     }
 }

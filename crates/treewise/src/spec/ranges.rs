@@ -68,6 +68,15 @@ impl Spec {
             (Target, (has_targets || self.task != Task::Prediction, "one column or more")),
             (Rate, positive(self.rate)),
             (HighPass, positive(self.high_pass)),
+            (LowPass, positive(self.low_pass)),
+            (
+                LowPass,
+                (
+                    self.low_pass.zip(self.high_pass).is_none_or(|(top, bottom)| top > bottom),
+                    "above the high-pass filter's cutoff",
+                ),
+            ),
+            (Notch, positive(self.notch)),
             (Holdout, share(self.holdout)),
             (Components, one_or_more(self.components)),
             (

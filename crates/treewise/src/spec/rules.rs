@@ -89,6 +89,7 @@ fn scope(setting: Setting, task: Task) -> Scope {
         | Starts | MaxIterations | Tolerance | Seed => [Always, Always, Always],
 
         Method | Components | Reference | HighPass | Groups | Stability => [Always, Never, Never],
+        LowPass | Notch | AverageReference | Reject => [Always, Never, Never],
         Structure | Contrast | Search | Start | StartUnmixing | EdgePenalty => {
             [With(&[TCA]), Never, Never]
         }
@@ -186,6 +187,11 @@ const CONFLICTS: &[Conflict] = &[
         &[Set(Convolutive)],
         &[Set(Groups), Set(Reference), Set(Stability), Set(Holdout)],
         "only the components of an instantaneous mixture are grouped or scored",
+    ),
+    (
+        &[Set(Convolutive)],
+        &[Set(AverageReference), Set(Reject)],
+        "that is for electrodes, and a convolutive separation needs every microphone as it is",
     ),
     (&[Set(Compare)], &[Set(Model)], "a comparison fits every kind of density"),
     (

@@ -157,6 +157,15 @@ settings! {
     /// Separates a copy without the drift below this frequency, in hertz. The model applies to
     /// unfiltered data.
     HighPass high_pass: value f64;
+    /// Separates a copy without what lies above this frequency, in hertz.
+    LowPass low_pass: value f64;
+    /// Separates a copy without the hum at this frequency, in hertz, and at its multiples.
+    Notch notch: value f64;
+    /// Separates a copy in which each EEG channel is measured against the mean of them all. The
+    /// model applies to data under any reference.
+    AverageReference average_reference: switch bool;
+    /// Leaves out the bad channels and stretches that a recording is found to have.
+    Reject reject: switch bool;
     /// Leaves this share of the rows, the last ones, out of the fit and scores them.
     Holdout holdout: value f64;
 

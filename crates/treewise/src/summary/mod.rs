@@ -2,6 +2,7 @@
 
 mod answers;
 mod density;
+mod findings;
 mod format;
 mod likelihood;
 mod markov;
@@ -11,5 +12,6 @@ mod states;
 mod whole;
 
 pub use self::answers::{describe_losses, describe_removal, scores_as_json, scores_in_words};
+pub(crate) use self::findings::spans_in_words;
 pub(crate) use self::format::{counted, listed, percent};
 pub use self::whole::Summary;

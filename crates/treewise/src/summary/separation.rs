@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use treewise_tca::{Refinement, Separation};
 
 use super::answers::describe_held_out;
+use super::findings::{describe_bad_data, describe_kinds};
 use super::format::{counted, merged, printable, report_as_json, report_in_words, rows_of};
 use crate::model::ModelFile;
 
@@ -61,7 +62,9 @@ fn ranked(scores: &[f64]) -> String {
 pub(super) fn describe(file: &ModelFile, model: &Separation, out: &mut dyn Write) -> fmt::Result {
     describe_fit(file, model, out)?;
     describe_held_out(file, out)?;
+    describe_bad_data(file, out)?;
     describe_likeness(file, out)?;
+    describe_kinds(file.kinds(), out)?;
     describe_components(file, model, None, out)
 }
 

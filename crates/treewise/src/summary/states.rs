@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use treewise_tca::States;
 
 use super::answers::describe_held_out;
+use super::findings::{describe_bad_data, describe_kinds, kinds_as_json};
 use super::format::{figure, merged, percent, print_table, report_as_json, rows_of, words};
 use super::separation;
 use crate::model::ModelFile;
@@ -23,7 +24,8 @@ pub(super) fn to_json(file: &ModelFile, model: &States) -> Value {
             "duration": duration(model, k),
             "resemblance": resemblance.row(k),
         });
-        merged(separation::to_json(separation), more)
+        let kinds = file.of_state(k).as_ref().map(kinds_as_json).unwrap_or_default();
+        merged(merged(separation::to_json(separation), more), kinds)
     };
     let candidate =
         |(states, log): &(usize, f64)| json!({"states": states, "holdout_log_density": log});
@@ -38,6 +40,7 @@ pub(super) fn to_json(file: &ModelFile, model: &States) -> Value {
 pub(super) fn describe(file: &ModelFile, model: &States, out: &mut dyn Write) -> fmt::Result {
     let (count, resemblance) = (model.separations().len(), model.resemblance());
     describe_held_out(file, out)?;
+    describe_bad_data(file, out)?;
     if !model.candidates().is_empty() {
         let mut rows = vec![words(["states", "held out, a row"])];
         rows.extend(model.candidates().iter().map(|&(states, log)| {
@@ -58,6 +61,7 @@ pub(super) fn describe(file: &ModelFile, model: &States, out: &mut dyn Write) ->
     for (k, one) in model.separations().iter().enumerate() {
         writeln!(out, "\nState {k}")?;
         separation::describe_fit(file, one, out)?;
+        describe_kinds(file.kinds_in(k), out)?;
         separation::describe_components(file, one, (k > 0).then(|| resemblance.row(k)), out)?;
     }
     Ok(())

@@ -9,7 +9,7 @@ use treewise_prepare::{Change, Difference};
 
 use super::answers::scores_as_json;
 use super::format::{merged, printable, rows_of};
-use super::{density, likelihood, markov, room, separation, states};
+use super::{density, findings, likelihood, markov, room, separation, states};
 use crate::model::{Model, ModelFile};
 use crate::spec::{RustWording, Wording};
 
@@ -61,7 +61,7 @@ impl<'a> Summary<'a> {
             "warnings": warnings,
             "columns": file.columns(),
         });
-        let mut all = merged(of_model, of_file);
+        let mut all = merged(merged(of_model, of_file), findings::to_json(file));
         if let Some(spec) = file.specification() {
             all["specification"] = json!(spec);
         }

@@ -1,7 +1,5 @@
 //! Where the electrodes of the 10-10 system lie, from their names.
 
-use crate::plot::Point;
-
 /// The old names, and those of the ears and the mastoids.
 const ALIASES: [(&str, &str); 8] = [
     ("T3", "T7"),
@@ -17,7 +15,7 @@ const ALIASES: [(&str, &str); 8] = [
 const REFERENCES: [&str; 9] = ["REF", "LE", "AR", "AV", "AVG", "A1", "A2", "M1", "M2"];
 
 /// The electrode's name, without padding, a leading "EEG" or a common reference.
-pub(crate) fn electrode(label: &str) -> &str {
+pub fn electrode(label: &str) -> &str {
     let name = label
         .trim_end_matches(['.', ' '])
         .trim_start_matches("EEG")
@@ -32,7 +30,7 @@ pub(crate) fn electrode(label: &str) -> &str {
 
 /// The electrode's place seen from above, with x to the right and y to the nose. Distance is the angle from the
 /// vertex, and 1 at the nasion and the ears.
-pub(crate) fn position(label: &str) -> Option<Point> {
+pub(crate) fn position(label: &str) -> Option<[f64; 2]> {
     let name = electrode(label).to_uppercase();
     let name = ALIASES.iter().find(|alias| alias.0 == name).map_or(name.as_str(), |alias| alias.1);
     let (letters, number) = name.split_at(name.find(|c: char| c == 'Z' || c.is_ascii_digit())?);
