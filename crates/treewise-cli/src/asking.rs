@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use treewise::internal::{describe_losses, describe_removal, scores_as_json, scores_in_words};
+use treewise::scalp::Kind;
 use treewise::{Answer, ModelFile, Output, Question, Source, ask, draw};
 use treewise_io::{Loaded, TableFormat};
 
 use crate::console::Console;
 use crate::failure::Failure;
-use crate::files::{Reading, read_model};
-use crate::output::{check_output, write_table};
+use crate::files::{Placing, Reading, read_model};
+use crate::flags::choice;
+use crate::output::{check_output, check_table_output, write_cleaned, write_table};
 use crate::split::write_each_column;
 
 /// A model, and the table that it is asked about.
@@ -29,10 +31,10 @@ impl Inquiry {
         reading: &Reading,
         output: Option<&Path>,
     ) -> Result<Self, Failure> {
-        output.map(TableFormat::of).transpose()?;
-        check_output(output, data.iter().chain([model]))?;
+        check_table_output(output, data.iter().chain([model]))?;
         let file = read_model(model)?;
         let (loaded, name) = (reading.read_for(data, &file)?, data[0].display().to_string());
+        check_table_output(output, &loaded.companions)?;
         Ok(Self { file, loaded, name, drop_missing: reading.drop_missing })
     }
 
@@ -46,7 +48,7 @@ impl Inquiry {
 }
 
 /// A file for rows that are no recording.
-fn table_path(word: &str) -> Result<PathBuf, &'static str> {
+pub(crate) fn table_path(word: &str) -> Result<PathBuf, &'static str> {
     match TableFormat::of(Path::new(word)) {
         Ok(TableFormat::Csv | TableFormat::Tsv | TableFormat::Npy) => Ok(word.into()),
         _ => Err("these rows are no recording; give a .csv, .tsv or .npy file"),
@@ -58,10 +60,12 @@ fn table_path(word: &str) -> Result<PathBuf, &'static str> {
 struct Signals {
     /// A model that `separate` saved
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf. Or several mono .wav files
+    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf, .bdf, .set, .vhdr, .fif or .hea.
+    /// Several files go together as they do for `separate`
     #[arg(required = true)]
     data: Vec<PathBuf>,
-    /// Write to this .csv, .tsv, .npy, .wav, .edf or .bdf file [default: CSV on standard output]
+    /// Write to this .csv, .tsv, .npy, .wav, .edf, .bdf, .set or .vhdr file [default: CSV on standard
+    /// output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -118,24 +122,46 @@ pub(crate) struct Clean {
     /// Remove these components from one state alone, such as 1:4 for component 4 of state 1
     #[arg(long, value_name = "STATE:COMPONENT", value_delimiter = ',', value_parser = in_state)]
     drop_in_state: Vec<(usize, usize)>,
+    /// Remove the components that are surely of these kinds
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', value_parser = choice::<Kind>())]
+    drop_kind: Vec<Kind>,
+    /// Apply the fit's filters and average reference to the output too
+    #[arg(long)]
+    filtered: bool,
     #[command(flatten)]
     signals: Signals,
+    #[command(flatten)]
+    placing: Placing,
 }
 
 impl Clean {
-    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+    pub(crate) fn run(mut self, console: &mut Console<'_>) -> Result<(), Failure> {
+        self.placing.apply(&mut self.signals.reading);
         let Signals { model, data, output, reading } = &self.signals;
         let inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
         let question = Question::clean_in_states(&self.drop, &self.drop_group, &self.drop_in_state);
+        let question = question.drop_kinds(self.drop_kind.iter().copied()).filtered(self.filtered);
         let answer = inquiry.ask(question, console)?;
+        let dropped =
+            answer.removed().map(|(components, _)| components.to_vec()).unwrap_or_default();
         let text = match answer.removed() {
             Some((components @ [_, ..], changes)) => {
                 describe_removal(&inquiry.file, components, changes)
                     + &describe_losses(&inquiry.file, answer.band_losses())
             }
-            _ => "Removed nothing. To choose components, give --drop or --drop-group.\n".into(),
+            _ if !self.drop_kind.is_empty() => {
+                "Removed nothing: no component is surely of those kinds.\n".into()
+            }
+            _ => {
+                "Removed nothing. To choose components, give --drop, --drop-group or --drop-kind.\n"
+                    .into()
+            }
         };
-        write_table(&answer.into_table()?, Some(&inquiry.loaded), output.as_deref(), console)?;
+        let (table, Inquiry { file, loaded, .. }) = (answer.into_table()?, &inquiry);
+        match output {
+            Some(path) => console.note(write_cleaned(&table, loaded, file, &dropped, path)?),
+            None => write_table(&table, None, None, console)?,
+        }
         let out = if output.is_some() { &mut *console.out } else { &mut *console.err };
         Ok(out.write_all(text.as_bytes())?)
     }

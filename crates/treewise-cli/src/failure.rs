@@ -18,6 +18,13 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    pub(crate) fn into_message(self) -> String {
+        match self {
+            Self::Data(message) | Self::Usage(message) => message,
+            Self::ClosedPipe => "the output was closed".into(),
+        }
+    }
+
     /// Names the file that is at fault.
     pub(crate) fn at<E: Into<Self>>(path: &Path) -> impl Fn(E) -> Self {
         move |error| match error.into() {

@@ -48,6 +48,23 @@ pub(crate) struct Reading {
     /// Drop the rows that have a missing value
     #[arg(long)]
     pub(crate) drop_missing: bool,
+    #[arg(skip)]
+    positions: Option<PathBuf>,
+}
+
+/// The one option of reading that only the commands for recordings have.
+#[derive(Args)]
+pub(crate) struct Placing {
+    /// The electrodes' places: a .locs file, or a table of name, x (right), y (front) and z (up)
+    /// [default: the recording's own, or from names of the 10-10 system]
+    #[arg(long, value_name = "FILE", help_heading = "Reading")]
+    positions: Option<PathBuf>,
+}
+
+impl Placing {
+    pub(crate) fn apply(&self, reading: &mut Reading) {
+        reading.positions.clone_from(&self.positions);
+    }
 }
 
 fn separator(word: &str) -> Result<char, std::char::ParseCharError> {
@@ -59,14 +76,11 @@ fn separator(word: &str) -> Result<char, std::char::ParseCharError> {
 }
 
 impl Reading {
-    /// The one table in `paths`. If it has no rate of its own, it gets that of the model's data.
+    /// The tables in `paths`, as the segments of one. If it has no rate of its own, it gets that of the model's data.
     pub(crate) fn read_for(&self, paths: &[PathBuf], file: &ModelFile) -> Result<Loaded, Failure> {
         let options = self.options().columns(file.columns().iter().chain(&file.design().targets()));
         let options = file.rate().into_iter().fold(options, ReadOptions::preferred_rate);
-        let Ok([mut loaded]) = <[Loaded; 1]>::try_from(options.read_together(paths)?) else {
-            let message = "give one table at a time; only mono .wav files go together";
-            return Err(Failure::Usage(message.into()));
-        };
+        let mut loaded = Loaded::joined(options.read_together(paths)?)?;
         if let (None, Some(rate)) = (loaded.table.rate(), file.rate()) {
             loaded.table = loaded.table.with_rate(rate).map_err(treewise::Error::from)?;
         }
@@ -81,6 +95,7 @@ impl Reading {
         let mut options = self.encoding.iter().fold(ReadOptions::default(), ReadOptions::encoding);
         options = self.separator.into_iter().fold(options, ReadOptions::separator);
         options = self.sheet.iter().fold(options, ReadOptions::sheet);
+        options = self.positions.iter().fold(options, ReadOptions::positions);
         options = self.unit.iter().fold(options, ReadOptions::unit);
         options = self.rate.into_iter().fold(options, ReadOptions::rate);
         options = self.decimal.map(mark).into_iter().fold(options, ReadOptions::decimal_mark);

@@ -12,7 +12,7 @@ use treewise_io::IoError;
 
 use crate::console::Console;
 use crate::failure::Failure;
-use crate::files::{Reading, read_model, source};
+use crate::files::{Placing, Reading, read_model, source};
 use crate::flags;
 use crate::output::{check_output, write_text};
 
@@ -33,7 +33,42 @@ fn with_progress() -> Control {
     })
 }
 
-/// What the three commands share.
+/// What every command that fits shares.
+#[derive(Args)]
+pub(crate) struct Running {
+    #[command(flatten)]
+    preparation: flags::Preparation,
+    #[command(flatten)]
+    effort: flags::Effort,
+    /// Threads to use. They never change the result [default: one a core]
+    #[arg(long, value_name = "N", help_heading = "Running")]
+    threads: Option<usize>,
+    #[command(flatten)]
+    pub(crate) reading: Reading,
+}
+
+impl Running {
+    /// The `spec` with these options, if they all go together.
+    pub(crate) fn checked(&self, spec: Spec) -> Result<Spec, Failure> {
+        let spec = self.effort.apply(self.preparation.apply(spec));
+        let spec = self.reading.rate.into_iter().fold(spec, Spec::rate);
+        let spec = spec.drop_missing(self.reading.drop_missing);
+        spec.check().map_err(Error::from)?;
+        Ok(spec)
+    }
+
+    /// Fits what `read` gives, which runs on the same threads.
+    pub(crate) fn fit<'a>(
+        &self,
+        spec: &Spec,
+        read: impl FnOnce() -> Result<Data<'a>, Failure> + Send,
+    ) -> Result<ModelFile, Failure> {
+        let threads = Control::default().threads(self.threads.unwrap_or(0));
+        Run::start(&threads, |_| Ok(fit_with(spec, read()?, &with_progress())?))
+    }
+}
+
+/// What the three commands that save one model share.
 #[derive(Args)]
 struct Fitting {
     /// Save the model to this file
@@ -43,40 +78,29 @@ struct Fitting {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    preparation: flags::Preparation,
-    #[command(flatten)]
-    effort: flags::Effort,
-    /// Threads to use. They never change the result [default: one a core]
-    #[arg(long, value_name = "N", help_heading = "Running")]
-    threads: Option<usize>,
-    #[command(flatten)]
-    reading: Reading,
+    running: Running,
 }
 
 impl Fitting {
-    fn fit(&self, spec: &Spec, paths: &[PathBuf]) -> Result<ModelFile, Failure> {
-        let (options, path) = (self.reading.options().columns(spec.named_columns()), &paths[0]);
+    fn read<'a>(&self, spec: &Spec, paths: &'a [PathBuf]) -> Result<Data<'a>, Failure> {
+        let options = self.running.reading.options().columns(spec.named_columns());
+        let path = &paths[0];
         let in_file = |error| IoError::InFile(path.display().to_string(), Box::new(error));
-        let data = if spec.is_online() {
-            Data::pieces(|| {
+        if spec.is_online() {
+            return Ok(Data::pieces(move || {
                 let pieces = options.read_in_pieces(path).map_err(in_file)?;
-                Ok(pieces.map(|piece| piece.map(|piece| source(piece, path)).map_err(in_file)))
-            })
-        } else {
-            let tables = options.read_together(paths)?.into_iter().zip(paths);
-            Data::segments(tables.map(|(loaded, path)| source(loaded, path)))
-        };
-        Ok(fit_with(spec, data, &with_progress())?)
+                Ok(pieces.map(move |piece| piece.map(|piece| source(piece, path)).map_err(in_file)))
+            }));
+        }
+        let tables = options.read_together(paths)?;
+        check_output(self.output.as_deref(), tables.iter().flat_map(|loaded| &loaded.companions))?;
+        Ok(Data::segments(tables.into_iter().zip(paths).map(|(loaded, path)| source(loaded, path))))
     }
 
     fn run(&self, spec: Spec, paths: &[PathBuf], console: &mut Console<'_>) -> Result<(), Failure> {
-        let spec = self.effort.apply(self.preparation.apply(spec));
-        let spec = self.reading.rate.into_iter().fold(spec, Spec::rate);
-        let spec = spec.drop_missing(self.reading.drop_missing);
-        spec.check().map_err(Error::from)?;
+        let spec = self.running.checked(spec)?;
         check_output(self.output.as_deref(), paths)?;
-        let threads = Control::default().threads(self.threads.unwrap_or(0));
-        let file = Run::start(&threads, |_| self.fit(&spec, paths))?;
+        let file = self.running.fit(&spec, || self.read(&spec, paths))?;
         console.warn(&file.typed_warnings());
         self.output.as_ref().map(|path| write_text(path, &file.to_json())).transpose()?;
         Ok(console.summarise(&file, self.json)?)
@@ -85,23 +109,28 @@ impl Fitting {
 
 #[derive(Args)]
 pub(crate) struct Separate {
-    /// Tables with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf. Several mono .wav files are
-    /// channels, and any others are segments of one recording
+    /// Tables with a row a sample: text, .xlsx, .npy, .wav, .edf, .bdf, .set, .vhdr, .fif or .hea.
+    /// Several mono .wav files are channels, and any others are segments of one recording
     #[arg(required = true)]
     data: Vec<PathBuf>,
     #[command(flatten)]
     separation: flags::Separation,
+    #[command(flatten)]
+    recording: flags::Recording,
     #[command(flatten)]
     tca: flags::Tca,
     #[command(flatten)]
     room: flags::Room,
     #[command(flatten)]
     fitting: Fitting,
+    #[command(flatten)]
+    placing: Placing,
 }
 
 impl Separate {
-    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
-        let spec = self.tca.apply(self.separation.apply(Spec::separation()));
+    pub(crate) fn run(mut self, console: &mut Console<'_>) -> Result<(), Failure> {
+        self.placing.apply(&mut self.fitting.running.reading);
+        let spec = self.tca.apply(self.recording.apply(self.separation.apply(Spec::separation())));
         self.fitting.run(self.room.apply(spec), &self.data, console)
     }
 }

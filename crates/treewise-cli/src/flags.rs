@@ -12,7 +12,7 @@ use treewise::spec::{
     Structure,
 };
 
-fn choice<T: Choice>() -> impl TypedValueParser<Value = T> {
+pub(crate) fn choice<T: Choice>() -> impl TypedValueParser<Value = T> {
     let names =
         T::ALL.iter().map(|choice| PossibleValue::new(choice.name()).help(choice.purpose()));
     let named = |name| T::ALL.iter().copied().find(|choice| choice.name() == name);
@@ -144,7 +144,8 @@ flags! {
         components: usize [value_name = "K"];
         /// Cut the components into K groups by average linkage [default: by their coupling]
         groups: usize [value_name = "K"];
-        /// Rank the components and the groups by their likeness to these channels, fitted or not
+        /// Rank the components and the groups by their likeness to these channels, fitted or not. It
+        /// does not re-reference an EEG: for that, see --average-reference
         reference: Vec<String> [value_name = "COLS", value_delimiter = ','];
         /// Score each component and edge by how well it comes back in N refits to half of the rows
         stability: usize [value_name = "N"];
@@ -155,13 +156,25 @@ flags! {
         reject_unlikely: f64 [value_name = "DEVIATIONS"];
         /// A column that names each row's trial. A segment ends wherever it changes
         sequence: String [value_name = "COL"];
-        /// Fit a copy without the drift below this frequency. The model applies to unfiltered data
-        high_pass: f64 [value_name = "HZ"];
         /// The deviation of the window that smooths spectra, in cycles a sample [default: from the data]
         width: f64 [value_name = "X"];
         /// The lags of SOBI or TDSEP, such as 1..20 or 1,2,5 [default: from the number of rows]
         lags: Vec<RangeInclusive<usize>>, via joined [value_delimiter = ',', value_parser = range];
     } {}
+
+    Recording "Recordings (these shape the fit; `clean --filtered` applies the filters and reference too)" {
+        /// Fit a copy without the drift below this frequency. The model applies to unfiltered data
+        high_pass: f64 [value_name = "HZ"];
+        /// Fit a copy without what lies above this frequency
+        low_pass: f64 [value_name = "HZ"];
+        /// Fit a copy without the hum at this frequency, such as 50, and at its multiples
+        notch: f64 [value_name = "HZ"];
+    } {
+        /// Fit a copy whose EEG channels are re-referenced to their average
+        average_reference => average_reference(true);
+        /// Leave out the bad channels and stretches, which are otherwise only warned of
+        reject => reject(true);
+    }
 
     Room "Sound in rooms" {
         /// The window of --convolutive, which should outlast the echoes [default: from the data]

@@ -8,12 +8,14 @@
 //! ```
 
 mod asking;
+mod batch;
 mod console;
 mod failure;
 mod files;
 mod fitting;
 mod flags;
 mod interrupt;
+mod matching;
 mod output;
 mod showing;
 mod split;
@@ -47,8 +49,16 @@ enum Command {
     #[command(after_help = "Example: treewise transform model.json ecg.csv -o components.csv")]
     Transform(asking::Transform),
     /// Write a recording without some of its components
-    #[command(after_help = "Example: treewise clean model.json eeg.edf --drop 0,3 -o cleaned.edf")]
+    #[command(
+        after_help = "Example: treewise clean model.json eeg.edf --drop-kind eye -o cleaned.edf"
+    )]
     Clean(asking::Clean),
+    /// Separate and clean each subject's recording on its own, and list what was done
+    #[command(after_help = "Example: treewise batch study --high-pass 1 --reject -o cleaned")]
+    Batch(Box<batch::Batch>),
+    /// Pair the components of several separations, by their maps
+    #[command(after_help = "Example: treewise match first.json second.json third.json")]
+    Match(matching::Match),
     /// Fit a mixture of experts that predicts some columns from the others
     #[command(after_help = "Example: treewise fit homes.csv --target price -o model.json")]
     Fit(Box<fitting::Fit>),
@@ -96,6 +106,8 @@ pub fn run(
         Command::Separate(command) => command.run(&mut console),
         Command::Transform(command) => command.run(&mut console),
         Command::Clean(command) => command.run(&mut console),
+        Command::Batch(command) => command.run(&mut console),
+        Command::Match(command) => command.run(&mut console),
         Command::Report(command) => command.run(&mut console),
         Command::Fit(command) => command.run(&mut console),
         Command::Density(command) => command.run(&mut console),

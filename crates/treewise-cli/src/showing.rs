@@ -1,14 +1,15 @@
 //! `show` and `report`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use treewise::prepare::Span;
+use treewise_io::TableFormat;
 use treewise_report::Report as Page;
 
 use crate::console::Console;
 use crate::failure::Failure;
-use crate::files::{Reading, read_model, source};
+use crate::files::{Placing, Reading, read_model, source};
 use crate::output::{check_output, write_table, write_text};
 
 #[derive(Args)]
@@ -40,7 +41,8 @@ impl Show {
 pub(crate) struct Report {
     /// A saved model
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf. Or several mono .wav files
+    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf, .bdf, .set, .vhdr, .fif or .hea.
+    /// Several files go together as they do for `separate`
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// Write to this HTML file [default: standard output]
@@ -51,17 +53,48 @@ pub(crate) struct Report {
     exclude: Vec<Span>,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    placing: Placing,
+}
+
+/// A `path` as one word of a shell's command.
+fn shell_word(path: &Path) -> String {
+    let word = path.to_string_lossy();
+    match word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
+        true => word.into(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+/// The settings for a report on a `model` and its `data`.
+pub(crate) fn page(model: &Path, data: &[PathBuf]) -> Page {
+    let inputs = Vec::from_iter(
+        [model].into_iter().chain(data.iter().map(PathBuf::as_path)).map(shell_word),
+    );
+    let output = Path::new("cleaned").with_extension(written_extension(&data[0]));
+    let title = data[0].file_name().unwrap_or_default().to_string_lossy();
+    Page::default().title(title).command(&inputs.join(" "), &shell_word(&output))
+}
+
+/// The extension of `path` if that format can be written, or else the nearest that can.
+pub(crate) fn written_extension(path: &Path) -> &str {
+    match path.extension().and_then(|extension| extension.to_str()) {
+        Some(own) if TableFormat::of(path).is_ok() => own,
+        Some("fif" | "hea") => "vhdr",
+        _ => "csv",
+    }
 }
 
 impl Report {
-    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+    pub(crate) fn run(mut self, console: &mut Console<'_>) -> Result<(), Failure> {
+        self.placing.apply(&mut self.reading);
         check_output(self.output.as_deref(), self.data.iter().chain([&self.model]))?;
         let (file, path) = (read_model(&self.model)?, &self.data[0]);
         let loaded = self.reading.read_for(&self.data, &file)?;
+        check_output(self.output.as_deref(), &loaded.companions)?;
         let (table, warnings) = source(loaded, path).excluding(&self.exclude)?;
         console.warn(&warnings);
-        let page = Page::default()
-            .title(path.file_name().unwrap_or_default().to_string_lossy())
+        let page = page(&self.model, &self.data)
             .drop_missing(self.reading.drop_missing)
             .notes(warnings.into_iter().map(|warning| warning.message).collect());
         let html = page.html(&file, &table).map_err(Failure::at(path))?;

@@ -6,7 +6,7 @@ use treewise_io::{IoError, Loaded, Table};
 
 use crate::console::Console;
 use crate::failure::Failure;
-use crate::output::{check_output, write_table};
+use crate::output::{check_table_output, write_table};
 
 /// `path`, with the number that ends a column's `name` before its extension.
 fn numbered(path: &Path, name: &str) -> PathBuf {
@@ -20,7 +20,7 @@ fn numbered(path: &Path, name: &str) -> PathBuf {
 /// files' names. None is written if one of them is among the `inputs`.
 pub(crate) fn write_each_column<'a>(
     table: &Table,
-    recording: &Loaded,
+    recording: &'a Loaded,
     path: &Path,
     inputs: impl Iterator<Item = &'a PathBuf> + Clone,
     console: &mut Console<'_>,
@@ -29,7 +29,9 @@ pub(crate) fn write_each_column<'a>(
     let (text, numbers): (Vec<_>, Vec<_>) =
         (0..names.len()).partition(|&j| table.text(j).is_some());
     let paths = Vec::from_iter(numbers.iter().map(|&j| numbered(path, &names[j])));
-    paths.iter().try_for_each(|path| check_output(Some(path), inputs.clone()))?;
+    paths.iter().try_for_each(|path| {
+        check_table_output(Some(path), inputs.clone().chain(&recording.companions))
+    })?;
     for (column, path) in numbers.iter().zip(&paths) {
         let cells = |&j: &usize| Some((names[j].clone(), table.cells_in(j, &rows)?));
         let columns = text.iter().chain([column]).filter_map(cells).collect();
