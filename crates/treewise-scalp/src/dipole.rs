@@ -8,8 +8,8 @@ use crate::statistics::share;
 /// The outer radii of the brain and of the skull, and the skull's conductivity over the others'.
 const BRAIN: f64 = 0.87;
 const SKULL: f64 = 0.92;
-const SKULL_CONDUCTIVITY: f64 = 0.0125;
-/// The terms of the Legendre series. At the brain's surface the last is under a thousandth of the first.
+const SKULL_CONDUCTIVITY: f64 = 0.04;
+/// The terms of the Legendre series. Only a dipole at the brain's very surface would gain from more.
 const TERMS: usize = 40;
 /// The spacing of the places that the search begins at, and the step at which it ends.
 const GRID: f64 = 0.2;

@@ -79,17 +79,23 @@ impl Features {
         let radius = map.dipole.map_or(0.0, |at| dot(&at.position, &at.position).sqrt());
         let no_rhythm = ramp(rhythm, 6.0, 3.0);
 
-        let eye = weakest([ramp(map.near_eyes, 0.3, 0.55), ramp(slow, 0.35, 0.6), no_rhythm]);
+        let eye = weakest([
+            ramp(map.near_eyes, 0.25, 0.45),
+            ramp(slow, 0.4, 0.65),
+            ramp(residual, 0.4, 0.15),
+            ramp(radius, 0.4, 0.6),
+            no_rhythm,
+        ]);
         let heart = self.heart().max(group_heart.min(ramp(*locked, 0.05, 0.2)));
         let muscle = weakest([
             ramp(rise.unwrap_or(f64::MIN), -5.0, 0.0),
-            ramp(radius, 0.6, 0.8),
+            ramp(radius, 0.55, 0.75),
             ramp(map.focus, 0.05, 0.15),
             ramp(rhythm, 9.0, 6.0),
         ]);
         let channel = weakest([ramp(map.focus, 0.6, 0.9), no_rhythm]);
         let brain = weakest([
-            ramp(residual, 0.3, 0.1),
+            ramp(residual, 0.4, 0.1),
             ramp(rhythm, 1.0, 4.0).max(0.6 * ramp(radius, 0.85, 0.75)),
             ramp(rise.unwrap_or(f64::MIN), -1.0, -5.0),
         ]);
