@@ -84,8 +84,8 @@ fn samples(
 pub(crate) fn read(file: &[u8], folder: &mut Folder<'_>) -> Result<Loaded, IoError> {
     // The fields are those of a variable EEG or, since 2021, variables themselves.
     let mut variables = mat_read::variables(file)?;
-    let mut dataset = variables.set("EEG", Value::empty()).unwrap_or(variables);
-    let data = dataset.set("data", Value::empty()).filter(|_| dataset.elements().count() == 1);
+    let mut dataset = variables.take("EEG").unwrap_or(variables);
+    let data = dataset.take("data").filter(|_| dataset.elements().count() == 1);
     let fields = dataset.elements().next().filter(|fields| fields.get("srate").is_some());
     let (Some(data), Some(fields)) = (data, fields) else {
         let cure = "save one array of it as CSV, or with `numpy.save`";

@@ -105,6 +105,12 @@ impl Value {
         fields.chunks_exact(names.len().max(1)).map(move |element| Fields(names, element))
     }
 
+    /// What a field of a single structure held, which is left empty. It adds no field.
+    pub(super) fn take(&mut self, name: &str) -> Option<Self> {
+        self.elements().next()?.get(name)?;
+        self.set(name, Self::empty())
+    }
+
     /// Sets a field of a single structure, and returns what it held.
     pub(super) fn set(&mut self, name: &str, value: Self) -> Option<Self> {
         let Content::Structures(names, fields) = &mut self.content else { return None };

@@ -141,7 +141,7 @@ pub(crate) fn write(
     let channels = floats.columns.iter().map(|&j| (table.names()[j].clone(), table.sensor(j)));
     if kept.is_none_or(|old| !channels.eq(old.channels.iter().cloned())) {
         dataset.set("chanlocs", locations(&floats));
-        dataset.set("chaninfo", Value::empty());
+        dataset.set("chaninfo", Value::structures(["nosedir"], [["+X".into()]]));
     }
     let shape = match kept.map(|old| old.shape) {
         Some([_, length, epochs]) if epochs > 1 => vec![width, length, epochs],
@@ -154,10 +154,8 @@ pub(crate) fn write(
         dataset.set(name, Value::empty());
     }
     // ICLabel's classes of the old components would pass for those of ours.
-    if let Some(mut others) = dataset.set("etc", Value::empty()) {
-        if others.elements().any(|fields| fields.get("ic_classification").is_some()) {
-            others.set("ic_classification", Value::empty());
-        }
+    if let Some(mut others) = dataset.take("etc") {
+        others.take("ic_classification");
         dataset.set("etc", others);
     }
     let weights = weights.filter(|weights| !weights.components.is_empty());
