@@ -62,7 +62,7 @@ pub(crate) fn grid(page: &mut Page, components: &Components<'_>) {
             html_escape::encode_double_quoted_attribute(&verdicts[u].reason),
             label(&verdicts[u]),
             components.weights(u, "#465162", true),
-            size.map_or(String::new(), |size| format!(", of {size}")),
+            size.map_or(String::new(), |size| format!(", with {size} members")),
         )
     };
     let words = "Each component's map, with its kind, the confidence in that, and its group. The sure artefacts are ticked. \

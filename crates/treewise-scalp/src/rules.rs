@@ -96,6 +96,7 @@ impl Features {
         let channel = weakest([ramp(map.focus, 0.6, 0.9), no_rhythm]);
         let brain = weakest([
             ramp(residual, 0.4, 0.1),
+            ramp(map.near_eyes, 0.6, 0.35),
             ramp(rhythm, 1.0, 4.0).max(0.6 * ramp(radius, 0.85, 0.75)),
             ramp(rise.unwrap_or(f64::MIN), -1.0, -5.0),
         ]);
