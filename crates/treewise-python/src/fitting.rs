@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 use treewise::internal::{Partitions, Reply, Request};
 use treewise::prepare::Table;
-use treewise::{Data, Error, OnlineFit, fit_with};
+use treewise::{Data, Error, OnlineFit, Source, fit_with};
 
 use crate::error::{invalid, raised};
 use crate::model::Model;
@@ -59,7 +59,9 @@ pub(crate) fn fit(py: Python<'_>, job: Job<'_>, rows: Rows<'_>) -> PyResult<Mode
     let file = match rows {
         Rows::Held(part) => {
             let table = part.table()?;
-            monitor.run(py, job.threads, show, |_| fit_with(&spec, table, &monitor.control()))?
+            let bad_spans = table.bad_spans();
+            let source = Source::from(table).bad_spans(bad_spans);
+            monitor.run(py, job.threads, show, |_| fit_with(&spec, source, &monitor.control()))?
         }
         Rows::Remote(object, rows) => monitor.run(py, job.threads, show, |caller| {
             let mut remote = Remote { object: object.into(), rows, caller };

@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyDict};
 use pythonize::{depythonize, pythonize};
 use treewise::prepare::internal::unit_factor;
 use treewise::prepare::{Column, Design, Gaps, Note, Part as Wanted, Table};
-use treewise::{Answer, Error, ModelFile, Question, WarningKind, ask, draw};
+use treewise::{Answer, Error, ModelFile, Question, WarningKind, ask, draw, match_components};
 use treewise_report::Report;
 
 use crate::error::{invalid, raised};
@@ -45,6 +45,17 @@ fn answered<'py>(
         warnings.filter(|warning| !matches!(warning.kind, WarningKind::Table(Note::Kept(_))));
     let warnings = warnings.map(|warning| warning.worded(keywords)).collect();
     Ok((array(py, answer.into_numbers())?, warnings))
+}
+
+fn columns_of<'py>(py: Python<'py>, table: &Table) -> PyResult<Bound<'py, PyDict>> {
+    let all = PyDict::new(py);
+    for (j, name) in table.names().iter().enumerate() {
+        match table.numbers(j) {
+            Some(values) => all.set_item(name, PyArray1::from_iter(py, values))?,
+            None => all.set_item(name, table.text(j))?,
+        }
+    }
+    Ok(all)
 }
 
 #[pymethods]
@@ -84,6 +95,11 @@ impl Model {
         self.saved.typed_warnings().iter().map(|warning| warning.is_about_convergence()).collect()
     }
 
+    /// The components that are surely of a `kind`.
+    fn sure_of(&self, kind: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
+        Ok(self.saved.sure_of(0, &[depythonize(kind)?]))
+    }
+
     /// What turns the unit of the fitted `column` into `unit`, if that is known.
     fn unit_factor(&self, column: &str, unit: &str) -> Option<f64> {
         unit_factor(self.saved.unit(column)?, unit)
@@ -100,14 +116,17 @@ impl Model {
     }
 
     fn estimates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (table, all) = (self.saved.estimates(), PyDict::new(py));
-        for (j, name) in table.names().iter().enumerate() {
-            match table.numbers(j) {
-                Some(values) => all.set_item(name, PyArray1::from_iter(py, values))?,
-                None => all.set_item(name, table.text(j))?,
-            }
-        }
-        Ok(all)
+        columns_of(py, &self.saved.estimates())
+    }
+
+    /// The table that pairs its components with those of the `others`.
+    fn matched<'py>(
+        &self,
+        py: Python<'py>,
+        others: Vec<PyRef<'py, Self>>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let others = Vec::from_iter(others.iter().map(|other| &*other.saved));
+        columns_of(py, &match_components(&self.saved, &others).map_err(invalid)?)
     }
 
     /// The answer's numbers, and its warnings.
@@ -143,9 +162,11 @@ impl Model {
         rate: Option<f64>,
         title: &str,
     ) -> PyResult<String> {
-        let (report, file) = (Report::default().title(title), self.asked.clone());
+        let (report, file) = (Report::default().title(title).for_python(), self.asked.clone());
         let Some(part) = part else { return Ok(report.overview(&self.saved)) };
-        let table = rate.or(file.rate()).into_iter().try_fold(part.table()?, Table::with_rate);
+        let table = part.table()?;
+        let table =
+            rate.or(table.rate()).or(file.rate()).into_iter().try_fold(table, Table::with_rate);
         let table = table.map_err(invalid)?;
         pooled(py, 0, move || report.html(&file, &table))?.map_err(invalid)
     }

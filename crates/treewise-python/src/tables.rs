@@ -3,7 +3,7 @@
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
-use treewise::prepare::{Column, Table};
+use treewise::prepare::{ChannelType, Column, Event, PrepareError, Sensor, Table};
 use treewise::{Matrix, Samples};
 
 use crate::error::invalid;
@@ -27,6 +27,32 @@ fn samples<'a>(array: &'a PyReadonlyArray2<'_, f64>) -> PyResult<Samples<'a>> {
     x.check_width_with_gaps(x.columns()).map(|()| x).map_err(invalid)
 }
 
+/// The package's `Recording`.
+#[derive(FromPyObject)]
+struct Recording {
+    rate: f64,
+    units: Vec<String>,
+    types: Vec<String>,
+    positions: Vec<[f64; 3]>,
+    events: Vec<(f64, f64, String)>,
+}
+
+impl Recording {
+    fn describe(self, table: Table) -> Result<Table, PrepareError> {
+        let sensor = |(word, position): (&String, [f64; 3])| {
+            // The coils of MEG are placed in the device, not on the head.
+            let channel_type = ChannelType::of_word(word);
+            Sensor::new(channel_type, (channel_type != ChannelType::Meg).then_some(position))
+        };
+        let table = table
+            .with_units(self.units)
+            .with_sensors(self.types.iter().zip(self.positions).map(sensor));
+        let events =
+            self.events.into_iter().map(|(onset, lasts, text)| Event::new(onset, lasts, text));
+        table.with_events(events.collect()).with_rate(self.rate)
+    }
+}
+
 /// The package's `Part`.
 #[derive(FromPyObject)]
 pub(crate) struct Part<'py> {
@@ -35,6 +61,7 @@ pub(crate) struct Part<'py> {
     breaks: Vec<usize>,
     /// The row of the whole table that it begins at.
     pub(crate) first: usize,
+    recording: Option<Recording>,
 }
 
 impl Part<'_> {
@@ -60,6 +87,10 @@ impl Part<'_> {
         };
         let breaks = self.breaks.iter().map(|&row| (row, row as f64)).collect();
         let table = table.map_err(invalid)?.with_breaks(breaks);
+        let table = match self.recording {
+            Some(recording) => recording.describe(table).map_err(invalid)?,
+            None => table,
+        };
         Ok(if self.first > 0 { table.starting_at_row(self.first) } else { table })
     }
 }

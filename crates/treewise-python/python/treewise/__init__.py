@@ -11,7 +11,7 @@ from ._markov import HiddenMarkovTree
 from ._predictive import Predictive, predict_distribution
 from ._report import Report
 from ._rooms import ConvolutiveICA
-from ._separation import ICA, TCA
+from ._separation import ICA, TCA, match
 
 __all__ = [
     "ICA",
@@ -27,6 +27,7 @@ __all__ = [
     "Report",
     "TCADensity",
     "load",
+    "match",
     "predict_distribution",
 ]
 __version__ = version("treewise")

@@ -29,6 +29,12 @@ def is_dask(data: Data) -> bool:
     return dask is not None and bool(dask.is_dask_collection(data))
 
 
+def is_mne(data: Data) -> bool:
+    """Whether it is MNE's Raw or Epochs."""
+    mne = sys.modules.get("mne")
+    return mne is not None and isinstance(data, (mne.io.BaseRaw, mne.BaseEpochs))
+
+
 def unmasked(data: Data) -> Data:
     return np.ma.filled(data.astype(np.float64), np.nan) if np.ma.isMaskedArray(data) else data
 

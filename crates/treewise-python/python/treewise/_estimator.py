@@ -17,7 +17,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from . import _frames, _native, _options
-from ._checks import Data, FitWarning, Floats, RandomState, is_dask, numbers, seed_of, weights_of
+from ._checks import (
+    Data,
+    FitWarning,
+    Floats,
+    RandomState,
+    is_dask,
+    is_mne,
+    numbers,
+    seed_of,
+    weights_of,
+)
 from ._partitions import Partitions
 from ._report import Report, write_whole
 from ._rows import Block, Part, Rows
@@ -215,7 +225,7 @@ class Estimator(BaseEstimator):
             raise ValueError(f"X has {X.ndim} dimensions; give it a row for each sample")
         width = _frames.width_of(X)
         if is_new:
-            self.n_features_in_: int = width
+            self.n_features_in_ = width
         elif width != self.n_features_in_:
             raise ValueError(
                 f"X has {width} features, but {type(self).__name__} is expecting "
@@ -236,9 +246,18 @@ class Estimator(BaseEstimator):
         return Block(tuple(self._names()), x)
 
     def _table(self, X: Data, *, is_new: bool = False) -> Rows:
-        """The rows of a table of numbers alone."""
+        """The rows of a table of numbers alone, or of MNE's Raw or Epochs."""
         if is_new:
             self._forget()
+        if is_mne(X):
+            from ._mne_data import good_data_channels, picks_of, rows_of
+
+            if is_new:
+                names = [X.ch_names[j] for j in good_data_channels(X.info)]
+                self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
+            else:
+                check_is_fitted(self)
+            return rows_of(X, picks_of(self, X.info), self._names())
         return Rows((self._numbers(self._matched(X, is_new=is_new), is_new=is_new),))
 
     def _names(self) -> list[str]:

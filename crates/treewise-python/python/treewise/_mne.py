@@ -10,27 +10,25 @@ from typing import Any
 import mne
 import numpy as np
 
+from ._mne_data import picks_of
+
 LARGEST_MISMATCH = 100.0
 """The factor by which a kind of channel may be louder or quieter than it was in the fit."""
 
 
-def _picks(model: Any, info: Any) -> list[int]:
-    if hasattr(model, "feature_names_in_"):
-        # EDF pads labels with dots, which users often strip.
-        places = {name.rstrip(". "): j for j, name in enumerate(info.ch_names)}
-        places.update({name: j for j, name in enumerate(info.ch_names)})
-        found = {name: places.get(name, places.get(name.rstrip(". "))) for name in model._names()}
-        if missing := [name for name, j in found.items() if j is None]:
-            raise ValueError(f"the recording lacks the channels {missing}; rename its own to match")
-        return [j for j in found.values() if j is not None]
-    kinds = dict.fromkeys(["meg", "eeg", "seeg", "ecog", "dbs", "csd", "fnirs"], True)
-    for picks in [range(len(info.ch_names)), mne.pick_types(info, ref_meg=False, **kinds)]:
-        if len(picks) == model.n_features_in_:
-            return list(picks)
-    raise ValueError(
-        f"the model has {model.n_features_in_} columns and the recording {len(info.ch_names)} "
-        "channels; pick those that were fitted"
-    )
+LABELS = {"eye": "eog", "heart": "ecg", "line": "line_noise", "channel": "ch_noise"}
+"""The kinds that MNE and ICLabel have other names for."""
+
+
+def _labels(model: Any) -> dict[str, list[int]]:
+    """The components that are surely of each kind, and those of each group of several."""
+    labels: dict[str, list[int]] = {}
+    for kind in sorted(set(model.kinds_ or ())):
+        if sure := model._model.sure_of(kind):
+            labels[LABELS.get(kind, kind)] = sure
+    for group in np.flatnonzero(np.bincount(model.groups_) > 1):
+        labels[f"group/{group}"] = np.flatnonzero(model.groups_ == group).tolist()
+    return labels
 
 
 def _units(model: Any, unit: Any) -> Any:
@@ -65,9 +63,11 @@ def _check_units(recording: Any, picks: list[int], kinds: Any, powers: Any) -> N
 
 def converted(model: Any, recording: Any, unit: Any) -> Any:
     info = getattr(recording, "info", recording)
-    picks = _picks(model, info)
-    # MNE takes channels in the recording's order.
-    order, picks = np.argsort(picks), sorted(picks)
+    picks = picks_of(model, info)
+    # MNE takes channels in the recording's order. A rejected one would be a hole in every map.
+    rejected = model.bad_channels_ if (model.specification_ or {}).get("reject") else []
+    order = [j for j in np.argsort(picks) if model._names()[j] not in rejected]
+    picks = [picks[j] for j in order]
     units = _units(model, unit)[order]
     mixing, unmixing = units[:, None] * model.mixing_[order], model.components_[:, order] / units
     has_data, info = info is not recording, mne.pick_info(info, picks)
@@ -95,5 +95,6 @@ def converted(model: Any, recording: Any, unit: Any) -> Any:
     ica.pca_explained_variance_ = np.pad(sizes**2, (0, len(picks) - count))
     ica.mixing_matrix_ = basis[:, :count].T @ mixing
     ica.unmixing_matrix_ = np.linalg.inv(ica.mixing_matrix_)
+    ica.labels_ = _labels(model)
     ica._update_ica_names()
     return ica

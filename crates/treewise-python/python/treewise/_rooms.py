@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -32,8 +32,10 @@ class ConvolutiveICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         The window in samples, which should outlast the echoes. By default it follows from the data.
     high_pass : float, optional
         Fit a copy without the rumble below this frequency. The model applies to unfiltered data.
+    low_pass, notch : float, optional
+        Fit a copy without what lies above one frequency, or without hum at the other.
     rate : float, optional
-        The samples a second. `high_pass` needs it, and the summary and the report use it.
+        The samples a second. The filters need it, and the summary and the report use it.
 
     Attributes
     ----------
@@ -51,6 +53,8 @@ class ConvolutiveICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
     _: KW_ONLY
     window: int | None = None
     high_pass: float | None = None
+    low_pass: float | None = None
+    notch: float | None = None
     rate: float | None = None
 
     _task: ClassVar[str] = "separation"
@@ -67,12 +71,12 @@ class ConvolutiveICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
 
     def _filtered(self, X: Data, lengths: Data, question: Question) -> Data:
         # A filter reaches across Dask's partitions, so the rows are gathered.
-        rows = replace(self._table(X), lengths=lengths)
+        rows = self._table(X).in_segments(lengths)
         return self._asker(question)(self._held(rows))
 
     def fit(self, X: Data, y: Data = None, *, lengths: Data = None) -> "Self":
         """Fit the rows of `X`. They may be takes of these `lengths`, from the same places."""
-        self._fit(replace(self._table(X, is_new=True), lengths=lengths), None, convolutive=True)
+        self._fit(self._table(X, is_new=True).in_segments(lengths), None, convolutive=True)
         return self
 
     def transform(self, X: Data, *, lengths: Data = None) -> Data:

@@ -44,12 +44,24 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Recording:
+    """What an MNE object says of its first columns, and its events' onsets, durations and texts."""
+
+    rate: float
+    units: list[str]
+    types: list[str]
+    positions: list[list[float]]
+    events: list[tuple[float, float, str]]
+
+
+@dataclass(frozen=True)
 class Part:
     """Rows of a table, from its row `first` on. A new sequence begins at each of the `breaks`."""
 
     arrays: Arrays
     breaks: list[int] = field(default_factory=list)
     first: int = 0
+    recording: Recording | None = None
 
     @property
     def cells(self) -> list[tuple[list[str], Any]]:
@@ -91,6 +103,7 @@ class Rows:
     blocks: tuple[Block, ...]
     lengths: Data = None
     sequence: str | None = None
+    recording: Recording | None = None
 
     @property
     def names(self) -> list[str]:
@@ -99,6 +112,10 @@ class Rows:
     @property
     def is_lazy(self) -> bool:
         return any(is_dask(block.data) for block in self.blocks)
+
+    def in_segments(self, lengths: Data) -> "Rows":
+        """The same as segments of these `lengths`, if any are given."""
+        return self if lengths is None else replace(self, lengths=lengths)
 
     def beside(self, name: str | None, values: Data) -> "Rows":
         """The same with one more column, if that has a name and values."""
@@ -120,4 +137,6 @@ class Rows:
         for names, values in arrays.items():
             require_rows(names, len(values), count)
         lengths, numbers = self.numbering(count)
-        return Part({**arrays, **numbers}, np.cumsum(lengths)[:-1].tolist())
+        return Part(
+            {**arrays, **numbers}, np.cumsum(lengths)[:-1].tolist(), recording=self.recording
+        )

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from . import _frames, _native
-from ._checks import Data, numbers
+from ._checks import Data, is_mne, numbers
 from ._estimator import Estimator, Question
 from ._report import Report
 from ._rows import Block, Rows
@@ -85,8 +85,16 @@ class Separation(Components):
         The deviation of the window that smooths spectra, in cycles a sample.
     high_pass : float, optional
         Fit a copy without the drift below this frequency. The model applies to unfiltered data.
+    low_pass : float, optional
+        Fit a copy without what lies above this frequency.
+    notch : float, optional
+        Fit a copy without the hum at this frequency, and at its multiples.
+    average_reference : bool, default=False
+        Fit a copy whose EEG channels are re-referenced to their average.
+    reject : bool, default=False
+        Leave out the bad channels and stretches, which are otherwise only warned of.
     rate : float, optional
-        The samples a second, which `high_pass` needs.
+        The samples a second, which filters, bad data and kinds need. MNE's objects bring their own.
     stability : int, optional
         Score each component and edge by how well it comes back in so many refits to half the rows.
     n_states : int or range, optional
@@ -97,6 +105,12 @@ class Separation(Components):
     ----------
     component_stability_, edge_stability_ : ndarray or None
         Those scores, from 0 to 1.
+    kinds_, kind_confidence_, kind_reasons_, group_kinds_ : list or None
+        With a rate: what each component is, such as "eye", how surely and why, and each group's kind.
+    dipoles_ : list or None
+        With a rate: each map's best dipole, as its position, orientation and residual_variance.
+    bad_channels_, bad_spans_ : list
+        With a rate: the names of the bad channels, and the first and last row of each bad stretch.
     states_ : list of estimators
         With `n_states`: each state's separation. These hold the matrices, forests and groups.
     state_shares_, transitions_ : ndarray
@@ -106,6 +120,10 @@ class Separation(Components):
     n_groups: int | None = None
     width: float | None = None
     high_pass: float | None = None
+    low_pass: float | None = None
+    notch: float | None = None
+    average_reference: bool = False
+    reject: bool = False
     rate: float | None = None
     stability: int | None = None
     n_states: int | Sequence[int] | None = None
@@ -116,6 +134,13 @@ class Separation(Components):
         super()._adopt(model, facts)
         scores = {key: np.array(values) for key, values in facts.get("stability", {}).items()}
         self.component_stability_, self.edge_stability_ = map(scores.get, ["components", "edges"])
+        self.kinds_: list[str] | None = facts.get("kinds")
+        self.kind_confidence_: list[float] | None = facts.get("kind_confidence")
+        self.kind_reasons_: list[str] | None = facts.get("kind_reasons")
+        self.group_kinds_: list[str] | None = facts.get("group_kinds")
+        self.dipoles_: list[dict[str, Any] | None] | None = facts.get("dipoles")
+        self.bad_channels_: list[str] = facts.get("bad_channels", [])
+        self.bad_spans_: list[list[int]] = facts.get("bad_spans", [])
         if "states" in facts:
             self.state_shares_ = np.array([state["share"] for state in facts["states"]])
             self.transitions_ = np.array(facts["transitions"])
@@ -178,23 +203,30 @@ class Separation(Components):
         """Fit the rows of `X`. They may be segments of these `lengths`, across which no spectrum
         and no filter reaches.
 
+        `X` may be MNE's Raw or Epochs. Its good data channels are then fitted, without the
+        stretches that are annotated as bad.
+
         A sample weight is a whole number of repeats, or in a time series 0 or 1.
         """
         rows = self._table(X, is_new=True)
         sequence = None if lengths is None else _frames.unused("sequence", rows.names)
-        self._fit(replace(rows, lengths=lengths, sequence=sequence), sample_weight)
+        self._fit(replace(rows.in_segments(lengths), sequence=sequence), sample_weight)
         return self
 
     def remove(
         self,
         X: Data,
-        components: Sequence[int] | Mapping[int, Sequence[int]],
+        components: Sequence[int] | Mapping[int, Sequence[int]] = (),
         *,
+        kinds: Sequence[str] = (),
+        filtered: bool = False,
         lengths: Data = None,
     ) -> Data:
         """`X` less these components, in the fit's columns. All that lies outside them stays.
 
         With states, the components go from every state, unless a dict gives each state's own.
+        Those that are surely of one of the `kinds`, such as "eye", go too. A `filtered` result is
+        under the fit's filters and reference. MNE's Raw or Epochs gives a cleaned copy of itself.
         """
         everywhere, in_states = [], []
         if isinstance(components, Mapping):
@@ -203,7 +235,14 @@ class Separation(Components):
         else:
             everywhere = _counted(components)
         choice = {"components": everywhere, "groups": [], "in_states": in_states}
-        return self._ask(self._segments(X, lengths), {"clean": choice})
+        kinds = [kinds] if isinstance(kinds, str) else list(kinds)
+        question = {"clean": choice, "drop_kinds": kinds, "filtered": bool(filtered)}
+        cleaned = self._ask(self._segments(X, lengths), question)
+        if not is_mne(X):
+            return cleaned
+        from ._mne_data import picks_of, with_samples
+
+        return with_samples(X, picks_of(self, X.info), cleaned)
 
     def band_losses(self, X: Data, components: Sequence[int]) -> dict[tuple[float, float], Data]:
         """The share of its power that each column would lose to `remove`, by the edges of each
@@ -212,14 +251,24 @@ class Separation(Components):
         return {(float(row[0]), float(row[1])): row[2:] for row in answer}
 
     def likeness(self, X: Data, references: Data) -> Data:
-        """How much each component of `X` resembles reference channels, such as EOG, from 0 to 1."""
+        """How much each component of `X` resembles reference channels, such as EOG, from 0 to 1.
+
+        If `X` is MNE's Raw or Epochs, the `references` may be the names of some of its channels.
+        """
         rows = self._table(X)
+        if is_mne(X) and np.asarray(references).dtype.kind == "U":
+            from ._mne_data import samples_of
+
+            references = samples_of(X, references)
         channels = _block(references, "references", rows.names)
-        part = self._held(Rows((*rows.blocks, channels)))
+        part = self._held(replace(rows, blocks=(*rows.blocks, channels)))
         return self._asker({"likeness": channels.names})(part)[:, 0]
 
     def to_mne(self, recording: Any, *, unit: Data = None) -> Any:
         """The model as an `mne.preprocessing.ICA`, whose `apply` does what `remove` does.
+
+        Its `labels_` list the components that are surely of each kind, under ICLabel's names, and
+        those of each group of several, as "group/3".
 
         Parameters
         ----------
@@ -327,3 +376,18 @@ class ICA(Separation):
     )
     reject_unlikely: float | None = None
     lags: Sequence[int] | None = None
+
+
+def match(first: Separation, *others: Separation) -> dict[str, Any]:
+    """Pair each component of the `first` model with one in each of the others, by their maps.
+
+    The result is named columns for a data frame, with a row for each `component` and its `kind`.
+    For the others, counted from 1, `match_1` is the partner or -1, `correlation_1` is that of the
+    two maps over the columns that they share, and `kind_1` is the partner's kind.
+    """
+    for model in (first, *others):
+        check_is_fitted(model)
+    columns = first._model.matched([model._model for model in others])
+    for name in ["component", *(f"match_{k + 1}" for k in range(len(others)))]:
+        columns[name] = np.array([int(number or -1) for number in columns[name]])
+    return columns
