@@ -10,6 +10,7 @@ mod files_as_saved;
 mod fit;
 mod forecasts;
 mod groups;
+mod laboratory;
 mod latent_classes;
 mod model_files;
 mod options;

@@ -56,14 +56,18 @@ fn shared_cases() -> Vec<Case> {
 
 /// Four signals with two regimes, and columns for every role.
 fn table(rows: usize) -> Table {
-    switching_table(rows, 0.0)
+    switching_table(rows, 0.0, 1.0)
 }
 
-/// The same, where one source's weight in `a` swings by so much every 250 rows.
-fn switching_table(rows: usize, swing: f64) -> Table {
+/// The same, where one source's weight in `a` swings by so much every 250 rows, and where a `burst`
+/// multiplies all the sources for 100 rows.
+fn switching_table(rows: usize, swing: f64, burst: f64) -> Table {
     let (sources, noise) = (laplace(rows, 4, 0), normal(rows, 2, 1));
     let regime = |i: usize| (i / 50 % 2) as f64;
-    let signal = |i: usize, j: usize| sources[(i, j)] + 0.6 * sources[(i.saturating_sub(j + 1), j)];
+    let signal = |i: usize, j: usize| {
+        let gain = if (500..600).contains(&i) { burst } else { 1.0 };
+        gain * (sources[(i, j)] + 0.6 * sources[(i.saturating_sub(j + 1), j)])
+    };
     let column = |name: &str, value: &dyn Fn(usize) -> f64| {
         (name.to_string(), Column::Numbers((0..rows).map(value).collect()))
     };
@@ -113,6 +117,9 @@ struct Walk {
     long: Table,
     /// States need a mixing that changes.
     switching: Table,
+    /// Rejection needs something to reject.
+    spoiled: Table,
+    rejects: bool,
     results: HashMap<String, Option<Value>>,
 }
 
@@ -124,6 +131,7 @@ impl Walk {
         let is_long = all.contains_key("online") || all.contains_key("convolutive");
         let table = if is_long { &self.long } else { &self.short };
         let table = if all.contains_key("states") { &self.switching } else { table };
+        let table = if self.rejects { &self.spoiled } else { table };
         let key = Value::Object(all);
         let fitted = || match fit(&serde_json::from_value(key.clone()).unwrap(), table) {
             Ok(file) => {
@@ -134,7 +142,7 @@ impl Walk {
             Err(Error::Spec(_)) => None,
             Err(error) => Some(json!({"failure": error.to_string()})),
         };
-        self.results.entry(key.to_string()).or_insert_with(fitted).clone()
+        self.results.entry(format!("{key} {}", self.rejects)).or_insert_with(fitted).clone()
     }
 
     /// What is wrong with `case` beside `other`, if anything.
@@ -142,6 +150,7 @@ impl Walk {
         let context = joined(&[&case.needs, &other.needs, &other.option])?;
         let all = joined(&[&context, &case.option]).filter(|all| *all != context)?;
         let shown = Value::Object(all.clone());
+        self.rejects = all.contains_key("reject");
         let Some(result) = self.result(&all) else {
             let is_alone = other.option.is_empty();
             return is_alone.then(|| format!("{shown} is refused"));
@@ -161,8 +170,10 @@ impl Walk {
 
 /// Fits each case alone and beside each other one. It must be refused, or change the model.
 fn walk(base: Value, cases: &[Case]) {
-    let (short, long, switching) = (table(500), table(9000), switching_table(750, 5.0));
-    let mut walk = Walk { base: object(base), short, long, switching, results: HashMap::new() };
+    let (short, long, switching) = (table(500), table(9000), switching_table(750, 5.0, 1.0));
+    let (spoiled, results) = (switching_table(1250, 5.0, 10.0), HashMap::new());
+    let mut walk =
+        Walk { base: object(base), short, long, switching, spoiled, rejects: false, results };
     let alone = Case { option: Options::new(), needs: Options::new() };
     let pairs = cases.iter().flat_map(|case| cases.iter().chain([&alone]).map(move |b| (case, b)));
     let faults = BTreeSet::from_iter(pairs.filter_map(|(case, other)| walk.fault(case, other)));
@@ -192,6 +203,10 @@ fn separation_cases() -> Vec<Case> {
         {"reference": ["offset"]},
         {"sequence": "trial"},
         [{"high_pass": 5.0}, {"rate": 100.0}],
+        [{"low_pass": 30.0}, {"rate": 100.0}],
+        [{"notch": 20.0}, {"rate": 100.0}],
+        {"average_reference": true},
+        [{"reject": true}, {"rate": 100.0}],
         {"rate": 100.0},
         {"convolutive": true},
         [{"window": 128}, {"convolutive": true}],

@@ -18,7 +18,7 @@ fn follow(name: &str) -> Folder {
         if let Some(command) = line.strip_prefix("$ treewise ") {
             let placed = |word: &str| match word.rsplit_once('.') {
                 _ if word.starts_with("examples/") => format!("%{word}"),
-                Some((_, "json" | "csv" | "edf" | "html" | "wav")) => format!("@{word}"),
+                Some((_, "json" | "csv" | "edf" | "set" | "html" | "wav")) => format!("@{word}"),
                 _ => word.into(),
             };
             printed =
