@@ -13,7 +13,7 @@ const SKULL_CONDUCTIVITY: f64 = 0.04;
 const TERMS: usize = 40;
 /// The spacing of the places that the search begins at, and the step at which it ends.
 const GRID: f64 = 0.2;
-const LAST_STEP: f64 = 0.01;
+const LAST_STEP: f64 = 0.005;
 
 /// The one current dipole that best explains a map of the scalp.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,7 +133,8 @@ impl<'a> Head<'a> {
                     (best, position) = (field.explained(&map), field.position);
                 }
             }
-            step *= if best > before + 1e-4 * total { 1.0 } else { 0.5 };
+            step *=
+                if best > before + 1e-3 * (total - before).max(1e-9 * total) { 1.0 } else { 0.5 };
         }
         let mut orientation = [0.0; 3];
         for (pattern, moment) in &self.lead_field(position).basis {

@@ -14,6 +14,7 @@
 mod bad_data;
 mod dipole;
 mod heartbeat;
+mod hum;
 mod montage;
 mod names;
 mod rules;
@@ -28,7 +29,9 @@ pub use verdict::{Kind, Verdict};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::bad_data::{BadData, Fault};
+    pub use crate::hum::gather_hum;
     pub use crate::montage::{Electrode, Montage, seen_from_above};
     pub use crate::names::electrode;
     pub use crate::rules::{Evidence, of_groups};
+    pub use crate::spectrum::MAINS;
 }

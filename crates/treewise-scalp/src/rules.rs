@@ -142,8 +142,9 @@ impl Features {
         ]
     }
 
+    /// What does not repeat with the beat would go too, so a half that does is not enough.
     fn heart(&self) -> f64 {
-        ramp(self.locked.0, 0.1, 0.45)
+        ramp(self.locked.0, 0.15, 0.75)
     }
 
     fn verdict(&self, peak: &str, group_heart: f64) -> Verdict {

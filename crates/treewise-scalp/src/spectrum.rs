@@ -11,7 +11,8 @@ use crate::statistics::{detrend, median, segments, share};
 /// The seconds of a window, and the fewest that tell the rhythms apart.
 const WINDOW: f64 = 2.0;
 const SHORTEST_WINDOW: f64 = 0.45;
-const MAINS: [f64; 2] = [50.0, 60.0];
+/// The frequencies of the mains, in hertz.
+pub const MAINS: [f64; 2] = [50.0, 60.0];
 /// In hertz: below it is drift, and above the other end is hum.
 const BAND: [f64; 2] = [1.0, 45.0];
 

@@ -106,7 +106,7 @@ class Separation(Components):
     component_stability_, edge_stability_ : ndarray or None
         Those scores, from 0 to 1.
     kinds_, kind_confidence_, kind_reasons_, group_kinds_ : list or None
-        With a rate: what each component is, such as "eye", how surely and why, and each group's kind.
+        With a rate: what each component is, such as "eye", how surely and why; and each group.
     dipoles_ : list or None
         With a rate: each map's best dipole, as its position, orientation and residual_variance.
     bad_channels_, bad_spans_ : list

@@ -6,6 +6,7 @@ mod density;
 mod em;
 mod entry;
 mod families;
+mod hum;
 mod online;
 mod options;
 mod partitions;

@@ -3,6 +3,7 @@
 use treewise_core::{Control, Samples};
 use treewise_tca::{Likeness, Separation, StatesConfig, TcaError, Warning as SeparationWarning};
 
+use super::hum;
 use super::options::listed;
 use super::recording::Recording;
 use super::room;
@@ -43,6 +44,12 @@ pub(super) fn separate(
         }
         _ => error.naming(names),
     })?;
+    if let Some(rate) = recording.rate.filter(|_| recording.findings.is_some()) {
+        let lengths = recording.lengths_among(rows);
+        if let Some(spec) = hum::restart(spec, &model, x, &lengths, rate) {
+            model = Separator { spec: &spec, ..*separator }.fit(x, &lengths)?;
+        }
+    }
     if let Some(refits) = spec.stability {
         let scored = model.with_stability(x, refits, spec.seed.unwrap_or(0), fit);
         let what = "a refit to half of the rows failed";
