@@ -19,7 +19,7 @@ const UNRELATED: f64 = 0.4;
 const RELATED: f64 = 0.7;
 /// The fewest channels among which each should have a partner, and the fewest that can outvote one.
 const LEAST_FOR_PARTNERS: usize = 8;
-const LEAST_FOR_STRETCHES: usize = 4;
+const LEAST_FOR_STRETCHES: usize = 3;
 /// The most windows whose correlations are taken. They are spread over the recording.
 const MOST_CORRELATED: usize = 120;
 /// A stretch is bad where half of the channels are so many times their usual size.

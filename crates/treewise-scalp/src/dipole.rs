@@ -120,21 +120,28 @@ impl<'a> Head<'a> {
         let total = Some(dot(&map, &map)).filter(|total| total.is_normal())?;
         let scored = self.grid.iter().map(|field| (field.explained(&map), field.position));
         let (mut best, mut position) = scored.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        // A compass search, whose steps slide along the brain's surface where they would leave it.
-        let mut step = 0.5 * GRID;
+        // Hooke and Jeeves's search: a step along each axis, and then on along their sum.
+        let (mut step, mut heading) = (0.5 * GRID, [0.0; 3]);
+        let scored = |trial: Vector| {
+            // A trial outside the brain slides along its surface.
+            let inward = (BRAIN / dot(&trial, &trial).sqrt()).min(1.0);
+            let field = self.lead_field(trial.map(|x| inward * x));
+            (field.explained(&map), field.position)
+        };
         while step > LAST_STEP {
-            let before = best;
+            let mut found = scored([0, 1, 2].map(|k| position[k] + heading[k]));
             for (axis, sign) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {
-                let mut trial = position;
+                let mut trial = found.1;
                 trial[axis] += sign * step;
-                let inward = (BRAIN / dot(&trial, &trial).sqrt()).min(1.0);
-                let field = self.lead_field(trial.map(|x| inward * x));
-                if field.explained(&map) > best {
-                    (best, position) = (field.explained(&map), field.position);
-                }
+                let tried = scored(trial);
+                found = if tried.0 > found.0 { tried } else { found };
             }
-            step *=
-                if best > before + 1e-3 * (total - before).max(1e-9 * total) { 1.0 } else { 0.5 };
+            if found.0 > best + 1e-3 * (total - best).max(1e-9 * total) {
+                heading = [0, 1, 2].map(|k| found.1[k] - position[k]);
+                (best, position) = found;
+            } else if std::mem::take(&mut heading) == [0.0; 3] {
+                step *= 0.5;
+            }
         }
         let mut orientation = [0.0; 3];
         for (pattern, moment) in &self.lead_field(position).basis {
