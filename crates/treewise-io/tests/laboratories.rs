@@ -277,6 +277,13 @@ fn positions_come_from_locs_or_from_a_table_in_any_unit() {
         assert_eq!(notes, ["the file of positions lacks \"ECG\""]);
     }
     assert!(placed("a.locs", "1 T7\n".into()).unwrap_err().to_string().contains("line 1"));
+    let typo = "name,x,y,z\nT7,-95,0,0\nCz,0,0,95\nC3,-6O,0,60\nC4,60,0,60\n";
+    assert!(placed("a.csv", typo.into()).unwrap_err().to_string().contains("-6O"));
+    assert_at(
+        &placed("a.locs", LOCS.replace('\n', "\r").into()).unwrap().table,
+        1,
+        [0.0, 0.0, 0.095],
+    );
 }
 
 /// Overwrites a few places with bytes that make large counts, and may cut the file.

@@ -328,8 +328,8 @@ fn a_known_format_that_is_not_read_is_named() {
         (b"PAR1\x15\x04", ["Parquet", "CSV"]),
         (b"\x1f\x8b\x08\0", ["gzip", "unpack"]),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", [".xls ", ".xlsx"]),
-        (b"\0\0\0\x64\0\0\0\x1f", ["FIF", "EDF"]),
-        (b"MATLAB 5.0 MAT-file", ["MATLAB", "CSV"]),
+        (b"GDF 2.20\0", ["GDF", "MNE"]),
+        (b"MATLAB 7.3 MAT-file", ["MATLAB", "MNE"]),
         (b"[{\"a\": 1}]", ["JSON", "CSV"]),
     ] {
         assert!(words.iter().all(|word| message(start).contains(word)), "{}", message(start));

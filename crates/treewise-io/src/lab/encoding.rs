@@ -64,3 +64,8 @@ pub(super) fn text(bytes: &[u8]) -> String {
 pub(super) fn latin_text(bytes: &[u8]) -> String {
     encoding_rs::WINDOWS_1252.decode(bytes).0.into()
 }
+
+/// The lines of `text`, under any system's line ends.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
+}

@@ -3,10 +3,10 @@
 use std::f64::consts::PI;
 use std::path::Path;
 
-use treewise_prepare::Sensor;
 use treewise_prepare::internal::quoted;
+use treewise_prepare::{Selection, Sensor};
 
-use super::encoding::text;
+use super::encoding::{lines, text};
 use crate::{IoError, Loaded, ReadOptions};
 
 /// The radius in metres of a head whose size a file leaves open.
@@ -40,7 +40,7 @@ fn refuse<T>(reason: impl Into<String>) -> Result<T, IoError> {
 
 /// Each line has a number, the polar coordinates and a name.
 fn read_locs(text: &str) -> Result<Placed, IoError> {
-    let lines = text.lines().zip(1..).map(|(line, number)| (line.trim(), number));
+    let lines = lines(text).zip(1..).map(|(line, number)| (line.trim(), number));
     let electrode = |(line, number): (&str, usize)| {
         if let [_, degrees, radius, name @ ..] = &Vec::from_iter(line.split_whitespace())[..]
             && let (Ok(degrees), Ok(radius), false) =
@@ -62,7 +62,11 @@ fn read_table(bytes: &[u8]) -> Result<Placed, IoError> {
     let all = 0..table.names().len();
     let numbers = Vec::from_iter(all.clone().filter(|&column| table.numbers(column).is_some()));
     let axes = match ["x", "y", "z"].map(|axis| table.find(axis)) {
-        [Ok(x), Ok(y), Ok(z)] => vec![x, y, z],
+        [Ok(x), Ok(y), Ok(z)] => {
+            // This names a cell that is no number. A gap only leaves its electrode unplaced.
+            Selection::default().columns(["x", "y", "z"]).drop_missing(true).apply(&table)?;
+            vec![x, y, z]
+        }
         _ => numbers,
     };
     let axes = axes.iter().filter_map(|&column| Some(Vec::from_iter(table.numbers(column)?)));

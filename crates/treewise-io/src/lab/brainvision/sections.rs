@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::lab::encoding::{latin_text, text};
+use crate::lab::encoding::{latin_text, lines, text};
 
 /// The keys and values of each section, in order. Names and keys are in lower case.
 pub(super) struct Sections(HashMap<String, Vec<(String, String)>>);
@@ -19,7 +19,7 @@ impl Sections {
 
     fn of_text(text: &str) -> Self {
         let (mut sections, mut name) = (HashMap::<_, Vec<_>>::new(), String::new());
-        for line in text.lines().map(str::trim).filter(|line| !line.starts_with(';')) {
+        for line in lines(text).map(str::trim).filter(|line| !line.starts_with(';')) {
             if let Some(inside) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
                 name = inside.to_lowercase();
             } else if let Some((key, value)) = line.split_once('=') {

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use super::packing::Packing;
 use super::refuse;
 use crate::IoError;
+use crate::lab::encoding::lines;
 
 const USUAL_RATE: f64 = 250.0;
 /// The steps to a unit of a signal that was not calibrated.
@@ -84,7 +85,7 @@ impl Signal {
 impl Header {
     pub(super) fn parse(text: &str) -> Result<Self, IoError> {
         let mut lines =
-            text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+            lines(text).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
         let mut record = lines.next().unwrap_or_default().split_whitespace();
         if record.next().is_some_and(|name| name.contains('/')) {
             return refuse("it only lists segments; give their own headers together");
