@@ -71,6 +71,7 @@ def test_a_rejected_channel_is_no_part_of_mne_s_object(raw):
     raw.apply_function(lambda values: np.where(raw.times > 20, 0, values), picks="Pz")
     model = ica(reject=True, average_reference=True).fit(raw)
     assert model.bad_channels_ == ["Pz"]
+    assert model.kinds_[model.likeness(raw, ["VEOG"]).argmax()] == "eye"
     converted = model.to_mne(raw)
     assert "Pz" not in converted.ch_names
     assert_allclose(converted.get_sources(raw).get_data().T, model.transform(raw), atol=1e-8)

@@ -84,7 +84,8 @@ impl Features {
             ramp(slow, 0.4, 0.65),
             ramp(residual, 0.4, 0.15),
             ramp(radius, 0.4, 0.6),
-            no_rhythm,
+            // A peak in the little that is not slow holds next to no power.
+            no_rhythm.max(ramp(slow, 0.85, 0.95)),
         ]);
         let heart = self.heart().max(group_heart.min(ramp(*locked, 0.05, 0.2)));
         let muscle = weakest([
