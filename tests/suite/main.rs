@@ -1,10 +1,13 @@
 //! Tests that span the crates. Those that are ignored read public data from the folder that
 //! `TREEWISE_DATA` names.
 
+mod auto_family;
 mod awkward_signals;
 mod cleaning;
+mod default_predictor;
 mod density;
 mod estimators;
+mod explaining;
 mod families;
 mod files_as_saved;
 mod fit;

@@ -248,6 +248,7 @@ fn prediction_cases() -> Vec<Case> {
         [{"early_stopping": 0.3}, {"experts": 5}],
         [{"standard_errors": false}, {"experts": 2}],
         {"ridge": 30.0},
+        {"effort": 0.2},
         {"gates": "bayes"}, {"gate_units": 2}, {"expert_units": 2},
         {"gate_inputs": ["a"]}, {"expert_inputs": ["b"]},
         {"offset": "offset"},
@@ -269,7 +270,7 @@ fn prediction_cases() -> Vec<Case> {
 fn structure_cases() -> Vec<Case> {
     let (sizes, constant) = (json!({"experts": [1, 2]}), json!({"gate_inputs": []}));
     cases(json!([
-        {"families": ["negative-binomial"]},
+        {"families": ["negative-binomial"]}, {"auto_family": true},
         {"trials": "tries"},
         {"censored": "flag"},
         [{"zero_inflated": true}, {"family": "poisson"}],

@@ -1,5 +1,5 @@
-//! The commands that put a question to a model: `transform`, `clean`, `predict`, `forecast`, `score`
-//! and `sample`.
+//! The commands that put a question to a model: `transform`, `clean`, `predict`, `forecast`, `score`,
+//! `explain` and `sample`.
 
 use std::path::{Path, PathBuf};
 
@@ -49,9 +49,10 @@ impl Inquiry {
 
 /// A file for rows that are no recording.
 pub(crate) fn table_path(word: &str) -> Result<PathBuf, &'static str> {
+    use TableFormat::{Csv, CsvGzip, Npy, Parquet, Tsv, TsvGzip};
     match TableFormat::of(Path::new(word)) {
-        Ok(TableFormat::Csv | TableFormat::Tsv | TableFormat::Npy) => Ok(word.into()),
-        _ => Err("these rows are no recording; give a .csv, .tsv or .npy file"),
+        Ok(Csv | Tsv | CsvGzip | TsvGzip | Parquet | Npy) => Ok(word.into()),
+        _ => Err("these rows are no recording; give a .csv, .tsv, .csv.gz, .parquet or .npy file"),
     }
 }
 
@@ -60,7 +61,7 @@ pub(crate) fn table_path(word: &str) -> Result<PathBuf, &'static str> {
 struct Signals {
     /// A model that `separate` saved
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf, .bdf, .set, .vhdr, .fif or .hea.
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf, .bdf, .set, .vhdr, .fif or .hea.
     /// Several files go together as they do for `separate`
     #[arg(required = true)]
     data: Vec<PathBuf>,
@@ -205,9 +206,9 @@ impl Spread {
 pub(crate) struct Predict {
     /// A model that `fit` or `density` saved
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf or .bdf
     data: PathBuf,
-    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    /// Write to this .csv, .tsv, .csv.gz, .parquet or .npy file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE", value_parser = table_path)]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -262,7 +263,7 @@ pub(crate) struct Forecast {
     /// The number of rows to forecast
     #[arg(long, value_name = "N")]
     steps: usize,
-    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    /// Write to this .csv, .tsv, .csv.gz, .parquet or .npy file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE", value_parser = table_path)]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -288,7 +289,7 @@ impl Forecast {
 pub(crate) struct Score {
     /// A model that `fit` or `density` saved
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf or .bdf
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf or .bdf
     data: PathBuf,
     /// Print the scores as one JSON object
     #[arg(long)]
@@ -310,6 +311,40 @@ impl Score {
 }
 
 #[derive(Args)]
+pub(crate) struct Explain {
+    /// A model that `fit` saved
+    model: PathBuf,
+    /// A table with a row a sample, best one that the fit did not see. Importances need its target
+    data: PathBuf,
+    /// Write the mean prediction at each of some values of this input, instead of the importances
+    #[arg(long, value_name = "COL")]
+    effect: Option<String>,
+    /// The levels of the effect's quantiles [default: 0.05,0.95]
+    #[arg(long, value_name = "LEVELS", value_delimiter = ',', value_parser = fraction, requires = "effect")]
+    quantiles: Option<Vec<f64>>,
+    /// The seed of the shuffles, and of the sample of a large table
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Write to this .csv, .tsv, .csv.gz, .parquet or .npy file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", value_parser = table_path)]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Explain {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let output = self.output.as_deref();
+        let inquiry = Inquiry::open(&self.model, &[self.data], &self.reading, output)?;
+        let question = match self.effect {
+            Some(input) => Question::effect(input, self.quantiles.as_deref(), self.seed),
+            None => Question::importances(self.seed),
+        };
+        write_table(&inquiry.ask(question, console)?.table()?, None, output, console)
+    }
+}
+
+#[derive(Args)]
 #[command(mut_group("Reading", |group| group.requires("data")))]
 pub(crate) struct Sample {
     /// A model that `fit` or `density` saved
@@ -322,7 +357,7 @@ pub(crate) struct Sample {
     /// The seed of the draws
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// Write to this .csv, .tsv or .npy file [default: CSV on standard output]
+    /// Write to this .csv, .tsv, .csv.gz, .parquet or .npy file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE", value_parser = table_path)]
     output: Option<PathBuf>,
     #[command(flatten)]

@@ -41,7 +41,7 @@ impl Show {
 pub(crate) struct Report {
     /// A saved model
     model: PathBuf,
-    /// A table with a row a sample: text, .xlsx, .npy, .wav, .edf, .bdf, .set, .vhdr, .fif or .hea.
+    /// A table with a row a sample: text, .parquet, .xlsx, .npy, .wav, .edf, .bdf, .set, .vhdr, .fif or .hea.
     /// Several files go together as they do for `separate`
     #[arg(required = true)]
     data: Vec<PathBuf>,

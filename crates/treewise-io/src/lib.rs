@@ -1,5 +1,5 @@
-//! Tables and recordings, in and out: delimited text as people save it, Excel workbooks, NumPy's
-//! `.npy`, WAV, EDF, EDF+ and BDF, BrainVision, EEGLAB, FIF and WFDB.
+//! Tables and recordings, in and out: delimited text as people save it, gzipped or not,
+//! Parquet, Excel workbooks, NumPy's `.npy`, WAV, EDF, EDF+ and BDF, BrainVision, EEGLAB, FIF and WFDB.
 //!
 //! ```
 //! use treewise_io::ReadOptions;
@@ -14,12 +14,14 @@
 mod edf;
 mod error;
 mod formula;
+mod gzip;
 mod kind;
 mod lab;
 mod loaded;
 mod npy;
 mod options;
 mod output;
+mod parquet;
 mod pieces;
 mod read;
 mod saving;

@@ -9,7 +9,7 @@ use crate::edf::header::Depth;
 use crate::edf::original::Original;
 use crate::formula::{guarded, is_active_formula, is_formula};
 use crate::lab::eeglab;
-use crate::{IoError, Loaded, Table, edf, npy, wav};
+use crate::{IoError, Loaded, Table, edf, gzip, npy, parquet, wav};
 
 /// A format that a table can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +28,12 @@ pub enum TableFormat {
     Edf,
     /// The same with 24 bits.
     Bdf,
+    /// Typed columns, in which gaps are nulls.
+    Parquet,
+    /// Comma-separated text, compressed with gzip.
+    CsvGzip,
+    /// Tab-separated text, compressed with gzip.
+    TsvGzip,
     /// BrainVision's three files, with 32-bit floats. Only [`WriteOptions`](crate::WriteOptions)
     /// writes them. It needs the rate, and has no room for text columns.
     BrainVision,
@@ -42,6 +48,12 @@ impl TableFormat {
         match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "csv" => Ok(Self::Csv),
             "tsv" | "txt" | "dat" => Ok(Self::Tsv),
+            "gz" => match Self::of(&path.with_extension("")) {
+                Ok(Self::Csv) => Ok(Self::CsvGzip),
+                Ok(Self::Tsv) => Ok(Self::TsvGzip),
+                _ => Err(IoError::Extension(path.display().to_string())),
+            },
+            "parquet" | "pq" => Ok(Self::Parquet),
             "npy" => Ok(Self::Npy),
             "wav" => Ok(Self::Wav),
             "edf" => Ok(Self::Edf),
@@ -91,6 +103,9 @@ impl TableFormat {
                     other => IoError::Unwritable(format!("{other:?}")),
                 });
             }
+            Self::CsvGzip => return gzip::write(out, |out| Self::Csv.write(table, out)),
+            Self::TsvGzip => return gzip::write(out, |out| Self::Tsv.write(table, out)),
+            Self::Parquet => return parquet::write(table, out).map(|()| Vec::new()),
             Self::Npy => npy::write(table, out)?,
             Self::Wav => wav::write(table, out)?,
             Self::Edf => edf::write::write(table, original, Depth::Edf, out)?,

@@ -15,6 +15,7 @@
 //! ```
 
 mod annotation;
+mod calendar;
 mod column;
 mod dates;
 mod design;
@@ -24,6 +25,7 @@ mod error;
 mod events;
 mod filter;
 mod gaps;
+mod inputs;
 mod join;
 mod lags;
 mod levels;
@@ -67,6 +69,7 @@ pub mod internal {
     pub use crate::column::Channel;
     pub use crate::events::is_event_name;
     pub use crate::filter::Filter;
+    pub use crate::inputs::Coding;
     pub use crate::lags::LaggedInput;
     pub use crate::levels::is_absent;
     pub use crate::numeral::Numeral;

@@ -55,6 +55,9 @@ fn tree(page: &mut Page, model: &Hme) {
             " The model averages {trees} trees; this is the heaviest, with {weight} of the weight."
         );
     }
+    if model.is_stacked() {
+        words += " Its nodes read the scores of a stack, and give the distribution around them.";
+    }
     if children.iter().flatten().any(|&at| children[at].len() < nodes[at].children.len()) {
         words += " Its lower layers are not drawn.";
     }
@@ -66,7 +69,7 @@ fn tree(page: &mut Page, model: &Hme) {
 }
 
 fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
-    let all = if model.trees() > 1 { Vec::new() } else { model.coefficients() };
+    let all = if model.is_one_tree() { model.coefficients() } else { Vec::new() };
     if all.is_empty() {
         return page.section(
             "Coefficients",
@@ -78,7 +81,7 @@ fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
     let cells =
         |name| estimates.find(name).ok().and_then(|j| estimates.text(j)).unwrap_or_default();
     let [kinds, outputs, terms] = ["kind", "output", "term"].map(cells);
-    let heads = ["node", "output", "term", "estimate", "standard error", "95% interval"];
+    let heads = ["node", "output", "term", "estimate", "standard error", "95% interval", "p-value"];
     let width = if model.why_no_errors().is_none() { heads.len() } else { 4 };
     let mut rows = vec![heads[..width].iter().map(ToString::to_string).collect()];
     for (k, coefficient) in all.iter().enumerate().take(MOST_COEFFICIENTS) {
@@ -87,9 +90,10 @@ fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
             if is_first { format!("{} {}", kinds[k], coefficient.node) } else { String::new() };
         let mut row =
             vec![node, outputs[k].clone(), terms[k].clone(), figure(coefficient.estimate)];
-        if let Some(error) = coefficient.standard_error {
-            let [low, high] = [-1.96, 1.96].map(|z| figure(coefficient.estimate + z * error));
-            row.extend([figure(error), format!("{low} to {high}")]);
+        row.extend(coefficient.standard_error.map(figure));
+        if let Some([low, high]) = coefficient.interval.map(|ends| ends.map(figure)) {
+            row.push(format!("{low} to {high}"));
+            row.extend(coefficient.p_value.map(figure));
         }
         rows.push(row);
     }
@@ -105,7 +109,7 @@ fn coefficients(page: &mut Page, file: &ModelFile, model: &Hme) {
 
 pub(crate) fn draw(page: &mut Page, file: &ModelFile, model: &Hme) {
     page.fact("Experts", model.summary().score.experts);
-    if model.trees() == 1 {
+    if model.is_one_tree() {
         page.fact(
             "BIC of the fit",
             format!("{:.1}", model.summary().score.bic()).replace('-', "−"),

@@ -15,6 +15,7 @@ mod lognormal;
 pub(crate) mod marginal_mixture;
 mod negative_binomial;
 mod newton;
+mod normal_mixture;
 mod normals;
 mod ordinal;
 mod poisson;
@@ -116,6 +117,19 @@ impl Family {
     #[doc(hidden)]
     pub fn has_noise(self) -> bool {
         self.description().has_covariance() || !self.description().noise_parameters().is_empty()
+    }
+
+    /// Whether a finite `value` can be a target of numbers. A family of classes has none.
+    #[doc(hidden)]
+    pub fn takes_number(self, value: f64) -> bool {
+        self.description().support.holds(value, 0)
+    }
+
+    /// How many parameters an expert of one target has beside its coefficients.
+    #[doc(hidden)]
+    pub fn noise_parameter_count(self) -> usize {
+        usize::from(self.description().has_covariance())
+            + self.description().noise_parameters().len()
     }
 
     /// Its name in options and in files.

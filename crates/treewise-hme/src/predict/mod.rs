@@ -5,6 +5,7 @@ pub(crate) mod conformal;
 pub(crate) mod filter;
 pub(crate) mod impute;
 pub(crate) mod information;
+mod marginals;
 #[cfg(test)]
 mod markov_tests;
 pub(crate) mod markov_tree;
@@ -15,3 +16,4 @@ pub(crate) mod predictive;
 pub(crate) mod rows;
 pub(crate) mod simulation;
 mod subjects;
+mod wald;

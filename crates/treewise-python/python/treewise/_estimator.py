@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -34,6 +34,7 @@ from ._rows import Block, Part, Rows
 
 Question = dict[str, Any]
 """A question as the native code takes it, such as `{"only": "log_density"}`."""
+Values = TypeVar("Values")
 
 
 def _with_inherited_sections(cls: type) -> str | None:
@@ -55,7 +56,7 @@ def _show(stage: str, iteration: int, objective: float) -> None:
     print(f"\r{line:<72}", end="", file=sys.stderr, flush=True)
 
 
-def _warned(answer: tuple[Floats, list[str]]) -> Floats:
+def _warned(answer: tuple[Values, list[str]]) -> Values:
     values, messages = answer
     for message in messages:
         warnings.warn(message, FitWarning, stacklevel=4)
@@ -142,6 +143,8 @@ class Estimator(BaseEstimator):
         keywords = _options.parameters_by_option(self.get_params(), self._task)
         if "experts" in keywords:
             keywords |= {search: f"n_experts={search!r}" for search in _options.SEARCHES}
+        if "family" in keywords:
+            keywords["auto_family"] = "family='auto'"
         methods = {"online": "partial_fit", "markov": "a Markov tree", "weights": "sample_weight"}
         return {**keywords, **methods, "convolutive": "ConvolutiveICA"}
 
@@ -281,6 +284,11 @@ class Estimator(BaseEstimator):
         jobs = [self._asker(_reseeded(question, k)) for k in range(len(partitions.parts))]
         return partitions.stacked(jobs, width)
 
+    def _tabulate(self, rows: Rows, question: Question) -> dict[str, Any]:
+        """An answer about all the rows together, as named columns."""
+        part = self._held(rows)
+        return _warned(self._model.tabulate(question, part, self._keywords(), self._threads()))
+
     def _answer_beside(
         self, rows: Rows, question: Question, names: Sequence[str], *, in_sequences: bool = False
     ) -> tuple[Floats, Any]:
@@ -322,7 +330,7 @@ class Estimator(BaseEstimator):
         return self._model.summary(self._keywords())
 
     def estimates(self) -> dict[str, Any]:
-        """The parameters as named columns for a data frame, with any standard errors."""
+        """The parameters as named columns for a data frame, with any errors and p-values."""
         check_is_fitted(self)
         return self._model.estimates()
 

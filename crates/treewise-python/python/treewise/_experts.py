@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from . import _frames
-from ._checks import Data, is_dask
+from ._checks import Data, RandomState, is_dask
 from ._density import LOG_DENSITY, logs_of
 from ._online import Incremental
 from ._predictive import PREDICTION, Predictive
@@ -28,6 +28,8 @@ class Experts(Tree, Incremental):
 
     Parameters
     ----------
+    effort : float, optional
+        Trades time for accuracy in the default fit, from 0.1 to 100. The default is 1.
     gates : {"linear", "bayes"}, default="linear"
         A softmax of linear scores, or Bayes' rule on a Gaussian of the inputs at each expert.
     prune : bool, default=False
@@ -36,6 +38,7 @@ class Experts(Tree, Incremental):
         Stop one tree's EM by this share of the rows, or by so many folds.
     """
 
+    effort: float | None = None
     gates: Literal["linear", "bayes"] = "linear"
     prune: bool = False
     early_stopping: float | int | None = None
@@ -95,6 +98,38 @@ class Experts(Tree, Incremental):
         """The quantile residuals, which are standard normal if the model is right."""
         return self._by_target(self._ask(self._rows(X, y, roles), {"only": "residuals"}))
 
+    def importances(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data = None,
+        *,
+        random_state: RandomState = 0,
+        **roles: Data,
+    ) -> dict[str, Any]:
+        """The columns "input" and "importance" for a data frame, the greatest first.
+
+        An importance is the fall in the rows' mean log density when that column is shuffled among
+        them. Rows that the fit did not see tell best.
+        """
+        return self._importances(self._rows(X, y, roles), sample_weight, random_state)
+
+    def effect(
+        self,
+        X: Data,
+        column: str | int,
+        *,
+        quantiles: Data = None,
+        random_state: RandomState = 0,
+        **roles: Data,
+    ) -> dict[str, Any]:
+        """The mean prediction with one `column` set to each of some of its values in every row.
+
+        The result has named columns for a data frame: the values, "prediction", and the mean of the
+        rows' `quantiles`, by default at 0.05 and 0.95. Classes get their probabilities instead.
+        """
+        return self._effect(self._rows(X, None, roles), column, quantiles, random_state)
+
     def report(self, X: Data = None, y: Data = None, **roles: Data) -> Report:
         """The report on these rows, or else on the model alone."""
         if X is not None and y is None:
@@ -114,7 +149,8 @@ class HMERegressor(RegressorMixin, Experts):
         The distribution at each expert, for all the targets or for each: "gaussian" or "student"
         for real numbers; "gamma", "lognormal" or "weibull" for positive ones; "poisson" or
         "negative-binomial" for counts; "beta" for shares; and "binomial" for successes in `trials`.
-        Some of several targets may have a family of classes.
+        Some of several targets may have a family of classes. "auto" chooses by the targets' values
+        and by held-out rows.
     calibration : float, optional
         Leave this share of the rows out of the fit, and calibrate intervals on them.
     """

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from . import _frames, _native
-from ._checks import Data, is_dask, numbers, vector
+from ._checks import Data, RandomState, is_dask, numbers, seed_of, vector, weights_of
 from ._density import Likelihood
 from ._rows import Block, Rows
 
@@ -55,8 +55,9 @@ class Tree(Likelihood):
     ----------
     n_experts : int, list of int, "grow" or "cart", optional
         One gate over so many experts, of which a list is compared by BIC. "grow" and "cart" make a
-        binary tree by description length or from CART. With no size, cross-validation chooses and
-        averages trees, and a Markov tree counts its experts by BIC.
+        binary tree by description length or from CART. With no size, trees give the distribution
+        around a stack of boosted trees, a linear model and a network, and a Markov tree counts its
+        experts by BIC.
     depth : int or list of int, optional
         A balanced tree with so many levels of gates, each with `branching` children, by default 2.
     ridge : float, optional
@@ -82,7 +83,8 @@ class Tree(Likelihood):
     start_values : table or list of float, optional
         Begin EM at these values: a table as `estimates` gives, or its column "estimate".
     standard_errors : bool, default=False
-        Whether one tree's `estimates` have them. They take two passes for each parameter.
+        Whether one tree's `estimates` have them, with 95% intervals and p-values. They take two
+        passes for each parameter.
 
     Attributes
     ----------
@@ -96,6 +98,12 @@ class Tree(Likelihood):
         Those of the fitted rows. An average, an on-line fit and a fit to partitions have no `icl_`.
     sizes_, size_tests_ : list of dict
         The criteria of each size that was tried, and the tests of any `bootstrap`.
+    families_ : list of str
+        The family of each target.
+    family_comparison_ : list of dict
+        The families that "auto" compared, with each target's chosen one first.
+    importances_ : dict of str to float
+        The fit's own estimate of `importances`. An on-line fit and a fit to partitions have none.
     """
 
     n_experts: int | Sequence[int] | Literal["grow", "cart"] | None = None
@@ -123,7 +131,12 @@ class Tree(Likelihood):
     """Whether it has several targets, of which some are classes."""
 
     def _adopt(self, model: _native.Model, facts: dict[str, Any]) -> None:
+        if facts["classes"] and "family_comparison" in facts and not hasattr(self, "classes_"):
+            raise ValueError("y has only two values, which are classes; fit it as a classifier")
         super()._adopt(model, facts)
+        self.families_: list[str] = facts["families"]
+        self.family_comparison_: list[dict[str, Any]] = facts.get("family_comparison", [])
+        self.importances_ = {each["input"]: each["importance"] for each in facts["importances"]}
         self.parents_ = np.array([-1 if gate is None else gate for gate in facts["parents"]])
         self.shares_ = np.array(facts["shares"])
         self.experts_ = np.setdiff1d(np.arange(len(self.parents_)), self.parents_)
@@ -296,6 +309,25 @@ class Tree(Likelihood):
         return self._with_roles(
             (inputs,) if y is None else (inputs, self._known_targets(y)), X, roles
         )
+
+    def _importances(
+        self, rows: Rows, sample_weight: Data, random_state: RandomState
+    ) -> dict[str, Any]:
+        name = (self.specification_ or {}).get("weights")
+        if sample_weight is not None and name is None:
+            raise ValueError("give sample_weight only to a model that was fitted with it")
+        rows = rows.beside(name, weights_of(sample_weight))
+        return self._tabulate(rows, {"importances": {"seed": seed_of(random_state)}})
+
+    def _effect(
+        self, rows: Rows, column: str | int, quantiles: Data, random_state: RandomState
+    ) -> dict[str, Any]:
+        name = column if isinstance(column, str) else dict(enumerate(self._names())).get(column)
+        if name is None:
+            raise ValueError(f"{column!r} is no column of X; give a name, or a place from 0")
+        levels = None if quantiles is None else np.asarray(quantiles, np.float64).ravel().tolist()
+        asked = {"input": name, "levels": levels, "seed": seed_of(random_state)}
+        return self._tabulate(rows, {"effect": asked})
 
     def _by_class(self, prediction: Data) -> Data:
         """The probability of each of `classes_` in a prediction."""

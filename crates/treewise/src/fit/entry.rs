@@ -2,11 +2,12 @@
 
 use treewise_core::Control;
 use treewise_prepare::PrepareError;
+use treewise_prepare::internal::Coding;
 
 use super::data::{Data, Form};
 use super::subsample::USUAL_SUBSAMPLE;
 use super::training::Training;
-use super::{density, em, online, separation, subsample};
+use super::{auto_family, default, density, em, online, separation, subsample};
 use crate::error::Error;
 use crate::model::ModelFile;
 use crate::source::Source;
@@ -104,8 +105,14 @@ fn fit_table(spec: &Spec, source: Source<'_>, control: &Control) -> Result<Model
     if spec.online {
         return online::fit_whole(spec, source, control);
     }
+    if spec.auto_family {
+        return auto_family::fit(spec, source, control);
+    }
     if let Some(size) = spec.subsample.filter(|&size| source.table.rows() > size) {
         return subsample::fit_table(spec, source, size, control);
+    }
+    if spec.is_default_prediction() {
+        return default::fit(spec, &Training::coded(spec, source, Coding::Codes)?, control);
     }
     let training = Training::new(spec, source)?;
     match spec.task {

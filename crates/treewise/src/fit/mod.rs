@@ -1,12 +1,16 @@
 //! From a specification and a table to a model file.
 
+mod auto_family;
 mod bad_data;
 mod data;
+mod default;
 mod density;
 mod em;
 mod entry;
 mod families;
+mod family_trial;
 mod hum;
+mod importances;
 mod online;
 mod options;
 mod partitions;

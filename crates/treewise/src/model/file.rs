@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
-use treewise_hme::Hme;
+use treewise_hme::{Family, Hme};
 use treewise_prepare::{
     Design, Difference, HighPass, Note, PrepareError, Prepared, Selection, Table,
 };
@@ -14,6 +14,7 @@ use super::error::ModelFileError;
 use super::findings::Findings;
 use super::kinds::Model;
 use super::scores::Scores;
+use crate::explain::Importance;
 use crate::spec::{DensityKind, Spec};
 use crate::warning::{Warning, WarningKind};
 
@@ -44,6 +45,9 @@ pub struct ModelFile {
     pub(crate) findings: Option<Findings>,
     /// The densities that this one was chosen from, the best first.
     pub(crate) comparison: Vec<Candidate>,
+    /// The families that each target's was chosen from, the chosen one first.
+    pub(crate) family_comparison: Vec<FamilyScore>,
+    pub(crate) importances: Vec<Importance>,
     pub(super) model: Model,
 }
 
@@ -80,6 +84,16 @@ pub(crate) struct Candidate {
     pub(crate) holdout_log_density: Option<f64>,
 }
 
+/// One line of a comparison of families.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FamilyScore {
+    pub(crate) target: String,
+    pub(crate) family: Family,
+    pub(crate) zero_inflated: bool,
+    /// There is none if the target's values settled the family, or if its trial failed.
+    pub(crate) held_out_log_density: Option<f64>,
+}
+
 fn tree_width(columns: &[String], design: &Design, model: &Hme) -> Result<usize, ModelFileError> {
     let classes = Vec::from_iter((0..design.targets().len()).map(|j| design.classes_of(j).len()));
     let roles = [design.trials(), design.censored(), design.subject()].map(|name| name.is_some());
@@ -114,6 +128,8 @@ impl ModelFile {
             class_type: None,
             warning_kinds: Vec::new(),
             comparison: Vec::new(),
+            family_comparison: Vec::new(),
+            importances: Vec::new(),
             columns,
             description: String::new(),
             warnings: Vec::new(),
@@ -140,6 +156,13 @@ impl ModelFile {
     /// The scores of rows that the fit did not see.
     pub fn held_out(&self) -> Option<&Scores> {
         self.held_out.as_ref()
+    }
+
+    /// How much the model relies on each input, the greatest first, as the fit estimated it. A fit
+    /// to pieces or partitions has none. [`Question::importances`](crate::Question::importances)
+    /// measures them on any rows.
+    pub fn importances(&self) -> &[Importance] {
+        &self.importances
     }
 
     /// Records that the model was fitted to changes from row to row.

@@ -1,5 +1,6 @@
-//! The model file's format. Version 2 adds the specification, the units, the warnings' kinds, any
-//! comparison and what was found in a recording to version 1, and changes nothing that version 1 had.
+//! The model file's format. Version 2 adds the specification, the units, the warnings' kinds, the
+//! importances, any comparison and what was found in a recording to version 1, and
+//! changes nothing that version 1 had.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,10 +10,11 @@ use serde_json::Value;
 use treewise_prepare::Difference;
 
 use super::error::ModelFileError;
-use super::file::{Candidate, ClassType, ModelFile, Reference, Sampling, VERSION};
+use super::file::{Candidate, ClassType, FamilyScore, ModelFile, Reference, Sampling, VERSION};
 use super::findings::Findings;
 use super::kinds::Model;
 use super::scores::Scores;
+use crate::explain::Importance;
 use crate::spec::Spec;
 use crate::warning::WarningKind;
 
@@ -58,6 +60,10 @@ struct Envelope<'a> {
     findings: Option<Findings>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     comparison: Vec<Candidate>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    family_comparison: Vec<FamilyScore>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    importances: Vec<Importance>,
     model: Cow<'a, Model>,
 }
 
@@ -107,6 +113,8 @@ impl ModelFile {
             averaged: self.averaged.clone(),
             findings: self.findings.clone(),
             comparison: self.comparison.clone(),
+            family_comparison: self.family_comparison.clone(),
+            importances: self.importances.clone(),
             model: Cow::Borrowed(&self.model),
         };
         serde_json::to_string(&envelope).expect("records hold only what JSON can") + "\n"
@@ -154,6 +162,8 @@ impl ModelFile {
             difference: envelope.difference,
             sequence: envelope.sequence,
             comparison: envelope.comparison,
+            family_comparison: envelope.family_comparison,
+            importances: envelope.importances,
             ..file
         })
     }

@@ -21,7 +21,7 @@ pub use self::error::ModelFileError;
 pub(crate) use self::estimates::Names;
 pub(crate) use self::evaluate::lags_of;
 pub use self::evaluate::{inputs_of, observations_of};
-pub(crate) use self::file::Candidate;
+pub(crate) use self::file::{Candidate, FamilyScore};
 pub use self::file::{ClassType, ModelFile};
 pub(crate) use self::filters::{Cutoffs, subtract_average};
 pub(crate) use self::findings::Findings;

@@ -242,6 +242,9 @@ settings! {
     Family family: value Family;
     /// A family for each target. Targets that are not all Gaussian are independent given the expert.
     Families families: list Family;
+    /// Chooses each target's family, and whether it has excess zeros, by its values and by the
+    /// likelihood of held-out rows.
+    AutoFamily auto_family: switch bool;
     /// Adds an expert that always gives zero, for counts or positive amounts.
     ZeroInflated zero_inflated: switch bool;
     /// The inputs in which every expert has the same slopes.
@@ -275,6 +278,9 @@ settings! {
     /// The precision of the prior on standardised slopes. 0 is plain maximum likelihood. The
     /// default is chosen, or 0.1 for one tree.
     Ridge ridge: value f64;
+    /// Trades time for accuracy in the default predictor, from 0.1 to 100. The default is 1, and the
+    /// time grows about in proportion.
+    Effort effort: value f64;
     /// The kind of gate. The default is linear.
     Gates gates: value Gates;
     /// Gives each gate a hidden layer of so many units.

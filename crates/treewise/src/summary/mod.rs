@@ -2,6 +2,7 @@
 
 mod answers;
 mod density;
+mod explanation;
 mod findings;
 mod format;
 mod likelihood;
