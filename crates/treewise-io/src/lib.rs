@@ -1,5 +1,5 @@
 //! Tables and recordings, in and out: delimited text as people save it, gzipped or not,
-//! Parquet, Excel workbooks, NumPy's `.npy`, WAV, and EDF, EDF+ and BDF.
+//! Parquet, Excel workbooks, NumPy's `.npy`, WAV, EDF, EDF+ and BDF, BrainVision, EEGLAB, FIF and WFDB.
 //!
 //! ```
 //! use treewise_io::ReadOptions;
@@ -16,6 +16,7 @@ mod error;
 mod formula;
 mod gzip;
 mod kind;
+mod lab;
 mod loaded;
 mod npy;
 mod options;
@@ -23,6 +24,7 @@ mod output;
 mod parquet;
 mod pieces;
 mod read;
+mod saving;
 mod text;
 mod wav;
 mod write;
@@ -33,5 +35,6 @@ pub use loaded::Loaded;
 pub use options::{DecimalMark, ReadOptions};
 pub use output::{check_writable, write_file};
 pub use pieces::Pieces;
+pub use saving::{Weights, WriteOptions};
 pub use treewise_prepare::{Column, Span, Table};
 pub use write::TableFormat;

@@ -14,6 +14,7 @@
 //! # Ok::<(), treewise_prepare::PrepareError>(())
 //! ```
 
+mod annotation;
 mod calendar;
 mod column;
 mod dates;
@@ -25,6 +26,7 @@ mod events;
 mod filter;
 mod gaps;
 mod inputs;
+mod join;
 mod lags;
 mod levels;
 mod names;
@@ -34,6 +36,7 @@ mod place;
 mod roles;
 mod rows;
 mod selection;
+mod sensor;
 mod spans;
 mod spelling;
 mod table;
@@ -44,6 +47,7 @@ mod variable;
 mod wild;
 mod words;
 
+pub use annotation::Event;
 pub use column::Column;
 pub use design::{Design, Part};
 pub use difference::{Change, Difference};
@@ -55,6 +59,7 @@ pub use note::{Note, WildCell};
 pub use place::Place;
 pub use roles::{Classes, Roles};
 pub use selection::{Prepared, Selection};
+pub use sensor::{ChannelType, Sensor};
 pub use spans::Span;
 pub use table::Table;
 
@@ -63,6 +68,7 @@ pub use table::Table;
 pub mod internal {
     pub use crate::column::Channel;
     pub use crate::events::is_event_name;
+    pub use crate::filter::Filter;
     pub use crate::inputs::Coding;
     pub use crate::lags::LaggedInput;
     pub use crate::levels::is_absent;

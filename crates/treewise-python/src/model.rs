@@ -8,7 +8,7 @@ use pyo3::types::{PyBytes, PyDict};
 use pythonize::{depythonize, pythonize};
 use treewise::prepare::internal::unit_factor;
 use treewise::prepare::{Column, Design, Gaps, Note, Part as Wanted, Table};
-use treewise::{Answer, Error, ModelFile, Question, WarningKind, ask, draw};
+use treewise::{Answer, Error, ModelFile, Question, WarningKind, ask, draw, match_components};
 use treewise_report::Report;
 
 use crate::error::{invalid, raised};
@@ -88,6 +88,11 @@ impl Model {
         self.saved.typed_warnings().iter().map(|warning| warning.is_about_convergence()).collect()
     }
 
+    /// The components that are surely of a `kind`.
+    fn sure_of(&self, kind: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
+        Ok(self.saved.sure_of(0, &[depythonize(kind)?]))
+    }
+
     /// What turns the unit of the fitted `column` into `unit`, if that is known.
     fn unit_factor(&self, column: &str, unit: &str) -> Option<f64> {
         unit_factor(self.saved.unit(column)?, unit)
@@ -105,6 +110,16 @@ impl Model {
 
     fn estimates<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         named_columns(py, &self.saved.estimates())
+    }
+
+    /// The table that pairs its components with those of the `others`.
+    fn matched<'py>(
+        &self,
+        py: Python<'py>,
+        others: Vec<PyRef<'py, Self>>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let others = Vec::from_iter(others.iter().map(|other| &*other.saved));
+        named_columns(py, &match_components(&self.saved, &others).map_err(invalid)?)
     }
 
     /// The answer's numbers, and its warnings.
@@ -157,9 +172,11 @@ impl Model {
         rate: Option<f64>,
         title: &str,
     ) -> PyResult<String> {
-        let (report, file) = (Report::default().title(title), self.asked.clone());
+        let (report, file) = (Report::default().title(title).for_python(), self.asked.clone());
         let Some(part) = part else { return Ok(report.overview(&self.saved)) };
-        let table = rate.or(file.rate()).into_iter().try_fold(part.table()?, Table::with_rate);
+        let table = part.table()?;
+        let table =
+            rate.or(table.rate()).or(file.rate()).into_iter().try_fold(table, Table::with_rate);
         let table = table.map_err(invalid)?;
         pooled(py, 0, move || report.html(&file, &table))?.map_err(invalid)
     }

@@ -1,6 +1,7 @@
 //! From a specification and a table to a model file.
 
 mod auto_family;
+mod bad_data;
 mod data;
 mod default;
 mod density;
@@ -8,6 +9,7 @@ mod em;
 mod entry;
 mod families;
 mod family_trial;
+mod hum;
 mod importances;
 mod online;
 mod options;
@@ -20,6 +22,7 @@ mod states;
 mod subsample;
 mod tally;
 mod training;
+mod verdicts;
 
 pub use self::data::Data;
 pub use self::entry::{fit, fit_with};

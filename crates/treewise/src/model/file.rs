@@ -11,6 +11,7 @@ use treewise_prepare::{
 use treewise_tca::Likeness;
 
 use super::error::ModelFileError;
+use super::findings::Findings;
 use super::kinds::Model;
 use super::scores::Scores;
 use crate::explain::Importance;
@@ -39,6 +40,9 @@ pub struct ModelFile {
     pub(crate) sequence: Option<String>,
     pub(super) sampling: Option<Sampling>,
     pub(super) reference: Option<Reference>,
+    /// The numbers of the columns whose mean was the fit's reference, if it had such a one.
+    pub(crate) averaged: Vec<usize>,
+    pub(crate) findings: Option<Findings>,
     /// The densities that this one was chosen from, the best first.
     pub(crate) comparison: Vec<Candidate>,
     /// The families that each target's was chosen from, the chosen one first.
@@ -134,6 +138,8 @@ impl ModelFile {
             sequence: None,
             sampling: None,
             reference: None,
+            averaged: Vec::new(),
+            findings: None,
             model,
         })
     }
