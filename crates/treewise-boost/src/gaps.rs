@@ -80,11 +80,13 @@ impl GapModel {
         let rng = &mut random_stream(0, 0);
         let mut noise = vec![vec![0.0; gaps.len()]; DRAWS / 2];
         for gap in 0..gaps.len() {
-            for pair in 0..DRAWS / 2 {
+            let mut order = [0.0; DRAWS / 2];
+            for (pair, quantile) in QUANTILES.into_iter().enumerate() {
                 let other = rng.random_range(0..=pair);
-                noise[pair][gap] = noise[other][gap];
-                noise[other][gap] = QUANTILES[pair] * if rng.random() { 1.0 } else { -1.0 };
+                order[pair] = order[other];
+                order[other] = if rng.random() { quantile } else { -quantile };
             }
+            noise.iter_mut().zip(order).for_each(|(noise, quantile)| noise[gap] = quantile);
         }
         for (pair, noise) in copies.chunks_exact_mut(2 * width).zip(&mut noise) {
             factor.solve_upper(noise);

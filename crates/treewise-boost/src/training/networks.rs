@@ -24,7 +24,7 @@ impl Training<'_> {
     fn decay(&self) -> f32 {
         let scored = self.scored.iter().map(|&weight| f64::from(weight)).sum::<f64>();
         let noise = (2.0 * self.blend(&self.scored, None).1 / scored).max(0.0).sqrt().min(1.0);
-        (DECAY.0 * noise / self.folds[0].fitted.len() as f64).min(DECAY.1) as f32 as f32
+        (DECAY.0 * noise / self.folds[0].fitted.len() as f64).min(DECAY.1) as f32
     }
 
     /// The networks of some `folds`, which also set the `scores` of the rows that they hold out.
