@@ -84,7 +84,9 @@ def test_mne_reads_what_clean_writes(tmp_path, raw, command_line, name):
     command_line("clean", "m.json", "a_raw.fif", "--drop", "0", "-o", name)
     model, found = treewise.load(tmp_path / "m.json"), mne.io.read_raw(tmp_path / name)
     assert_allclose(found.get_data()[:19], model.remove(raw, [0]).get_data()[:19], atol=1e-9)
-    assert_allclose(found.annotations.onset, raw.annotations.onset - raw.first_time)
+    # MNE 1.7 makes an annotation of the marker that begins every BrainVision recording.
+    events = found.annotations[found.annotations.description != "New Segment/"]
+    assert_allclose(events.onset, raw.annotations.onset - raw.first_time)
     if name.endswith("set"):
         maps = mne.preprocessing.read_ica_eeglab(tmp_path / name).get_components()
         assert_allclose(maps, 1e6 * model.mixing_[:, 1:], atol=1e-3)

@@ -121,6 +121,7 @@ class Estimator(BaseEstimator):
 
     _task: ClassVar[str]
     _takes_gaps: ClassVar[bool] = False
+    _takes_text: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -220,7 +221,7 @@ class Estimator(BaseEstimator):
                     "X does not have the feature names of the fit, so its columns go by position"
                 )
                 warnings.warn(message, UserWarning, stacklevel=4)
-        _frames.refuse_dates(X)
+        _frames.refuse_dates(X, _frames.text_positions(X) if self._takes_text else ())
         return X
 
     def _check_width(self, X: Data, *, is_new: bool) -> None:

@@ -77,10 +77,11 @@ def text_positions(data: Data) -> tuple[int, ...]:
     return tuple(j for j, kind in enumerate(kinds) if kind in worded)
 
 
-def refuse_dates(data: Data) -> None:
-    """NumPy would take them for counts of some unit of time."""
+def refuse_dates(data: Data, text: Sequence[int]) -> None:
+    """NumPy would take those that are not in `text` for counts of some unit of time."""
     schema = {} if (layout := _layout(data)) is None else layout.schema
-    if dates := [name for name, kind in schema.items() if kind.is_temporal()]:
+    others = [column for j, column in enumerate(schema.items()) if j not in text]
+    if dates := [name for name, kind in others if kind.is_temporal()]:
         raise ValueError(f"the columns {dates} hold times; leave them out, or give numbers")
 
 

@@ -79,5 +79,10 @@ def with_samples(recording: Any, picks: list[int], values: Floats) -> Any:
     copy = recording.copy().load_data()
     if isinstance(copy, mne.BaseEpochs):
         values = values.reshape(len(copy), len(copy.times), len(picks))
-    channels = np.moveaxis(values, -1, -2)
-    return copy.apply_function(lambda _: channels, picks=picks, channel_wise=False)
+
+    def replaced(channels: Floats) -> Floats:
+        channels[..., picks, :] = np.moveaxis(values, -1, -2)
+        return channels
+
+    # The Epochs of MNE 1.7 hand over every channel, whatever is picked.
+    return copy.apply_function(replaced, picks="all", channel_wise=False)

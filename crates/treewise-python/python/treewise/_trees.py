@@ -126,6 +126,7 @@ class Tree(Likelihood):
 
     _task: ClassVar[str] = "prediction"
     _takes_gaps: ClassVar[bool] = True
+    _takes_text: ClassVar[bool] = True
     _has_inputs = True
     _is_mixed = False
     """Whether it has several targets, of which some are classes."""

@@ -141,7 +141,9 @@ pub(crate) fn write(
     let channels = floats.columns.iter().map(|&j| (table.names()[j].clone(), table.sensor(j)));
     if kept.is_none_or(|old| !channels.eq(old.channels.iter().cloned())) {
         dataset.set("chanlocs", locations(&floats));
-        dataset.set("chaninfo", Value::structures(["nosedir"], [["+X".into()]]));
+        // MNE 1.7 needs the list of channels without data, even if it is empty.
+        let info = Value::structures(["nosedir", "nodatchans"], [["+X".into(), Value::empty()]]);
+        dataset.set("chaninfo", info);
     }
     let shape = match kept.map(|old| old.shape) {
         Some([_, length, epochs]) if epochs > 1 => vec![width, length, epochs],
