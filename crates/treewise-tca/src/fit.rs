@@ -325,6 +325,7 @@ pub fn fit_white<C: Contrast>(
     if iterations.trace.last() != Some(&point.value) {
         iterations.trace.push(point.value);
     }
+    #[cfg_attr(not(feature = "refine"), expect(unused_labels))]
     let (point, refinement) = 'refined: {
         #[cfg(feature = "refine")]
         if let Some(refiner) = &refiner {

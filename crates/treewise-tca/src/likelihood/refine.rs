@@ -21,6 +21,8 @@ const LEAST_ROWS: usize = 30;
 /// The ICA before the groups are found stops at this multiple of the tolerance, or after so many steps.
 const ICA_TOLERANCE: f64 = 5.0;
 const ICA_STEPS: usize = 150;
+/// The kurtosis of Student's t with seven degrees of freedom.
+const TERM_KURTOSIS: f64 = 5.0;
 /// Keeps the choice of rows apart from the search's random streams.
 const TASK: u64 = 1 << 61;
 
@@ -40,17 +42,25 @@ fn is_supported(gains: &[f64], head_start: f64) -> bool {
     mean + head_start + 2.0 * error > 0.0
 }
 
-/// The likelihood of densities for the `components`, sized on some `rows`: factors for the trees of
-/// `forest`, and an adaptive density for each lone component. It is `None` if no density suits them.
+/// Whether a standardised `signal` has the kurtosis of an adaptive density's terms, or more.
+fn has_heavy_tails(signal: &[f32], samples: usize) -> bool {
+    let fourth = signal[..samples].iter().map(|&value| f64::from(value).powi(4)).sum::<f64>();
+    fourth >= TERM_KURTOSIS * samples as f64
+}
+
+/// The likelihood of densities for the `components`, sized on some `rows`: an adaptive density for
+/// each lone component that `adapts`, and factors for the rest of `forest`. It is `None` if no
+/// density suits them.
 fn likelihood_of<'a>(
     components: &'a Signals,
     rows: &[usize],
     forest: &Forest,
     joint: usize,
+    adapts: impl Fn(usize) -> bool,
     iterations: &mut Iterations<'_>,
 ) -> Result<Option<Likelihood<'a, Factors>>, TcaError> {
     let size = components.count();
-    let is_lone = |u: &usize| forest.neighbours(*u).next().is_none();
+    let is_lone = |u: &usize| forest.neighbours(*u).next().is_none() && adapts(*u);
     let lone = Adaptive { components: (0..size).filter(is_lone).collect() };
     let factors = match sized_factors(components, rows, forest, joint, &lone.components, iterations)
     {
@@ -123,7 +133,10 @@ impl Refiner<'_> {
         let is_held_out: Vec<bool> = (0..samples).map(|_| rng.random_bool(HELD_OUT)).collect();
         let (held_out, rows): (Vec<usize>, Vec<usize>) =
             (0..samples).partition(|&i| is_held_out[i]);
-        let Some(mut likelihood) = likelihood_of(&components, &rows, forest, joint, iterations)?
+        // Gaussians fit light tails better, and so find W more exactly.
+        let adapts = |u| has_heavy_tails(components.get(u), samples);
+        let Some(mut likelihood) =
+            likelihood_of(&components, &rows, forest, joint, adapts, iterations)?
         else {
             return Ok(Refinement::None);
         };
@@ -175,7 +188,8 @@ impl Refiner<'_> {
         let mut w = point.into_w();
         if iterations.may_step()? {
             let (components, rows) = (components_of(white, &w), Vec::from_iter(0..white.samples()));
-            let found = likelihood_of(&components, &rows, &forest, MOST_TARGETS, iterations)?;
+            let found =
+                likelihood_of(&components, &rows, &forest, MOST_TARGETS, |_| true, iterations)?;
             iterations.stage = "refining";
             if let Some(mut likelihood) = found {
                 likelihood.release(Unmixing { labels: labels.clone(), ..Unmixing::free(size) });
@@ -193,5 +207,21 @@ impl Refiner<'_> {
         let mut point = landscape.point(w);
         landscape.score_all(&mut point);
         Ok(point)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_laplace_source_has_heavy_tails_and_a_logistic_one_has_not() {
+        let is_heavy = |quantile: fn(f32) -> f32| {
+            let signal = Vec::from_iter((0..4000).map(|k| quantile((k as f32 + 0.5) / 4000.0)));
+            has_heavy_tails(&signal, 4000)
+        };
+        // At unit variance, their kurtoses are 6 and 4.2.
+        assert!(is_heavy(|p| (0.5 - p).signum() * (2.0 * p.min(1.0 - p)).ln() / 2.0_f32.sqrt()));
+        assert!(!is_heavy(|p| (p / (1.0 - p)).ln() * 3.0_f32.sqrt() / std::f32::consts::PI));
     }
 }

@@ -66,12 +66,14 @@ pub(crate) enum Goal {
     #[cfg(feature = "refine")]
     Density,
     /// To find W as exactly as the rows allow.
+    #[cfg(feature = "refine")]
     Unmixing,
 }
 
 impl Goal {
     /// The mean gain of a step at which to stop, as a multiple of the tolerance. More rows resolve
     /// smaller gains.
+    #[cfg_attr(not(feature = "refine"), expect(unused_variables))]
     fn share_of_tolerance(self, rows: f64) -> f64 {
         match self {
             Self::Tolerance => 1.0,
@@ -79,6 +81,7 @@ impl Goal {
             Self::Trial => (5000.0 / rows).max(0.01),
             #[cfg(feature = "refine")]
             Self::Density => (1000.0 / rows).clamp(0.01, 1.0),
+            #[cfg(feature = "refine")]
             Self::Unmixing => (500.0 / rows).clamp(0.01, 1.0),
         }
     }
@@ -175,6 +178,7 @@ impl<'a, M: SourceModel> Likelihood<'a, M> {
         self.point.w.clone().unwrap_or_else(|| Matrix::identity(self.signals.count()))
     }
 
+    #[cfg(feature = "refine")]
     pub(crate) fn parameters(&self) -> &[f64] {
         &self.point.parameters
     }
