@@ -1,5 +1,5 @@
 //! The commands that put a question to a model: `transform`, `clean`, `predict`, `forecast`, `score`,
-//! `explain` and `sample`.
+//! `explain`, `sample` and `outliers`.
 
 use std::path::{Path, PathBuf};
 
@@ -139,7 +139,8 @@ impl Clean {
     pub(crate) fn run(mut self, console: &mut Console<'_>) -> Result<(), Failure> {
         self.placing.apply(&mut self.signals.reading);
         let Signals { model, data, output, reading } = &self.signals;
-        let inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
+        let mut inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
+        inquiry.file = inquiry.file.of_numbers().unwrap_or(inquiry.file);
         let question = Question::clean_in_states(&self.drop, &self.drop_group, &self.drop_in_state);
         let question = question.drop_kinds(self.drop_kind.iter().copied()).filtered(self.filtered);
         let answer = inquiry.ask(question, console)?;
@@ -229,7 +230,7 @@ pub(crate) struct Predict {
     /// Add the expert on a Markov tree's likeliest path, or a separation's state
     #[arg(long)]
     path: bool,
-    /// Add a Gaussian mixture's columns, with each gap filled by its conditional mean
+    /// Add a density's columns, with each gap filled by its conditional mean or likeliest category
     #[arg(long)]
     impute: bool,
     #[command(flatten)]
@@ -349,7 +350,7 @@ impl Explain {
 pub(crate) struct Sample {
     /// A model that `fit` or `density` saved
     model: PathBuf,
-    /// The inputs to draw targets for, if the model has any
+    /// The inputs to draw targets for. For a density, rows whose gaps and missing columns are drawn
     data: Option<PathBuf>,
     /// The number of draws [default: 1 for each row of DATA, or else 1000]
     #[arg(short, value_name = "N")]
@@ -375,5 +376,34 @@ impl Sample {
             draw(&read_model(&self.model)?, self.n.unwrap_or(1000), self.seed)?.table()?
         };
         write_table(&table, None, output, console)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Outliers {
+    /// A model that `density` saved
+    model: PathBuf,
+    /// A table with a row a sample
+    data: PathBuf,
+    /// The number of rows to list
+    #[arg(short, value_name = "N", default_value_t = 20)]
+    n: usize,
+    /// Write to this .csv, .tsv, .csv.gz or .parquet file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE", value_parser = table_path)]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Outliers {
+    pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
+        let output = self.output.as_deref();
+        let inquiry = Inquiry::open(&self.model, &[self.data], &self.reading, output)?;
+        write_table(
+            &inquiry.ask(Question::outliers(self.n), console)?.table()?,
+            None,
+            output,
+            console,
+        )
     }
 }

@@ -217,8 +217,10 @@ flags! {
     }
 
     Density "Density" {
-        /// The kind of density [default: tca, or for a recording loudness, unless tca has the lower BIC]
+        /// The kind of density [default: a graph on the columns or on components, or for a recording loudness]
         model: DensityKind [value_parser = choice::<DensityKind>()];
+        /// Take these columns as categories, even if they hold numbers
+        categorical: Vec<String> [value_name = "COLS", value_delimiter = ','];
         /// The number of Gaussians. A range such as 1..4 is compared by BIC [default: chosen by BIC]
         gaussians: RangeInclusive<usize> [value_name = "K", value_parser = range];
         /// The form of the Gaussians' covariance matrices [default: full]

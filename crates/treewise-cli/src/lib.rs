@@ -63,7 +63,7 @@ enum Command {
     #[command(after_help = "Example: treewise fit homes.csv --target price -o model.json")]
     Fit(Box<fitting::Fit>),
     /// Fit a density to the rows of a table
-    #[command(after_help = "Example: treewise density returns.csv --model mixture -o model.json")]
+    #[command(after_help = "Example: treewise density homes.csv --holdout 0.2 -o model.json")]
     Density(fitting::Density),
     /// Write each row's prediction and log density
     #[command(after_help = "Example: treewise predict model.json new.csv --quantiles 0.05,0.95")]
@@ -79,9 +79,12 @@ enum Command {
     /// Write how much each input matters to a model, or the effect of one
     #[command(after_help = "Example: treewise explain model.json test.csv --effect age")]
     Explain(asking::Explain),
-    /// Draw rows from a model
+    /// Draw rows from a model, or draw the gaps of a table's rows
     #[command(after_help = "Example: treewise sample model.json new.csv -n 100")]
     Sample(asking::Sample),
+    /// List the least likely rows of a table, with the column that makes each one odd
+    #[command(after_help = "Example: treewise outliers model.json new.csv -n 10")]
+    Outliers(asking::Outliers),
     /// Print a saved model's summary again, or its estimates
     #[command(after_help = "Example: treewise show model.json --coefficients")]
     Show(showing::Show),
@@ -119,6 +122,7 @@ pub fn run(
         Command::Score(command) => command.run(&mut console),
         Command::Explain(command) => command.run(&mut console),
         Command::Sample(command) => command.run(&mut console),
+        Command::Outliers(command) => command.run(&mut console),
         Command::Show(command) => command.run(&mut console),
     };
     let (status, message) = match result.and_then(|()| Ok(console.out.flush()?)) {

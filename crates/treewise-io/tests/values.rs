@@ -161,7 +161,7 @@ fn classes_are_written_as_they_were_read_and_read_again() {
         let (design, _) =
             roles.learn(&read(&with_x(&[classes[0], classes[1], classes[1]]))).unwrap();
         assert_eq!(design.classes(), classes);
-        let text = csv(&frame(design.class_column(0, [0, 1, 1, 1]), 4));
+        let text = csv(&frame(design.decode(0, vec![0.0, 1.0, 1.0, 1.0]), 4));
         assert!(!text.contains("\n=") && !text.contains("\n@"), "{text}");
         let rows = design.encode(&read(&text), Part::Targets, Gaps::default()).unwrap();
         assert!(rows.targets().column(0).eq([0.0, 1.0, 1.0, 1.0]), "{text}");

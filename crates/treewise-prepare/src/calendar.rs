@@ -128,6 +128,21 @@ fn parse(cell: &str, is_day_first: bool) -> Option<f64> {
     is_valid.then_some(days + if time.is_empty() { 0.0 } else { time_of_day(time)? })
 }
 
+/// The time that is so many `days` after the start of 1970, as ISO 8601 writes it, to the day or to the
+/// second.
+pub(crate) fn spell(days: f64, has_time: bool) -> String {
+    let seconds =
+        (days.clamp(days_to(1600, 1, 1), days_to(2399, 12, 31)) * 86_400.0).round() as i64;
+    let (whole, second) = (seconds.div_euclid(86_400) as f64, seconds.rem_euclid(86_400));
+    let year = year_of(whole);
+    let month = (1..=12).rfind(|&month| days_to(year, month, 1) <= whole).unwrap_or(1);
+    let date = format!("{year}-{month:02}-{:02}", whole - days_to(year, month, 1) + 1.0);
+    match has_time {
+        true => format!("{date} {:02}:{:02}:{:02}", second / 3600, second / 60 % 60, second % 60),
+        false => date,
+    }
+}
+
 impl Calendar {
     /// The calendar of a column with these `cells`, if they are dates. It takes the parts that the
     /// dates repeat, since the others say nothing that the time itself does not.
@@ -154,6 +169,17 @@ impl Calendar {
         let cycles = cycles.into_iter().take(if is_monthly { 1 } else { 3 }).filter(repeats);
         let parts = [DatePart::Days].into_iter().chain(cycles.map(|(part, _)| part)).collect();
         Some(Self { is_day_first, parts })
+    }
+
+    /// The same calendar, which takes only the time itself.
+    pub(crate) fn of_days(self) -> Self {
+        Self { parts: vec![DatePart::Days], ..self }
+    }
+
+    /// Whether the dates among `cells` only rise or only fall.
+    pub(crate) fn is_in_order(&self, cells: &[Option<Cow<'_, str>>]) -> bool {
+        let days = Vec::from_iter(cells.iter().flatten().filter_map(|cell| self.days(cell)));
+        days.is_sorted() || days.iter().rev().is_sorted()
     }
 
     /// The days since the start of 1970 that `cell` stands for, if it is a date.
@@ -196,6 +222,12 @@ mod tests {
         #[test]
         fn no_text_panics(cell in "([0-9]{1,5}|[-/.:, T+é]|Mar|pm){0,12}") {
             prop_assert!(parse(&cell, true).is_none_or(|days| days.abs() < 2e5));
+        }
+
+        #[test]
+        fn a_time_that_is_spelt_reads_back(seconds in -4_000_000_000..4_000_000_000_i64) {
+            let read = parse(&spell(seconds as f64 / 86_400.0, true), true).unwrap();
+            prop_assert_eq!((read * 86_400.0).round() as i64, seconds);
         }
 
         #[test]

@@ -7,9 +7,8 @@ use crate::inputs::{Coding, InputColumns, Reach};
 use crate::levels::labels;
 use crate::names::Names;
 use crate::selection::{complete_rows, require_some};
-use crate::spelling::Spelling;
 use crate::variable::{Unusable, Variable};
-use crate::{Column, Encoded, Gaps, Note, PrepareError, Table};
+use crate::{Encoded, Gaps, Note, PrepareError, Table};
 
 /// How a model's inputs and targets come from a table. [`Roles`](crate::Roles) makes a design.
 ///
@@ -200,23 +199,6 @@ impl Design {
         self.sequence.as_deref()
     }
 
-    /// A column of a `target`'s classes that have these `numbers`, each spelt as in the fit. It is a
-    /// column of numbers if all the classes are numbers. A number that is no class's gives a gap.
-    #[doc(hidden)]
-    pub fn class_column(&self, target: usize, numbers: impl IntoIterator<Item = usize>) -> Column {
-        let (classes, numbers) = (self.classes_of(target), numbers.into_iter());
-        let value = |class: &String| class.parse().ok().filter(|value: &f64| value.is_finite());
-        let Some(values) = classes.iter().map(value).collect::<Option<Vec<_>>>() else {
-            return Column::Categories(numbers.map(|k| classes.get(k).cloned()).collect());
-        };
-        let (mut column, mut spelling) = (Vec::new(), Spelling::default());
-        for (row, k) in numbers.enumerate() {
-            column.push(values.get(k).copied().unwrap_or(f64::NAN));
-            spelling.add_exception(row, classes.get(k).map_or("", String::as_str));
-        }
-        Column::Spelled(column, Box::new(spelling))
-    }
-
     fn all_columns(&self) -> impl Iterator<Item = &String> {
         let variables = self.inputs.iter().chain(&self.targets).map(|variable| &variable.name);
         let roles = [&self.weights, &self.offset, &self.sequence, &self.trials, &self.censored];
@@ -269,6 +251,13 @@ impl Design {
         if part >= Part::Targets || self.lags > 0 { &self.targets } else { &[] }
     }
 
+    /// Whether `table` lacks a `target`, and may. A density can do without its categories and dates.
+    fn lacks(&self, table: &Table, target: &Variable, gaps: Gaps) -> bool {
+        let is_text = target.levels.is_some() || target.calendar.is_some();
+        (gaps.lacks_targets || (is_text && target.coding == Coding::Codes))
+            && !has_column(table, &target.name, &self.claimed(table))
+    }
+
     /// The rows that are taken, if any, and notes on the gaps that were dropped or kept.
     #[doc(hidden)]
     pub fn taken_rows(
@@ -282,8 +271,12 @@ impl Design {
         let extras = [self.weights_in(table, part), offset, trials, self.subject_in(table, part)];
         let flags = self.flags_in(table, part);
         let inputs = self.inputs.iter().map(|input| (input, gaps.keeps_inputs));
-        let targets =
-            self.targets_of(part).iter().chain(&flags).map(|target| (target, gaps.keeps_targets));
+        let (lacking, targets): (Vec<_>, Vec<_>) =
+            self.targets_of(part).iter().partition(|target| self.lacks(table, target, gaps));
+        if let (Some(first), []) = (lacking.first(), &targets[..]) {
+            return Err(table.names.unknown(&first.name));
+        }
+        let targets = targets.into_iter().chain(&flags).map(|target| (target, gaps.keeps_targets));
         let extras = extras.iter().flatten().map(|extra| (extra, false));
         let (claimed, mut refused, mut kept) = (self.claimed(table), Vec::new(), Vec::new());
         for (variable, keeps_gaps) in inputs.chain(targets).chain(extras) {
@@ -301,6 +294,7 @@ impl Design {
             }
             refused.push((name.clone(), rows));
         }
+        kept.extend(lacking.iter().map(|target| (target.name.clone(), table.rows())));
         kept.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let (rows, dropped) = complete_rows(table, refused, gaps.drops)?;
         let is_coded = self.inputs.iter().any(|input| input.coding == Coding::Codes);
@@ -355,12 +349,21 @@ impl Design {
         let (starts, note) = self.starts(table, &rows)?;
         notes.extend(note);
         let values = |variable: &Variable| variable.values(table, &rows);
-        let (mut inputs, mut targets) = (InputColumns::new(table, &rows), Vec::new());
+        let (mut inputs, mut targets) =
+            (InputColumns::new(table, &rows), InputColumns::new(table, &rows));
         self.inputs.iter().try_for_each(|input| inputs.push(input))?;
         notes.extend(inputs.notes());
         let inputs = inputs.values;
         for target in self.targets_of(part) {
-            targets.extend(values(target).map_err(|error| match error {
+            if self.lacks(table, target, gaps) {
+                targets.values.extend(rows.iter().map(|_| f64::NAN));
+                continue;
+            }
+            if target.coding == Coding::Codes {
+                targets.push(target)?;
+                continue;
+            }
+            targets.values.extend(values(target).map_err(|error| match error {
                 PrepareError::Unseen { place, value, known, .. } => {
                     let family = if target.width() == 1 { "binomial" } else { "multinomial" };
                     PrepareError::Class { place, value, known, family }
@@ -368,6 +371,8 @@ impl Design {
                 other => other,
             })?);
         }
+        notes.extend(targets.notes());
+        let mut targets = targets.values;
         targets.resize(self.targets.len() * rows.len(), f64::NAN);
         let number_subjects = |subject: Variable| {
             let (labels, mut numbers) =

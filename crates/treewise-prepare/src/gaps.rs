@@ -6,6 +6,7 @@
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Gaps {
     pub(crate) drops: bool,
+    pub(crate) lacks_targets: bool,
     pub(crate) keeps_inputs: bool,
     pub(crate) keeps_targets: bool,
 }
@@ -27,5 +28,12 @@ impl Gaps {
     #[must_use]
     pub fn keeping_targets(self, keeps_targets: bool) -> Self {
         Self { keeps_targets, ..self }
+    }
+
+    /// Takes a target that the table lacks as all gaps.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn lacking_targets(self) -> Self {
+        Self { lacks_targets: true, ..self }
     }
 }

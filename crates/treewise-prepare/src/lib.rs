@@ -18,6 +18,7 @@ mod annotation;
 mod calendar;
 mod column;
 mod dates;
+mod decode;
 mod design;
 mod difference;
 mod encoded;

@@ -155,7 +155,7 @@ impl Roles {
         Self { rows: Some(rows), ..self }
     }
 
-    /// Sets how inputs of categories and of dates are taken.
+    /// Sets how inputs of categories and of dates are taken. As codes, a density takes them too.
     #[must_use]
     #[doc(hidden)]
     pub fn coding(self, coding: Coding) -> Self {
@@ -204,11 +204,15 @@ impl Roles {
             let names: Vec<_> = left_out.map(|column| table.names()[column].clone()).collect();
             notes.extend((!names.is_empty()).then(|| note(names)));
         };
+        // In a density, dates in order only name their rows, and all later rows would lie beyond them.
+        let names_rows = |calendar: Calendar, column| {
+            self.targets.is_empty() && calendar.is_in_order(&labels(table, column, &[]))
+        };
         let is_label = |column| {
             seldom_repeats(table, column, rows, self.coding)
-                && self.calendar(table, column).is_none()
+                && self.calendar(table, column).is_none_or(|dates| names_rows(dates, column))
         };
-        match self.targets.is_empty() {
+        match self.targets.is_empty() && self.coding == Coding::Strict {
             true => leave_out(&|column| table.text(column).is_some(), Note::Text),
             false => leave_out(&is_label, Note::Labels),
         }
@@ -232,16 +236,20 @@ impl Roles {
             true => Variable::of_levels(&table.names()[column], Vec::new()),
             false => Variable::of_numbers(&table.names()[column]),
         };
+        let input = |&j: &usize| {
+            let calendar = self.calendar(table, j).filter(|_| !is_categorical[j]);
+            let has_levels = calendar.is_none() && (is_text(j) || is_categorical[j]);
+            Variable { calendar, coding: self.coding, ..variable(j, has_levels) }
+        };
         let (inputs, targets) = if targets.is_empty() {
-            (Vec::new(), others.iter().map(|&j| variable(j, false)).collect())
+            let target = |j: &usize| match (self.coding, input(j)) {
+                (Coding::Strict, _) => variable(*j, false),
+                (_, coded) => Variable { calendar: coded.calendar.map(Calendar::of_days), ..coded },
+            };
+            (Vec::new(), others.iter().map(target).collect())
         } else {
             let has_classes = |target, j| {
                 self.classes_of(target).map_or(is_text(j), |classes| classes != Classes::None)
-            };
-            let input = |&j: &usize| {
-                let calendar = self.calendar(table, j).filter(|_| !is_categorical[j]);
-                let has_levels = calendar.is_none() && (is_text(j) || is_categorical[j]);
-                Variable { calendar, coding: self.coding, ..variable(j, has_levels) }
             };
             (
                 others.iter().map(input).collect(),
@@ -275,8 +283,8 @@ impl Roles {
         design.check()?;
 
         let mut numeric = Vec::new();
-        let undated = design.inputs.iter().filter(|input| input.calendar.is_none());
-        for Variable { name, levels, .. } in undated.chain(&design.targets) {
+        let variables = design.inputs.iter().chain(&design.targets);
+        for Variable { name, levels, .. } in variables.filter(|each| each.calendar.is_none()) {
             match levels {
                 Some(levels) => {
                     notes.extend(alike(levels).map(|pair| Note::Alike(name.clone(), pair)))

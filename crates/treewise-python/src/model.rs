@@ -164,6 +164,20 @@ impl Model {
         answered(py, pooled(py, threads, move || draw(&file, count, seed))?, &keywords)
     }
 
+    /// The same draws, as columns by name.
+    fn draw_columns<'py>(
+        &self,
+        py: Python<'py>,
+        count: usize,
+        seed: u64,
+        keywords: Keywords,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let file = self.asked.clone();
+        let table = pooled(py, threads, move || draw(&file, count, seed)?.table())?;
+        named_columns(py, &table.map_err(|error| raised(error, &keywords))?)
+    }
+
     /// The HTML report on the rows of `part`, or without one its overview.
     fn report(
         &self,

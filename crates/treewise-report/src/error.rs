@@ -1,6 +1,7 @@
 //! Why a report cannot be made.
 
 use treewise::hme::HmeError;
+use treewise::joint::JointError;
 use treewise::prepare::PrepareError;
 use treewise::rooms::RoomError;
 use treewise::tca::TcaError;
@@ -21,4 +22,7 @@ pub enum ReportError {
     /// A tree or a mixture cannot take the rows.
     #[error(transparent)]
     Experts(#[from] HmeError),
+    /// A table's density cannot take the rows.
+    #[error(transparent)]
+    Joint(#[from] JointError),
 }

@@ -168,7 +168,9 @@ impl Report {
             }
             _ => {
                 marginals::draw(page, file, &all)?;
-                model.separation().inspect(|separation| forest::draw(page, separation));
+                let numbers = file.of_numbers();
+                let separation = numbers.as_ref().map_or(model, ModelFile::model).separation();
+                separation.inspect(|separation| forest::draw(page, separation));
                 if let Model::Mixture(mixture) = model {
                     marginals::gaussians(page, file, mixture);
                 }

@@ -20,6 +20,7 @@ fn draws(model: &Model, rows: &Encoded) -> Result<Matrix, ReportError> {
     Ok(match model {
         Model::Mixture(mixture) => mixture.sample(count, 0)?,
         Model::Density(density) => density.sample(count, 0)?,
+        Model::Table { model, .. } => model.sample(count / 4, 0)?,
         Model::Experts { model, .. } => {
             let repeated = rows.select((0..rows.table_rows().len()).cycle().take(count));
             model.predict(inputs_of(&repeated))?.sample(0)
@@ -45,7 +46,8 @@ fn histogram(
 }
 
 pub(crate) fn draw(page: &mut Page, file: &ModelFile, rows: &Encoded) -> Result<(), ReportError> {
-    let (names, draws, y) = (file.design().targets(), draws(file.model(), rows)?, rows.targets());
+    let design = file.design();
+    let (names, draws, y) = (design.targets(), draws(file.model(), rows)?, rows.targets());
     let plots = names.iter().enumerate().take(MOST_COLUMNS).map(|(j, name)| {
         let (mut range, mut bins) = (span(y.column(j), 0.003), BINS.min(10 + y.rows() / 10));
         let is_whole =
@@ -65,7 +67,13 @@ pub(crate) fn draw(page: &mut Page, file: &ModelFile, rows: &Encoded) -> Result<
         let middle = |k: usize| range[0] + (k as f64 + 0.5) / steps as f64 * (range[1] - range[0]);
         let curve = expected.iter().enumerate().map(|(k, &height)| [middle(k), height]);
         let plot = Plot::new([260.0, 160.0], [range, [0.0, top]], [Some(""), None]);
-        captioned(&short(name, 32), &plot.bars(&seen, BARS).line(curve, colour(0), 1.8).finish())
+        let levels = design.classes_of(j).join(", ");
+        let caption = if levels.is_empty() {
+            short(name, 32)
+        } else {
+            short(&format!("{name}: {levels}"), 40)
+        };
+        captioned(&caption, &plot.bars(&seen, BARS).line(curve, colour(0), 1.8).finish())
     });
     let words = format!(
         "Each column's histogram, under the density of {} draws from the model.{}",

@@ -75,6 +75,10 @@ pub mod internal {
     pub use crate::fit::{Method, fit_white};
     pub use crate::groups::Measure;
     pub use crate::iterations::Iterations;
+    #[cfg(feature = "refine")]
+    pub use crate::likelihood::{is_recording, separation_along};
+    #[cfg(feature = "refine")]
+    pub use crate::sources::{Goal, InverseHessian, Likelihood, Pass, SourceModel, Unmixing};
     pub use crate::stability::matches;
     pub use crate::white::{MOST_COMPONENTS, White, check_shape};
 }

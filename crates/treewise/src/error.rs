@@ -2,6 +2,7 @@
 
 use treewise_core::RunError;
 use treewise_hme::{Family, HmeError};
+use treewise_joint::JointError;
 use treewise_linalg::WhiteningError;
 use treewise_prepare::{Encoded, Place, PrepareError, Table};
 use treewise_rooms::RoomError;
@@ -38,6 +39,9 @@ pub enum Error {
     /// A tree of experts or a mixture failed.
     #[error(transparent)]
     Experts(#[from] HmeError),
+    /// The density of a table failed.
+    #[error(transparent)]
+    Joint(JointError),
     /// The model file cannot be made.
     #[error(transparent)]
     File(#[from] ModelFileError),
@@ -149,7 +153,7 @@ pub enum Error {
     Source(Box<dyn std::error::Error + Send + Sync>),
 }
 
-fn first_few(places: &[Place]) -> String {
+pub(crate) fn first_few(places: &[Place]) -> String {
     const SHOWN: usize = 10;
     let shown = Vec::from_iter(places.iter().take(SHOWN).map(Place::to_string)).join(", ");
     if places.len() > SHOWN { format!("{shown} and {} more", places.len() - SHOWN) } else { shown }
@@ -161,6 +165,17 @@ impl From<SpectralError> for Error {
             SpectralError::Separation(error) => error.into(),
             SpectralError::Run(error) => error.into(),
             _ => Self::Spectral(error),
+        }
+    }
+}
+
+impl From<JointError> for Error {
+    fn from(error: JointError) -> Self {
+        match error {
+            JointError::Rotation(error) => error.into(),
+            JointError::Run(error) => error.into(),
+            JointError::TooManyRows { .. } => Self::TooLarge("draws"),
+            _ => Self::Joint(error),
         }
     }
 }

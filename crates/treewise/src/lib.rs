@@ -29,8 +29,8 @@
 //! reads a [`Table`](prepare::Table) from a file.
 //!
 //! The families' own crates work on plain matrices, and are here as modules. All the features are on
-//! by default. `tca` brings the modules `tca`, `density` and `graph`, `spectral`, `rooms` and `hme`
-//! the modules of those names, and `model-file` all that this page shows.
+//! by default. `tca` brings the modules `tca`, `density` and `graph`, `spectral`, `joint`, `rooms` and
+//! `hme` the modules of those names, and `model-file` all that this page shows.
 
 #[cfg(feature = "model-file")]
 mod ask;
@@ -60,6 +60,8 @@ pub use treewise_density as density;
 pub use treewise_graph as graph;
 #[cfg(feature = "hme")]
 pub use treewise_hme as hme;
+#[cfg(feature = "joint")]
+pub use treewise_joint as joint;
 pub use treewise_linalg::{Matrix, Whitening, WhiteningError};
 pub use treewise_prepare as prepare;
 #[cfg(feature = "rooms")]

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use treewise_hme::Warning as ExpertsWarning;
+use treewise_joint::Warning as JointWarning;
 use treewise_prepare::{Note, Place, Table};
 use treewise_rooms::RoomWarning;
 use treewise_tca::Warning as SeparationWarning;
@@ -22,6 +23,10 @@ pub enum WarningKind {
     Separation(SeparationWarning),
     /// A tree of experts or a mixture. Its columns count among the model's encoded inputs.
     Experts(ExpertsWarning),
+    /// The density of a table. Its columns count among the model's.
+    Joint(JointWarning),
+    /// The answers for these rows of the table rest on few weighted draws.
+    Rough(Vec<usize>),
     /// A few rows hold much of the variance.
     Spikes {
         /// Those rows, as spans count them. Empty if the fit had several tables.
@@ -148,6 +153,7 @@ impl Warning {
                     | ExpertsWarning::Stalled { .. }
                     | ExpertsWarning::SizeLimit
             ) | WarningKind::Room(RoomWarning::IterationLimit | RoomWarning::WindowLimit(_))
+                | WarningKind::Joint(JointWarning::IterationLimit)
         )
     }
 
@@ -184,6 +190,7 @@ impl Warning {
                 (with(Setting::Groups, Stated::Figures(suggested_groups.to_string())), "")
             }
             WarningKind::Separation(SeparationWarning::IterationLimit)
+            | WarningKind::Joint(JointWarning::IterationLimit)
             | WarningKind::Experts(ExpertsWarning::IterationLimit) => {
                 (any(Setting::MaxIterations), "")
             }

@@ -6,6 +6,7 @@ from ._checks import FitWarning
 from ._density import GaussianMixture, TCADensity
 from ._experts import HMEClassifier, HMERegressor
 from ._files import load
+from ._joint import JointDensity
 from ._latent import LatentClasses
 from ._markov import HiddenMarkovTree
 from ._predictive import Predictive, predict_distribution
@@ -22,6 +23,7 @@ __all__ = [
     "HMEClassifier",
     "HMERegressor",
     "HiddenMarkovTree",
+    "JointDensity",
     "LatentClasses",
     "Predictive",
     "Report",

@@ -60,3 +60,8 @@ def weights_of(sample_weight: Data) -> Data:
     if weights is not None and not is_dask(weights) and not weights.any():
         raise ValueError("every sample weight is zero; give some rows a weight")
     return weights
+
+
+def require_count(count: int, name: str) -> None:
+    if not 0 < count < 2**63:
+        raise ValueError(f"{name} must be 1 or more, and fit in memory, not {count}")

@@ -69,13 +69,13 @@ class TCADensity(Density, Components):
 
     Parameters
     ----------
-    model : {"auto", "tca", "ica", "chow-liu", "independent", "loudness"}, default="auto"
+    model : {"tca", "ica", "chow-liu", "independent", "loudness", "graph"}, default="tca"
         From "tca" to "independent": whether both the unmixing matrix and the tree are fitted, the
-        first, the second or neither. Under "loudness" the components grow loud together. "auto" is
-        "tca", or for a recording "loudness" unless "tca" has the lower BIC.
+        first, the second or neither. Under "loudness" the components grow loud together, as in a
+        recording. Under "graph" each has any number of parents.
     """
 
-    model: Literal["auto", "tca", "ica", "chow-liu", "independent", "loudness"] = "auto"
+    model: Literal["tca", "ica", "chow-liu", "independent", "loudness", "graph"] = "tca"
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> "Self":
         """Fit the rows of `X`. A sample weight is a whole number of repeats."""

@@ -25,6 +25,7 @@ from ._checks import (
     is_dask,
     is_mne,
     numbers,
+    require_count,
     seed_of,
     weights_of,
 )
@@ -34,6 +35,7 @@ from ._rows import Block, Part, Rows
 
 Question = dict[str, Any]
 """A question as the native code takes it, such as `{"only": "log_density"}`."""
+Columns = Sequence[str | int] | None
 Values = TypeVar("Values")
 
 
@@ -267,6 +269,35 @@ class Estimator(BaseEstimator):
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", _frames.numbered(self.n_features_in_)))
 
+    def _lag_names(self) -> list[str]:
+        return []
+
+    def _named(self, parameter: str) -> list[str] | None:
+        """The names of the columns that a parameter lists."""
+        columns, names = getattr(self, parameter), self._names()
+        if columns is None:
+            return None
+        known: dict[str | int, str] = {**dict(enumerate(names)), **{name: name for name in names}}
+        known |= {name: name for name in self._lag_names()}
+        if isinstance(columns, str) or not np.iterable(columns):
+            raise ValueError(f"{parameter} must be a list of columns, not {columns!r}")
+        if unknown := [key for key in columns if isinstance(key, bool) or key not in known]:
+            raise ValueError(f"{parameter} has {unknown}, which are no columns of X")
+        return [known[key] for key in columns]
+
+    def _inputs(self, X: Data, *, is_new: bool = False) -> Block:
+        if X is None:
+            # A block without columns adds nothing to the rows.
+            X = np.empty((0, 0))
+            self._check_width(X, is_new=is_new)
+            return Block((), None)
+        X = self._matched(X, is_new=is_new)
+        if text := _frames.text_positions(X):
+            self._check_width(X, is_new=is_new)
+            return Block(tuple(self._names()), X, text)
+        least = 1 if is_new else min(self.n_features_in_, 1)
+        return self._numbers(X, is_new=is_new, least_columns=least)
+
     def _asker(self, question: Question) -> Callable[[Part], Floats]:
         check_is_fitted(self)
         return partial(_answer, self._model, question, self._keywords(), self._threads())
@@ -309,8 +340,7 @@ class Estimator(BaseEstimator):
 
     def _draw(self, count: int, random_state: RandomState, name: str) -> Floats:
         check_is_fitted(self)
-        if not 0 < count < 2**63:
-            raise ValueError(f"{name} must be 1 or more, and fit in memory, not {count}")
+        require_count(count, name)
         seed = seed_of(random_state)
         return _warned(self._model.draw(count, seed, self._keywords(), self._threads()))
 

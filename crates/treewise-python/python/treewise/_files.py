@@ -12,6 +12,7 @@ from ._checks import FitWarning
 from ._density import GaussianMixture, TCADensity
 from ._estimator import Estimator
 from ._experts import HMEClassifier, HMERegressor
+from ._joint import JointDensity
 from ._latent import LatentClasses
 from ._markov import HiddenMarkovTree
 from ._rooms import ConvolutiveICA
@@ -42,8 +43,10 @@ def _estimator(facts: dict[str, Any], specification: dict[str, Any]) -> Estimato
         return TCA() if specification.get("method", "tca") == "tca" else ICA()
     if facts["kind"] == "room":
         return ConvolutiveICA()
-    if facts["kind"] == "density":
-        return TCADensity()
+    if facts["kind"] == "density" or specification.get("model") == "graph":
+        return TCADensity("loudness" if facts["shares_loudness"] else "tca")
+    if facts["kind"] == "table":
+        return JointDensity()
     return GaussianMixture() if facts["kind"] == "mixture" else _tree(facts)
 
 

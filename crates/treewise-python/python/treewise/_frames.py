@@ -95,3 +95,18 @@ def columns_of(frame: Data, text: Sequence[int]) -> list[Any]:
         else:
             columns.append(np.asarray(series.cast(nw.Float64).to_numpy(), np.float64))
     return columns
+
+
+def backend_of(data: Data) -> str | None:
+    """The name of the library of a frame. That of a Dask frame's partitions is pandas."""
+    return None if (layout := _layout(data)) is None else str(layout.implementation.value)
+
+
+def frame_of(columns: dict[str, Any], backend: Any) -> Data:
+    """A frame of that library. An empty word is a gap."""
+
+    def cells(values: Any) -> Any:
+        return [word or None for word in values] if isinstance(values, list) else values
+
+    named = {name: cells(values) for name, values in columns.items()}
+    return named if backend is None else nw.from_dict(named, backend=backend).to_native()

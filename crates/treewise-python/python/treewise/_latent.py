@@ -9,7 +9,8 @@ from ._checks import Data
 from ._density import LOG_DENSITY
 from ._experts import Experts
 from ._report import Report
-from ._trees import Columns, Families
+from ._estimator import Columns
+from ._trees import Families
 
 if TYPE_CHECKING:
     from typing_extensions import Self

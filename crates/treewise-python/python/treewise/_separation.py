@@ -47,6 +47,8 @@ class Components(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         if "states" in facts:
             self.n_components_ = self._n_features_out = len(facts["states"][0]["unmixing"])
             return
+        if "unmixing" not in facts:
+            return
         self.components_ = np.array(facts["unmixing"])
         self.mixing_ = np.array(facts["mixing"])
         self.mean_ = np.array(facts["mean"])

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from . import _frames, _native
 from ._checks import Data, RandomState, is_dask, numbers, seed_of, vector, weights_of
 from ._density import Likelihood
+from ._estimator import Columns
 from ._rows import Block, Rows
 
-Columns = Sequence[str | int] | None
 Families = str | Sequence[str]
 ROLES = ("offset", "trials", "censored", "subject")
 """The columns that come beside X and y. Every prediction needs the first two of a model's."""
@@ -163,9 +163,6 @@ class Tree(Likelihood):
         if class_type and not isinstance(saved_classes(names, None).tolist()[0], type(labels[0])):
             self._model = self._model.with_class_type(class_type)
 
-    def _lag_names(self) -> list[str]:
-        return []
-
     def _needs_all_rows(self, rows: Rows) -> bool:
         return bool(self._lag_names()) or self._role_columns.get("subject") in rows.names
 
@@ -174,32 +171,6 @@ class Tree(Likelihood):
         names = [family] if isinstance(family, str) or not np.iterable(family) else family
         counted = ["binomial"] if has_trials else []
         return [HAS_CLASSES.get(str(name), False) and name not in counted for name in names]
-
-    def _named(self, parameter: str) -> list[str] | None:
-        """The names of the columns that a parameter lists."""
-        columns, names = getattr(self, parameter), self._names()
-        if columns is None:
-            return None
-        known: dict[str | int, str] = {**dict(enumerate(names)), **{name: name for name in names}}
-        known |= {name: name for name in self._lag_names()}
-        if isinstance(columns, str) or not np.iterable(columns):
-            raise ValueError(f"{parameter} must be a list of columns, not {columns!r}")
-        if unknown := [key for key in columns if isinstance(key, bool) or key not in known]:
-            raise ValueError(f"{parameter} has {unknown}, which are no columns of X")
-        return [known[key] for key in columns]
-
-    def _inputs(self, X: Data, *, is_new: bool = False) -> Block:
-        if X is None:
-            # A block without columns adds nothing to the rows.
-            X = np.empty((0, 0))
-            self._check_width(X, is_new=is_new)
-            return Block((), None)
-        X = self._matched(X, is_new=is_new)
-        if text := _frames.text_positions(X):
-            self._check_width(X, is_new=is_new)
-            return Block(tuple(self._names()), X, text)
-        least = 1 if is_new else min(self.n_features_in_, 1)
-        return self._numbers(X, is_new=is_new, least_columns=least)
 
     def _target_values(self, y: Data, *, has_classes: bool) -> Data:
         if y is None:

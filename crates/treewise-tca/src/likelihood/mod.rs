@@ -5,6 +5,7 @@ mod config;
 mod density;
 mod factor;
 mod factors;
+mod given;
 mod held_out;
 mod inference;
 mod kernel;
@@ -19,7 +20,9 @@ mod walk;
 
 pub use self::config::{DensityConfig, DensityModel};
 pub use self::density::TcaDensity;
+pub use self::given::separation_along;
 pub use self::inference::Marginal;
+pub use self::recording::is_recording;
 pub(crate) use self::refine::Refiner;
 pub(crate) use self::shared::LoudnessFit;
 pub(crate) use self::walk::LoudnessDensity;

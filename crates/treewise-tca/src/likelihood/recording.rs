@@ -5,14 +5,15 @@ use treewise_core::internal::Run;
 use super::conditionals::{Conditionals, may_suit_a_tree};
 use super::shared::LoudnessFit;
 use super::{TcaDensity, config::is_about_ambiguity};
+use crate::common::Common;
 use crate::config::iteration_limit;
 use crate::contrast::EntropyContrast;
 use crate::finish::finish_independent;
 use crate::fit::AGREEMENT;
-use crate::groups::Measure;
+use crate::groups::{Measure, memory_of};
 use crate::ica::unit_rows;
 use crate::iterations::Iterations;
-use crate::white::White;
+use crate::white::{MOST_COMPONENTS, White};
 use crate::{Entropy, Samples, TcaConfig, TcaError};
 
 /// Fits the loudness model to `x`, whose white form is `white`. If the components may suit a tree,
@@ -73,4 +74,10 @@ pub(super) fn fit_loudness(
         Some(tree) if tree.bic() < with_stretches(false)?.bic() => Ok(tree),
         _ => with_stretches(true),
     }
+}
+
+/// Whether the rows of `x` are correlated with their neighbours in most directions.
+pub fn is_recording(x: Samples<'_>) -> bool {
+    let white = White::new(x, &Common::default(), "a density", MOST_COMPONENTS);
+    white.is_ok_and(|white| memory_of(&white.signals) > 1)
 }

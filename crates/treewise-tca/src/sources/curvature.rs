@@ -10,10 +10,11 @@ use crate::Matrix;
 const LEAST_CURVATURE: f64 = 0.05;
 
 /// The inverse Hessian in some consecutive parameters.
-pub(crate) enum InverseHessian {
+pub enum InverseHessian {
     /// One over each of these curvatures.
     #[cfg(feature = "refine")]
     Diagonal(Vec<f64>),
+    /// The matrix itself.
     Full(Matrix),
 }
 

@@ -10,11 +10,11 @@ pub(crate) use self::adaptive::Adaptive;
 #[cfg(feature = "refine")]
 pub(crate) use self::adaptive::{Mixture, PARAMETERS, TERMS, spread_components};
 #[cfg(feature = "refine")]
-pub(crate) use self::curvature::InverseHessian;
+pub use self::curvature::InverseHessian;
 pub(crate) use self::extended::Extended;
-pub(crate) use self::objective::{Goal, Likelihood, Unmixing};
+pub use self::objective::{Goal, Likelihood, Unmixing};
 #[cfg(feature = "refine")]
-pub(crate) use self::objective::{Pass, SourceModel};
+pub use self::objective::{Pass, SourceModel};
 #[cfg(all(test, feature = "refine"))]
 pub(crate) use self::objective::{assert_gradient, waves};
 #[cfg(any(test, feature = "refine"))]

@@ -27,20 +27,21 @@ const POLISH_WORK: usize = 400_000_000;
 const POLISH_STEPS: [usize; 2] = [40, 600];
 
 /// One block of samples, and where a model adds what it makes of them.
-pub(crate) struct Pass<'a> {
-    pub(crate) components: &'a Signals,
+pub struct Pass<'a> {
+    /// The block's samples of each component.
+    pub components: &'a Signals,
     /// How much each sample counts. The padding has a weight of 0.
-    pub(crate) weights: &'a [f32],
+    pub weights: &'a [f32],
     /// Each sample's log density.
-    pub(crate) logs: &'a mut [f32],
+    pub logs: &'a mut [f32],
     /// The derivative of the weighted log density in each sample of each component.
-    pub(crate) scores: &'a mut Signals,
+    pub scores: &'a mut Signals,
     /// Its derivative in each parameter.
-    pub(crate) gradient: &'a mut [f64],
+    pub gradient: &'a mut [f64],
 }
 
 /// A family of densities of all the components.
-pub(crate) trait SourceModel: Sync {
+pub trait SourceModel: Sync {
     /// Adds a block's log densities and their derivatives to `pass`.
     fn add_block(&self, parameters: &[f64], pass: Pass<'_>);
 
@@ -56,7 +57,7 @@ pub(crate) trait SourceModel: Sync {
 
 /// What a descent is for, which sets how far it goes.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Goal {
+pub enum Goal {
     /// To meet the tolerance.
     Tolerance,
     /// To be judged by held-out rows. With few rows it may stop short of the tolerance.
@@ -88,17 +89,17 @@ impl Goal {
 }
 
 /// How W may move. Each step adds multiples of its rows to each other.
-pub(crate) struct Unmixing {
+pub struct Unmixing {
     /// Components with the same label do not mix.
-    pub(crate) labels: Vec<usize>,
+    pub labels: Vec<usize>,
     /// The inverse of the components' covariance, if they are far from uncorrelated.
-    pub(crate) precision: Option<Matrix>,
+    pub precision: Option<Matrix>,
     pub(crate) shrinkage: Option<Shrinkage>,
 }
 
 impl Unmixing {
     /// Any two of `size` components may mix.
-    pub(crate) fn free(size: usize) -> Self {
+    pub fn free(size: usize) -> Self {
         Self { labels: (0..size).collect(), precision: None, shrinkage: None }
     }
 }
@@ -120,9 +121,10 @@ struct Sums {
 
 /// Minus the mean penalised log-likelihood of the components W `signals`, as an objective. Its
 /// coordinates are the model's parameters and then, if W is free, the relative change in W.
-pub(crate) struct Likelihood<'a, M> {
+pub struct Likelihood<'a, M> {
     signals: &'a Signals,
-    pub(crate) model: M,
+    /// The family of densities.
+    pub model: M,
     unmixing: Option<Unmixing>,
     weights: Vec<f32>,
     /// The sum of the weights.
@@ -136,7 +138,7 @@ pub(crate) struct Likelihood<'a, M> {
 
 impl<'a, M: SourceModel> Likelihood<'a, M> {
     /// The likelihood of the `model`'s parameters alone, where the `signals` are the components.
-    pub(crate) fn new(signals: &'a Signals, model: M, parameters: Vec<f64>) -> Self {
+    pub fn new(signals: &'a Signals, model: M, parameters: Vec<f64>) -> Self {
         let point = Estimate { parameters, w: None };
         let mut likelihood = Self {
             signals,
@@ -155,13 +157,13 @@ impl<'a, M: SourceModel> Likelihood<'a, M> {
     }
 
     /// Takes the components to be `w` times the signals.
-    pub(crate) fn mixed(mut self, w: Matrix) -> Self {
+    pub fn mixed(mut self, w: Matrix) -> Self {
         self.point.w = Some(w);
         self
     }
 
     /// Lets W move from now on.
-    pub(crate) fn release(&mut self, unmixing: Unmixing) {
+    pub fn release(&mut self, unmixing: Unmixing) {
         self.point.w = Some(self.w());
         self.unmixing = Some(unmixing);
     }
@@ -174,12 +176,14 @@ impl<'a, M: SourceModel> Likelihood<'a, M> {
         self.total = self.weights.iter().copied().map(f64::from).sum();
     }
 
-    pub(crate) fn w(&self) -> Matrix {
+    /// W at the current point.
+    pub fn w(&self) -> Matrix {
         self.point.w.clone().unwrap_or_else(|| Matrix::identity(self.signals.count()))
     }
 
+    /// The model's parameters at the current point.
     #[cfg(feature = "refine")]
-    pub(crate) fn parameters(&self) -> &[f64] {
+    pub fn parameters(&self) -> &[f64] {
         &self.point.parameters
     }
 
@@ -276,7 +280,7 @@ impl<'a, M: SourceModel> Likelihood<'a, M> {
     /// Descends until the mean gain of the last few steps is under the `tolerance`, in nats for each
     /// component, and then towards the `goal` while that is cheap. Returns the objective after
     /// each step.
-    pub(crate) fn descend(
+    pub fn descend(
         &mut self,
         goal: Goal,
         tolerance: f64,

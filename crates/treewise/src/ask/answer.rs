@@ -14,7 +14,7 @@ use crate::warning::Warning;
 pub(super) struct Block {
     pub(super) names: Vec<String>,
     pub(super) values: Matrix,
-    /// The design whose classes the values number, if they are classes.
+    /// The design whose classes or dates the values stand for, if they do.
     classes: Option<Design>,
 }
 
@@ -37,7 +37,7 @@ impl Block {
     /// Takes the values for each target of `design` that has classes as their numbers. Each target has
     /// as many columns as the others.
     pub(super) fn of_classes(self, design: &Design) -> Self {
-        let has_classes = (0..design.targets().len()).any(|j| !design.classes_of(j).is_empty());
+        let has_classes = (0..design.targets().len()).any(|j| design.is_coded(j));
         Self { classes: has_classes.then(|| design.clone()), ..self }
     }
 
@@ -53,12 +53,10 @@ impl Block {
     }
 
     fn cells(&self, j: usize) -> Column {
-        let values = self.values.samples().column(j);
-        let target = |design: &Design| j * design.targets().len() / self.names.len();
-        let number = |value: f64| if value.is_finite() { value as usize } else { usize::MAX };
-        match self.classes.as_ref().filter(|design| !design.classes_of(target(design)).is_empty()) {
-            Some(design) => design.class_column(target(design), values.map(number)),
-            None => Column::Numbers(values.collect()),
+        let values = self.values.samples().column(j).collect();
+        match &self.classes {
+            Some(design) => design.decode(j * design.targets().len() / self.names.len(), values),
+            None => Column::Numbers(values),
         }
     }
 }
@@ -85,6 +83,8 @@ pub(super) enum Content {
         labels: Column,
         blocks: Vec<Block>,
     },
+    /// A table of its own, with text among its columns.
+    Table(Table),
     Scores(Scores),
 }
 
@@ -122,6 +122,7 @@ impl Answer<'_> {
                 let first = [(name.clone(), labels.clone())];
                 Table::from_columns(first.into_iter().chain(columns_of(blocks)).collect())?
             }
+            Content::Table(table) => table.clone(),
             Content::Scores(_) => return Err(PrepareError::Empty("column").into()),
         };
         Ok(self.finished(table))
@@ -160,6 +161,10 @@ impl Answer<'_> {
             | Content::Labelled { blocks, .. }
             | Content::Free(blocks) => blocks,
             Content::Cleaned { removal, .. } => return removal.values,
+            Content::Table(table) => {
+                let Ok(x) = table.block() else { return Matrix::default() };
+                return Matrix::from_fn(x.rows(), x.columns(), |i, j| x.get(i, j));
+            }
             Content::Scores(_) => return Matrix::default(),
         };
         if blocks.len() == 1 {

@@ -8,7 +8,7 @@ use super::answer::{Answer, Content};
 use super::explaining::{self, EffectOf};
 use super::forecast::{self, Horizon};
 use super::question::{Question, Topic};
-use super::{cleaning, components, predict, room, sample, states};
+use super::{cleaning, components, predict, room, sample, states, whole_rows};
 use crate::error::Error;
 use crate::model::{Model, ModelFile};
 use crate::source::Source;
@@ -25,11 +25,25 @@ pub fn ask<'a>(
 ) -> Result<Answer<'a>, Error> {
     let needs_density = matches!(
         question.topic,
-        Topic::Predict(_) | Topic::Only(_) | Topic::Score | Topic::Sample { .. }
+        Topic::Predict(_)
+            | Topic::Only(_)
+            | Topic::Score
+            | Topic::Sample { .. }
+            | Topic::Outliers(_)
     );
     if needs_density && matches!(file.model(), Model::Separation(_)) {
         return Err(Error::NoDensity);
     }
+    let is_of_components = matches!(
+        question.topic,
+        Topic::Transform(_)
+            | Topic::Invert
+            | Topic::Clean { .. }
+            | Topic::BandLosses(_)
+            | Topic::Likeness(_)
+    );
+    let numbers = is_of_components.then(|| file.of_numbers()).flatten();
+    let file = numbers.as_ref().unwrap_or(file);
     cleaning::check(file, question)?;
     let mut source: Source<'a> = table.into();
     if !matches!(question.topic, Topic::Invert | Topic::Clean { .. } | Topic::BandLosses(_)) {
@@ -59,6 +73,10 @@ fn content(
         &Topic::Effect { ref input, ref levels, seed } => {
             let asked = EffectOf { input, levels: levels.as_deref(), seed };
             explaining::effect(file, asked, table, drops, warnings)
+        }
+        &Topic::Outliers(count) => whole_rows::outliers(file, count, table, drops, warnings),
+        _ if let Some(content) = whole_rows::content(file, question, table, warnings)? => {
+            Ok(content)
         }
         _ if let Some(model) = file.model().room() => {
             room::content(file, model, question, table, warnings)

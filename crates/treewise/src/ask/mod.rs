@@ -11,6 +11,7 @@ mod question;
 mod room;
 mod sample;
 mod states;
+mod whole_rows;
 
 pub use self::answer::Answer;
 pub use self::entry::{ask, draw};

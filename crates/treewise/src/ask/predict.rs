@@ -22,14 +22,14 @@ impl Output {
     }
 
     /// Refuses an output that `model` does not have.
-    fn check(&self, model: &Model) -> Result<(), Error> {
+    pub(super) fn check(&self, model: &Model) -> Result<(), Error> {
         let (is_tree, is_mixture) = (model.tree().is_some(), matches!(model, Model::Mixture(_)));
         let (is_given, refusal) = match self {
             Self::LogDensity => return Ok(()),
             Self::Smoothed | Self::Path => {
                 (model.is_markov(), "smoothing and the likeliest path need a Markov tree")
             }
-            Self::Imputed => (is_mixture, "only a Gaussian mixture imputes gaps"),
+            Self::Imputed => (!is_tree, "only a density imputes gaps"),
             Self::Posteriors => (is_tree || is_mixture, "this density has no posteriors"),
             _ => (is_tree, "a density gives only its log, its posteriors and imputed gaps"),
         };
@@ -192,6 +192,25 @@ impl Rows {
     }
 }
 
+/// The columns of names and dates, which are carried through beside `blocks` to tell the rows apart.
+pub(super) fn spare_text(design: &Design, table: &Table, blocks: &[Block]) -> Vec<usize> {
+    let mut taken = [design.input_columns(), design.targets()].concat();
+    taken.retain(|name| !design.has_dates_in(name));
+    taken.extend(blocks.iter().flat_map(|block| block.names.iter().cloned()));
+    let is_spare = |&j: &usize| table.text(j).is_some() && !taken.contains(&table.names()[j]);
+    (0..table.names().len()).filter(is_spare).collect()
+}
+
+/// Refuses to impute the gaps of rows that are dropped for them.
+pub(super) fn require_gaps(outputs: &[Output], drop_missing: bool) -> Result<(), Error> {
+    match drop_missing && outputs.contains(&Output::Imputed) {
+        true => {
+            Err(Error::Unsupported("dropped rows have no gaps to impute; choose one of the two"))
+        }
+        false => Ok(()),
+    }
+}
+
 /// The `outputs` in their order, less any that need targets which the table lacks.
 fn answer(
     file: &ModelFile,
@@ -238,13 +257,7 @@ fn answer(
     let blocks = Vec::from_iter(
         blocks.into_iter().map(|block| block.stretched(all.table_rows(), &answered)),
     );
-    // Names and dates are carried through, to tell the rows apart.
-    let mut taken = [design.input_columns(), design.targets()].concat();
-    taken.retain(|name| !design.has_dates_in(name));
-    taken.extend(blocks.iter().flat_map(|block| block.names.iter().cloned()));
-    let is_spare = |&j: &usize| table.text(j).is_some() && !taken.contains(&table.names()[j]);
-    let carried = (0..table.names().len()).filter(is_spare).collect();
-    Ok(Content::Rows { rows: answered, carried, blocks })
+    Ok(Content::Rows { rows: answered, carried: spare_text(&design, table, &blocks), blocks })
 }
 
 /// A tree's prediction and any log density, with `more` outputs before and after that density.
@@ -256,11 +269,7 @@ pub(super) fn usual(
     warnings: &mut Vec<Warning>,
 ) -> Result<Content, Error> {
     more.iter().try_for_each(|output| output.check(file.model()))?;
-    if drop_missing && more.contains(&Output::Imputed) {
-        return Err(Error::Unsupported(
-            "dropped rows have no gaps to impute; choose one of the two",
-        ));
-    }
+    require_gaps(more, drop_missing)?;
     let is_extra = |output: &&Output| !matches!(output, Output::Prediction | Output::LogDensity);
     let is_early = |output: &&Output| !output.needs_targets() || **output == Output::Imputed;
     let (early, mut late): (Vec<_>, Vec<_>) = more.iter().filter(is_extra).partition(is_early);

@@ -22,7 +22,7 @@ pub enum Output {
     Priors,
     /// `draw`: one draw from each row's own distribution, with this seed.
     Draw(u64),
-    /// A Gaussian mixture's columns, with each gap filled by its conditional mean.
+    /// A density's columns, with each gap filled by its conditional mean or its likeliest category.
     Imputed,
     /// `log_density` of the row's targets. It is missing where they all are.
     LogDensity,
@@ -61,6 +61,7 @@ pub(super) enum Topic {
         count: usize,
         seed: u64,
     },
+    Outliers(usize),
     Transform(Option<Vec<usize>>),
     Invert,
     Clean {
@@ -151,8 +152,20 @@ impl Question {
 
     /// So many draws of the targets for each row of inputs. A Markov tree draws whole sequences.
     /// For a model without inputs, see [`draw`](crate::draw()).
+    ///
+    /// A density gives each row so many times in turn, and each time draws its gaps and any columns that
+    /// the table lacks. That is multiple imputation, and how to draw rows given some columns.
     pub fn sample(count: usize, seed: u64) -> Self {
         Self::about(Topic::Sample { count, seed })
+    }
+
+    /// So many of the rows that a density finds least likely, the least likely first.
+    ///
+    /// Each has its `row`, counted from 0, and its `surprise`: the nats by which its log density falls short
+    /// of a usual fitted row's. Then come the `column` that explains most of that, its `value`, the value
+    /// that was `expected` given the other columns, and the nats that it `explains`.
+    pub fn outliers(count: usize) -> Self {
+        Self::about(Topic::Outliers(count))
     }
 
     /// The components of each row: all of them, or those to `keep`.

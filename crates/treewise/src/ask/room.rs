@@ -52,6 +52,7 @@ pub(super) fn content(
         | Topic::Sample { .. }
         | Topic::Importances { .. }
         | Topic::Effect { .. }
+        | Topic::Outliers(_)
         | Topic::Forecast { .. } => Err(Error::NoDensity),
     }
 }

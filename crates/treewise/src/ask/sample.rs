@@ -34,13 +34,14 @@ fn blocks(
         Model::Experts { model, .. } => model.predict(inputs)?.sample(seed),
         Model::Mixture(mixture) => mixture.sample(count, seed)?,
         Model::Density(density) => density.sample(count, seed)?,
+        Model::Table { model, .. } => model.sample(count, seed)?,
         Model::States(_) => return Err(Error::NO_DRAWS),
         Model::Separation(_) | Model::Room(_) => return Err(Error::NoDensity),
     };
     Ok(vec![targets(&file.design(), draws)])
 }
 
-fn require_some(count: usize) -> Result<(), Error> {
+pub(super) fn require_some(count: usize) -> Result<(), Error> {
     if count == 0 { Err(Error::Unsupported("ask for one draw or more")) } else { Ok(()) }
 }
 
@@ -66,8 +67,9 @@ pub(super) fn inputs(
     table: &Table,
     drop_missing: bool,
 ) -> Result<Encoded, Error> {
-    let (design, _) =
-        file.model().tree().ok_or(Error::Unsupported("a density has no inputs; give no table"))?;
+    let (design, _) = file.model().tree().ok_or(Error::Unsupported(
+        "a Gaussian mixture draws nothing given a table; give none, or fit the default density",
+    ))?;
     Ok(design.encode(table, Part::Inputs, file.model().gaps_unless(drop_missing))?)
 }
 

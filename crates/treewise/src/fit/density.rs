@@ -1,30 +1,38 @@
 //! Densities of whole rows, and the comparison of their kinds.
 
+use std::borrow::Cow;
+
 use treewise_core::Control;
-use treewise_prepare::internal::trends;
-use treewise_prepare::{Note, Selection};
+use treewise_joint::Rotate;
+use treewise_prepare::internal::{Coding, trends};
+use treewise_prepare::{Encoded, Note, Selection};
 use treewise_tca::{DensityConfig, DensityModel, TcaError, Warning as SeparationWarning};
 
-use super::em;
 use super::options::{repeats, with_effort};
 use super::training::{Training, file_of};
+use super::{em, table};
 use crate::error::Error;
 use crate::model::{Candidate, Model, ModelFile};
 use crate::spec::{Choice, DensityKind, Spec};
 use crate::warning::Warning;
+
+/// The rows to fit, each as often as any weight says.
+pub(super) fn repeated_rows<'a>(training: &'a Training<'_>) -> Result<Cow<'a, Encoded>, Error> {
+    let (rows, width) = (&training.rows, training.design.targets().len());
+    let place = |row: usize| training.table.place(rows.table_rows()[row]);
+    Ok(match rows.weights() {
+        Some(weights) => Cow::Owned(rows.select(repeats(weights, width, false, place)?)),
+        None => Cow::Borrowed(rows),
+    })
+}
 
 fn on_components(
     training: &Training<'_>,
     config: DensityConfig,
     name: &str,
 ) -> Result<ModelFile, Error> {
-    let (table, names) = (&training.table, training.design.targets());
-    let place = |row: usize| table.place(training.rows.table_rows()[row]);
-    let repeated = training.rows.weights().map(|weights| {
-        repeats(weights, names.len(), false, place).map(|rows| training.rows.select(rows))
-    });
-    let repeated = repeated.transpose()?;
-    let rows = repeated.as_ref().unwrap_or(&training.rows);
+    let (table, names, rows) =
+        (&training.table, training.design.targets(), repeated_rows(training)?);
     let in_table = |spikes: &[usize]| {
         let mut spikes = Vec::from_iter(spikes.iter().map(|&row| rows.table_rows()[row]));
         spikes.dedup();
@@ -61,9 +69,8 @@ fn fit_kind(
         DensityKind::Gaussian | DensityKind::Mixture => {
             return em::fit(&spec.clone().model(kind), training, control);
         }
-        DensityKind::Tca if spec.model.is_none() && !spec.compare => {
-            (searching(DensityModel::Auto), "TCA")
-        }
+        DensityKind::Graph => return table::fit(spec, Rotate::Always, training, control),
+        DensityKind::Columns => return table::fit(spec, Rotate::Never, training, control),
         DensityKind::Tca => (searching(DensityModel::Tca), "TCA"),
         DensityKind::Loudness => (searching(DensityModel::Loudness), ""),
         DensityKind::Ica => (searching(DensityModel::Ica), "ICA"),
@@ -76,6 +83,10 @@ fn fit_kind(
 fn candidate(kind: DensityKind, file: &ModelFile) -> Option<Candidate> {
     let (parameters, log_likelihood, bic) = match file.model() {
         Model::Density(density) => (density.parameters(), density.log_likelihood(), density.bic()),
+        // A probability at a point does not compare with the others' densities.
+        Model::Table { model, .. } if !table::has_point_masses(model) => {
+            (model.parameters(), model.log_likelihood(), model.bic())
+        }
         Model::Mixture(mixture) => {
             let score = mixture.summary().score;
             (score.parameters, score.log_likelihood, score.bic())
@@ -88,8 +99,10 @@ fn candidate(kind: DensityKind, file: &ModelFile) -> Option<Candidate> {
 
 /// Notes on the columns that count up or wander.
 fn trending(training: &Training<'_>) -> Vec<Note> {
-    let (x, names) = (training.rows.targets(), training.design.targets());
-    if x.check_finite().is_ok() {
+    let (x, mut names) = (training.rows.targets(), training.design.targets());
+    let (width, mut places) = (names.len(), 0..);
+    names.retain(|_| places.next().is_some_and(|j| !training.design.is_coded(j)));
+    if names.len() == width && x.check_finite().is_ok() {
         return trends(x, &names);
     }
     let complete = Selection::default().columns(names).drop_missing(true).apply(&training.table);
@@ -101,10 +114,23 @@ pub(super) fn fit(
     mut training: Training<'_>,
     control: &Control,
 ) -> Result<ModelFile, Error> {
-    let notes = trending(&training);
-    training.warnings.extend(notes.iter().map(Warning::from));
-    if let Some(kind) = spec.chosen_model() {
+    let warnings = Vec::from_iter(trending(&training).iter().map(Warning::from));
+    training.warnings.extend(warnings.iter().cloned());
+    if let Some(kind) = spec.model {
         return fit_kind(spec, kind, &training, control);
+    }
+    if !spec.compare {
+        if spec.categorical.is_some() || !table::is_recording(&training) {
+            return table::fit(spec, Rotate::Auto, &training, control);
+        }
+        let config =
+            with_effort!(DensityConfig::default().model(DensityModel::Auto), spec, control);
+        if !(0..training.design.targets().len()).any(|j| training.design.is_coded(j)) {
+            return on_components(&training, config, "TCA");
+        }
+        let mut numbers = training.recoded(spec, Coding::Strict)?;
+        numbers.warnings.extend(warnings);
+        return on_components(&numbers, config, "TCA");
     }
     let mut ranked = Vec::new();
     for &kind in DensityKind::ALL {

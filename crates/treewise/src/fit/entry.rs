@@ -114,7 +114,8 @@ fn fit_table(spec: &Spec, source: Source<'_>, control: &Control) -> Result<Model
     if spec.is_default_prediction() {
         return default::fit(spec, &Training::coded(spec, source, Coding::Codes)?, control);
     }
-    let training = Training::new(spec, source)?;
+    let coding = if spec.takes_any_table() { Coding::Codes } else { Coding::Strict };
+    let training = Training::coded(spec, source, coding)?;
     match spec.task {
         Task::Density => density::fit(spec, training, control),
         _ => em::fit(spec, &training, control),

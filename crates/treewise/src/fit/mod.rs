@@ -20,6 +20,7 @@ mod separation;
 mod separator;
 mod states;
 mod subsample;
+mod table;
 mod tally;
 mod training;
 mod verdicts;

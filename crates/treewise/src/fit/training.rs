@@ -9,7 +9,7 @@ use super::options::{listed, set};
 use crate::error::Error;
 use crate::model::{Model, ModelFile};
 use crate::source::{Source, exclude};
-use crate::spec::{Gates, Setting, Spec, SpecError, Task};
+use crate::spec::{DensityKind, Gates, Setting, Spec, SpecError, Task};
 use crate::warning::Warning;
 
 /// A table's rows as numbers.
@@ -38,7 +38,12 @@ impl Spec {
         match self.drop_missing {
             true => Gaps::default().dropping(true),
             false => Gaps::default()
-                .keeping_targets(is_prediction || self.is_gaussian_density())
+                .keeping_targets(
+                    is_prediction
+                        || self.is_gaussian_density()
+                        || self.takes_any_table()
+                        || self.model == Some(DensityKind::Graph),
+                )
                 .keeping_inputs(is_prediction && self.gates != Some(Gates::Bayes)),
         }
     }

@@ -1,6 +1,7 @@
 //! A model's parameters as a table.
 
 use treewise_hme::{Coefficient, Hme, Mixture, Term, TreeNode};
+use treewise_joint::TableDensity;
 use treewise_prepare::{Column, Design, Table};
 use treewise_rooms::RoomModel;
 use treewise_tca::Separation;
@@ -153,6 +154,20 @@ fn of_experts(design: &Design, model: &Hme) -> Columns {
     ]
 }
 
+fn of_table(names: &[String], model: &TableDensity) -> Columns {
+    let columns = model.columns();
+    let edges = || {
+        columns
+            .iter()
+            .zip(names)
+            .flat_map(|(column, name)| column.parents.iter().map(move |&parent| (name, parent)))
+    };
+    vec![
+        ("column".into(), Column::Text(edges().map(|(name, _)| name.clone()).collect())),
+        ("parent".into(), Column::Text(edges().map(|(_, parent)| names[parent].clone()).collect())),
+    ]
+}
+
 impl ModelFile {
     /// The model's parameters, in the user's names and units.
     ///
@@ -160,12 +175,19 @@ impl ModelFile {
     /// has one for each of its coefficients, in their order, with the columns `node`, `kind`,
     /// `output`, `term`, `estimate`, `standard_error`, the 95% interval's `lower` and `upper`, and
     /// `p_value`. A convolutive separation has one for each
-    /// frequency and column, with the complex gain from that column to each source.
+    /// frequency and column, with the complex gain from that column to each source. A table's density has
+    /// those of its separation, or if it mixes no columns a row for each `column` and `parent`.
     pub fn estimates(&self) -> Table {
         let columns = match self.model() {
             Model::Separation(model) => of_separation(self.columns(), model),
             Model::States(states) => of_states(self.columns(), states.separations()),
             Model::Density(density) => of_separation(self.columns(), density.separation()),
+            Model::Table { model, .. } => match self.of_numbers() {
+                Some(numbers) if model.components().iter().any(|component| component.is_mixed) => {
+                    return numbers.estimates();
+                }
+                _ => of_table(self.columns(), model),
+            },
             Model::Room(model) => of_room(self.columns(), model, self.rate()),
             Model::Mixture(mixture) => of_mixture(self.columns(), mixture),
             Model::Experts { design, model } => of_experts(design, model),

@@ -2,6 +2,7 @@
 
 use treewise_hme::internal::Lag;
 use treewise_hme::{HmeError, Inputs, Observations, Predictive};
+use treewise_joint::JointError;
 use treewise_prepare::internal::LaggedInput;
 use treewise_prepare::{Design, Encoded, Gaps};
 use treewise_tca::TcaError;
@@ -44,6 +45,7 @@ impl Model {
         let (inputs, targets) = match (self, self.tree()) {
             (_, Some((_, tree))) => (tree.takes_missing_inputs(), tree.takes_missing_targets()),
             (Self::Mixture(mixture), _) => (false, mixture.takes_missing_values()),
+            (Self::Table { .. }, _) => (false, true),
             _ => (false, false),
         };
         Gaps::default().keeping_inputs(inputs).keeping_targets(targets)
@@ -76,6 +78,11 @@ impl Model {
             }
             Self::Mixture(mixture) => mixture.log_density(rows.targets()),
             Self::Density(density) => density.log_density(rows.targets()).map_err(of_components),
+            Self::Table { model, .. } => match model.log_density(rows.targets()) {
+                Ok(logs) => Ok(logs.values),
+                Err(JointError::Data(error)) => Err(error.into()),
+                Err(_) => Err(HmeError::Overflow),
+            },
             Self::States(states) => {
                 states.log_density(rows.targets(), &[rows.targets().rows()]).map_err(of_components)
             }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use treewise_hme::{Family, Hme};
+use treewise_joint::TableDensity;
 use treewise_prepare::{
     Design, Difference, HighPass, Note, PrepareError, Prepared, Selection, Table,
 };
@@ -105,6 +106,15 @@ fn tree_width(columns: &[String], design: &Design, model: &Hme) -> Result<usize,
     is_matched.then_some(columns.len()).ok_or(ModelFileError::Design)
 }
 
+fn table_width(
+    columns: &[String],
+    design: &Design,
+    model: &TableDensity,
+) -> Result<usize, ModelFileError> {
+    let is_matched = design.targets() == columns && design.input_columns().is_empty();
+    is_matched.then(|| model.levels().len()).ok_or(ModelFileError::Design)
+}
+
 impl ModelFile {
     /// Wraps a model that was fitted to the named `columns`. Those of a mixture of experts are its
     /// design's input columns.
@@ -113,6 +123,7 @@ impl ModelFile {
             Model::Separation(separation) => separation.mean().len(),
             Model::States(states) => states.separations()[0].mean().len(),
             Model::Density(density) => density.separation().mean().len(),
+            Model::Table { design, model } => table_width(&columns, design, model)?,
             Model::Mixture(mixture) => mixture.columns(),
             Model::Room(model) => model.channels(),
             Model::Experts { design, model } => tree_width(&columns, design, model)?,
@@ -229,10 +240,21 @@ impl ModelFile {
 
     /// How the model's inputs and targets come from a table. All of a density's columns are targets.
     pub fn design(&self) -> Design {
-        match self.model.tree() {
-            Some((design, _)) => design.clone(),
+        match (&self.model, self.model.tree()) {
+            (Model::Table { design, .. }, _) | (_, Some((design, _))) => design.clone(),
             _ => Design::of_numbers(&[], &self.columns).expect("the names are all different"),
         }
+    }
+
+    /// The components of a table's columns of numbers, as a plain separation. It is `None` for any other
+    /// model, and where those columns are combinations of each other.
+    pub fn of_numbers(&self) -> Option<Self> {
+        let Model::Table { model, .. } = &self.model else { return None };
+        let (columns, separation) = model.separation()?;
+        let names = columns.iter().map(|&j| self.columns[j].clone()).collect();
+        let mut file = Self::new(names, Model::Separation(separation.clone())).ok()?;
+        (file.units, file.difference) = (self.units.clone(), self.difference.clone());
+        Some(file)
     }
 
     /// Adds a line on how the model was fitted, and the warnings as the user saw them.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use treewise_core::{FitReport, Stop};
 use treewise_hme::{Hme, MarkovTree, Mixture};
+use treewise_joint::TableDensity;
 use treewise_prepare::Design;
 use treewise_rooms::RoomModel;
 use treewise_tca::{Separation, States, TcaDensity, Warning};
@@ -36,14 +37,26 @@ pub enum Model {
     },
     /// From a convolutive separation.
     Room(RoomModel),
+    /// The density of a table of any columns.
+    Table {
+        /// How its columns come from a table. All of them are targets.
+        design: Design,
+        /// The model.
+        model: TableDensity,
+    },
 }
 
 impl Model {
-    /// The components of a separation, or of a density on them.
+    /// The components of a separation, or of a density on them. A table's density has them only if all
+    /// its columns hold numbers.
     pub fn separation(&self) -> Option<&Separation> {
         match self {
             Self::Separation(separation) => Some(separation),
             Self::Density(density) => Some(density.separation()),
+            Self::Table { design, model } => {
+                let (columns, separation) = model.separation()?;
+                (columns.len() == design.targets().len()).then_some(separation)
+            }
             _ => None,
         }
     }

@@ -108,6 +108,8 @@ choices! {
         ChowLiu = "chow-liu": "The columns on a tree, with a mixture of experts on each edge",
         Ica = "ica": "Independent components, each a mixture",
         Loudness = "loudness": "Components that grow loud together: for recordings",
+        Graph = "graph": "Components with any number of parents each",
+        Columns = "columns": "The columns themselves, with any number of parents each: for any table",
     }
 
     /// The form of the Gaussians' covariance matrices.

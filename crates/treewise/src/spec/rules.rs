@@ -20,6 +20,8 @@ enum Condition {
     Covariance(Covariance),
     Gates(Gates),
     SeveralStarts,
+    /// The density takes categories and gaps.
+    AnyTable,
 }
 
 impl Condition {
@@ -31,9 +33,10 @@ impl Condition {
             Self::Method(method) => spec.task == Task::Separation && spec.chosen_method() == method,
             Self::Structure(structure) => is_tca && spec.chosen_structure() == structure,
             Self::Contrast(contrast) => is_tca && spec.chosen_contrast() == contrast,
-            Self::Model(kind) => spec.task == Task::Density && spec.chosen_model() == Some(kind),
+            Self::Model(kind) => spec.task == Task::Density && spec.model == Some(kind),
             Self::Covariance(form) => spec.covariance == Some(form),
             Self::Gates(gates) => spec.gates == Some(gates),
+            Self::AnyTable => spec.takes_any_table(),
             Self::SeveralStarts => spec.starts.is_some_and(|starts| starts > 1),
         }
     }
@@ -48,6 +51,7 @@ impl Condition {
             Self::Model(kind) => (Model, kind.stated()),
             Self::Covariance(form) => (Covariance, form.stated()),
             Self::Gates(gates) => (Gates, gates.stated()),
+            Self::AnyTable => (Model, DensityKind::Columns.stated()),
             Self::SeveralStarts => (Starts, Stated::Any),
         };
         Mention { setting, value }
@@ -139,10 +143,11 @@ fn scope(setting: Setting, task: Task) -> Scope {
         Online | Subsample => [Never, With(&[GAUSSIAN, MIXTURE]), Always],
         Passes | Memory => [Never, With(&[Set(Online)]), With(&[Set(Online)])],
 
-        Target | Offset | Categorical | GateInputs | ExpertInputs | Family | Experts | Grow
-        | Cart | Ridge | Gates | GateUnits | ExpertUnits | Markov | Calibrate | StandardErrors => {
+        Target | Offset | GateInputs | ExpertInputs | Family | Experts | Grow | Cart | Ridge
+        | Gates | GateUnits | ExpertUnits | Markov | Calibrate | StandardErrors => {
             [Never, Never, Always]
         }
+        Categorical => [Never, With(&[Condition::AnyTable]), Always],
         Families | Trials | Censored | Subject | ZeroInflated | Shared | SharedVariance => {
             [Never, Never, Always]
         }
@@ -354,9 +359,10 @@ impl Spec {
         self.contrast.unwrap_or(Contrast::Kde)
     }
 
-    /// The kind of density, unless a comparison is to choose it.
-    pub(crate) fn chosen_model(&self) -> Option<DensityKind> {
-        self.model.or((!self.compare).then_some(DensityKind::Tca))
+    /// Whether the fit is a density that takes categories, dates and gaps, as the default does.
+    pub(crate) fn takes_any_table(&self) -> bool {
+        let is_named = self.model.is_some_and(|kind| kind != DensityKind::Columns);
+        self.task == Task::Density && !self.compare && !is_named
     }
 
     /// Whether the fit is the default predictor, which may stack.

@@ -135,7 +135,7 @@ settings! {
     Subject subject: into String;
     /// The column that changes wherever a new trial or sequence begins.
     Sequence sequence: into String;
-    /// Takes these inputs as categories, even if they hold numbers.
+    /// Takes these columns as categories, even if they hold numbers.
     Categorical categorical: list String;
     /// The inputs that the gates see. The default is all.
     GateInputs gate_inputs: list String;

@@ -24,6 +24,15 @@ pub(super) fn to_json(density: &TcaDensity) -> Value {
     merged(separation::to_json(density.separation()), of_density)
 }
 
+pub(super) fn describe_likelihood(
+    [total, aic, bic]: [f64; 3],
+    parameters: usize,
+    out: &mut dyn Write,
+) -> fmt::Result {
+    let parameters = counted(parameters, "parameter");
+    writeln!(out, "Log-likelihood {total:.2} with {parameters}; AIC {aic:.2}, BIC {bic:.2}")
+}
+
 pub(super) fn describe(file: &ModelFile, density: &TcaDensity, out: &mut dyn Write) -> fmt::Result {
     let model = density.separation();
     let ties = match density.shares_loudness() {
@@ -34,13 +43,10 @@ pub(super) fn describe(file: &ModelFile, density: &TcaDensity, out: &mut dyn Wri
     if model.report().iterations > 0 {
         writeln!(out, "{}", separation::fit_in_words(model))?;
     }
-    writeln!(
+    describe_likelihood(
+        [density.log_likelihood(), density.aic(), density.bic()],
+        density.parameters(),
         out,
-        "Log-likelihood {:.2} with {}; AIC {:.2}, BIC {:.2}",
-        density.log_likelihood(),
-        counted(density.parameters(), "parameter"),
-        density.aic(),
-        density.bic()
     )?;
     describe_held_out(file, out)?;
     let mut rows = vec![words(["component", "strongest in columns", "parent", "experts"])];

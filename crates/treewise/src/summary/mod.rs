@@ -10,6 +10,7 @@ mod markov;
 mod room;
 mod separation;
 mod states;
+mod table;
 mod whole;
 
 pub use self::answers::{describe_losses, describe_removal, scores_as_json, scores_in_words};

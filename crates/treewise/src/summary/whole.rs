@@ -9,7 +9,7 @@ use treewise_prepare::{Change, Difference};
 
 use super::answers::scores_as_json;
 use super::format::{merged, printable, rows_of};
-use super::{density, explanation, findings, likelihood, markov, room, separation, states};
+use super::{density, explanation, findings, likelihood, markov, room, separation, states, table};
 use crate::model::{Model, ModelFile};
 use crate::spec::{RustWording, Wording};
 
@@ -47,6 +47,7 @@ impl<'a> Summary<'a> {
             Model::Separation(model) => separation::to_json(model),
             Model::States(model) => states::to_json(file, model),
             Model::Density(model) => density::to_json(model),
+            Model::Table { model, .. } => table::to_json(file, model),
             Model::Room(model) => room::to_json(model),
             Model::Mixture(mixture) => likelihood::mixture_as_json(mixture),
             Model::Experts { design, model } => likelihood::experts_as_json(design, model),
@@ -107,6 +108,7 @@ impl<'a> Summary<'a> {
                 ("states", model.separation_report().map(progress).unwrap_or_default())
             }
             Model::Density(density) => ("density", progress(density.separation().report())),
+            Model::Table { model, .. } => ("table", progress(model.report())),
             Model::Room(model) => ("room", progress(model.report())),
             Model::Mixture(mixture) => ("mixture", progress(mixture.report())),
             Model::Experts { model, .. } => ("experts", progress(model.report())),
@@ -114,7 +116,8 @@ impl<'a> Summary<'a> {
         };
         let mut all = merged(self.to_json(), progress);
         all["kind"] = json!(kind);
-        if let Some(separation) = model.separation() {
+        let numbers = self.file.of_numbers();
+        if let Some(separation) = numbers.as_ref().map_or(model, ModelFile::model).separation() {
             all["dependence"] = json!(rows_of(separation.dependence()));
         }
         if let Some((design, tree)) = model.tree() {
@@ -165,6 +168,7 @@ impl fmt::Display for Summary<'_> {
             Model::Separation(model) => separation::describe(file, model, out)?,
             Model::States(model) => states::describe(file, model, out)?,
             Model::Density(model) => density::describe(file, model, out)?,
+            Model::Table { model, .. } => table::describe(file, model, out)?,
             Model::Room(model) => room::describe(file, model, out)?,
             Model::Mixture(mixture) => likelihood::describe_mixture(file, mixture, wording, out)?,
             Model::Experts { model, .. } => {
