@@ -58,9 +58,9 @@ def picard(**options: Any) -> Outcome:
 
 
 def density_on_components() -> Outcome:
-    from treewise import TCADensity
+    from treewise import JointDensity
 
-    seconds, model = timed(TCADensity().fit, *load("x"))
+    seconds, model = timed(JointDensity().fit, *load("x"))
     return seconds, np.append(model.components_, model.score(*load("test_x")))
 
 
@@ -223,6 +223,12 @@ def density(**options: Any) -> Outcome:
         (TCADensity(**options) if options else GaussianMixture()).fit, *load("x")
     )
     return seconds, model.score_samples(*load("test_x"))
+
+
+def on_table(tool: str, job: str) -> Outcome:
+    import joint
+
+    return timed(getattr(joint, f"{tool}_{job}"), *load("x", "test_x", "levels"))
 
 
 def student() -> Outcome:

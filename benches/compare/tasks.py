@@ -9,6 +9,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+import joint
 import numpy as np
 import rooms
 from scipy import stats
@@ -145,7 +146,8 @@ def returns(path: Path, *, is_wide: bool) -> Data:
     changes = np.diff(np.log(np.genfromtxt(path, delimiter=",", skip_header=1)[:, 1:]), axis=0)
     is_known = ~np.isnan(changes)
     x = changes[is_known.all(axis=1)] if is_wide else changes[:, is_known.all(axis=0)]
-    return dict(zip(["x", "test_x"], np.split(x, [len(x) - round(0.2 * len(x))]), strict=True))
+    fitted, held_out = np.split(x, [len(x) - round(0.2 * len(x))])
+    return {"x": fitted, "test_x": held_out, "levels": np.zeros(x.shape[1], int)}
 
 
 def mean(result: np.ndarray, _: Data) -> float:
@@ -265,8 +267,16 @@ def in_rooms(folder: Path) -> Iterator[Task]:
         )
 
 
+def on_mixed_tables(folder: Path) -> Iterator[Task]:
+    for name, (job, use) in product(joint.TABLES, joint.USES.items()):
+        contenders = {tool: python("on_table", tool=tool, job=job) for tool in use.tools}
+        data = partial(use.data, folder / f"messy/{name}.csv.gz")
+        yield Task(f"{job}-{name}", use.title, data, use.measure, use.quality, contenders, 0.01)
+
+
 def public(folder: Path) -> Iterator[Task]:
     yield from in_rooms(folder)
+    yield from on_mixed_tables(folder)
     yield from on_public_tables(folder)
     yield Task(
         "eeg",
@@ -312,7 +322,8 @@ def public(folder: Path) -> Iterator[Task]:
         )
     for name, is_wide in [("stocks-20", True), ("stocks-10", False)]:
         models = ["tca", "ica", "chow-liu", "independent"]
-        contenders = {f"treewise, {kind}": python("density", model=kind) for kind in models}
+        contenders = {"treewise": python("on_table", tool="treewise", job="scores")}
+        contenders |= {f"treewise, {kind}": python("density", model=kind) for kind in models}
         contenders["treewise, mixture"] = python("density")
         data = partial(returns, folder / "signals/stock_prices.csv", is_wide=is_wide)
         contenders["Student t"] = python("student")

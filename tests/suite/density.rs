@@ -20,7 +20,7 @@ fn the_comparison_of_returns_picks_tca_and_its_model_differences_new_prices() {
     let summary =
         folder.summary("density @p.csv --compare --difference log --holdout 0.25 -o @m.json");
     let rivals = summary["comparison"].as_array().unwrap();
-    assert_eq!((rivals.len(), &rivals[0]["model"]), (7, &"tca".into()));
+    assert_eq!((rivals.len(), &rivals[0]["model"]), (9, &"tca".into()));
     let each = column(&folder.output("predict @m.json @p.csv"), "log_density");
     let sums = [each[..900].iter().sum::<f64>(), each[900..].iter().sum::<f64>() / 300.0];
     let reported = [&summary["log_likelihood"], &summary["holdout"]["log_density"]];
@@ -35,7 +35,10 @@ fn a_density_refuses_dependent_columns_and_options_without_effect() {
     let x = TreeProblem::generate(2, 300, 0).data().clone();
     let summed = Matrix::from_fn(300, 3, |i, j| [x[(i, 0)], x[(i, 1)], x[(i, 0)] + x[(i, 1)]][j]);
     folder.write("@x.csv", csv(&summed));
-    folder.refuses("density @x.csv", 1, &["combinations"]);
+    for model in ["tca", "graph"] {
+        folder.refuses(&format!("density @x.csv --model {model}"), 1, &["combinations"]);
+    }
+    assert!(folder.run("density @x.csv").2.contains("follows from the others"));
     folder.refuses("density @x.csv --gaussians 2", 2, &["--model mixture"]);
     folder.refuses("density @x.csv --ignore x2 --model chow-liu --starts 2", 2, &["no search"]);
 }

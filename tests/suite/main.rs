@@ -24,6 +24,7 @@ mod separate;
 mod sequences;
 mod states;
 mod support;
+mod table_density;
 mod textbook;
 mod time_series;
 mod tutorials;

@@ -45,11 +45,12 @@ const KINDS: [&[&str]; 2] = [
         "states",
         "room",
         "stack",
+        "graph",
     ],
 ];
 
 /// More kinds of version 2, whose targets need the columns of `targets.csv`.
-const OF_OTHER_TARGETS: [&str; 11] = [
+const OF_OTHER_TARGETS: [&str; 12] = [
     "lognormal",
     "weibull",
     "zeros",
@@ -61,6 +62,7 @@ const OF_OTHER_TARGETS: [&str; 11] = [
     "subjects",
     "lags",
     "started",
+    "columns",
 ];
 
 /// The table that the model of this `name` is applied to.

@@ -222,6 +222,7 @@ fn density_cases() -> Vec<Case> {
     let specific = cases(json!([
         {"model": "gaussian"}, {"model": "mixture"}, {"model": "ica"},
         {"model": "chow-liu"}, {"model": "independent"}, {"model": "loudness"},
+        {"model": "graph"}, {"model": "tca"},
         {"compare": true},
         [{"gaussians": 9}, mixture],
         [{"covariance": "diagonal"}, mixture],

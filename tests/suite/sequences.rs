@@ -64,7 +64,7 @@ fn gaps_are_used_in_the_fit_and_in_predictions_unless_they_are_dropped() {
     folder.output("density @a.csv --model mixture -o @m.json");
     let filled = column(&folder.output("predict @m.json @a.csv --impute"), "x1");
     assert_close(&filled, &noise.samples().column(0).collect::<Vec<_>>(), 0.8);
-    folder.refuses("density @a.csv", 1, &["line 2", "--drop-missing"]);
+    folder.refuses("density @a.csv --model tca", 1, &["line 2", "--drop-missing"]);
     folder.write("@b.csv", "x0,x1,x2\n1,inf,2\n");
     folder.refuses("predict @m.json @b.csv", 1, &["line 2", "x1"]);
 }

@@ -23,6 +23,7 @@ fn cases() -> Vec<(&'static str, Spec)> {
         ("sobi", separation().method(Method::Sobi).lags(1..=5).weights("sample_weight")),
         ("room", separation().convolutive(true).components(2).window(128).rate(8000.0)),
         ("density", density().model(DensityKind::ChowLiu)),
+        ("joint", density()),
         ("mixture", mixture().gaussians(1..=3).covariance(Covariance::Diagonal)),
         ("subsample", mixture().gaussians(2).subsample(300).weights("sample_weight")),
         ("average", predicting("minutes")),

@@ -71,7 +71,7 @@ pub enum Warning {
         /// The column.
         column: usize,
     },
-    /// The other columns give this one's value, so its density is as narrow as any may be.
+    /// A column is a linear combination of others, so the rows have no true density.
     Determined {
         /// The column.
         column: usize,

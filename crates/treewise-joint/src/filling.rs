@@ -12,7 +12,8 @@ use crate::density::{room_for, row_of};
 use crate::particles::Posterior;
 use crate::{Inferred, JointError, TableDensity};
 
-/// The draws that one set of particles gives.
+/// The distinct draws that a mean is worth, and those that one set of particles gives.
+const DRAWS_A_MEAN: usize = 32;
 const DRAWS_A_POSTERIOR: usize = 64;
 
 /// The value to expect of a `column`, from its `draws` with these `weights`: the likeliest level, or the
@@ -76,8 +77,7 @@ impl TableDensity {
     /// mean, rounded as its column is. Both come from weighted draws.
     pub fn impute(&self, x: Samples<'_>) -> Result<Inferred<Matrix>, JointError> {
         self.filled(x, 1, |_, row, out| {
-            let posterior =
-                self.joint.posterior(row, Some(DRAWS_A_POSTERIOR), &mut random_stream(0, 0));
+            let posterior = self.joint.posterior(row, Some(DRAWS_A_MEAN), &mut random_stream(0, 0));
             let weights = posterior.weights();
             for (j, draws) in posterior.draws.iter().filter(|(j, _)| row[*j].is_nan()) {
                 out[*j] = expected(&self.joint.columns[*j], draws, &weights);

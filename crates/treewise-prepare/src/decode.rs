@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use crate::calendar::spell;
+use crate::inputs::Coding;
 use crate::levels::{Matcher, labels};
 use crate::spelling::Spelling;
 use crate::{Column, Design, Table};
@@ -21,7 +22,24 @@ fn class_column(classes: &[String], numbers: impl Iterator<Item = usize>) -> Col
     Column::Spelled(column, Box::new(spelling))
 }
 
+impl Column {
+    /// A column of `values`, which are written without a point if all are whole.
+    #[doc(hidden)]
+    pub fn of_counts(values: Vec<f64>) -> Self {
+        match values.iter().all(|value| value.is_nan() || value.fract() == 0.0) {
+            true => Self::Spelled(values, Box::new(Spelling::without_points())),
+            false => Self::Numbers(values),
+        }
+    }
+}
+
 impl Design {
+    /// Whether it is the design of a density that takes categories and dates.
+    #[doc(hidden)]
+    pub fn takes_any_column(&self) -> bool {
+        self.targets.iter().any(|target| target.coding == Coding::Codes)
+    }
+
     /// Whether the numbers of a `target` stand for classes or for dates.
     #[doc(hidden)]
     pub fn is_coded(&self, target: usize) -> bool {
@@ -39,6 +57,7 @@ impl Design {
         }
         let number = |value: f64| if value.is_finite() { value as usize } else { usize::MAX };
         match self.classes_of(target) {
+            [] if self.targets[target].coding == Coding::Codes => Column::of_counts(values),
             [] => Column::Numbers(values),
             classes => class_column(classes, values.into_iter().map(number)),
         }

@@ -238,6 +238,11 @@ impl Spelling {
         Self { style, ..Self::default() }
     }
 
+    /// The fewest digits, with no point after a whole number.
+    pub(crate) fn without_points() -> Self {
+        Self::new(Style { digits: Digits::Shortest { has_point: false }, ..Style::default() })
+    }
+
     /// Records that `row` holds `cell`. Rows must come in rising order.
     pub fn add_exception(&mut self, row: usize, cell: &str) {
         self.rows.push(row);

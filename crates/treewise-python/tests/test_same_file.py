@@ -14,6 +14,7 @@ from treewise import (
     HiddenMarkovTree,
     HMEClassifier,
     HMERegressor,
+    JointDensity,
     TCADensity,
     load,
 )
@@ -49,6 +50,7 @@ CASES = {
         ConvolutiveICA(2, window=128, rate=8000),
     ),
     "density": ("mixed", "density --model chow-liu", TCADensity("chow-liu")),
+    "joint": ("mixed", "density", JointDensity()),
     "mixture": (
         "mixed",
         "density --model mixture --gaussians 1..3 --covariance diagonal",

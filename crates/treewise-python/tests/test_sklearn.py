@@ -33,6 +33,7 @@ def exemptions(estimator):
         treewise.TCA(contrast="cumulant", structure="tree"),
         treewise.ICA(),
         treewise.TCADensity(),
+        treewise.JointDensity(n_init=1),
         treewise.GaussianMixture(),
         treewise.HMERegressor(),
         treewise.HMERegressor(n_experts=1),

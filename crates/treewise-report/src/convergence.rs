@@ -36,8 +36,11 @@ pub(crate) fn draw(page: &mut Page, model: &Model) {
     const EM: [&str; 2] = ["step of EM", "log-likelihood plus log prior"];
     match (model, model.tree(), model.separation()) {
         (Model::Mixture(mixture), ..) => of_report(page, mixture.report(), EM, ""),
-        // Each of its factors had a descent of its own.
-        (Model::Table { .. }, ..) => {}
+        (Model::Table { model, .. }, ..) => {
+            let words =
+                format!("Stop: {}. Each factor had a descent of its own.", model.report().stop);
+            page.section("Convergence", &words, "");
+        }
         (Model::Room(model), ..) => {
             let remark = " Lower is better. The curve is the last descent, at the chosen window.";
             of_report(page, model.report(), ["step", "nats a bin"], remark);

@@ -210,7 +210,7 @@ impl Numbers {
         self.grid.is_none_or(|grid| grid.step > 0.0)
             && self.decimals.is_none_or(|decimals| (0..=20).contains(&decimals))
             && self.piles.len() < crate::factor::MOST_CLASSES
-            && !(self.is_list && self.piles.is_empty())
+            && !(self.is_list && self.piles.len() < 2)
             && self.reach[0] <= self.reach[1]
             && self.bounds[0] <= self.bounds[1]
             && self.warp.is_sound()

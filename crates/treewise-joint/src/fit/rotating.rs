@@ -6,15 +6,12 @@ use treewise_tca::{DensityConfig, Search, Structure, TcaConfig, TcaError};
 use super::whole::Table;
 use crate::column::spread_rows;
 use crate::factor::{LONE_COST_SHARE, Limits};
-use crate::rotation::{Components, Rotation, fit_graph, weight_cost};
+use crate::rotation::{Components, Found, Rotation, fit_graph, weight_cost};
 use crate::search::Effort;
 
 /// The rows that W and the components' graph are fitted to, for each column and at least.
 const ROWS_A_COLUMN: usize = 1000;
 const LEAST_ROWS: usize = 20_000;
-/// The rows from which TCA finds the first components, for each column and at least.
-const START_ROWS_A_COLUMN: usize = 60;
-const START_ROWS: usize = 1500;
 
 impl Table<'_> {
     fn tca(&self) -> TcaConfig {
@@ -44,14 +41,14 @@ impl Table<'_> {
         rival: f64,
     ) -> Result<Option<(Rotation, f64)>, TcaError> {
         let (size, weight) = (columns.len(), self.learnt.weight);
-        let few = self.block(columns, START_ROWS.max(START_ROWS_A_COLUMN * size));
         let x = self.block(columns, LEAST_ROWS.max(ROWS_A_COLUMN * size));
         // The whole search of TCA costs more than all the rest, so a plain descent first shows whether it may pay.
         let starts = [self.tca().search(Search::Descent).refine(false), self.tca()];
         let limits = Limits { cost_share: LONE_COST_SHARE, ..self.effort.limits };
         let effort = Effort { limits, ..self.effort };
-        let starts = starts.into_iter().map(|config| config.fit(few.samples()));
-        let Some((graph, cost)) = fit_graph(x.samples(), weight, starts, rival, effort)? else {
+        let Some(Found { graph, cost, is_free }) =
+            fit_graph(x.samples(), weight, &starts, rival, effort)?
+        else {
             return Ok(None);
         };
         let judged = |components: Components, cost: f64| {
@@ -63,7 +60,7 @@ impl Table<'_> {
             node.parents(&graph.layout).len() > 1
                 || node.factors().any(|factor| factor.shares_scale())
         });
-        let is_like_a_tree = 3 * beyond_a_tree.count() <= size;
+        let is_like_a_tree = is_free && 3 * beyond_a_tree.count() <= size;
         let mut best = judged(Components::Graph(Box::new(graph)), cost);
         if best.1 > rival * weight * x.rows() as f64 {
             return Ok(None);

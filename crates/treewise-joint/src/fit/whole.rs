@@ -3,16 +3,15 @@
 use treewise_core::internal::{Run, new_report};
 use treewise_core::{Samples, Stop};
 use treewise_linalg::Matrix;
-use treewise_linalg::internal::map_indices;
+use treewise_linalg::internal::{Semidefinite, map_indices, normalise};
 use treewise_tca::TcaError;
 
 use super::columns::graph_of;
 use super::gaps::filled_at_random;
 use crate::column::{Column, Learnt, spread_rows};
-use crate::density::{Joint, row_of};
+use crate::density::Joint;
 use crate::describe::Separated;
 use crate::factor::{LEAST_SCALE, LONE_COST_SHARE, Limits, MOST_EXPERTS};
-use crate::graph::Walk;
 use crate::search::{Effort, Network};
 use crate::{JointError, Rotate, TableConfig, TableDensity, Warning};
 
@@ -137,33 +136,38 @@ impl Table<'_> {
         }
     }
 
-    /// The columns whose experts are about as narrow as any may be.
-    fn determined(&self, joint: &Joint) -> Vec<usize> {
-        let (rows, mut narrow) = (spread_rows(self.x.rows(), 100), vec![0.0; joint.columns.len()]);
-        let mut walk = Walk::new(&joint.layout);
-        for row in rows.iter().map(|&i| row_of(self.filled.samples(), i)) {
-            joint.enter(&mut walk, &row);
-            for node in &joint.graphs[0] {
-                let (j, column) = (node.variable, &joint.columns[node.variable]);
-                walk.reach(node);
-                walk.set(j, column, row[j]);
-                let experts = walk.experts.iter().filter(|expert| expert.scale < 3.0 * LEAST_SCALE);
-                let is_continuous = column
-                    .numbers()
-                    .is_some_and(|numbers| numbers.grid.is_none() && !numbers.is_list);
-                narrow[j] += experts
-                    .map(|expert| f64::from(is_continuous) * expert.log_weight.exp())
-                    .sum::<f64>();
-            }
+    /// The columns off any grid that are linear combinations of earlier ones.
+    fn determined(&self) -> Vec<usize> {
+        let is_continuous = |&j: &usize| {
+            self.learnt.columns[j]
+                .numbers()
+                .is_some_and(|numbers| numbers.grid.is_none() && !numbers.is_list)
+        };
+        let columns = Vec::from_iter((0..self.x.columns()).filter(is_continuous));
+        let mut rows = spread_rows(self.x.rows(), JUDGING_ROWS);
+        rows.retain(|&i| columns.iter().all(|&j| !self.x.get(i, j).is_nan()));
+        let mut centred =
+            Matrix::from_fn(columns.len(), rows.len(), |k, i| self.x.get(rows[i], columns[k]));
+        if rows.len() < FEW_ROWS + columns.len() {
+            return Vec::new();
         }
-        (0..narrow.len()).filter(|&j| narrow[j] > 0.5 * rows.len() as f64).collect()
+        for values in centred.as_mut_slice().chunks_exact_mut(rows.len()) {
+            let mean = values.iter().map(|value| value / rows.len() as f64).sum::<f64>();
+            values.iter_mut().for_each(|value| *value -= mean);
+            normalise(values);
+        }
+        let root = Semidefinite::new(&centred * &centred.transpose());
+        (0..columns.len())
+            .filter(|&k| root.lower()[(k, k)] < 0.1 * LEAST_SCALE)
+            .map(|k| columns[k])
+            .collect()
     }
 
     fn warnings(&self, joint: &Joint, stop: Stop) -> Vec<Warning> {
         let constant =
             (0..joint.columns.len()).filter(|&j| matches!(joint.columns[j], Column::Constant(_)));
         let mut all = Vec::from_iter(constant.map(|column| Warning::ConstantColumn { column }));
-        all.extend(self.determined(joint).into_iter().map(|column| Warning::Determined { column }));
+        all.extend(self.determined().into_iter().map(|column| Warning::Determined { column }));
         let rows = self.distinct_rows().round() as usize;
         all.extend((rows < FEW_ROWS).then_some(Warning::FewRows { rows }));
         all.extend((stop == Stop::IterationLimit).then_some(Warning::IterationLimit));

@@ -1,10 +1,12 @@
 //! The columns that are mixed into components, and the density of those.
 
 mod descent;
-mod fit;
 mod model;
+mod search;
+mod starts;
 
-pub(crate) use self::fit::{fit_graph, weight_cost};
 #[cfg(feature = "serde")]
 pub(crate) use self::model::ComponentGraph;
 pub(crate) use self::model::{Components, Rotation};
+pub(crate) use self::search::weight_cost;
+pub(crate) use self::starts::{Found, fit_graph};

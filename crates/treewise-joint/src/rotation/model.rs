@@ -46,7 +46,7 @@ impl ComponentGraph {
         })
     }
 
-    fn log_densities(&self, x: Samples<'_>) -> Vec<f64> {
+    pub(super) fn log_densities(&self, x: Samples<'_>) -> Vec<f64> {
         let components = map_rows(x, &self.mean, &self.unmixing);
         map_indices(x.rows(), 64, |i| {
             let mut walk = Walk::new(&self.layout);

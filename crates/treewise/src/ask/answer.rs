@@ -38,7 +38,7 @@ impl Block {
     /// as many columns as the others.
     pub(super) fn of_classes(self, design: &Design) -> Self {
         let has_classes = (0..design.targets().len()).any(|j| design.is_coded(j));
-        Self { classes: has_classes.then(|| design.clone()), ..self }
+        Self { classes: (has_classes || design.takes_any_column()).then(|| design.clone()), ..self }
     }
 
     /// The block with a row for each of `all`. Its own rows are `some` of those, and the others get gaps.

@@ -109,7 +109,7 @@ impl<'a> Asked<'a> {
             .map(|outlier| self.spelt(outlier.column, x.get(outlier.row, outlier.column)));
         let expected = found.iter().map(|outlier| self.spelt(outlier.column, outlier.expected));
         let own = [
-            ("row", Column::Numbers(rows.iter().map(|&row| self.table.position(row)).collect())),
+            ("row", Column::of_counts(rows.iter().map(|&row| self.table.position(row)).collect())),
             ("surprise", Column::Numbers(found.iter().map(|outlier| outlier.surprise).collect())),
             (
                 "column",

@@ -1,28 +1,23 @@
 //! From a tree on the components to a graph: parents, order and W are improved in turn.
 
 use treewise_core::{RunError, Samples};
-use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Signals, cholesky_inverse, inverse, map_to_signals};
+use treewise_linalg::{Matrix, Whitening};
 use treewise_tca::internal::{Goal, Iterations, Likelihood, Unmixing};
 use treewise_tca::{Separation, TcaError};
 
 use super::descent::{Features, Joint, Term};
 use super::model::ComponentGraph;
-use crate::column::spread_rows;
 use crate::factor::{Head, Inputs, LONE_COST_SHARE, Layout};
 use crate::graph::nodes_of;
 use crate::search::{Effort, Network, Sample, Target};
 
-/// The rows that find the graph, at least and for each component.
-const SEARCH_ROWS: usize = 2000;
-const ROWS_A_COMPONENT: usize = 100;
 /// The experts of each factor while the graph is searched for, that search's rounds, and the steps of W in each.
 const SEARCH_EXPERTS: usize = 4;
 const MOST_ROUNDS: usize = 8;
 const STEPS_A_ROUND: usize = 100;
-/// In nats for each value: what a round must gain, and the most that a later start might make up.
+/// What a round must gain, in nats for each value.
 const LEAST_GAIN: f64 = 0.002;
-const FAR_SHORT: f64 = 0.06;
 
 /// The nats that describe one entry of the W of so many `components`, fitted to so many `rows`.
 pub(crate) fn weight_cost(rows: f64, components: usize) -> f64 {
@@ -31,21 +26,34 @@ pub(crate) fn weight_cost(rows: f64, components: usize) -> f64 {
 
 /// W, and the graph on its components.
 #[derive(Clone)]
-struct State {
+pub(super) struct State {
     mean: Vec<f64>,
     unmixing: Matrix,
     network: Network,
+    /// Whether W is fitted by likelihood, or only whitens the columns.
+    pub(super) is_free: bool,
+}
+
+impl State {
+    pub(super) fn graph(&self) -> Option<ComponentGraph> {
+        ComponentGraph::new(
+            self.mean.clone(),
+            self.unmixing.clone(),
+            nodes_of(&self.network, |_| true),
+        )
+    }
 }
 
 #[derive(Clone, Copy)]
-struct Search<'a> {
-    x: Samples<'a>,
-    weight: f64,
-    effort: Effort<'a>,
+pub(super) struct Search<'a> {
+    pub(super) x: Samples<'a>,
+    /// How much each row counts.
+    pub(super) weight: f64,
+    pub(super) effort: Effort<'a>,
 }
 
 impl Search<'_> {
-    fn rows(&self) -> f64 {
+    pub(super) fn rows(&self) -> f64 {
         self.x.rows() as f64 * self.weight
     }
 
@@ -62,15 +70,21 @@ impl Search<'_> {
         Sample { layout, features, targets, weight: self.weight as f32 }
     }
 
-    fn cost_of_unmixing(&self) -> f64 {
+    fn cost_of_unmixing(&self, state: &State) -> f64 {
         let size = self.x.columns();
-        (size * (size - 1)) as f64 * weight_cost(self.rows(), size)
+        let weights = size * (size - 1) / if state.is_free { 1 } else { 2 };
+        weights as f64 * weight_cost(self.rows(), size)
+    }
+
+    /// The nats that describe W and the factors.
+    pub(super) fn cost(&self, state: &State) -> f64 {
+        state.network.cost() + self.cost_of_unmixing(state)
     }
 
     /// The description length for each row, in the columns' units.
-    fn length(&self, state: &State) -> f64 {
+    pub(super) fn length(&self, state: &State) -> f64 {
         let log_det = inverse(&state.unmixing).map_or(f64::NEG_INFINITY, |(_, log_det)| log_det);
-        (state.network.length() + self.cost_of_unmixing()) / self.rows() - log_det
+        (state.network.length() + self.cost_of_unmixing(state)) / self.rows() - log_det
     }
 
     /// Moves W and all the factors together, for at most so many `steps`.
@@ -124,13 +138,29 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// A graph on the principal components of a `whitening`.
+    pub(super) fn principal(&self, whitening: &Whitening) -> State {
+        let (mean, unmixing) = (whitening.mean().to_vec(), whitening.forward().clone());
+        let sample = self.sample(&map_to_signals(self.x, &mean, &unmixing));
+        let mut network = Network::new(&sample, (0..mean.len()).collect(), 0);
+        network.improve(&sample, self.effort);
+        State { mean, unmixing, network, is_free: false }
+    }
+
+    /// Gives a `state` that was found on fewer rows all the parents and experts that these warrant.
+    pub(super) fn finish(&self, state: &mut State) -> Result<(), RunError> {
+        self.improve(state, self.effort);
+        self.move_unmixing(state, 2 * STEPS_A_ROUND)
+    }
+
     /// From the components and the forest of `start`, improves the parents, their order and W in turn.
-    fn run(&self, start: &Separation) -> Result<State, TcaError> {
+    pub(super) fn run(&self, start: &Separation) -> Result<State, TcaError> {
         let (mean, unmixing, size) =
             (start.mean().to_vec(), start.unmixing().clone(), self.x.columns());
         let sample = self.sample(&map_to_signals(self.x, &mean, &unmixing));
         let network = Network::new(&sample, start.forest().rooted(&[])?.order().to_vec(), 0);
-        let (mut state, mut before) = (State { mean, unmixing, network }, f64::INFINITY);
+        let (mut state, mut before) =
+            (State { mean, unmixing, network, is_free: true }, f64::INFINITY);
         let quick = Effort { most_experts: SEARCH_EXPERTS, rounds: 2, ..self.effort };
         for _ in 0..MOST_ROUNDS {
             let sample = self.sample(&self.components(&state));
@@ -145,37 +175,4 @@ impl Search<'_> {
         }
         Ok(state)
     }
-}
-
-/// The best graph that is found from some `starts`, and the nats that describe it. Each row of `x` has this
-/// `weight`.
-///
-/// There is none if a start falls far short of a `rival` description length for each row.
-pub(crate) fn fit_graph(
-    x: Samples<'_>,
-    weight: f64,
-    starts: impl Iterator<Item = Result<Separation, TcaError>>,
-    rival: f64,
-    effort: Effort<'_>,
-) -> Result<Option<(ComponentGraph, f64)>, TcaError> {
-    let (whole, size) = (Search { x, weight, effort }, x.columns());
-    let few = spread_rows(x.rows(), SEARCH_ROWS.max(ROWS_A_COMPONENT * size));
-    let few = Matrix::from_fn(few.len(), size, |i, j| x.get(few[i], j));
-    let (search, mut best) = (Search { x: few.samples(), ..whole }, None::<(State, f64)>);
-    for start in starts {
-        let start = start?;
-        let state = search.run(&start)?;
-        let cost = state.network.cost() + search.cost_of_unmixing();
-        let length = search.length(&state) - cost * (1.0 / search.rows() - 1.0 / whole.rows());
-        best = best.filter(|best| best.1 < length).or(Some((state, length)));
-        if best.as_ref().is_some_and(|best| best.1 > rival + FAR_SHORT * size as f64) {
-            return Ok(None);
-        }
-    }
-    let Some((mut state, _)) = best else { return Ok(None) };
-    whole.improve(&mut state, effort);
-    whole.move_unmixing(&mut state, 2 * STEPS_A_ROUND)?;
-    let (cost, nodes) =
-        (state.network.cost() + whole.cost_of_unmixing(), nodes_of(&state.network, |_| true));
-    Ok(ComponentGraph::new(state.mean, state.unmixing, nodes).map(|graph| (graph, cost)))
 }
