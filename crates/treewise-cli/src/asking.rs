@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use treewise::internal::{describe_losses, describe_removal, scores_as_json, scores_in_words};
 use treewise::scalp::Kind;
-use treewise::{Answer, ModelFile, Output, Question, Source, ask, draw};
+use treewise::{Answer, ModelFile, Output, Question, Source, Warning, WarningKind, ask, draw};
 use treewise_io::{Loaded, TableFormat};
 
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::files::{Placing, Reading, read_model};
 use crate::flags::choice;
+use crate::long::{LongFile, Piecewise};
 use crate::output::{check_output, check_table_output, write_cleaned, write_table};
 use crate::split::write_each_column;
 
@@ -24,6 +25,16 @@ struct Inquiry {
     drop_missing: bool,
 }
 
+/// The `model`, once it is known that an answer about the `data` has somewhere to go.
+fn model_for(
+    model: &PathBuf,
+    data: &[PathBuf],
+    output: Option<&Path>,
+) -> Result<ModelFile, Failure> {
+    check_table_output(output, data.iter().chain([model]))?;
+    read_model(model)
+}
+
 impl Inquiry {
     fn open(
         model: &PathBuf,
@@ -31,8 +42,15 @@ impl Inquiry {
         reading: &Reading,
         output: Option<&Path>,
     ) -> Result<Self, Failure> {
-        check_table_output(output, data.iter().chain([model]))?;
-        let file = read_model(model)?;
+        Self::of(model_for(model, data, output)?, data, reading, output)
+    }
+
+    fn of(
+        file: ModelFile,
+        data: &[PathBuf],
+        reading: &Reading,
+        output: Option<&Path>,
+    ) -> Result<Self, Failure> {
         let (loaded, name) = (reading.read_for(data, &file)?, data[0].display().to_string());
         check_table_output(output, &loaded.companions)?;
         Ok(Self { file, loaded, name, drop_missing: reading.drop_missing })
@@ -71,6 +89,8 @@ struct Signals {
     output: Option<PathBuf>,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    piecewise: Piecewise,
 }
 
 #[derive(Args)]
@@ -87,11 +107,18 @@ pub(crate) struct Transform {
 
 impl Transform {
     pub(crate) fn run(self, console: &mut Console<'_>) -> Result<(), Failure> {
-        let Signals { model, data, output, reading } = &self.signals;
-        let inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
-        let mut answer = inquiry.ask(Question::transform(self.keep.as_deref()), console)?;
+        let Signals { model, data, output, reading, piecewise } = &self.signals;
+        let (file, question) =
+            (model_for(model, data, output.as_deref())?, Question::transform(self.keep.as_deref()));
         let is_audio =
             output.as_deref().map(TableFormat::of).transpose()? == Some(TableFormat::Wav);
+        if let Some(long) =
+            piecewise.open(&file, data, reading, output.as_deref(), !(is_audio || self.split))?
+        {
+            return long.write(&question, |_| true, console);
+        }
+        let inquiry = Inquiry::of(file, data, reading, output.as_deref())?;
+        let mut answer = inquiry.ask(question, console)?;
         if is_audio && inquiry.file.model().room().is_none() {
             // At unit variance a player would clip the components. A room's sources keep their level.
             answer = answer.within_full_scale();
@@ -136,20 +163,12 @@ pub(crate) struct Clean {
 }
 
 impl Clean {
-    pub(crate) fn run(mut self, console: &mut Console<'_>) -> Result<(), Failure> {
-        self.placing.apply(&mut self.signals.reading);
-        let Signals { model, data, output, reading } = &self.signals;
-        let mut inquiry = Inquiry::open(model, data, reading, output.as_deref())?;
-        inquiry.file = inquiry.file.of_numbers().unwrap_or(inquiry.file);
-        let question = Question::clean_in_states(&self.drop, &self.drop_group, &self.drop_in_state);
-        let question = question.drop_kinds(self.drop_kind.iter().copied()).filtered(self.filtered);
-        let answer = inquiry.ask(question, console)?;
-        let dropped =
-            answer.removed().map(|(components, _)| components.to_vec()).unwrap_or_default();
-        let text = match answer.removed() {
+    /// What the cleaning in an `answer` did.
+    fn in_words(&self, file: &ModelFile, answer: &Answer<'_>) -> String {
+        match answer.removed() {
             Some((components @ [_, ..], changes)) => {
-                describe_removal(&inquiry.file, components, changes)
-                    + &describe_losses(&inquiry.file, answer.band_losses())
+                describe_removal(file, components, changes)
+                    + &describe_losses(file, answer.band_losses())
             }
             _ if !self.drop_kind.is_empty() => {
                 "Removed nothing: no component is surely of those kinds.\n".into()
@@ -158,12 +177,60 @@ impl Clean {
                 "Removed nothing. To choose components, give --drop, --drop-group or --drop-kind.\n"
                     .into()
             }
-        };
-        let (table, Inquiry { file, loaded, .. }) = (answer.into_table()?, &inquiry);
-        match output {
+        }
+    }
+
+    /// Cleans a long file. What that does is measured on an excerpt.
+    fn in_pieces(
+        &self,
+        file: &ModelFile,
+        long: &LongFile<'_>,
+        question: &Question,
+        console: &mut Console<'_>,
+    ) -> Result<String, Failure> {
+        let is_about_rows =
+            |warning: &Warning| matches!(warning.kind, WarningKind::Table(_) | WarningKind::Other);
+        long.write(question, is_about_rows, console)?;
+        let (excerpt, rows) = long.excerpt()?;
+        let answer = ask(file, &question.clone().drop_missing(true), &excerpt.table)?;
+        console.warn(&Vec::from_iter(
+            answer.warnings().iter().filter(|warning| !is_about_rows(warning)).cloned(),
+        ));
+        let extent =
+            format!("These figures are from {} of the {rows} rows.\n", excerpt.table.rows());
+        Ok(self.in_words(file, &answer) + if excerpt.table.rows() < rows { &extent } else { "" })
+    }
+
+    fn whole(
+        &self,
+        inquiry: &Inquiry,
+        question: Question,
+        console: &mut Console<'_>,
+    ) -> Result<String, Failure> {
+        let (answer, Inquiry { file, loaded, .. }) = (inquiry.ask(question, console)?, inquiry);
+        let dropped =
+            answer.removed().map(|(components, _)| components.to_vec()).unwrap_or_default();
+        let (text, table) = (self.in_words(file, &answer), answer.into_table()?);
+        match &self.signals.output {
             Some(path) => console.note(write_cleaned(&table, loaded, file, &dropped, path)?),
             None => write_table(&table, None, None, console)?,
         }
+        Ok(text)
+    }
+
+    pub(crate) fn run(mut self, console: &mut Console<'_>) -> Result<(), Failure> {
+        self.placing.apply(&mut self.signals.reading);
+        let Signals { model, data, output, reading, piecewise } = &self.signals;
+        let (output, file) = (output.as_deref(), model_for(model, data, output.as_deref())?);
+        let file = file.of_numbers().unwrap_or(file);
+        let question = Question::clean_in_states(&self.drop, &self.drop_group, &self.drop_in_state);
+        let question = question.drop_kinds(self.drop_kind.iter().copied()).filtered(self.filtered);
+        let text = match piecewise.open(&file, data, reading, output, !self.filtered)? {
+            Some(long) => self.in_pieces(&file, &long, &question, console)?,
+            None => {
+                self.whole(&Inquiry::of(file.clone(), data, reading, output)?, question, console)?
+            }
+        };
         let out = if output.is_some() { &mut *console.out } else { &mut *console.err };
         Ok(out.write_all(text.as_bytes())?)
     }
@@ -235,6 +302,8 @@ pub(crate) struct Predict {
     impute: bool,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    piecewise: Piecewise,
 }
 
 impl Predict {
@@ -247,10 +316,15 @@ impl Predict {
             self.smoothed.then_some(Output::Smoothed),
             self.path.then_some(Output::Path),
         ];
-        let output = self.output.as_deref();
-        let inquiry = Inquiry::open(&self.model, &[self.data], &self.reading, output)?;
-        let outputs = self.spread.outputs().chain(outputs.into_iter().flatten());
-        let answer = inquiry.ask(Question::predict(outputs), console)?;
+        let (output, data) = (self.output.as_deref(), [self.data]);
+        let file = model_for(&self.model, &data, output)?;
+        let question =
+            Question::predict(self.spread.outputs().chain(outputs.into_iter().flatten()));
+        if let Some(long) = self.piecewise.open(&file, &data, &self.reading, output, true)? {
+            return long.write(&question, |_| true, console);
+        }
+        let inquiry = Inquiry::of(file, &data, &self.reading, output)?;
+        let answer = inquiry.ask(question, console)?;
         write_table(&answer.table()?, None, output, console)
     }
 }

@@ -76,15 +76,15 @@ fn separator(word: &str) -> Result<char, std::char::ParseCharError> {
 }
 
 impl Reading {
-    /// The tables in `paths`, as the segments of one. If it has no rate of its own, it gets that of the model's data.
+    /// The tables in `paths`, as the segments of one.
     pub(crate) fn read_for(&self, paths: &[PathBuf], file: &ModelFile) -> Result<Loaded, Failure> {
+        at_rate_of(file, Loaded::joined(self.options_for(file).read_together(paths)?)?)
+    }
+
+    /// The options for a table that the model in `file` is to be applied to.
+    pub(crate) fn options_for(&self, file: &ModelFile) -> ReadOptions {
         let options = self.options().columns(file.columns().iter().chain(&file.design().targets()));
-        let options = file.rate().into_iter().fold(options, ReadOptions::preferred_rate);
-        let mut loaded = Loaded::joined(options.read_together(paths)?)?;
-        if let (None, Some(rate)) = (loaded.table.rate(), file.rate()) {
-            loaded.table = loaded.table.with_rate(rate).map_err(treewise::Error::from)?;
-        }
-        Ok(loaded)
+        file.rate().into_iter().fold(options, ReadOptions::preferred_rate)
     }
 
     pub(crate) fn options(&self) -> ReadOptions {
@@ -104,6 +104,14 @@ impl Reading {
             .into_iter()
             .fold(options, ReadOptions::header)
     }
+}
+
+/// Gives a table that has no rate of its own that of the model's data.
+pub(crate) fn at_rate_of(file: &ModelFile, mut loaded: Loaded) -> Result<Loaded, Failure> {
+    if let (None, Some(rate)) = (loaded.table.rate(), file.rate()) {
+        loaded.table = loaded.table.with_rate(rate).map_err(treewise::Error::from)?;
+    }
+    Ok(loaded)
 }
 
 /// What was read from `path`, as the facade takes it.

@@ -14,6 +14,7 @@ use crate::console::Console;
 use crate::failure::Failure;
 use crate::files::{Placing, Reading, read_model, source};
 use crate::flags;
+use crate::long::{in_file, is_mono, sources};
 use crate::output::{check_output, write_text};
 
 /// Fits quicker than this show no progress.
@@ -84,13 +85,18 @@ struct Fitting {
 impl Fitting {
     fn read<'a>(&self, spec: &Spec, paths: &'a [PathBuf]) -> Result<Data<'a>, Failure> {
         let options = self.running.reading.options().columns(spec.named_columns());
-        let path = &paths[0];
-        let in_file = |error| IoError::InFile(path.display().to_string(), Box::new(error));
         if spec.is_online() {
-            return Ok(Data::pieces(move || {
-                let pieces = options.read_in_pieces(path).map_err(in_file)?;
-                Ok(pieces.map(move |piece| piece.map(|piece| source(piece, path)).map_err(in_file)))
-            }));
+            for path in paths {
+                let pieces = options.read_in_pieces(path).map_err(in_file(path))?;
+                check_output(self.output.as_deref(), pieces.companions())?;
+            }
+            let are_channels = paths.len() > 1 && paths.iter().all(|path| is_mono(&options, path));
+            if are_channels {
+                return Err(Failure::Usage(
+                    "--online takes the channels from one file; join these mono files first".into(),
+                ));
+            }
+            return Ok(Data::pieces(move || Ok::<_, IoError>(sources(options.clone(), paths))));
         }
         let tables = options.read_together(paths)?;
         check_output(self.output.as_deref(), tables.iter().flat_map(|loaded| &loaded.companions))?;
@@ -122,6 +128,8 @@ pub(crate) struct Separate {
     #[command(flatten)]
     room: flags::Room,
     #[command(flatten)]
+    long: flags::Long,
+    #[command(flatten)]
     fitting: Fitting,
     #[command(flatten)]
     placing: Placing,
@@ -131,7 +139,7 @@ impl Separate {
     pub(crate) fn run(mut self, console: &mut Console<'_>) -> Result<(), Failure> {
         self.placing.apply(&mut self.fitting.running.reading);
         let spec = self.tca.apply(self.recording.apply(self.separation.apply(Spec::separation())));
-        self.fitting.run(self.room.apply(spec), &self.data, console)
+        self.fitting.run(self.long.apply(self.room.apply(spec)), &self.data, console)
     }
 }
 

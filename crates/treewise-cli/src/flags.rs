@@ -134,6 +134,16 @@ flags! {
         tolerance: f64 [value_name = "X"];
     } {}
 
+    Long "Long recordings" {
+        /// The rows that --online searches on [default: 4 million values, or 400 rows for each column]
+        subsample: usize [value_name = "ROWS"];
+        /// The most steps of --online on all the rows, each about one pass over the file [default: 100]
+        passes: usize [value_name = "N"];
+    } {
+        /// Search on a sample and finish by passes over the file, without holding it in memory
+        online => online(true);
+    }
+
     Large "Large tables" {
         /// Passes of --online over the file. One more scores the model [default: 1]
         passes: usize [value_name = "N"];

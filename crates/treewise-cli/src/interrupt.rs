@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
-use treewise_io::{IoError, write_file};
+use treewise_io::write_file;
 
 /// The shell's status for a program that Ctrl-C ended.
 const STATUS: i32 = 130;
@@ -37,10 +37,10 @@ impl Write for Interruptible<'_> {
 }
 
 /// Writes a file whole, or not at all.
-pub(crate) fn save<T>(
+pub(crate) fn save<T, E: From<io::Error>>(
     path: &Path,
-    fill: impl FnOnce(&mut dyn Write) -> Result<T, IoError>,
-) -> Result<T, IoError> {
+    fill: impl FnOnce(&mut dyn Write) -> Result<T, E>,
+) -> Result<T, E> {
     let end_if_interrupted = || IS_INTERRUPTED.load(SeqCst).then(|| std::process::exit(STATUS));
     OPEN_FILES.fetch_add(1, SeqCst);
     end_if_interrupted();

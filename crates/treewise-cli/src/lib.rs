@@ -15,6 +15,7 @@ mod files;
 mod fitting;
 mod flags;
 mod interrupt;
+mod long;
 mod matching;
 mod output;
 mod showing;

@@ -10,7 +10,7 @@ use crate::failure::Failure;
 use crate::interrupt::save;
 
 pub(crate) fn write_text(path: &Path, text: &str) -> Result<(), Failure> {
-    save(path, |out| Ok(out.write_all(text.as_bytes())?)).map_err(Failure::at(path))
+    save(path, |out| out.write_all(text.as_bytes())).map_err(Failure::at(path))
 }
 
 /// Writes `table`, made from any `recording`, to `output` in the format of its extension. Without an

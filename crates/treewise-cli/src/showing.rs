@@ -10,6 +10,7 @@ use treewise_report::Report as Page;
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::files::{Placing, Reading, read_model, source};
+use crate::long::Piecewise;
 use crate::output::{check_output, write_table, write_text};
 
 #[derive(Args)]
@@ -54,6 +55,8 @@ pub(crate) struct Report {
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
+    piecewise: Piecewise,
+    #[command(flatten)]
     placing: Placing,
 }
 
@@ -90,7 +93,25 @@ impl Report {
         self.placing.apply(&mut self.reading);
         check_output(self.output.as_deref(), self.data.iter().chain([&self.model]))?;
         let (file, path) = (read_model(&self.model)?, &self.data[0]);
-        let loaded = self.reading.read_for(&self.data, &file)?;
+        let loaded = match self.piecewise.open(
+            &file,
+            &self.data,
+            &self.reading,
+            None,
+            self.exclude.is_empty(),
+        )? {
+            Some(long) => {
+                let (mut excerpt, rows) = long.excerpt()?;
+                let shown = excerpt.table.rows();
+                let note = format!(
+                    "the report is of {shown} of the {rows} rows, in stretches from all over the file that lie end to end here"
+                );
+                excerpt.notes.dedup();
+                excerpt.notes.extend((shown < rows).then_some(note));
+                excerpt
+            }
+            None => self.reading.read_for(&self.data, &file)?,
+        };
         check_output(self.output.as_deref(), &loaded.companions)?;
         let (table, warnings) = source(loaded, path).excluding(&self.exclude)?;
         console.warn(&warnings);

@@ -11,6 +11,7 @@
 //! # Ok::<(), treewise_io::IoError>(())
 //! ```
 
+mod bytes;
 mod edf;
 mod error;
 mod formula;
@@ -22,6 +23,7 @@ mod npy;
 mod options;
 mod output;
 mod parquet;
+mod piece_writing;
 mod pieces;
 mod read;
 mod saving;
@@ -34,6 +36,7 @@ pub use error::IoError;
 pub use loaded::Loaded;
 pub use options::{DecimalMark, ReadOptions};
 pub use output::{check_writable, write_file};
+pub use piece_writing::Survey;
 pub use pieces::Pieces;
 pub use saving::{Weights, WriteOptions};
 pub use treewise_prepare::{Column, Span, Table};

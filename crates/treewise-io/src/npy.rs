@@ -127,13 +127,27 @@ impl Array {
             }};
         }
         let values = match (kind.type_char(), width) {
-            // The usual type needs no decoding.
+            // The usual types need no decoding.
             (TypeChar::Float, 8) if kind.endianness() == Endianness::of_machine() => {
                 let (mut values, mut done) = (vec![0.0; rows.len() * self.columns], 0);
                 for (first, length) in runs {
                     reader.seek(SeekFrom::Start(self.start + first as u64 * width))?;
                     reader.read_exact(bytemuck::cast_slice_mut(&mut values[done..][..length]))?;
                     done += length;
+                }
+                values
+            }
+            (TypeChar::Float, 4) if kind.endianness() == Endianness::of_machine() => {
+                let (mut values, mut block) =
+                    (Vec::with_capacity(rows.len() * self.columns), vec![0f32; 1 << 14]);
+                for (first, mut left) in runs {
+                    reader.seek(SeekFrom::Start(self.start + first as u64 * width))?;
+                    while left > 0 {
+                        let block = &mut block[..left.min(1 << 14)];
+                        reader.read_exact(bytemuck::cast_slice_mut(block))?;
+                        values.extend(block.iter().copied().map(f64::from));
+                        left -= block.len();
+                    }
                 }
                 values
             }
@@ -192,9 +206,39 @@ pub(crate) fn write(table: &Table, out: &mut dyn Write) -> std::io::Result<Vec<S
         writer.extend(values.map(|value| value.unwrap_or(f64::NAN)))?;
     }
     writer.finish()?;
+    Ok(Vec::from_iter(note_on(table)))
+}
+
+/// Writes so many `rows`, row by row. `next` gives their tables, of which this is the `first`.
+pub(crate) fn write_pieces<E: From<IoError>>(
+    first: &Table,
+    rows: usize,
+    mut next: impl FnMut() -> Result<Option<Table>, E>,
+    out: &mut dyn Write,
+) -> Result<(), E> {
+    let shape = [rows, first.block().map_err(IoError::from)?.columns()].map(|size| size as u64);
+    let options = npyz::WriteOptions::<f64>::new().default_dtype().shape(&shape);
+    let mut writer =
+        options.writer(std::io::BufWriter::new(out)).begin_nd().map_err(IoError::from)?;
+    let mut write = |table: &Table| -> Result<(), IoError> {
+        let x = table.block()?;
+        let values = |row: Option<usize>| {
+            (0..x.columns()).map(move |j| row.map_or(f64::NAN, |row| x.get(row, j)))
+        };
+        Ok(writer.extend(table.rows_in_file().flat_map(values))?)
+    };
+    write(first)?;
+    while let Some(table) = next()? {
+        write(&table)?;
+    }
+    Ok(writer.finish().map_err(IoError::from)?)
+}
+
+/// The note on any long numbers of `table` that an array rounds.
+pub(crate) fn note_on(table: &Table) -> Option<String> {
     let rounded = (0..table.names().len()).filter(|&column| loses_digits(table, column));
     let rounded: Vec<String> = rounded.map(|column| table.names()[column].clone()).collect();
     let note =
         format!("float64 rounds the long numbers in {}; write .csv to keep them", quoted(&rounded));
-    Ok(Vec::from_iter((!rounded.is_empty()).then_some(note)))
+    (!rounded.is_empty()).then_some(note)
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use treewise_prepare::internal::{Channel, is_event_name};
 
+use crate::bytes::Bytes;
 use crate::kind::{Kind, foreign_by_extension};
 use crate::lab::{Folder, brainvision, eeglab, fif, positions, wfdb};
 use crate::options::is_same_rate;
@@ -18,7 +19,7 @@ impl ReadOptions {
         self.suits(Kind::of(start)?)
     }
 
-    fn suits(&self, kind: Kind) -> Result<Kind, IoError> {
+    pub(crate) fn suits(&self, kind: Kind) -> Result<Kind, IoError> {
         if kind == Kind::Gzip {
             // The options are for the file inside.
             return Ok(kind);
@@ -108,12 +109,12 @@ impl ReadOptions {
             Kind::Parquet => parquet::read(bytes)?,
             Kind::Workbook => xlsx::read(bytes, self)?,
             Kind::Array => npy::read(Cursor::new(bytes), bytes.len() as u64)?.into(),
-            Kind::Audio => wav::read(bytes)?.into(),
+            Kind::Audio => wav::open(Bytes::Held(bytes))?.into_loaded()?,
             Kind::Edf(depth) => edf::read::read(bytes, depth, self)?,
-            Kind::BrainVision => brainvision::read::read(bytes, &mut folder)?,
+            Kind::BrainVision => brainvision::read::open(bytes, &mut folder)?.into_loaded()?,
             Kind::Eeglab => eeglab::read::read(bytes, &mut folder)?,
-            Kind::Fif => fif::read(bytes)?,
-            Kind::Wfdb => wfdb::read::read(bytes, &mut folder)?,
+            Kind::Fif => fif::open(Bytes::Held(bytes))?.into_loaded()?,
+            Kind::Wfdb => wfdb::read::open(bytes, &mut folder)?.into_loaded()?,
         };
         self.complete(Loaded { companions: folder.opened, ..loaded })
     }

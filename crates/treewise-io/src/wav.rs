@@ -4,9 +4,12 @@
 //! odd length, and gives each channel that it writes a loudspeaker.
 
 use std::io::{BufWriter, Write};
+use std::ops::Range;
 
 use treewise_prepare::internal::Channel;
 
+use crate::bytes::Bytes;
+use crate::lab::{Contents, Values};
 use crate::{IoError, Table};
 
 const INTEGERS: usize = 1;
@@ -28,23 +31,26 @@ fn unsigned(bytes: &[u8]) -> usize {
     bytes.iter().rev().fold(0, |value, &byte| value << 8 | usize::from(byte))
 }
 
-fn chunk<'a>(file: &'a [u8], name: &str) -> Result<&'a [u8], IoError> {
-    let mut rest = &file[12..];
-    while let Some((head, body)) = rest.split_at_checked(8) {
+/// Where the data of the chunk of this `name` is.
+fn chunk(file: &Bytes<'_>, name: &str) -> Result<Range<usize>, IoError> {
+    let mut at = 12;
+    while at + 8 <= file.len() {
+        let (head, held) = (file.get(at..at + 8)?, file.len() - at - 8);
         // A writer to a pipe cannot go back to fill the size in.
-        let size = if head[4..] == [0xff; 4] { body.len() } else { unsigned(&head[4..]) };
+        let size = if head[4..] == [0xff; 4] { held } else { unsigned(&head[4..]) };
         if &head[..4] == name.as_bytes() {
-            let cut_short =
-                || refuse(format!("it is cut short: it holds {} of {size} bytes", body.len()));
-            return body.get(..size).map_or_else(cut_short, Ok);
+            return match size <= held {
+                true => Ok(at + 8..at + 8 + size),
+                false => refuse(format!("it is cut short: it holds {held} of {size} bytes")),
+            };
         }
-        rest = body.get(size.next_multiple_of(2)..).unwrap_or_default();
+        at += 8 + size.next_multiple_of(2);
     }
     refuse(format!("it has no {name:?} chunk"))
 }
 
-pub(crate) fn read(file: &[u8]) -> Result<Table, IoError> {
-    let (format, data) = (chunk(file, "fmt ")?, chunk(file, "data")?);
+pub(crate) fn open(file: Bytes<'_>) -> Result<Contents<'_>, IoError> {
+    let (format, data) = (file.get(chunk(&file, "fmt ")?)?.into_owned(), chunk(&file, "data")?);
     let field = |at: usize, size: usize| format.get(at..at + size).map_or(0, unsigned);
     let kind = if field(0, 2) == EXTENSIBLE { field(24, 2) } else { field(0, 2) };
     let (channels, width) = (field(2, 2), field(12, 2) / field(2, 2).max(1));
@@ -59,13 +65,21 @@ pub(crate) fn read(file: &[u8]) -> Result<Table, IoError> {
         _ => return refuse("its samples are compressed, or neither integers nor floats"),
     };
     let rows = data.len() / (channels * width);
-    let values = data.chunks_exact(width).take(rows * channels).map(decode).collect();
+    let read = move |rows: Range<usize>| {
+        let byte = |row: usize| data.start + row * channels * width;
+        Ok(file.get(byte(rows.start)..byte(rows.end))?.chunks_exact(width).map(decode).collect())
+    };
     // An extensible file may use only the leading bits of each sample.
     let valid_bits = field(if field(0, 2) == EXTENSIBLE { 18 } else { 14 }, 2);
     let bits = if (1..8 * width).contains(&valid_bits) { valid_bits } else { 8 * width };
     let resolution = if kind == INTEGERS { 0.5f64.powi(bits as i32 - 1) } else { 0.0 };
-    let table = Table::row_major(values, rows, channels)?.with_rate(field(4, 4) as f64)?;
-    Ok(table.with_channels(std::iter::repeat(Channel { resolution, ..Channel::default() })))
+    Ok(Contents {
+        values: Values::Stored(rows, Box::new(read)),
+        names: vec![String::new(); channels],
+        channels: vec![Channel { resolution, ..Channel::default() }; channels],
+        rate: field(4, 4) as f64,
+        ..Contents::default()
+    })
 }
 
 /// All that comes before the samples, in a file of 32-bit floats that holds under 4 GB.
@@ -108,14 +122,20 @@ fn header(channels: usize, rate: usize, frames: usize) -> Vec<u8> {
     [b"RIFF", &size(chunks.len() + frames * frame)[..], &chunks].concat()
 }
 
-/// Writes the table's numbers as 32-bit floats, which never clip. Returns notes on what changed.
-pub(crate) fn write(table: &Table, out: &mut dyn Write) -> Result<Vec<String>, IoError> {
-    let (block, rate) = (table.block()?, table.rate().ok_or(IoError::NoRate)?);
-    let samples = table.rows().max(rate as usize).saturating_mul(block.columns());
-    if rate.fract() != 0.0 || !(1..16_000).contains(&block.columns()) || samples > 1_000_000_000 {
+/// Writes the header of a file of so many `rows`, which are like those of `table`.
+pub(crate) fn begin(table: &Table, rows: usize, out: &mut dyn Write) -> Result<(), IoError> {
+    let (columns, rate) = (table.block()?.columns(), table.rate().ok_or(IoError::NoRate)?);
+    let samples = rows.max(rate as usize).saturating_mul(columns);
+    if rate.fract() != 0.0 || !(1..16_000).contains(&columns) || samples > 1_000_000_000 {
         let limits = "WAV takes a whole number of samples a second, and under 4 GB; write .npy";
         return Err(IoError::Unwritable(limits.into()));
     }
+    Ok(out.write_all(&header(columns, rate as usize, rows))?)
+}
+
+/// Writes the table's numbers as 32-bit floats, which never clip. Returns the largest in size.
+pub(crate) fn write_rows(table: &Table, out: &mut dyn Write) -> Result<f32, IoError> {
+    let block = table.block()?;
     let frame = |row: usize| (0..block.columns()).map(move |column| block.get(row, column) as f32);
     if let Some(row) = (0..table.rows()).find(|&row| !frame(row).all(f32::is_finite)) {
         let place = table.place(row);
@@ -123,13 +143,22 @@ pub(crate) fn write(table: &Table, out: &mut dyn Write) -> Result<Vec<String>, I
         return Err(IoError::Unwritable(fault));
     }
     let (mut out, mut peak) = (BufWriter::new(out), 0f32);
-    out.write_all(&header(block.columns(), rate as usize, table.rows()))?;
     for sample in (0..table.rows()).flat_map(frame) {
         peak = peak.max(sample.abs());
         out.write_all(&sample.to_le_bytes())?;
     }
     out.flush()?;
+    Ok(peak)
+}
+
+pub(crate) fn note_on(peak: f32) -> Option<String> {
     let note =
         format!("the file keeps its peak of {peak:.2} times full scale, but a player will clip it");
-    Ok((peak > 1.0).then_some(note).into_iter().collect())
+    (peak > 1.0).then_some(note)
+}
+
+/// Writes a whole file. Returns notes on what changed.
+pub(crate) fn write(table: &Table, out: &mut dyn Write) -> Result<Vec<String>, IoError> {
+    begin(table, table.rows(), out)?;
+    Ok(Vec::from_iter(note_on(write_rows(table, out)?)))
 }

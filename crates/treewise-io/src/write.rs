@@ -97,19 +97,15 @@ impl TableFormat {
     ) -> Result<Vec<String>, IoError> {
         let mut notes = match self {
             Self::Csv | Self::Tsv => {
-                let written = write_text(table, if self == Self::Csv { b',' } else { b'\t' }, out);
-                return written.map(|()| Vec::new()).map_err(|error| match error.into_kind() {
-                    csv::ErrorKind::Io(error) => error.into(),
-                    other => IoError::Unwritable(format!("{other:?}")),
-                });
+                return write_text(table, self, true, out).map(|()| Vec::new());
             }
             Self::CsvGzip => return gzip::write(out, |out| Self::Csv.write(table, out)),
             Self::TsvGzip => return gzip::write(out, |out| Self::Tsv.write(table, out)),
             Self::Parquet => return parquet::write(table, out).map(|()| Vec::new()),
             Self::Npy => npy::write(table, out)?,
             Self::Wav => wav::write(table, out)?,
-            Self::Edf => edf::write::write(table, original, Depth::Edf, out)?,
-            Self::Bdf => edf::write::write(table, original, Depth::Bdf, out)?,
+            Self::Edf => edf::write::write(table, original, Depth::Edf, None, out)?,
+            Self::Bdf => edf::write::write(table, original, Depth::Bdf, None, out)?,
             Self::Eeglab => eeglab::write::write(table, None, None, out)?,
             Self::BrainVision => {
                 let cause = "BrainVision takes three files; write it to a path";
@@ -144,9 +140,32 @@ fn lacks_units(table: &Table, source: &Table) -> bool {
     })
 }
 
-fn write_text(table: &Table, separator: u8, out: &mut dyn Write) -> csv::Result<()> {
+/// Writes `table` as text of this `format`, with or without its header.
+pub(crate) fn write_text(
+    table: &Table,
+    format: TableFormat,
+    has_header: bool,
+    out: &mut dyn Write,
+) -> Result<(), IoError> {
+    let separator = if format == TableFormat::Csv { b',' } else { b'\t' };
+    write_records(table, separator, has_header, out).map_err(|error| match error.into_kind() {
+        csv::ErrorKind::Io(error) => error.into(),
+        other => IoError::Unwritable(format!("{other:?}")),
+    })
+}
+
+fn write_records(
+    table: &Table,
+    separator: u8,
+    has_header: bool,
+    out: &mut dyn Write,
+) -> csv::Result<()> {
     let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(out);
-    writer.write_record(table.names().iter().map(|name| guarded(name, is_formula).into_owned()))?;
+    if has_header {
+        writer.write_record(
+            table.names().iter().map(|name| guarded(name, is_formula).into_owned()),
+        )?;
+    }
     let is_text: Vec<bool> = (0..table.names().len()).map(|j| table.numbers(j).is_none()).collect();
     let mut cell = String::new();
     for row in table.rows_in_file() {

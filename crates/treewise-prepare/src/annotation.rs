@@ -1,5 +1,6 @@
 //! Events that a recording marks in words.
 
+use crate::timing::{Break, Timing};
 use crate::{Span, Table};
 
 /// Something that happened during a recording.
@@ -68,6 +69,50 @@ impl Table {
         all.dedup();
         let breaks = all.into_iter().map(|row| (row, self.position(row))).collect();
         self.with_breaks(breaks)
+    }
+
+    /// Whether the table, as a piece of a longer one, goes on from the piece before it with no break.
+    #[doc(hidden)]
+    pub fn goes_on(&self) -> bool {
+        self.timing.breaks.first().is_none_or(|first| first.row > 0)
+    }
+
+    /// Records that the table does not go on from any piece before it.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn beginning_anew(mut self) -> Self {
+        if self.goes_on() {
+            self.timing.breaks.insert(0, Break { row: 0, position: 0.0 });
+        }
+        self
+    }
+
+    /// Gives the table the rate, the breaks and the events of the `whole` recording, whose rows it holds
+    /// from `first` on. Its times count from the end of the piece before it.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn as_piece_of(mut self, whole: &Self, first: usize) -> Self {
+        if self.rows() == whole.rows() {
+            self.timing.clone_from(&whole.timing);
+            return self;
+        }
+        let (start, rows) = (
+            first.checked_sub(1).map_or(0.0, |last| whole.position(last) + 1.0),
+            first..first + self.rows(),
+        );
+        let inside = whole.timing.breaks.iter().filter(|resumed| rows.contains(&resumed.row));
+        let breaks = inside
+            .map(|resumed| Break { row: resumed.row - first, position: resumed.position - start });
+        let [from, to] = [start, whole.position(rows.end)]
+            .map(|position| position / whole.rate().unwrap_or(1.0));
+        let events = whole
+            .events()
+            .iter()
+            .filter(|event| event.onset < to && event.onset + event.duration >= from);
+        let events = events.map(|event| Event { onset: event.onset - from, ..event.clone() });
+        self.timing =
+            Timing { rate: whole.rate(), breaks: breaks.collect(), events: events.collect() };
+        self.starting_at_row(first)
     }
 
     /// The row, with its fraction, that has this [`position`](Self::position). In a gap, it is the

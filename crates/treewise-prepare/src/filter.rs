@@ -112,6 +112,11 @@ impl Filter {
         self.sections.is_empty()
     }
 
+    /// The rows that it takes to settle.
+    pub fn settling(&self) -> usize {
+        self.settling as usize
+    }
+
     /// One pass over the rows of a segment, which first settles on their mirror image.
     fn pass(&self, segment: &mut [f64], width: usize, is_backward: bool) {
         let rows = segment.len() / width;
@@ -161,6 +166,54 @@ impl Filter {
             *x += shift + origin;
         }
         Ok(values)
+    }
+}
+
+/// A filter of rows that come a few at a time. It holds only those that can still affect each other.
+///
+/// A high-pass leaves each column with a mean of zero.
+#[derive(Clone, Debug)]
+pub struct FilterStream {
+    filter: Filter,
+    width: usize,
+    /// The latest rows of the segment, of which so many have been given out.
+    held: Vec<f64>,
+    given: usize,
+}
+
+impl FilterStream {
+    /// For rows of this `width`.
+    pub fn new(filter: Filter, width: usize) -> Self {
+        Self { filter, width, held: Vec::new(), given: 0 }
+    }
+
+    /// Adds to `out` the held rows that it lacks, up to row `end`.
+    fn give(&self, end: usize, out: &mut Vec<f64>) {
+        let mut rows = self.held.clone();
+        self.filter.pass(&mut rows, self.width, false);
+        self.filter.pass(&mut rows, self.width, true);
+        out.extend(&rows[self.given * self.width..end * self.width]);
+    }
+
+    /// Takes more `rows` of the segment, and adds to `out` those that no later row will change.
+    pub fn push(&mut self, rows: &[f64], out: &mut Vec<f64>) {
+        self.held.extend(rows);
+        // Twice the settling leaves under a millionth of a row's effect.
+        let (count, margin) = (self.held.len() / self.width, 2 * self.filter.settling());
+        if count > 6 * margin {
+            self.give(count - margin, out);
+            self.held.drain(..(count - 2 * margin) * self.width);
+            self.given = margin;
+        }
+    }
+
+    /// Ends the segment, and adds the rest of it to `out`.
+    pub fn end_segment(&mut self, out: &mut Vec<f64>) {
+        if !self.held.is_empty() {
+            self.give(self.held.len() / self.width, out);
+        }
+        self.held.clear();
+        self.given = 0;
     }
 }
 
@@ -221,6 +274,21 @@ mod tests {
         {
             assert!((gain(&filter, frequency) - want).abs() < 0.01, "{frequency}");
         }
+    }
+
+    #[test]
+    fn rows_that_come_in_pieces_are_filtered_as_the_whole_is() {
+        let filter = Filter::default().high_pass(2.0, 100.0).unwrap().notch(25.0, 100.0).unwrap();
+        let x = Vec::from_iter(
+            (0..20_000).map(|i| f64::from(i * i % 9973).sin() + 1e-3 * f64::from(i)),
+        );
+        let (mut stream, mut streamed) = (FilterStream::new(filter.clone(), 2), Vec::new());
+        x.chunks(2 * 777).for_each(|piece| stream.push(piece, &mut streamed));
+        stream.end_segment(&mut streamed);
+        let whole = filter.apply_to_rows(x, 2, &[10_000]).unwrap();
+        assert_eq!(streamed.len(), whole.len());
+        let offset = |at: usize| whole[at] - streamed[at];
+        assert!((0..whole.len()).all(|at| (offset(at) - offset(at % 2)).abs() < 1e-5));
     }
 
     #[test]

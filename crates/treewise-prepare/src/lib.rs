@@ -69,7 +69,7 @@ pub use table::Table;
 pub mod internal {
     pub use crate::column::Channel;
     pub use crate::events::is_event_name;
-    pub use crate::filter::Filter;
+    pub use crate::filter::{Filter, FilterStream};
     pub use crate::inputs::Coding;
     pub use crate::lags::LaggedInput;
     pub use crate::levels::is_absent;

@@ -128,6 +128,14 @@ impl Selection {
         Ok(wanted.into_iter().map(|column| table.names()[column].clone()).collect())
     }
 
+    /// The names of the columns that [`Self::apply`] takes, and notes on those that it leaves out.
+    #[doc(hidden)]
+    pub fn chosen(&self, table: &Table) -> Result<(Vec<String>, Vec<Note>), PrepareError> {
+        let mut notes = Vec::new();
+        let chosen = self.choose(table, &mut notes)?;
+        Ok((chosen.into_iter().map(|column| table.names()[column].clone()).collect(), notes))
+    }
+
     pub(crate) fn names_columns(&self) -> bool {
         self.columns.is_some()
     }

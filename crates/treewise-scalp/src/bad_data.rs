@@ -37,12 +37,14 @@ pub enum Fault {
 }
 
 /// The parts of a recording that would mislead a fit.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct BadData {
     /// The bad columns, in order.
     pub channels: Vec<(usize, Fault)>,
     /// The bad rows, in order.
     pub stretches: Vec<Range<usize>>,
+    /// Each good column, with its usual size in a window.
+    usual: Vec<(usize, f64)>,
 }
 
 /// Cuts each segment into equal windows of about a second.
@@ -73,6 +75,32 @@ fn partners(window: &Matrix) -> Vec<f64> {
     (0..window.rows()).map(best).collect()
 }
 
+/// For each of the `windows`, the size of each channel there.
+fn sizes_in(x: Samples<'_>, windows: &[Range<usize>]) -> Vec<Vec<f64>> {
+    map_indices(windows.len(), 4, |w| {
+        let window = window(x, &windows[w]);
+        let size = |j| (dot(window.row(j), window.row(j)) / window.columns() as f64).sqrt();
+        Vec::from_iter((0..x.columns()).map(size))
+    })
+}
+
+/// The runs of `windows` in which the channels' `sizes` are far over their `usual` ones.
+fn loud_stretches(
+    windows: Vec<Range<usize>>,
+    sizes: &[Vec<f64>],
+    usual: &[(usize, f64)],
+) -> Vec<Range<usize>> {
+    if usual.len() < LEAST_FOR_STRETCHES {
+        return Vec::new();
+    }
+    let loudness =
+        sizes.iter().map(|sizes| median(usual.iter().map(|&(j, size)| share(sizes[j], size))));
+    let rated = Vec::from_iter(windows.into_iter().zip(loudness));
+    let runs = rated.chunk_by(|a, b| a.0.end == b.0.start && a.1.min(b.1) > STILL_LOUD);
+    let loud = runs.filter(|run| run.iter().any(|window| window.1 > LOUD));
+    loud.map(|run| run[0].0.start..run[run.len() - 1].0.end).collect()
+}
+
 impl BadData {
     /// Looks through `x`, whose segments have these `lengths`, at `rate` samples a second. Only
     /// the columns that are `comparable` need have partners. A constant column is not reported.
@@ -81,11 +109,7 @@ impl BadData {
         if windows.len() < LEAST_WINDOWS {
             return Self::default();
         }
-        let sizes = map_indices(windows.len(), 4, |w| {
-            let window = window(x, &windows[w]);
-            let size = |j| (dot(window.row(j), window.row(j)) / window.columns() as f64).sqrt();
-            Vec::from_iter((0..x.columns()).map(size))
-        });
+        let sizes = sizes_in(x, &windows);
         let live = (0..x.columns()).filter(|&j| sizes.iter().any(|sizes| sizes[j] > 0.0));
         let live = Vec::from_iter(live);
         let is_often = |count: usize, all: usize| count as f64 > FAULTY_SHARE * all as f64;
@@ -114,15 +138,13 @@ impl BadData {
 
         let good = live.into_iter().filter(|j| channels.iter().all(|(bad, _)| bad != j));
         let usual = Vec::from_iter(good.map(|j| (j, median(sizes.iter().map(|sizes| sizes[j])))));
-        let loudness =
-            sizes.iter().map(|sizes| median(usual.iter().map(|&(j, size)| share(sizes[j], size))));
-        let rated = Vec::from_iter(windows.into_iter().zip(loudness));
-        let runs = rated.chunk_by(|a, b| a.0.end == b.0.start && a.1.min(b.1) > STILL_LOUD);
-        let stretches = runs
-            .filter(|run| {
-                usual.len() >= LEAST_FOR_STRETCHES && run.iter().any(|window| window.1 > LOUD)
-            })
-            .map(|run| run[0].0.start..run[run.len() - 1].0.end);
-        Self { channels, stretches: stretches.collect() }
+        Self { channels, stretches: loud_stretches(windows, &sizes, &usual), usual }
+    }
+
+    /// The bad rows of `x`, which is more of the same recording.
+    pub fn stretches_in(&self, x: Samples<'_>, lengths: &[usize], rate: f64) -> Vec<Range<usize>> {
+        let windows = windows(lengths, rate);
+        let sizes = sizes_in(x, &windows);
+        loud_stretches(windows, &sizes, &self.usual)
     }
 }

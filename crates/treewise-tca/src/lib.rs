@@ -76,7 +76,9 @@ pub mod internal {
     pub use crate::groups::Measure;
     pub use crate::iterations::Iterations;
     #[cfg(feature = "refine")]
-    pub use crate::likelihood::{is_recording, separation_along};
+    pub use crate::likelihood::{
+        Aim, PassRequest, PassSums, finish_on_all_rows, is_recording, separation_along,
+    };
     #[cfg(feature = "refine")]
     pub use crate::sources::{Goal, InverseHessian, Likelihood, Pass, SourceModel, Unmixing};
     pub use crate::stability::matches;

@@ -284,6 +284,15 @@ impl Error {
         )
     }
 
+    /// Whether no row was left to use.
+    #[doc(hidden)]
+    pub fn is_for_want_of_rows(&self) -> bool {
+        match self {
+            Self::InSource { error, .. } => error.is_for_want_of_rows(),
+            _ => matches!(self, Self::Prepare(PrepareError::Empty("complete row"))),
+        }
+    }
+
     /// The option that answers the error, if one does.
     pub fn cure(&self) -> Option<Setting> {
         Some(match self {

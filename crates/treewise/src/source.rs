@@ -16,7 +16,7 @@ pub struct Source<'a> {
     pub(crate) table: Cow<'a, Table>,
     pub(crate) name: Option<String>,
     pub(crate) warnings: Vec<Warning>,
-    bad_spans: Vec<Span>,
+    pub(crate) bad_spans: Vec<Span>,
 }
 
 impl<'a> From<Cow<'a, Table>> for Source<'a> {
@@ -132,13 +132,26 @@ pub(crate) fn exclude(spans: &[Span], segments: &mut [Source<'_>]) -> Result<(),
         spans = spans.iter().map(|span| span.after(table)).collect::<Result<_, _>>()?;
         if ranges.iter().any(|rows| !rows.is_empty()) {
             let kept = table.without_rows(&ranges).map_err(segment.blame())?;
-            let count = table.rows() - kept.rows();
-            let or_bad = if segment.bad_spans.is_empty() { "" } else { " or annotated as bad" };
-            let message = format!("left out {count} rows that are excluded{or_bad}");
-            segment.warnings.push(Warning::new(WarningKind::Excluded(count), message));
+            segment
+                .warnings
+                .push(excluded(table.rows() - kept.rows(), !segment.bad_spans.is_empty()));
             segment.table = Cow::Owned(kept);
         }
     }
+    require_used(&is_used)
+}
+
+/// The warning on so many rows that were left out, among which some may be annotated as bad.
+pub(crate) fn excluded(count: usize, has_bad_spans: bool) -> Warning {
+    let or_bad = if has_bad_spans { " or annotated as bad" } else { "" };
+    Warning::new(
+        WarningKind::Excluded(count),
+        format!("left out {count} rows that are excluded{or_bad}"),
+    )
+}
+
+/// Refuses any span that was not used.
+pub(crate) fn require_used(is_used: &[bool]) -> Result<(), Error> {
     if is_used.contains(&false) {
         let wanted =
             "spans within the table, but one holds no row; rows count from 0, and seconds end in s";

@@ -269,10 +269,18 @@ impl Header {
         &self.fixed[195..197] == b"+D"
     }
 
-    /// The header of a whole `file`, and a note if its count of records is not what the file holds.
-    pub(super) fn parse(file: &[u8], depth: Depth) -> Result<(Self, Option<String>), IoError> {
+    /// The most bytes of any header.
+    pub(super) const LONGEST: usize = PART * 10_000;
+
+    /// The header at the `start` of a file of this `length`, and a note if its count of records is not what
+    /// the file holds.
+    pub(super) fn parse(
+        start: &[u8],
+        length: usize,
+        depth: Depth,
+    ) -> Result<(Self, Option<String>), IoError> {
         let cut_short = || refuse("its header is cut short");
-        let Some((fixed, mut rest)) = file.split_at_checked(PART) else { return cut_short() };
+        let Some((fixed, mut rest)) = start.split_at_checked(PART) else { return cut_short() };
         let signals = count(&fixed[252..], "number of signals")?;
         if rest.len() < signals * PART {
             return cut_short();
@@ -289,7 +297,8 @@ impl Header {
         }
         let duration = number(&fixed[244..252], "duration of a record")?;
         let mut header = Self { fixed: fixed.into(), depth, records: 0, duration, signals };
-        let held = rest.len().checked_div(header.record_size()).unwrap_or(0);
+        let body = length - header.size();
+        let held = body.checked_div(header.record_size()).unwrap_or(0);
         // A recorder that was cut off leaves the count at -1, at an old value or at the planned one.
         let claimed = match text(&fixed[236..244]).as_str() {
             "-1" | "" => None,
@@ -299,7 +308,7 @@ impl Header {
             return refuse(format!("it is cut short: it holds {held} of its {claimed} records"));
         }
         header.records = held;
-        let note = match (claimed, rest.len() - held * header.record_size()) {
+        let note = match (claimed, body - held * header.record_size()) {
             (Some(claimed), 0) if claimed == held => None,
             (Some(claimed), 0) => Some(format!(
                 "the header counts {claimed} records, but the file holds {held}; read them all"

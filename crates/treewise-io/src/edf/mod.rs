@@ -4,4 +4,5 @@ mod annotating;
 pub(crate) mod header;
 pub(crate) mod original;
 pub(crate) mod read;
+pub(crate) mod records;
 pub(crate) mod write;

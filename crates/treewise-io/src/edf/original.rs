@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use treewise_prepare::Event;
 
 use super::header::{Header, refuse};
-use crate::IoError;
+use crate::lab::timeline;
+use crate::{IoError, Table};
 
 /// What a file holds beside its channels' values, so that a changed copy can keep it.
 #[derive(Debug)]
@@ -55,7 +56,7 @@ impl Original {
     }
 
     /// The row and the position at which the recording resumes after each gap.
-    pub(super) fn breaks(&self) -> Result<Vec<(usize, f64)>, IoError> {
+    fn breaks(&self) -> Result<Vec<(usize, f64)>, IoError> {
         if !self.header.is_discontinuous() {
             return Ok(Vec::new());
         }
@@ -68,8 +69,14 @@ impl Original {
         Ok((1..times.len()).filter(resumes).map(|k| (k * samples, position(k))).collect())
     }
 
+    /// A table without columns, which has the recording's rows, rate, breaks and events.
+    pub(super) fn timeline(&self) -> Result<Table, IoError> {
+        let rate = self.samples as f64 / self.header.duration;
+        timeline(self.header.records * self.samples, rate, self.breaks()?, self.events())
+    }
+
     /// An event for each text of each annotation.
-    pub(super) fn events(&self) -> Vec<Event> {
+    fn events(&self) -> Vec<Event> {
         let start = self.start_times().and_then(|times| times.first().copied()).unwrap_or(0.0);
         let events = |Annotation { onset, duration, texts }| {
             let texts = texts.into_iter().filter(|text| !text.is_empty());

@@ -7,7 +7,6 @@ use treewise_prepare::internal::{Channel, is_event_name, quoted};
 
 use super::header::{Depth, Header, Scale, Signal, refuse};
 use super::original::Original;
-use crate::lab::boundary_rows;
 use crate::loaded::distinct_name;
 use crate::options::is_same_rate;
 use crate::{IoError, Loaded, ReadOptions, Table};
@@ -82,7 +81,7 @@ fn choose_rate(
 
 /// Reads the signals of one rate: by default, the commonest.
 pub(crate) fn read(file: &[u8], depth: Depth, options: &ReadOptions) -> Result<Loaded, IoError> {
-    let (header, count_note) = Header::parse(file, depth)?;
+    let (header, count_note) = Header::parse(file, file.len(), depth)?;
     let named: HashSet<String> = options.columns.iter().map(|name| folded(name)).collect();
     let is_named = |signal: &Signal| named.contains(&folded(&signal.label()));
     let (samples, rate_note) = choose_rate(&header, options, is_named)?;
@@ -127,13 +126,9 @@ pub(crate) fn read(file: &[u8], depth: Depth, options: &ReadOptions) -> Result<L
         }
         offset = span.end;
     }
-    let rate = samples as f64 / header.duration;
     let table = Table::column_major(values, rows, width)?.with_names(names)?;
-    let table = table.with_channels(channels).with_rate(rate)?;
     let original = Original { header, samples, columns, carried };
-    let mut events = original.events();
-    let marked = boundary_rows(&mut events, rate);
-    let table = table.with_breaks(original.breaks()?).resuming_at(marked).with_events(events);
+    let table = table.with_channels(channels).as_piece_of(&original.timeline()?, 0);
     let (bad_spans, original) = (table.bad_spans(), Some(Arc::new(original)));
     Ok(Loaded { notes, bad_spans, original, ..table.into() })
 }

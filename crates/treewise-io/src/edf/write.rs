@@ -62,14 +62,14 @@ fn extremes(values: &[f64]) -> (f64, f64) {
     values.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (x.min(low), x.max(high)))
 }
 
-/// The stored form of `values`, which were once rounded to `resolution`. The signal keeps its ranges
-/// if they hold each value exactly, and else gets new ranges.
-fn encode(
+/// Keeps the ranges of a `signal` if they hold each of its `values` exactly, and else gives it new ones.
+/// The values were once rounded to `resolution`.
+fn fit_ranges(
     signal: &mut Signal,
     values: &[f64],
     resolution: f64,
     depth: Depth,
-) -> Result<Vec<u8>, IoError> {
+) -> Result<(), IoError> {
     let holds_all = |scale: Scale| values.iter().all(|&value| scale.holds(value, depth));
     if !signal.scale().is_ok_and(holds_all) || !signal.fits(depth) {
         let is_events = is_event_name(&signal.label());
@@ -80,8 +80,35 @@ fn encode(
             signal.state_resolution(resolution.hypot(signal.scale()?.step()));
         }
     }
-    let scale = signal.scale()?;
-    Ok(to_bytes(values.iter().map(|&value| scale.digital(value).round() as i32), depth))
+    Ok(())
+}
+
+/// Those of the `values` of the column of this `name` that settle its ranges: the ends, one that is not
+/// whole, and one that the ranges of its `original` signal do not hold.
+pub(crate) fn telling_values(
+    values: &[f64],
+    name: &str,
+    original: &Original,
+    depth: Depth,
+) -> Vec<f64> {
+    let scale = original.columns.get(name).and_then(|&at| original.header.signals[at].scale().ok());
+    let first =
+        |is_telling: &dyn Fn(f64) -> bool| values.iter().copied().find(|&value| is_telling(value));
+    let (low, high) = extremes(values);
+    let others = [
+        first(&|value| value.fract() != 0.0),
+        first(&|value| scale.is_some_and(|scale| !scale.holds(value, depth))),
+    ];
+    [low, high].into_iter().chain(others.into_iter().flatten()).collect()
+}
+
+/// The file that a table is one piece of.
+#[derive(Clone, Copy)]
+pub(crate) struct Whole<'a> {
+    pub(crate) rows: usize,
+    /// The [`telling_values`] of each column, among all its rows.
+    pub(crate) telling: &'a [Vec<f64>],
+    pub(crate) is_first: bool,
 }
 
 fn to_bytes(stored: impl Iterator<Item = i32>, depth: Depth) -> Vec<u8> {
@@ -148,6 +175,7 @@ fn tracks_of_columns(
     original: Option<&Original>,
     samples: usize,
     depth: Depth,
+    whole: Option<Whole<'_>>,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Track>, IoError> {
     let mut tracks = Vec::new();
@@ -174,17 +202,24 @@ fn tracks_of_columns(
             let label = signal.label();
             notes.push(format!("a label has 16 ASCII characters, so {name:?} became {label:?}"));
         }
-        let bytes = encode(&mut signal, &values, table.resolution(column), depth)?;
+        let telling = whole.map_or(&values, |whole| &whole.telling[column]);
+        fit_ranges(&mut signal, telling, table.resolution(column), depth)?;
+        let scale = signal.scale()?;
+        let bytes =
+            to_bytes(values.iter().map(|&value| scale.digital(value).round() as i32), depth);
         tracks.push(Track { origin, signal, bytes });
     }
     Ok(tracks)
 }
 
 /// Writes the table's numbers, with all else that its `original` held. Returns notes on what changed.
+///
+/// A piece of a `whole` must have the records of its original, and only the first piece has a header.
 pub(crate) fn write(
     table: &Table,
     original: Option<&Original>,
     depth: Depth,
+    whole: Option<Whole<'_>>,
     out: &mut dyn Write,
 ) -> Result<Vec<String>, IoError> {
     let (rate, mut notes) = (table.rate().ok_or(IoError::NoRate)?, Vec::new());
@@ -214,7 +249,7 @@ pub(crate) fn write(
         notes.push(format!("added {added} rows of zeros to fill the last record"));
     }
 
-    let mut tracks = tracks_of_columns(table, kept, samples, depth, &mut notes)?;
+    let mut tracks = tracks_of_columns(table, kept, samples, depth, whole, &mut notes)?;
     if let Some(original) = kept {
         let rewritten: HashSet<usize> = tracks.iter().filter_map(|track| track.origin).collect();
         for &at in original.carried.keys().filter(|at| !rewritten.contains(at)) {
@@ -229,8 +264,12 @@ pub(crate) fn write(
         tracks.push(Track { origin: None, signal, bytes });
     }
     header.signals = tracks.iter().map(|track| track.signal.clone()).collect();
-    out.write_all(&header.to_bytes())?;
-    for record in 0..header.records {
+    let records = header.records;
+    header.records = whole.map_or(records, |whole| whole.rows / samples);
+    if whole.is_none_or(|whole| whole.is_first) {
+        out.write_all(&header.to_bytes())?;
+    }
+    for record in 0..records {
         for Track { signal, bytes, .. } in &tracks {
             let size = signal.samples * depth as usize;
             out.write_all(&bytes[record * size..][..size])?;

@@ -1,8 +1,10 @@
 //! The files that a header names.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use crate::IoError;
+use crate::bytes::Bytes;
 
 /// The folder of a header, and the companions that have been read from it.
 pub(crate) struct Folder<'a> {
@@ -27,16 +29,16 @@ impl<'a> Folder<'a> {
         Some(self.header?.with_file_name(last)).filter(|path| path.is_file())
     }
 
-    fn open(&mut self, path: PathBuf) -> Result<Vec<u8>, IoError> {
+    fn open(&mut self, path: PathBuf) -> Result<Bytes<'static>, IoError> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let bytes = std::fs::read(&path);
+        let bytes = File::open(&path).and_then(Bytes::of_file);
         let bytes = bytes.map_err(|error| fault(&name, format!("cannot be read: {error}")))?;
         self.opened.push(path);
         Ok(bytes)
     }
 
     /// The bytes of the companion of this `name`.
-    pub(super) fn read(&mut self, name: &str) -> Result<Vec<u8>, IoError> {
+    pub(super) fn read(&mut self, name: &str) -> Result<Bytes<'static>, IoError> {
         let cause = match self.header {
             Some(_) => "is not in the header's folder; put it there",
             None => "cannot be found without the header's folder; give the header's path",
@@ -45,7 +47,7 @@ impl<'a> Folder<'a> {
     }
 
     /// The bytes of the file that differs from the header only in its `extension`, if there is one.
-    pub(super) fn read_twin(&mut self, extension: &str) -> Result<Option<Vec<u8>>, IoError> {
+    pub(super) fn read_twin(&mut self, extension: &str) -> Result<Option<Bytes<'static>>, IoError> {
         let twin = self.header.map(|header| header.with_extension(extension));
         twin.filter(|path| path.is_file()).map(|path| self.open(path)).transpose()
     }
@@ -57,7 +59,7 @@ impl<'a> Folder<'a> {
         name: &str,
         extension: &str,
         notes: &mut Vec<String>,
-    ) -> Result<Vec<u8>, IoError> {
+    ) -> Result<Bytes<'static>, IoError> {
         if self.find(name).is_none()
             && let Some(bytes) = self.read_twin(extension)?
         {

@@ -1,11 +1,14 @@
 //! Raw recordings in FIF, the format of MNE and of Neuromag: a list of tags, in nested blocks.
 
+use std::ops::Range;
+
 use treewise_prepare::internal::Channel;
 use treewise_prepare::{ChannelType, Event, Sensor};
 
-use super::contents::Contents;
+use super::contents::{Contents, Values};
 use super::encoding::{ByteOrder, Encoding, latin_text};
-use crate::{IoError, Loaded};
+use crate::IoError;
+use crate::bytes::Bytes;
 
 /// The tag that identifies the file, with its type.
 pub(crate) const MAGIC: &[u8] = b"\0\0\0\x64\0\0\0\x1f";
@@ -41,12 +44,14 @@ fn refuse<T>(reason: impl Into<String>) -> Result<T, IoError> {
     Err(IoError::Recording { format: "FIF", reason: reason.into() })
 }
 
-struct Tag<'a> {
+struct Tag {
     kind: i32,
     /// The kind of the block that holds it, and of the block around that.
     blocks: [i32; 2],
     data_type: i32,
-    data: &'a [u8],
+    /// Where its data is in the file, and that data unless it is a buffer of samples.
+    place: Range<usize>,
+    data: Vec<u8>,
 }
 
 fn integer(bytes: &[u8], k: usize) -> i32 {
@@ -57,7 +62,7 @@ fn float(bytes: &[u8], k: usize) -> f64 {
     f32::from_bits(integer(bytes, k) as u32).into()
 }
 
-impl Tag<'_> {
+impl Tag {
     fn encoding(&self) -> Option<Encoding> {
         match self.data_type {
             2 | 16 => Some(Encoding::Signed(2)),
@@ -69,31 +74,33 @@ impl Tag<'_> {
     }
 
     fn numbers(&self) -> impl Iterator<Item = f64> {
-        self.encoding().into_iter().flat_map(|encoding| encoding.decode(self.data, ByteOrder::Big))
+        self.encoding().into_iter().flat_map(|encoding| encoding.decode(&self.data, ByteOrder::Big))
     }
 
     fn names(&self) -> Vec<String> {
-        latin_text(self.data).split(':').map(|name| name.replace("{COLON}", ":")).collect()
+        latin_text(&self.data).split(':').map(|name| name.replace("{COLON}", ":")).collect()
     }
 }
 
-fn tags(file: &[u8]) -> Result<Vec<Tag<'_>>, IoError> {
+fn tags(file: &Bytes<'_>) -> Result<Vec<Tag>, IoError> {
     let (mut tags, mut open, mut at) = (Vec::new(), vec![0, 0], 0);
-    while let Some(head) = file.get(at..at + 16) {
-        let [kind, data_type, size, next] = [0, 1, 2, 3].map(|k| integer(head, k));
-        let Some(data) = usize::try_from(size).ok().and_then(|size| file[at + 16..].get(..size))
+    while at + 16 <= file.len() {
+        let head = file.get(at..at + 16)?;
+        let [kind, data_type, size, next] = [0, 1, 2, 3].map(|k| integer(&head, k));
+        let Some(end) =
+            usize::try_from(size).ok().map(|size| at + 16 + size).filter(|&end| end <= file.len())
         else {
             return refuse(format!("it is cut short at byte {at}; copy it again"));
         };
+        let data = if kind == BUFFER { Vec::new() } else { file.get(at + 16..end)?.into() };
         match kind {
-            BLOCK_START => open.push(integer(data, 0)),
+            BLOCK_START => open.push(integer(&data, 0)),
             BLOCK_END => open.truncate((open.len() - 1).max(2)),
             _ => {
                 let blocks = [open[open.len() - 1], open[open.len() - 2]];
-                tags.push(Tag { kind, blocks, data_type, data });
+                tags.push(Tag { kind, blocks, data_type, place: at + 16..end, data });
             }
         }
-        let end = at + 16 + data.len();
         at = match usize::try_from(next) {
             Ok(0) => end,
             Ok(next) if next >= end => next,
@@ -134,13 +141,52 @@ fn channel(record: &[u8]) -> (String, Channel, f64) {
     (latin_text(name.unwrap_or_default()), channel, float(record, 3) * float(record, 4))
 }
 
-/// Reads the buffers, whose channels have these `scales`. Returns the number of the first sample.
-fn read_samples(tags: &[Tag<'_>], scales: &[f64], contents: &mut Contents) -> Result<f64, IoError> {
-    let (mut first, mut skipped, mut position) = (0.0, 0.0, 0.0);
+/// Some rows of samples, from this byte of the file on.
+struct Buffer {
+    rows: Range<usize>,
+    start: usize,
+    encoding: Encoding,
+}
+
+/// The physical values of these `rows`, whose channels have these `scales`.
+fn read_rows(
+    file: &Bytes<'_>,
+    buffers: &[Buffer],
+    scales: &[f64],
+    rows: Range<usize>,
+) -> Result<Vec<f64>, IoError> {
+    let (mut values, first) = (
+        Vec::with_capacity(rows.len() * scales.len()),
+        buffers.partition_point(|buffer| buffer.rows.end <= rows.start),
+    );
+    for Buffer { rows: held, start, encoding } in
+        buffers[first..].iter().take_while(|buffer| buffer.rows.start < rows.end)
+    {
+        let byte = |row: usize| {
+            start + (row.clamp(held.start, held.end) - held.start) * scales.len() * encoding.width()
+        };
+        let bytes = file.get(byte(rows.start)..byte(rows.end))?;
+        values.extend(
+            encoding
+                .decode(&bytes, ByteOrder::Big)
+                .zip(scales.iter().cycle())
+                .map(|(x, scale)| x * scale),
+        );
+    }
+    Ok(values)
+}
+
+/// Finds the buffers, whose channels have these `scales`. With them comes the number of the first sample.
+fn buffers(
+    tags: &[Tag],
+    scales: &[f64],
+    contents: &mut Contents<'_>,
+) -> Result<(Vec<Buffer>, f64), IoError> {
+    let (mut first, mut skipped, mut position, mut all) = (0.0, 0.0, 0.0, Vec::<Buffer>::new());
     for tag in tags.iter().filter(|tag| RAW_DATA.contains(&tag.blocks[0])) {
         match (tag.kind, tag.encoding()) {
-            (FIRST_SAMPLE, _) => first = integer(tag.data, 0).into(),
-            (SKIP, _) => skipped = integer(tag.data, 0).max(0).into(),
+            (FIRST_SAMPLE, _) => first = integer(&tag.data, 0).into(),
+            (SKIP, _) => skipped = integer(&tag.data, 0).max(0).into(),
             (BUFFER, None) => {
                 return refuse(format!(
                     "its samples are of type {}, which is neither integers nor real floats; save it again with MNE",
@@ -149,11 +195,16 @@ fn read_samples(tags: &[Tag<'_>], scales: &[f64], contents: &mut Contents) -> Re
             }
             (BUFFER, Some(encoding)) => {
                 let frame = encoding.width() * scales.len();
-                if !tag.data.len().is_multiple_of(frame) {
+                if !tag.place.len().is_multiple_of(frame) {
                     return refuse("a buffer does not hold whole rows; copy it again");
                 }
-                let (rows, row) =
-                    ((tag.data.len() / frame) as f64, contents.values.len() / scales.len());
+                let row = all.last().map_or(0, |last| last.rows.end);
+                all.push(Buffer {
+                    rows: row..row + tag.place.len() / frame,
+                    start: tag.place.start,
+                    encoding,
+                });
+                let rows = (tag.place.len() / frame) as f64;
                 let gap = std::mem::take(&mut skipped) * rows;
                 if row == 0 {
                     first += gap;
@@ -166,22 +217,20 @@ fn read_samples(tags: &[Tag<'_>], scales: &[f64], contents: &mut Contents) -> Re
                     contents.breaks.push((row, position));
                 }
                 position += rows;
-                let physical = tag.numbers().zip(scales.iter().cycle()).map(|(x, scale)| x * scale);
-                contents.values.extend(physical);
             }
             _ => {}
         }
     }
-    Ok(first)
+    Ok((all, first))
 }
 
-pub(crate) fn read(file: &[u8]) -> Result<Loaded, IoError> {
-    let (tags, mut contents, mut scales) = (tags(file)?, Contents::default(), Vec::new());
+pub(crate) fn open(file: Bytes<'_>) -> Result<Contents<'_>, IoError> {
+    let (tags, mut contents, mut scales) = (tags(&file)?, Contents::default(), Vec::new());
     let all = |block: i32, kind: i32| {
         tags.iter().filter(move |tag| tag.blocks[0] == block && tag.kind == kind)
     };
     let numbers = |block, kind| all(block, kind).flat_map(Tag::numbers);
-    for (name, channel, scale) in all(INFO, CHANNEL).map(|tag| channel(tag.data)) {
+    for (name, channel, scale) in all(INFO, CHANNEL).map(|tag| channel(&tag.data)) {
         contents.names.push(name);
         contents.channels.push(channel);
         scales.push(scale);
@@ -195,7 +244,7 @@ pub(crate) fn read(file: &[u8]) -> Result<Loaded, IoError> {
     // Lists of bad channels hold the short names or the long ones.
     let lists = all(BAD_CHANNELS, NAME_LIST).filter(|tag| tag.blocks[1] == INFO);
     let bad = std::collections::HashSet::<String>::from_iter(lists.flat_map(Tag::names));
-    let mut long_names = all(CHANNEL_DETAILS, LONG_NAME).map(|tag| latin_text(tag.data));
+    let mut long_names = all(CHANNEL_DETAILS, LONG_NAME).map(|tag| latin_text(&tag.data));
     for (name, channel) in contents.names.iter_mut().zip(&mut contents.channels) {
         channel.sensor.is_bad = bad.contains(name);
         long_names.next().into_iter().for_each(|long| *name = long);
@@ -206,7 +255,10 @@ pub(crate) fn read(file: &[u8]) -> Result<Loaded, IoError> {
         channel.into_iter().for_each(|channel| channel.sensor.is_bad = true);
     }
 
-    let start = read_samples(&tags, &scales, &mut contents)? / contents.rate;
+    let (buffers, first) = buffers(&tags, &scales, &mut contents)?;
+    let (start, rows) = (first / contents.rate, buffers.last().map_or(0, |last| last.rows.end));
+    contents.values =
+        Values::Stored(rows, Box::new(move |rows| read_rows(&file, &buffers, &scales, rows)));
     let times = numbers(ANNOTATIONS, ONSETS).zip(numbers(ANNOTATIONS, ENDS));
     let events = times.zip(all(ANNOTATIONS, COMMENT).flat_map(Tag::names));
     contents.events =
@@ -214,5 +266,5 @@ pub(crate) fn read(file: &[u8]) -> Result<Loaded, IoError> {
     if numbers(REFERENCE, REFERENCE_ROLE).any(|role| role == NEXT_FILE) {
         contents.notes.push("the recording goes on in another file; give all its parts".into());
     }
-    contents.into_loaded()
+    Ok(contents)
 }

@@ -11,5 +11,6 @@ mod floats;
 pub(crate) mod positions;
 pub(crate) mod wfdb;
 
-pub(crate) use self::boundaries::{boundary_rows, events_by_row};
+pub(crate) use self::boundaries::events_by_row;
 pub(crate) use self::companion::Folder;
+pub(crate) use self::contents::{Contents, Recording, Values, timeline};

@@ -51,7 +51,9 @@ impl ComponentGraph {
         map_indices(x.rows(), 64, |i| {
             let mut walk = Walk::new(&self.layout);
             let mut observe = |node: &Node| {
-                let value = components[(i, node.variable)].max(-FARTHEST).min(FARTHEST);
+                let value = components[(i, node.variable)];
+                // Overflows of opposite signs sum to NaN.
+                let value = if value.is_nan() { FARTHEST } else { value.clamp(-FARTHEST, FARTHEST) };
                 walk.reach(node);
                 walk.set_plain(node.variable, value, 0);
                 walk.log_density(Coded {

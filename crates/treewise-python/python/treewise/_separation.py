@@ -102,6 +102,9 @@ class Separation(Components):
     n_states : int or range, optional
         Fit so many separations, with a Markov chain between them. A range is compared on held-out
         rows. `transform` and `remove` then follow each row's state.
+    subsample : int, optional
+        Search on so many rows, and finish by exact passes over all. The default is all the rows,
+        or of a Dask array 4 million values, or 400 rows for each column.
 
     Attributes
     ----------
@@ -129,6 +132,7 @@ class Separation(Components):
     rate: float | None = None
     stability: int | None = None
     n_states: int | Sequence[int] | None = None
+    subsample: int | None = None
 
     _task: ClassVar[str] = "separation"
 

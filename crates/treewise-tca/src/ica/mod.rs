@@ -16,3 +16,9 @@ pub use self::config::IcaConfig;
 pub(crate) use self::tanh::tanh;
 #[cfg(feature = "refine")]
 pub(crate) use self::unconstrained::{amica, unit_rows};
+#[cfg(feature = "refine")]
+pub(crate) use self::{
+    picard::picard_on,
+    tanh::{TanhMoments, tanh_moments},
+    unconstrained::signs,
+};

@@ -3,16 +3,19 @@
 use treewise_core::RunError;
 use treewise_linalg::internal::{Lbfgs, Objective, Signals, pairs, rotation};
 
-use super::tanh::{GAUSSIAN_LOG_COSH, tanh_moments};
+use super::tanh::{GAUSSIAN_LOG_COSH, TanhMoments, tanh_moments};
 use crate::Matrix;
 use crate::iterations::{F32_NOISE, Iterations};
 
 /// Keeps steps finite between two components that are both nearly Gaussian.
 const LEAST_CURVATURE: f64 = 0.01;
 
+/// The moments of the components under a rotation, unless they cannot be had.
+pub(crate) type Moments<'a> = &'a mut dyn FnMut(&Matrix) -> Option<TanhMoments>;
+
 /// Σᵤ ± E ln cosh yᵤ, with + for the components that have heavy tails.
 struct Loss<'a> {
-    white: &'a Signals,
+    moments: Moments<'a>,
     w: Matrix,
     probed: Matrix,
     signs: Vec<f64>,
@@ -25,7 +28,7 @@ impl Objective for Loss<'_> {
         let size = self.w.rows();
         let Some(turn) = rotation(size, direction, length) else { return f64::INFINITY };
         self.probed = &turn * &self.w;
-        let moments = tanh_moments(self.white, &self.probed, true);
+        let Some(moments) = (self.moments)(&self.probed) else { return f64::INFINITY };
         self.tails = (0..size).map(|u| moments.slopes[u] - moments.cross[(u, u)]).collect();
         if self.signs.is_empty() {
             self.signs = self.tails.iter().map(|tails| tails.signum()).collect();
@@ -59,8 +62,19 @@ pub(super) fn picard(
     tolerance: f64,
     iterations: &mut Iterations<'_>,
 ) -> Result<Matrix, RunError> {
+    picard_on(&mut |w| Some(tanh_moments(white, w, true)), w, tolerance, iterations)
+}
+
+/// The same, for rows that are known only by their `moments`.
+pub(crate) fn picard_on(
+    moments: Moments<'_>,
+    w: Matrix,
+    tolerance: f64,
+    iterations: &mut Iterations<'_>,
+) -> Result<Matrix, RunError> {
     let (angles, noise) = (pairs(w.rows()).count(), F32_NOISE * w.rows() as f64);
-    let mut loss = Loss { white, probed: w.clone(), w, signs: Vec::new(), tails: Vec::new() };
+    let mut loss =
+        Loss { moments, probed: w.clone(), tails: vec![0.0; w.rows()], w, signs: Vec::new() };
     loop {
         // Other signs make another loss, of which past steps say nothing.
         loss.signs.clear();

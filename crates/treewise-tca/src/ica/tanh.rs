@@ -13,13 +13,13 @@ use crate::Matrix;
 pub(super) const GAUSSIAN_LOG_COSH: f64 = 0.374_567;
 
 /// Means over the samples of functions of the components y = W z.
-pub(super) struct TanhMoments {
+pub(crate) struct TanhMoments {
     /// Of tanh(yᵤ) yᵥ.
-    pub(super) cross: Matrix,
+    pub(crate) cross: Matrix,
     /// Of tanh′(yᵤ).
-    pub(super) slopes: Vec<f64>,
+    pub(crate) slopes: Vec<f64>,
     /// Of ln cosh(yᵤ), if it was asked for.
-    pub(super) log_cosh: Vec<f64>,
+    pub(crate) log_cosh: Vec<f64>,
 }
 
 #[inline(always)]
@@ -43,7 +43,7 @@ fn apply_tanh<S: Simd>(simd: S, values: &mut [f32], with_log_cosh: bool) -> [f64
     [squares.sum(), log_cosh.sum()]
 }
 
-pub(super) fn tanh_moments(white: &Signals, w: &Matrix, with_log_cosh: bool) -> TanhMoments {
+pub(crate) fn tanh_moments(white: &Signals, w: &Matrix, with_log_cosh: bool) -> TanhMoments {
     let (isa, size) = (Isa::best(), w.rows());
     let weights: Vec<f32> = w.as_slice().iter().map(|&weight| weight as f32).collect();
     let part = |range: Range<usize>| {

@@ -64,7 +64,7 @@ pub(crate) fn amica(
 }
 
 /// 1 for each component with heavy tails, and -1 for the others.
-fn signs(white: &Signals, w: &Matrix) -> Vec<f32> {
+pub(crate) fn signs(white: &Signals, w: &Matrix) -> Vec<f32> {
     let moments = tanh_moments(white, &unit_rows(w.clone()), false);
     (0..w.rows()).map(|u| (moments.slopes[u] - moments.cross[(u, u)]).signum() as f32).collect()
 }

@@ -27,6 +27,7 @@ pub(super) const fn place(inputs: usize, a: usize) -> usize {
 /// The variables are a constant 1, any parent, and the targets. Each expert has its gate's score in the
 /// first two kinds, and then for each target a log deviation and a regression on all before it.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Factor {
     pub(super) parent: Option<usize>,
     pub(super) targets: Vec<usize>,

@@ -13,8 +13,8 @@ const SPREAD_ROWS: f64 = 1.0;
 /// Factors, and then an adaptive density for each component that none of them describes. Log
 /// densities are right up to a constant.
 pub(super) struct Factors {
-    factors: Vec<Factor>,
-    lone: Adaptive,
+    pub(super) factors: Vec<Factor>,
+    pub(super) lone: Adaptive,
     /// The prior of each of the factors' parameters, and its rough curvature.
     priors: Vec<Prior>,
     curvatures: Vec<f64>,

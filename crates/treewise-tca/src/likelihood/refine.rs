@@ -43,7 +43,7 @@ fn is_supported(gains: &[f64], head_start: f64) -> bool {
 }
 
 /// Whether a standardised `signal` has the kurtosis of an adaptive density's terms, or more.
-fn has_heavy_tails(signal: &[f32], samples: usize) -> bool {
+pub(super) fn has_heavy_tails(signal: &[f32], samples: usize) -> bool {
     let fourth = signal[..samples].iter().map(|&value| f64::from(value).powi(4)).sum::<f64>();
     fourth >= TERM_KURTOSIS * samples as f64
 }
@@ -51,7 +51,7 @@ fn has_heavy_tails(signal: &[f32], samples: usize) -> bool {
 /// The likelihood of densities for the `components`, sized on some `rows`: an adaptive density for
 /// each lone component that `adapts`, and factors for the rest of `forest`. It is `None` if no
 /// density suits them.
-fn likelihood_of<'a>(
+pub(super) fn likelihood_of<'a>(
     components: &'a Signals,
     rows: &[usize],
     forest: &Forest,

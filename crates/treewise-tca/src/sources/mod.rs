@@ -12,6 +12,8 @@ pub(crate) use self::adaptive::{Mixture, PARAMETERS, TERMS, spread_components};
 #[cfg(feature = "refine")]
 pub use self::curvature::InverseHessian;
 pub(crate) use self::extended::Extended;
+#[cfg(feature = "refine")]
+pub(crate) use self::objective::Totals;
 pub use self::objective::{Goal, Likelihood, Unmixing};
 #[cfg(feature = "refine")]
 pub use self::objective::{Pass, SourceModel};

@@ -272,9 +272,14 @@ impl<'a, M: SourceModel> Likelihood<'a, M> {
 
     /// Starts a descent from the current point.
     pub(crate) fn begin(&mut self) -> Lbfgs {
-        self.passes = 0;
-        let coordinates = self.coordinates();
+        let coordinates = self.restart();
         Lbfgs::new(self, coordinates, 0.5)
+    }
+
+    /// Has the next probe measure the curvature. Returns the number of coordinates.
+    pub(crate) fn restart(&mut self) -> usize {
+        self.passes = 0;
+        self.coordinates()
     }
 
     /// Descends until the mean gain of the last few steps is under the `tolerance`, in nats for each
@@ -318,8 +323,39 @@ impl<'a, M: SourceModel> Likelihood<'a, M> {
     }
 }
 
-impl<M: SourceModel> Objective for Likelihood<'_, M> {
-    fn probe(&mut self, direction: &[f64], length: f64, gradient: &mut [f64]) -> f64 {
+/// The sums of the log densities and of their gradients over some rows.
+pub(crate) struct Totals {
+    pub(crate) rows: f64,
+    pub(crate) log_likelihood: f64,
+    /// In the parameters, and then in W.
+    pub(crate) gradient: Vec<f64>,
+}
+
+/// The totals of other rows than a likelihood's own, at some parameters and some W.
+pub(crate) type Elsewhere<'a> = &'a mut dyn FnMut(&[f64], &Matrix) -> Option<Totals>;
+
+impl<M: SourceModel> Likelihood<'_, M> {
+    fn totals_at(&self, at: &Estimate, products: usize) -> Totals {
+        let Sums { logs, values } = self.pass(at, products);
+        let weighted = logs.iter().zip(&self.weights).map(|(log, weight)| f64::from(log * weight));
+        Totals { rows: self.total, log_likelihood: weighted.sum(), gradient: values }
+    }
+
+    /// The totals at the current point, with the gradient in W.
+    #[cfg(feature = "refine")]
+    pub(crate) fn totals(&self) -> Totals {
+        self.totals_at(&self.point, 1)
+    }
+
+    /// As [`Objective::probe`]. The value and the gradient are those of any rows `elsewhere`, of which
+    /// its own rows are then a sample that only gives the curvature.
+    pub(crate) fn probe_on(
+        &mut self,
+        elsewhere: Option<Elsewhere<'_>>,
+        direction: &[f64],
+        length: f64,
+        gradient: &mut [f64],
+    ) -> f64 {
         let (size, count) = (self.signals.count(), self.point.parameters.len());
         self.probed.clone_from(&self.point);
         add_scaled(&mut self.probed.parameters, length, &direction[..count]);
@@ -331,26 +367,38 @@ impl<M: SourceModel> Objective for Likelihood<'_, M> {
         let is_measured = self.passes.is_multiple_of(PASSES_A_CURVATURE);
         self.passes += 1;
         let products = self.unmixing.as_ref().map_or(0, |_| 1 + usize::from(is_measured));
-        let Sums { logs, mut values } = self.pass(&self.probed, products);
-        values.iter_mut().for_each(|sum| *sum /= self.total);
-        gradient.iter_mut().zip(&values).for_each(|(entry, mean)| *entry = -mean);
-        let weighted = logs.iter().zip(&self.weights).map(|(log, weight)| f64::from(log * weight));
+        let own =
+            (elsewhere.is_none() || is_measured).then(|| self.totals_at(&self.probed, products));
+        let other =
+            elsewhere.map(|totals| totals(&self.probed.parameters, self.probed.w.as_ref()?));
+        let Some(totals) = other.as_ref().unwrap_or(&own) else { return f64::INFINITY };
+        gradient
+            .iter_mut()
+            .zip(&totals.gradient)
+            .for_each(|(entry, sum)| *entry = -(sum / totals.rows));
         let (of_parameters, of_w) = gradient.split_at_mut(count);
-        let mut value = self.model.penalty(&self.probed.parameters, self.total, of_parameters)
-            - weighted.sum::<f64>() / self.total;
+        let mut value = self.model.penalty(&self.probed.parameters, totals.rows, of_parameters)
+            - totals.log_likelihood / totals.rows;
         if is_measured {
             self.of_parameters = self.model.inverse_hessian(&self.probed.parameters);
         }
 
         let (Some(unmixing), Some(w)) = (&self.unmixing, &self.probed.w) else { return value };
         let Some((_, log_det)) = inverse(w) else { return f64::INFINITY };
-        if is_measured {
-            self.of_unmixing = Curvature::new(&values[count + size * size..], unmixing);
+        if let Some(own) = own.filter(|_| is_measured) {
+            let means = own.gradient[count + size * size..].iter().map(|sum| sum / own.rows);
+            self.of_unmixing = Curvature::new(&Vec::from_iter(means), unmixing);
         }
         value += unmixing.shrinkage.as_ref().map_or(0.0, |shrinkage| shrinkage.cost(w, of_w));
         of_w.iter_mut().step_by(size + 1).for_each(|entry| *entry -= 1.0);
         self.hold_fixed_entries(of_w);
         value - log_det
+    }
+}
+
+impl<M: SourceModel> Objective for Likelihood<'_, M> {
+    fn probe(&mut self, direction: &[f64], length: f64, gradient: &mut [f64]) -> f64 {
+        self.probe_on(None, direction, length, gradient)
     }
 
     fn accept(&mut self) {

@@ -24,7 +24,11 @@ fn channel_warning(found: &BadData, names: &[String], are_rejected: bool) -> Opt
     (!list.is_empty()).then(|| Warning::new(WarningKind::BadChannels { are_rejected }, message))
 }
 
-fn span_warning(spans: &[[usize; 2]], share: f64, are_rejected: bool) -> Option<Warning> {
+pub(super) fn span_warning(
+    spans: &[[usize; 2]],
+    share: f64,
+    are_rejected: bool,
+) -> Option<Warning> {
     let lead = if are_rejected { "left out" } else { "the fit includes" };
     let message = format!(
         "{lead} {} of the rows, in which most channels are far louder than usual: {}",
@@ -62,5 +66,6 @@ pub(super) fn screen(spec: &Spec, recording: &mut Recording<'_>) -> Result<(), E
     if spec.reject {
         recording.leave_out(found.channels.iter().map(|&(j, _)| j).collect(), &rows);
     }
+    recording.bad_data = found;
     Ok(())
 }

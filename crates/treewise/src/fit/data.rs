@@ -28,7 +28,7 @@ impl<'a> Data<'a> {
     }
 
     /// A table that comes piece by piece, for an [`online`](crate::Spec::online) fit. Each call of
-    /// `open` begins another pass over the table.
+    /// `open` begins another pass over the table. A recording goes on from one piece to the next.
     pub fn pieces<P, E>(mut open: impl FnMut() -> Result<P, E> + 'a) -> Self
     where
         P: Iterator<Item = Result<Source<'a>, E>> + 'a,

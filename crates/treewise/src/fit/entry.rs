@@ -7,7 +7,7 @@ use treewise_prepare::internal::Coding;
 use super::data::{Data, Form};
 use super::subsample::USUAL_SUBSAMPLE;
 use super::training::Training;
-use super::{auto_family, default, density, em, online, separation, subsample};
+use super::{auto_family, default, density, em, long, online, separation, subsample};
 use crate::error::Error;
 use crate::model::ModelFile;
 use crate::source::Source;
@@ -50,7 +50,14 @@ pub fn fit_with<'a>(
 
 fn fit_form(spec: &Spec, form: Form<'_>, control: &Control) -> Result<ModelFile, Error> {
     spec.check()?;
+    let is_separation = spec.task == Task::Separation;
+    let is_in_passes = is_separation && (spec.online || spec.subsample.is_some());
     let mut file = match form {
+        Form::Segments(segments) if is_in_passes => long::fit_segments(spec, &segments, control),
+        Form::Pieces(mut open) if is_in_passes => long::fit_pieces(spec, &mut open, control),
+        Form::Partitions(partitions) if is_separation && long::suits_partitions(spec) => {
+            long::fit_partitions(spec, partitions, control)
+        }
         Form::Segments(segments) => fit_segments(spec, segments, control),
         Form::Pieces(open) => online::fit(spec, open, control),
         Form::Partitions(partitions) => {
@@ -59,7 +66,7 @@ fn fit_form(spec: &Spec, form: Form<'_>, control: &Control) -> Result<ModelFile,
                 spec.clone().subsample(size).check()?;
                 subsample::fit_partitions(spec, partitions, size, control)
             } else {
-                fit_segments(spec, vec![partitions.take(None)?.into()], control)
+                fit_form(spec, Form::Segments(vec![partitions.take(None)?.into()]), control)
             }
         }
     }?;
@@ -69,7 +76,7 @@ fn fit_form(spec: &Spec, form: Form<'_>, control: &Control) -> Result<ModelFile,
     Ok(file)
 }
 
-fn with_rate<'a>(spec: &Spec, source: Source<'a>) -> Result<Source<'a>, Error> {
+pub(super) fn with_rate<'a>(spec: &Spec, source: Source<'a>) -> Result<Source<'a>, Error> {
     if let (Some(given), Some(known)) = (spec.rate, source.table.rate())
         && (given / known - 1.0).abs() > 1e-4
     {

@@ -11,6 +11,7 @@ mod families;
 mod family_trial;
 mod hum;
 mod importances;
+mod long;
 mod online;
 mod options;
 mod partitions;

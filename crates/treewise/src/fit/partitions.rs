@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use treewise_hme::{HmeError, Sums, Warning};
 use treewise_prepare::{Design, Encoded, Table};
+use treewise_tca::internal::{PassRequest, PassSums};
 
 use super::tally::Tally;
 use crate::error::Error;
@@ -96,6 +97,8 @@ pub(super) enum Job {
     Survey { known: Vec<Known>, weights: Option<usize> },
     /// Take the statistics of a step of EM.
     Sums { design: Design, model: Box<Model>, treatment: Treatment, is_first: bool },
+    /// Take the sums of a pass of a separation, over the columns of these names.
+    Separation { names: Vec<String>, drop_missing: bool, request: PassRequest },
 }
 
 /// What a fit asks of each part. It can be sent between processes that run the same release.
@@ -108,6 +111,7 @@ pub struct Reply {
     pub(super) novelties: Vec<Novelty>,
     pub(super) wild_rows: Vec<usize>,
     pub(super) sums: Option<Sums>,
+    pub(super) pass: PassSums,
     pub(super) tally: Tally,
 }
 
@@ -145,6 +149,11 @@ impl Request {
                     wild_rows: wild_rows.collect(),
                     ..Reply::default()
                 })
+            }
+            Job::Separation { names, drop_missing, request } => {
+                let prepared = super::long::usable_rows(part, names, *drop_missing)?;
+                let pass = prepared.map(|rows| request.sums(rows.samples())).transpose()?;
+                Ok(Reply { pass: pass.unwrap_or_default(), ..Reply::default() })
             }
             Job::Sums { design, model, treatment, is_first } => {
                 let gaps = model.gaps_unless(treatment.drop_missing);

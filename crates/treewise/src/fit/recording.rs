@@ -7,6 +7,7 @@ use treewise_core::Samples;
 use treewise_prepare::internal::Filter;
 use treewise_prepare::{ChannelType, Note, Place, PrepareError, Prepared, Sensor, Table};
 use treewise_rooms::internal::LEAST_RATE;
+use treewise_scalp::internal::BadData;
 
 use super::bad_data::screen;
 use super::options::{listed, repeats};
@@ -97,6 +98,7 @@ pub(super) struct Recording<'a> {
     pub(super) sensors: Vec<Sensor>,
     /// The bad data, if the recording was looked through.
     pub(super) findings: Option<Findings>,
+    pub(super) bad_data: BadData,
     /// The bad columns that were made constant, so that they get no weight.
     pub(super) rejected: Vec<usize>,
     /// The columns whose mean is the reference.
@@ -104,7 +106,7 @@ pub(super) struct Recording<'a> {
 }
 
 /// The filters that `spec` asks for.
-fn filter_of(spec: &Spec, rate: Option<f64>) -> Result<Filter, Error> {
+pub(super) fn filter_of(spec: &Spec, rate: Option<f64>) -> Result<Filter, Error> {
     Cutoffs::of(spec).filter(rate).map_err(|error| match error {
         PrepareError::Cutoff { cutoff, rate } if Some(cutoff) != spec.high_pass => {
             let setting =

@@ -59,7 +59,11 @@ pub(super) fn separate(
     Ok(spec.groups.into_iter().try_fold(model, Separation::regroup)?)
 }
 
-fn description(separator: &Separator<'_>, recording: &Recording<'_>, rows: usize) -> String {
+pub(super) fn description(
+    separator: &Separator<'_>,
+    recording: &Recording<'_>,
+    rows: usize,
+) -> String {
     let mut description = format!("{}, on {rows} rows", separator.name());
     if (separator.spec.is_for_series() || separator.spec.states.is_some())
         && let segments @ 2.. = recording.lengths_among(&Vec::from_iter(0..rows)).len()
@@ -144,17 +148,30 @@ pub(super) fn fit(
 
     let all = recording.rows();
     let fitted = spec.rows_before_holdout(all)?.unwrap_or(all);
-    let Fitted { model, warnings, likeness, scores } =
-        match spec.states.as_ref().and_then(Counts::as_range) {
-            Some(counts) => fit_states(StatesConfig::new(counts), &separator, &recording, fitted)?,
-            None => fit_one(&separator, &recording, fitted)?,
-        };
+    let found = match spec.states.as_ref().and_then(Counts::as_range) {
+        Some(counts) => fit_states(StatesConfig::new(counts), &separator, &recording, fitted)?,
+        None => fit_one(&separator, &recording, fitted)?,
+    };
     let mut description = description(&separator, &recording, fitted);
-    if let Some(states) = model.states() {
+    if let Some(states) = found.model.states() {
         description += &format!(", with {}", counted(states.separations().len(), "state"));
     }
+    let mut file = file_of(spec, &recording, found, description, fitted)?;
+    file.difference = difference;
+    Ok(file)
+}
+
+/// The file of what was `found` in the recording's first rows, up to `fitted`.
+pub(super) fn file_of(
+    spec: &Spec,
+    recording: &Recording<'_>,
+    found: Fitted,
+    description: String,
+    fitted: usize,
+) -> Result<ModelFile, Error> {
+    let Fitted { model, warnings, likeness, scores } = found;
     let warnings =
-        [recording.warnings.clone(), Vec::from_iter(room::delay_warning(&recording)), warnings]
+        [recording.warnings.clone(), Vec::from_iter(room::delay_warning(recording)), warnings]
             .concat();
     let mut file = ModelFile::new(recording.names.clone(), model)?.described(description, warnings);
     if let Some(scores) = scores {
@@ -166,8 +183,8 @@ pub(super) fn fit(
     if let Some(rate) = recording.rate {
         file = file.with_sampling(rate, spec.high_pass)?;
     }
-    (file.sequence, file.difference) = (spec.sequence.clone(), difference);
+    file.sequence.clone_from(&spec.sequence);
     file.averaged.clone_from(&recording.averaged);
-    judge(&mut file, spec, &recording, 0..fitted)?;
+    judge(&mut file, spec, recording, 0..fitted)?;
     Ok(file)
 }

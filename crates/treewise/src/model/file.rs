@@ -257,6 +257,16 @@ impl ModelFile {
         Some(file)
     }
 
+    /// Whether it answers for each row without the others, so that a long table can be asked about piece by
+    /// piece. A cleaning with filters is the one exception.
+    pub fn takes_rows_alone(&self) -> bool {
+        let model = &self.model;
+        self.difference.is_none()
+            && !model.looks_back()
+            && model.states().is_none()
+            && model.room().is_none()
+    }
+
     /// Adds a line on how the model was fitted, and the warnings as the user saw them.
     #[must_use]
     pub fn annotated(self, description: String, warnings: Vec<String>) -> Self {

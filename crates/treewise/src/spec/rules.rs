@@ -13,6 +13,7 @@ use super::wording::Mention;
 enum Condition {
     Set(Setting),
     On(Setting),
+    Off(Setting),
     Method(Method),
     Structure(Structure),
     Contrast(Contrast),
@@ -30,6 +31,7 @@ impl Condition {
         match self {
             Self::Set(setting) => spec.stated(setting).is_some(),
             Self::On(setting) => spec.stated(setting) == Some(Stated::Switch(true)),
+            Self::Off(setting) => spec.stated(setting) == Some(Stated::Switch(false)),
             Self::Method(method) => spec.task == Task::Separation && spec.chosen_method() == method,
             Self::Structure(structure) => is_tca && spec.chosen_structure() == structure,
             Self::Contrast(contrast) => is_tca && spec.chosen_contrast() == contrast,
@@ -45,6 +47,7 @@ impl Condition {
         let (setting, value) = match self {
             Self::Set(setting) => (setting, Stated::Any),
             Self::On(setting) => (setting, Stated::Switch(true)),
+            Self::Off(setting) => (setting, Stated::Switch(false)),
             Self::Method(method) => (Method, method.stated()),
             Self::Structure(structure) => (Structure, structure.stated()),
             Self::Contrast(contrast) => (Contrast, contrast.stated()),
@@ -140,8 +143,11 @@ fn scope(setting: Setting, task: Task) -> Scope {
         }
         FirstSet => [Never, With(&[Form(Covariance::Canonical)]), Never],
         Depth => [Never, With(&[MIXTURE]), Always],
-        Online | Subsample => [Never, With(&[GAUSSIAN, MIXTURE]), Always],
-        Passes | Memory => [Never, With(&[Set(Online)]), With(&[Set(Online)])],
+        Online | Subsample => [Always, With(&[GAUSSIAN, MIXTURE]), Always],
+        Passes => {
+            [With(&[Set(Online), Set(Subsample)]), With(&[Set(Online)]), With(&[Set(Online)])]
+        }
+        Memory => [Never, With(&[Set(Online)]), With(&[Set(Online)])],
 
         Target | Offset | GateInputs | ExpertInputs | Family | Experts | Grow | Cart | Ridge
         | Gates | GateUnits | ExpertUnits | Markov | Calibrate | StandardErrors => {
@@ -247,6 +253,10 @@ const CONFLICTS: &[Conflict] = &[
         &[Set(Calibrate), Set(Online), Set(Subsample)],
         "a Markov tree's rows depend on each other, so it takes all of them, in order, once each",
     ),
+];
+
+/// The same, of the fits by EM.
+const EM_CONFLICTS: &[Conflict] = &[
     (
         &[Set(Online), Set(Subsample)],
         &[
@@ -262,6 +272,30 @@ const CONFLICTS: &[Conflict] = &[
     (&[Set(Online)], &[Set(Subsample)], "on-line EM starts from the first rows"),
     (&[Set(Online)], &[Set(Prune)], "on-line EM keeps the tree that it starts with"),
     (&[Set(Online)], &[Set(GateUnits), Set(ExpertUnits)], "on-line EM takes no networks"),
+];
+
+/// The same, of separations alone.
+const SEPARATION_CONFLICTS: &[Conflict] = &[
+    (
+        &[Set(Online), Set(Subsample)],
+        &[
+            Condition::Method(Method::Jade),
+            SOBI,
+            TDSEP,
+            PHAM,
+            SPECTRAL,
+            Set(Convolutive),
+            Set(States),
+            Set(CovarianceConstraint),
+            Condition::Off(Refine),
+        ],
+        "only FastICA, Picard, Infomax, AMICA's model and refined TCA finish by passes over the rows",
+    ),
+    (
+        &[Set(Online), Set(Subsample)],
+        &[Set(Holdout), Set(Difference), Set(Weights), Set(Stability), Set(RejectUnlikely)],
+        "a fit to pieces or partitions never holds all the rows at once",
+    ),
 ];
 
 /// The same, of densities alone.
@@ -398,9 +432,12 @@ impl Spec {
         let holding = |conditions: &'static [Condition]| {
             conditions.iter().filter(|condition| condition.holds(self)).map(|held| held.mention())
         };
-        let in_density = DENSITY_CONFLICTS.iter().filter(|_| self.task == Task::Density);
-        let in_prediction = PREDICTION_CONFLICTS.iter().filter(|_| self.task == Task::Prediction);
-        for &(firsts, seconds, reason) in CONFLICTS.iter().chain(in_density).chain(in_prediction) {
+        let of_task = match self.task {
+            Task::Separation => [SEPARATION_CONFLICTS, &[]],
+            Task::Density => [EM_CONFLICTS, DENSITY_CONFLICTS],
+            Task::Prediction => [EM_CONFLICTS, PREDICTION_CONFLICTS],
+        };
+        for &(firsts, seconds, reason) in CONFLICTS.iter().chain(of_task.into_iter().flatten()) {
             for first in holding(firsts) {
                 if let Some(second) = holding(seconds).find(|second| *second != first) {
                     return Err(SpecError::Conflict { options: [first, second], reason });

@@ -300,14 +300,16 @@ settings! {
     // How the fit runs.
 
     /// Fits one tree or mixture by on-line EM. The first rows must be typical, and have every
-    /// category.
+    /// category. A separation searches on a sample, and finishes by passes over the pieces.
     Online online: switch bool;
     /// The passes of on-line EM over the rows. The default is 1. One more scores the model.
+    /// A separation takes at most so many steps on all the rows, and by default 100.
     Passes passes: value usize;
     /// Makes on-line EM forget a row over so many later ones, to follow a drift. The default is a
     /// tenth of the rows so far.
     Memory memory: value f64;
     /// Chooses one tree or mixture, and its start, on so many random rows, and then runs EM on all.
+    /// A separation searches on so many rows, and finishes on all.
     Subsample subsample: value usize;
     /// Fits so many times, and keeps the best.
     Starts starts: value usize;

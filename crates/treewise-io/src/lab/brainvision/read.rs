@@ -1,13 +1,16 @@
 //! Reading BrainVision.
 
+use std::ops::Range;
+
 use treewise_prepare::internal::{Channel, unit_factor};
 use treewise_prepare::{ChannelType, Event, Sensor};
 
 use super::sections::{Sections, fields};
+use crate::IoError;
+use crate::bytes::Bytes;
 use crate::lab::companion::{Folder, fault};
-use crate::lab::contents::Contents;
+use crate::lab::contents::{Contents, Values};
 use crate::lab::encoding::{ByteOrder, Encoding, text};
-use crate::{IoError, Loaded};
 
 const COMMON: &str = "common infos";
 
@@ -90,11 +93,25 @@ fn read_text(header: &Sections, data: &[u8], name: &str) -> Result<Vec<f64>, IoE
     words.map(parse).collect()
 }
 
-/// The stored values in the order of the file, and the step between two that it can hold.
-fn read_stored(header: &Sections, data: &[u8], name: &str) -> Result<(Vec<f64>, f64), IoError> {
+type ReadStored = Box<dyn Fn(Range<usize>) -> Result<Vec<f64>, IoError> + Send>;
+
+/// The stored values, in the order of the file.
+struct Stored {
+    count: usize,
+    /// The step between two values that the file can hold.
+    step: f64,
+    read: ReadStored,
+}
+
+fn open_stored(header: &Sections, data: Bytes<'static>, name: &str) -> Result<Stored, IoError> {
     choice(header, COMMON, "DataType", &[("TIMEDOMAIN", ())])?;
     if choice(header, COMMON, "DataFormat", &[("BINARY", false), ("ASCII", true)])? {
-        return Ok((read_text(header, data, name)?, 0.0));
+        let values = read_text(header, &data.all()?, name)?;
+        return Ok(Stored {
+            count: values.len(),
+            step: 0.0,
+            read: Box::new(move |some| Ok(values[some].into())),
+        });
     }
     let encodings = [
         ("INT_16", Encoding::Signed(2)),
@@ -109,8 +126,14 @@ fn read_stored(header: &Sections, data: &[u8], name: &str) -> Result<(Vec<f64>, 
     if size("SegmentHeaderSize")? > 0 {
         return refuse("its segments have headers");
     }
-    let data = data.get(size("DataOffset")?..data.len().saturating_sub(size("TrailerSize")?));
-    Ok((encoding.decode(data.unwrap_or_default(), order).collect(), encoding.step()))
+    let (first, width) = (size("DataOffset")?, encoding.width());
+    let count = data.len().saturating_sub(size("TrailerSize")?).saturating_sub(first) / width;
+    let read = move |some: Range<usize>| {
+        Ok(encoding
+            .decode(&data.get(first + some.start * width..first + some.end * width)?, order)
+            .collect())
+    };
+    Ok(Stored { count, step: encoding.step(), read: Box::new(read) })
 }
 
 fn event(marker: &str, rate: f64) -> Option<Event> {
@@ -126,7 +149,7 @@ fn event(marker: &str, rate: f64) -> Option<Event> {
     Some(Event::new((point - 1.0) / rate, if size > 1.0 { size / rate } else { 0.0 }, text))
 }
 
-pub(crate) fn read(header: &[u8], folder: &mut Folder<'_>) -> Result<Loaded, IoError> {
+pub(crate) fn open(header: &[u8], folder: &mut Folder<'_>) -> Result<Contents<'static>, IoError> {
     let (header, mut contents) = (Sections::parse(header), Contents::default());
     let scales = read_channels(&header, &mut contents)?;
     let (Some(interval), Some(name)) =
@@ -138,13 +161,12 @@ pub(crate) fn read(header: &[u8], folder: &mut Folder<'_>) -> Result<Loaded, IoE
     let orientations = [("MULTIPLEXED", true), ("VECTORIZED", false)];
     let is_by_rows = choice(&header, COMMON, "DataOrientation", &orientations)?;
     let data = folder.read_or_twin(name, "eeg", &mut contents.notes)?;
-    let (mut values, step) = read_stored(&header, &data, name)?;
-    drop(data);
+    let Stored { count, step, read } = open_stored(&header, data, name)?;
 
-    let (width, held) = (scales.len(), values.len() / scales.len());
+    let (width, held) = (scales.len(), count / scales.len());
     let claimed = number::<usize>(&header, COMMON, "DataPoints")?.filter(|&rows| rows > 0);
     let rows = claimed.unwrap_or(held);
-    if rows > held || held == 0 || (claimed.is_none() && !values.len().is_multiple_of(width)) {
+    if rows > held || held == 0 || (claimed.is_none() && !count.is_multiple_of(width)) {
         let of = claimed.map_or("whole".into(), |rows| format!("of its {rows}"));
         return Err(fault(name, format!("is cut short after {held} {of} rows; copy it again")));
     } else if rows < held && !is_by_rows {
@@ -154,20 +176,29 @@ pub(crate) fn read(header: &[u8], folder: &mut Folder<'_>) -> Result<Loaded, IoE
             format!("the header counts {rows} rows, but {name:?} holds {held}; read them all");
         contents.notes.push(note);
     }
-    values.truncate(held * width);
-    if !is_by_rows {
-        values = (0..values.len()).map(|at| values[at % width * held + at / width]).collect();
-    }
-    values.iter_mut().zip(scales.iter().cycle()).for_each(|(value, scale)| *value *= scale);
     let channels = contents.channels.iter_mut().zip(&scales);
     channels.for_each(|(channel, scale)| channel.resolution = step * scale.abs());
 
     if let Some(name) = header.get(COMMON, "MarkerFile") {
-        let markers = Sections::parse(&folder.read_or_twin(name, "vmrk", &mut contents.notes)?);
+        let markers =
+            Sections::parse(&folder.read_or_twin(name, "vmrk", &mut contents.notes)?.all()?);
         for (key, marker) in markers.entries("marker infos") {
             let unplaced = || fault(name, format!("gives {key:?} no position; correct that line"));
             contents.events.push(event(marker, contents.rate).ok_or_else(unplaced)?);
         }
     }
-    Contents { values, ..contents }.into_loaded()
+    let read = move |rows: Range<usize>| {
+        let mut values = if is_by_rows {
+            read(rows.start * width..rows.end * width)?
+        } else {
+            vec![0.0; rows.len() * width]
+        };
+        for j in (0..width).filter(|_| !is_by_rows) {
+            let column = read(j * held + rows.start..j * held + rows.end)?;
+            values[j..].iter_mut().step_by(width).zip(column).for_each(|(to, value)| *to = value);
+        }
+        values.iter_mut().zip(scales.iter().cycle()).for_each(|(value, scale)| *value *= scale);
+        Ok(values)
+    };
+    Ok(Contents { values: Values::Stored(held, Box::new(read)), ..contents })
 }

@@ -1,5 +1,6 @@
 //! Reading EEGLAB.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use treewise_prepare::internal::Channel;
@@ -9,7 +10,7 @@ use super::value::{Content, Fields, Value};
 use super::{mat_read, refuse};
 use crate::error::MOST_COLUMNS;
 use crate::lab::companion::{Folder, fault};
-use crate::lab::contents::Contents;
+use crate::lab::contents::{Contents, Values};
 use crate::lab::encoding::{ByteOrder, Encoding};
 use crate::lab::positions::of_polar;
 use crate::{IoError, Loaded};
@@ -56,13 +57,13 @@ fn samples(
     [width, rows]: [usize; 2],
     folder: &mut Folder<'_>,
     notes: &mut Vec<String>,
-) -> Result<Vec<f64>, IoError> {
+) -> Result<Values<'static>, IoError> {
     let wanted = width.saturating_mul(rows);
     match data.content {
         Content::Numbers(values)
             if values.len() == wanted && data.shape.first() == Some(&width) =>
         {
-            Ok(values)
+            Ok(Values::Held(values))
         }
         Content::Text(name) if name.to_lowercase().ends_with(".fdt") => {
             let bytes = folder.read_or_twin(&name, "fdt", notes)?;
@@ -72,7 +73,11 @@ fn samples(
                 let cause = format!("{what}: it holds {held} rows, not {rows}; copy it again");
                 return Err(fault(&name, cause));
             }
-            Ok(Encoding::Single.decode(&bytes, ByteOrder::Little).collect())
+            let read = move |rows: Range<usize>| {
+                let bytes = bytes.get(4 * width * rows.start..4 * width * rows.end)?;
+                Ok(Encoding::Single.decode(&bytes, ByteOrder::Little).collect())
+            };
+            Ok(Values::Stored(rows, Box::new(read)))
         }
         Content::Text(name) => {
             refuse(format!("its samples are in {name:?}, no .fdt; save it again"))
@@ -81,7 +86,11 @@ fn samples(
     }
 }
 
-pub(crate) fn read(file: &[u8], folder: &mut Folder<'_>) -> Result<Loaded, IoError> {
+/// The recording, and all else that its file holds.
+pub(crate) fn open(
+    file: &[u8],
+    folder: &mut Folder<'_>,
+) -> Result<(Contents<'static>, Dataset), IoError> {
     // The fields are those of a variable EEG or, since 2021, variables themselves.
     let mut variables = mat_read::variables(file)?;
     let mut dataset = variables.take("EEG").unwrap_or(variables);
@@ -115,8 +124,13 @@ pub(crate) fn read(file: &[u8], folder: &mut Folder<'_>) -> Result<Loaded, IoErr
     contents.events =
         fields.elements("event").filter_map(|one| event(one, contents.rate)).collect();
     contents.breaks = (1..epochs).map(|k| (k * length, (k * length) as f64)).collect();
+    Ok((contents, Dataset { fields: dataset, shape, channels: Vec::new() }))
+}
+
+pub(crate) fn read(file: &[u8], folder: &mut Folder<'_>) -> Result<Loaded, IoError> {
+    let (contents, dataset) = open(file, folder)?;
     let loaded = contents.into_loaded()?;
-    let sensors = (0..width).map(|column| loaded.table.sensor(column));
+    let sensors = (0..dataset.shape[0]).map(|column| loaded.table.sensor(column));
     let channels = loaded.table.names().iter().cloned().zip(sensors).collect();
-    Ok(Loaded { dataset: Some(Arc::new(Dataset { fields: dataset, shape, channels })), ..loaded })
+    Ok(Loaded { dataset: Some(Arc::new(Dataset { channels, ..dataset })), ..loaded })
 }

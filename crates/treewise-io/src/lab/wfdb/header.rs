@@ -11,6 +11,7 @@ const USUAL_RATE: f64 = 250.0;
 /// The steps to a unit of a signal that was not calibrated.
 const USUAL_GAIN: f64 = 200.0;
 
+#[derive(Clone)]
 pub(super) struct Signal {
     pub(super) file: String,
     pub(super) packing: Packing,

@@ -35,6 +35,16 @@ impl Packing {
         })
     }
 
+    /// So many samples fill so many bytes.
+    pub(super) fn group(self) -> [usize; 2] {
+        match self {
+            Self::Differences => [1, 1],
+            Self::Plain(encoding, _) => [1, encoding.width()],
+            Self::Pairs => [2, 3],
+            Self::SplitTriples | Self::Triples => [3, 4],
+        }
+    }
+
     /// The stored values. The least that a format can hold marks a missing sample, and becomes NaN.
     pub(super) fn unpack(self, bytes: &[u8]) -> Vec<f64> {
         let signed = |field: u64, bits: u32| match (field << (64 - bits)) as i64 {
