@@ -15,6 +15,7 @@ mod forecasts;
 mod groups;
 mod laboratory;
 mod latent_classes;
+mod long_recordings;
 mod model_files;
 mod options;
 mod recordings;

@@ -210,6 +210,7 @@ fn separation_cases() -> Vec<Case> {
         {"rate": 100.0},
         {"convolutive": true},
         [{"window": 128}, {"convolutive": true}],
+        {"subsample": 300},
         {"starts": 2},
         {"tolerance": 10.0},
     ]));

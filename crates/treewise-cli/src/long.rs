@@ -17,6 +17,8 @@ use crate::output::check_table_output;
 const LONG: u64 = 100_000_000;
 /// An excerpt has at most so many pieces, and at least half as many.
 const EXCERPT_PIECES: usize = 8;
+const READ_WHOLE: &str =
+    "this kind of file is read whole; to spare memory, save it as .npy, .edf or text";
 
 pub(crate) fn in_file(path: &Path) -> impl Fn(IoError) -> IoError {
     move |error| IoError::InFile(path.display().to_string(), Box::new(error))
@@ -34,14 +36,17 @@ pub(crate) fn sources<'a>(
     paths: &'a [PathBuf],
 ) -> impl Iterator<Item = Result<Source<'a>, IoError>> {
     paths.iter().enumerate().flat_map(move |(file, path)| {
-        let (pieces, failure) = options.read_in_pieces(path).map_or_else(|error| (None, Some(Err(error))), |pieces| (Some(pieces), None));
-        let is_held = pieces.as_ref().is_some_and(|pieces| pieces.is_whole()) && size_of_file(path) > LONG;
+        let (pieces, failure) = options
+            .read_in_pieces(path)
+            .map_or_else(|error| (None, Some(Err(error))), |pieces| (Some(pieces), None));
+        let is_held =
+            pieces.as_ref().is_some_and(|pieces| pieces.is_whole()) && size_of_file(path) > LONG;
         pieces.into_iter().flatten().chain(failure).enumerate().map(move |(k, piece)| {
             let mut piece = piece.map_err(in_file(path))?;
             if file > 0 && k == 0 {
                 piece.table = piece.table.beginning_anew();
             }
-            piece.notes.extend(is_held.then(|| "this kind of file is read whole; to spare memory, save it as .npy, .edf or text".into()));
+            piece.notes.extend(is_held.then(|| READ_WHOLE.into()));
             Ok(source(piece, path))
         })
     })

@@ -59,17 +59,52 @@ def test_a_cluster_fits_what_one_machine_does(rng, big, cluster):
         assert (model.predict(parted).compute() == model.predict(x)).all()
 
 
-def test_a_fit_outlives_a_worker(big, cluster):
-    def dying(block):
+def dying(blocks):
+    """Returns a function of blocks that ends one worker's process once that has seen so many."""
+
+    def count(block):
         worker = get_worker()
         worker.blocks_seen = getattr(worker, "blocks_seen", 0) + 1
-        if worker.name == "worker-0" and worker.blocks_seen > 15:
+        if worker.name == "worker-0" and worker.blocks_seen > blocks:
             os._exit(7)
         return block
 
+    return count
+
+
+def test_a_fit_outlives_a_worker(big, cluster):
     (x, y), model = big, treewise.HMERegressor(n_experts=2, subsample=1000)
-    parted = da.from_array(x, (2500, 2)).persist().map_blocks(dying, meta=x[:0])
+    parted = da.from_array(x, (2500, 2)).persist().map_blocks(dying(15), meta=x[:0])
     assert_same_fit(clone(model).fit(parted, y), model.fit(x, y))
+    assert [worker.poll() for worker in cluster[1]] == [7, None]
+
+
+@pytest.fixture
+def recording(rng):
+    """Four channels, of which two sources grow loud together, and their mixing matrix."""
+    sources, mixing = rng.laplace(size=(40_000, 4)), rng.normal(size=(4, 4))
+    sources[:, :2] *= rng.uniform(0.2, 2, (40_000, 1))
+    return sources @ mixing.T + 10, mixing
+
+
+def assert_same_separation(found, want):
+    assert_allclose(found.mean_, want.mean_, rtol=1e-6)
+    # The components are summed in single precision, in blocks that end with the partitions.
+    assert_allclose(found.components_ @ want.mixing_, np.eye(4), atol=1e-4)
+
+
+def test_a_cluster_separates_what_one_machine_does(recording, cluster):
+    parted = da.from_array(recording[0], (7001, 4)).persist()
+    algorithms = ["fastica", "infomax", "amica"]
+    for model in [treewise.TCA(), *(treewise.ICA(algorithm=name) for name in algorithms)]:
+        model.set_params(subsample=2000)
+        assert_same_separation(clone(model).fit(parted), model.fit(recording[0]))
+
+
+def test_a_separation_outlives_a_worker(recording, cluster):
+    x, model = recording[0], treewise.TCA(subsample=2000)
+    parted = da.from_array(x, (5000, 4)).persist().map_blocks(dying(15), meta=x[:0])
+    assert_same_separation(clone(model).fit(parted), model.fit(x))
     assert [worker.poll() for worker in cluster[1]] == [7, None]
 
 

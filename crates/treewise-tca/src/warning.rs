@@ -60,6 +60,8 @@ pub enum Warning {
     },
     /// The fit stopped at its iteration limit.
     IterationLimit,
+    /// The steps over all the rows of a long recording ended at their limit.
+    PassLimit,
     /// The fit stopped where no step lowered the objective, although its gradient promised a gain.
     LineSearchFailed,
     /// The fit stopped at a matrix that could not be factorised.
@@ -130,6 +132,7 @@ impl fmt::Display for Warning {
             ),
             Self::RejectedRows { rejected, rows } => write!(f, "{rejected} of {rows} rows were left out as unlikely"),
             Self::IterationLimit => f.write_str("the fit stopped at its iteration limit, with its best model so far; raise the limit"),
+            Self::PassLimit => f.write_str("the passes over all the rows ended at their limit while they still helped; raise the limit"),
             Self::MoveBudget => f.write_str(
                 "the search ran out of moves while they still helped, so a better forest may exist; try more starts or fewer components",
             ),

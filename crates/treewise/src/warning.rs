@@ -145,6 +145,7 @@ impl Warning {
             self.kind,
             WarningKind::Separation(
                 SeparationWarning::IterationLimit
+                    | SeparationWarning::PassLimit
                     | SeparationWarning::LineSearchFailed
                     | SeparationWarning::FactorisationFailed
                     | SeparationWarning::MoveBudget
@@ -194,6 +195,7 @@ impl Warning {
             | WarningKind::Experts(ExpertsWarning::IterationLimit) => {
                 (any(Setting::MaxIterations), "")
             }
+            WarningKind::Separation(SeparationWarning::PassLimit) => (any(Setting::Passes), ""),
             WarningKind::Experts(ExpertsWarning::OtherFamily { family }) => {
                 (with(Setting::Family, Stated::Name(family.name().into())), "")
             }

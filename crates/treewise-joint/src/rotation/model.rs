@@ -53,7 +53,8 @@ impl ComponentGraph {
             let mut observe = |node: &Node| {
                 let value = components[(i, node.variable)];
                 // Overflows of opposite signs sum to NaN.
-                let value = if value.is_nan() { FARTHEST } else { value.clamp(-FARTHEST, FARTHEST) };
+                let value =
+                    if value.is_nan() { FARTHEST } else { value.clamp(-FARTHEST, FARTHEST) };
                 walk.reach(node);
                 walk.set_plain(node.variable, value, 0);
                 walk.log_density(Coded {

@@ -3,8 +3,8 @@
 //! The sample gives the structure, the densities' shapes and the curvature. Each step of the descent then
 //! takes one pass, and the steps end once they gain little beside the error that the rows leave in W.
 
-use treewise_core::DataError;
 use treewise_core::internal::Run;
+use treewise_core::{DataError, Stop};
 use treewise_graph::internal::greedy_forest;
 use treewise_linalg::internal::{
     Lbfgs, Objective, Signals, add_scaled, cholesky_inverse, dot, inverse, map_to_signals,
@@ -125,8 +125,8 @@ fn raised(matrix: &Matrix, power: f64) -> Result<Matrix, TcaError> {
         .filter(|(values, _)| values.iter().all(|&value| value > 0.0))
         .ok_or(TcaError::Degenerate)?;
     let scaled =
-        Matrix::from_fn(values.len(), values.len(), |j, k| vectors[(j, k)] * values[k].powf(power));
-    Ok(&scaled * &vectors.transpose())
+        Matrix::from_fn(values.len(), values.len(), |k, j| vectors[(k, j)] * values[k].powf(power));
+    Ok(&vectors.transpose() * &scaled)
 }
 
 /// The densities of the sample's `components`, and which of them may mix.
@@ -272,7 +272,10 @@ pub fn finish_on_all_rows<E: From<TcaError>>(
     let (report, whole) = (&mut model.report, iterations.into_report::<Warning>());
     let stale = Warning::of_stop(report.stop);
     report.warnings.retain(|warning| Some(warning) != stale.as_ref());
-    report.warnings.extend(Warning::of_stop(whole.stop));
+    report.warnings.extend(match whole.stop {
+        Stop::IterationLimit => Some(Warning::PassLimit),
+        stop => Warning::of_stop(stop),
+    });
     (report.stop, report.iterations) = (whole.stop, whole.iterations);
     Ok((Some(model).filter(Separation::is_finite).ok_or(TcaError::Degenerate)?, rows))
 }

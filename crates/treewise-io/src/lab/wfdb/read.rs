@@ -34,8 +34,10 @@ impl Group {
         if signals.iter().any(|signal| signal.packing != *packing) {
             return refuse(format!("the signals in {file:?} differ in format; correct the header"));
         }
-        let (size, [samples, width]) =
-            (signals.iter().map(|signal| usize::from(signal.samples)).sum::<usize>(), packing.group());
+        let (size, [samples, width]) = (
+            signals.iter().map(|signal| usize::from(signal.samples)).sum::<usize>(),
+            packing.group(),
+        );
         let held = samples * bytes.len().saturating_sub(*offset) / width / size;
         let frames = frames.unwrap_or(held.max(1));
         if frames > held {
