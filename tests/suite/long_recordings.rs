@@ -47,7 +47,7 @@ fn leak(summary: &Value, mixing: &Matrix) -> f64 {
 
 /// How far the components of a `summary` are from those of the model in `@whole.json`.
 fn distance(folder: &Folder, summary: &Value) -> f64 {
-    let whole = ModelFile::from_json(&folder.read("@whole.json")).unwrap();
+    let whole = ModelFile::from_json(folder.read("@whole.json").as_bytes()).unwrap();
     leak(summary, whole.model().separation().unwrap().mixing())
 }
 

@@ -1,7 +1,7 @@
 //! The folds of cross-validation, which all the learners of a stack share.
 
 use rand::seq::SliceRandom;
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, SortByNumber};
 
 use crate::loss::padded;
 
@@ -28,7 +28,7 @@ impl Folds {
     pub fn new(keys: &[f64], count: usize, used: usize, rng: &mut Rng) -> Self {
         let mut order: Vec<u32> = (0..keys.len() as u32).collect();
         order.shuffle(rng);
-        order.sort_by(|&a, &b| keys[a as usize].total_cmp(&keys[b as usize]));
+        order.sort_rising(|&k| keys[k as usize]);
         let (mut owners, mut hand) = (vec![0; keys.len()], Vec::from_iter(0..count as u8));
         for rows in order.chunks(count) {
             hand.shuffle(rng);

@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use rayon::prelude::*;
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, SortByNumber};
 use treewise_core::{RunError, Samples};
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::map_indices;
@@ -127,7 +127,7 @@ impl Stack {
         drop(grouped);
 
         let mut order = Vec::from_iter(0..width);
-        order.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
+        order.sort_falling(|&k| gains[k]);
         let sample =
             Vec::from_iter(counted.iter().copied().step_by(counted.len().div_ceil(MEASURED_ROWS)));
         let features = Feature::choose(x, &sample, inputs, &order);

@@ -114,18 +114,26 @@ impl<'a> Run<'a> {
         control: &'a Control,
         job: impl FnOnce(Self) -> Result<T, E> + Send,
     ) -> Result<T, E> {
-        let (run, threads) = (Self(control), control.threads);
+        let (run, mut job, mut outcome) = (Self(control), Some(job), None);
         run.check()?;
-        if threads == 0 {
-            // Forking is far cheaper from inside the pool than from outside it.
-            return rayon::scope(|_| job(run));
-        }
+        run.on_threads(&mut || outcome = job.take().map(|job| job(run)))?;
+        outcome.expect("the job has run")
+    }
+
+    /// The `job` is erased, so that rayon's machinery is compiled only once.
+    fn on_threads(self, job: &mut (dyn FnMut() + Send)) -> Result<(), RunError> {
+        let threads = self.0.threads;
         let refused = |reason| RunError::Threads { threads, reason };
         if threads > MAX_THREADS {
-            return Err(refused(format!("the limit is {MAX_THREADS}")).into());
+            return Err(refused(format!("the limit is {MAX_THREADS}")));
+        } else if threads == 0 {
+            // Forking is far cheaper from inside the pool than from outside it.
+            rayon::scope(|_| job());
+        } else {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+            pool.map_err(|error| refused(error.to_string()))?.install(job);
         }
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.map_err(|error| refused(error.to_string()))?.install(|| job(run))
+        Ok(())
     }
 
     /// The seed.

@@ -17,6 +17,7 @@ mod control;
 mod record;
 mod report;
 mod samples;
+mod sorting;
 
 pub use control::{Cancel, Control, Progress, RunError};
 pub use report::{FitReport, Stop};
@@ -29,4 +30,5 @@ pub mod internal {
     #[cfg(feature = "serde")]
     pub use crate::record::{ReportRecord, Version};
     pub use crate::report::new_report;
+    pub use crate::sorting::SortByNumber;
 }

@@ -1,7 +1,6 @@
 //! A kernel density estimate on a grid, by linear binning and convolution (Silverman 1986).
 
-use realfft::RealFftPlanner;
-use treewise_linalg::internal::add_scaled;
+use treewise_linalg::internal::{FourierPlanner, add_scaled};
 
 use crate::error::check_setting;
 use crate::standardised::mean_and_deviation;
@@ -155,8 +154,8 @@ fn convolve_rows(values: &mut Matrix, taps: &[f64]) {
     }
     // The grid's empty margins are as wide as the kernel, so nothing wraps around.
     const SIZES: &str = "the buffers are the plan's own";
-    let (length, mut planner) = (cells.next_power_of_two(), RealFftPlanner::<f64>::new());
-    let (forward, backward) = (planner.plan_fft_forward(length), planner.plan_fft_inverse(length));
+    let (length, mut planner) = (cells.next_power_of_two(), FourierPlanner::default());
+    let (forward, backward) = (planner.forward(length), planner.inverse(length));
     let (mut kernel, mut spectrum) = (forward.make_output_vec(), forward.make_output_vec());
     let tap = |k: usize| taps.get(k.min(length - k)).map_or(0.0, |tap| tap / length as f64);
     let mut line: Vec<f64> = (0..length).map(tap).collect();

@@ -1,5 +1,7 @@
 //! The maximum-weight forest (Bach and Jordan 2003, figure 2).
 
+use treewise_linalg::internal::SortByNumber;
+
 use crate::error::check_symmetric;
 use crate::forest::Partition;
 use crate::prior::check_prior;
@@ -28,7 +30,7 @@ pub fn greedy_forest(
     let with_prior =
         candidates.into_iter().map(|(u, v, weight)| (u, v, weight + prior.weight(u, v)));
     let mut ranked: Vec<_> = with_prior.filter(|edge| edge.2 + first_step > 0.0).collect();
-    ranked.sort_by(|a, b| b.2.total_cmp(&a.2));
+    ranked.sort_falling(|entry| entry.2);
     let (mut parts, mut edges) = (Partition::new(nodes), Vec::new());
     for (u, v, weight) in ranked {
         let full = edges.len() >= most.min(nodes - 1);

@@ -1,7 +1,7 @@
 //! What a table's density found: each column's family and parents, and its components.
 
 use treewise_core::Stop;
-use treewise_core::internal::new_report;
+use treewise_core::internal::{SortByNumber, new_report};
 use treewise_linalg::Matrix;
 use treewise_tca::internal::separation_along;
 use treewise_tca::{Samples, Separation, TcaDensity};
@@ -126,7 +126,7 @@ impl Separated {
             let mut parents =
                 Vec::from_iter((0..order.len()).filter(|&k| structure[u].0.contains(&order[k])));
             let strength = |other: usize| separation.dependence()[(place, other)];
-            parents.sort_by(|&a, &b| strength(b).total_cmp(&strength(a)));
+            parents.sort_falling(|&k| strength(k));
             summary((parents, structure[u].1), u < mixed.len())
         };
         Some(Self {

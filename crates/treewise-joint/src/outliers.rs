@@ -1,7 +1,7 @@
 //! The least likely rows, and the column that makes each so.
 
 use treewise_core::Samples;
-use treewise_core::internal::random_stream;
+use treewise_core::internal::{SortByNumber, random_stream};
 use treewise_linalg::internal::map_indices;
 
 use crate::column::Column;
@@ -69,7 +69,7 @@ impl TableDensity {
         };
         let mut ranked =
             Vec::from_iter((0..x.rows()).filter(|&i| (0..x.columns()).any(|j| is_known(i, j))));
-        ranked.sort_by(|&a, &b| logs[a].total_cmp(&logs[b]));
+        ranked.sort_rising(|&k| logs[k]);
         let explain = |row: usize| {
             let without = |column: usize| {
                 let mut values = row_of(x, row);

@@ -19,6 +19,8 @@ mod affine;
 mod decompose;
 mod determinant;
 mod elementary;
+#[cfg(feature = "fourier")]
+mod fourier;
 mod joint_diagonal;
 mod lanes;
 mod lbfgs;
@@ -45,6 +47,7 @@ pub use whitening::{Whitening, WhiteningError};
 #[doc(hidden)]
 pub mod internal {
     pub use pulp::{self, Simd};
+    pub use treewise_core::internal::SortByNumber;
 
     pub use crate::affine::{map_rows, map_to_signals};
     pub use crate::decompose::{
@@ -54,6 +57,8 @@ pub mod internal {
     pub use crate::determinant::Determinant;
     pub use crate::dispatch;
     pub use crate::elementary::{exp, larger, ln, smaller};
+    #[cfg(feature = "fourier")]
+    pub use crate::fourier::FourierPlanner;
     pub use crate::joint_diagonal::{JointDiagonal, joint_diagonalise};
     pub use crate::lanes::{Isa, Lanes, called_once, lanes, lanes_mut};
     pub use crate::lbfgs::{Lbfgs, NoProgress, Objective};

@@ -6,6 +6,34 @@ use rayon::prelude::*;
 
 use crate::Matrix;
 
+/// The runs of [`map_indices`] for each thread, so that uneven items still share out evenly.
+const RUNS_A_THREAD: usize = 32;
+
+/// Runs both. The closures are erased, so that rayon's machinery is compiled only once.
+#[inline(never)]
+fn join(left: &mut (dyn FnMut() + Send), right: &mut (dyn FnMut() + Send)) {
+    rayon::join(left, right);
+}
+
+fn halve<T: Send>(
+    range: Range<usize>,
+    block: usize,
+    part: &(dyn Fn(Range<usize>) -> T + Sync),
+    merge: &(dyn Fn(&mut T, T) + Sync),
+) -> T {
+    if range.len() <= block {
+        return part(range);
+    }
+    let middle = range.start + range.len().div_ceil(block) / 2 * block;
+    let (mut left, mut right) = (None, None);
+    join(&mut || left = Some(halve(range.start..middle, block, part, merge)), &mut || {
+        right = Some(halve(middle..range.end, block, part, merge))
+    });
+    let (mut left, right) = left.zip(right).expect("both halves have run");
+    merge(&mut left, right);
+    left
+}
+
 /// Cuts `0..length` into blocks of `block`, and merges their `part`s pairwise in a fixed order.
 pub fn ordered_sum<T: Send>(
     length: usize,
@@ -13,33 +41,18 @@ pub fn ordered_sum<T: Send>(
     part: impl Fn(Range<usize>) -> T + Sync,
     merge: impl Fn(&mut T, T) + Sync,
 ) -> T {
-    fn halve<T: Send>(
-        range: Range<usize>,
-        block: usize,
-        part: &(impl Fn(Range<usize>) -> T + Sync),
-        merge: &(impl Fn(&mut T, T) + Sync),
-    ) -> T {
-        if range.len() <= block {
-            return part(range);
-        }
-        let middle = range.start + range.len().div_ceil(block) / 2 * block;
-        let (mut left, right) = rayon::join(
-            || halve(range.start..middle, block, part, merge),
-            || halve(middle..range.end, block, part, merge),
-        );
-        merge(&mut left, right);
-        left
-    }
     halve(0..length, block.max(1), &part, &merge)
 }
 
-/// `item(0)` to `item(count - 1)`, spread over the threads in runs of at least `grain`.
+/// `item(0)` to `item(count - 1)`, spread over the threads in runs of about `grain` or more.
 pub fn map_indices<T: Send>(
     count: usize,
     grain: usize,
     item: impl Fn(usize) -> T + Sync,
 ) -> Vec<T> {
-    (0..count).into_par_iter().with_min_len(grain.max(1)).map(&item).collect()
+    let runs = (count / grain.max(1)).clamp(1, RUNS_A_THREAD * rayon::current_num_threads());
+    let run = |range: Range<usize>| Vec::from_iter(range.map(&item));
+    ordered_sum(count, count.div_ceil(runs), run, |all, mut more| all.append(&mut more))
 }
 
 /// `count` copies of `value`. The first touch of fresh memory is slow, so threads share a long one.

@@ -1,5 +1,7 @@
 //! Factorisations by plain loops, for the processors on which faer's cannot run.
 
+use treewise_core::internal::SortByNumber;
+
 use crate::Matrix;
 use crate::matrix::{add_scaled, dot, normalise};
 use crate::parallel::pairs;
@@ -84,7 +86,7 @@ pub(crate) fn symmetric_eigen(a: &Matrix) -> Option<(Vec<f64>, Matrix)> {
     let images = &vectors * &Matrix::from_fn(size, size, entry);
     let values: Vec<f64> = (0..size).map(|k| dot(vectors.row(k), images.row(k))).collect();
     let mut order: Vec<usize> = (0..size).collect();
-    order.sort_by(|&i, &j| values[j].total_cmp(&values[i]));
+    order.sort_falling(|&i| values[i]);
     Some((order.iter().map(|&k| values[k]).collect(), vectors.select_rows(&order)))
 }
 

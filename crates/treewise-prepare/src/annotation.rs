@@ -1,5 +1,7 @@
 //! Events that a recording marks in words.
 
+use treewise_core::internal::SortByNumber;
+
 use crate::timing::{Break, Timing};
 use crate::{Span, Table};
 
@@ -34,7 +36,7 @@ impl Table {
     #[must_use]
     pub fn with_events(mut self, mut events: Vec<Event>) -> Self {
         events.retain(|event| event.onset.abs() < 1e15);
-        events.sort_by(|a, b| a.onset.total_cmp(&b.onset));
+        events.sort_rising(|event| event.onset);
         self.timing.events = events.into();
         self
     }

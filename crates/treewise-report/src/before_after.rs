@@ -1,6 +1,7 @@
 //! A recording before and after some components are removed.
 
 use treewise::Matrix;
+use treewise_linalg::internal::SortByNumber;
 
 use crate::components::Components;
 use crate::html::{Page, captioned, colour, legend, short};
@@ -31,7 +32,7 @@ pub(crate) fn draw(
         dropped.iter().copied().map(power).sum::<f64>() / all.max(f64::MIN_POSITIVE)
     };
     let mut order = Vec::from_iter((0..names.len()).filter(|&j| components.file.is_weighted(j)));
-    order.sort_by(|&a, &b| share(b).total_cmp(&share(a)));
+    order.sort_falling(|&k| share(k));
     // From the channel that changes most to the one that changes least.
     let count = order.len().min(MOST_CHANNELS);
     let channels =

@@ -4,7 +4,7 @@ use treewise::prepare::{Prepared, Selection, Table};
 use treewise::spectral::{Periodogram, Series};
 use treewise::tca::Separation;
 use treewise::{Matrix, ModelFile, Samples};
-use treewise_linalg::internal::{dot, map_indices};
+use treewise_linalg::internal::{SortByNumber, dot, map_indices};
 
 use crate::choosing::label;
 use crate::events::Marks;
@@ -163,7 +163,7 @@ impl<'a> Components<'a> {
         };
         let mut weights: Vec<(usize, f64)> = (0..self.file.columns().len()).map(weight).collect();
         if weights.len() > MOST_BARS {
-            weights.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+            weights.sort_falling(|entry| entry.1.abs());
             weights.truncate(MOST_BARS);
         }
         let (zero, height) = (136.0, 14.0 * weights.len() as f64 + 4.0);

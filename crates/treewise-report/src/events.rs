@@ -24,7 +24,7 @@ impl Marks {
         sorts.sort_by_key(|(_, onsets)| std::cmp::Reverse(onsets.len()));
         let rare = sorts.split_off(sorts.len().min(MOST_COLOURS));
         let mut others = Vec::from_iter(rare.into_iter().flat_map(|(_, onsets)| onsets));
-        others.sort_by(f64::total_cmp);
+        others.sort_unstable_by(f64::total_cmp);
         let common = sorts
             .into_iter()
             .zip(0..)

@@ -2,6 +2,7 @@
 
 use treewise::Matrix;
 use treewise::tca::Separation;
+use treewise_linalg::internal::SortByNumber;
 
 use crate::diagram::layered;
 use crate::html::{GREY, Page, captioned, colour, only, row};
@@ -140,7 +141,7 @@ pub(crate) fn edges(page: &mut Page, model: &Separation, values: &Matrix) {
     if edges.is_empty() {
         return;
     }
-    edges.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
+    edges.sort_falling(|edge| edge.1.1);
     let (rows, colours) = (subsample(values.rows(), MOST_DOTS), colours(model));
     let plots = edges.iter().take(MOST_EDGES).map(|&(at, (&(u, v), strength))| {
         let ranges =

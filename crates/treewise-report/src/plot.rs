@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use treewise_linalg::internal::SortByNumber;
+
 use crate::html::escape;
 
 pub(crate) type Point = [f64; 2];
@@ -216,7 +218,7 @@ pub(crate) fn outline(points: &[Point], stretches: usize) -> Vec<Point> {
             known.max_by(|a, b| a[1].total_cmp(&b[1])),
         ]
         .map(|end| end.unwrap_or(stretch[0]));
-        ends.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        ends.sort_rising(|entry| entry[0]);
         ends
     };
     match points.len().div_ceil(stretches) {

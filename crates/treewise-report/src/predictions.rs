@@ -3,6 +3,7 @@
 use treewise::Model;
 use treewise::hme::{Family, HmeError, Predictive};
 use treewise::prepare::{Design, Encoded};
+use treewise_linalg::internal::SortByNumber;
 
 use crate::calibration::{self, MOST_TARGETS};
 use crate::html::{INK, Page, colour, legend, only, row, table};
@@ -36,10 +37,10 @@ fn of_numbers(
             ("row", order.iter().map(|&i| rows.table_rows()[i] as f64).collect())
         } else if has_one_input {
             order.retain(|&i| !x.get(i, 0).is_nan());
-            order.sort_by(|&a, &b| x.get(a, 0).total_cmp(&x.get(b, 0)));
+            order.sort_rising(|&k| x.get(k, 0));
             (&inputs[0], order.iter().map(|&i| x.get(i, 0)).collect())
         } else {
-            order.sort_by(|&a, &b| means[(a, j)].total_cmp(&means[(b, j)]));
+            order.sort_rising(|&k| means[(k, j)]);
             ("rows, in order of their prediction", (0..order.len()).map(|k| k as f64).collect())
         };
         let each = || order.iter().copied().zip(places.iter().copied());

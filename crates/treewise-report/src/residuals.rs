@@ -4,6 +4,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 use treewise::hme::{HmeError, Predictive};
 use treewise::observations_of;
 use treewise::prepare::{Design, Encoded};
+use treewise_linalg::internal::SortByNumber;
 
 use crate::calibration::{MOST_TARGETS, weight};
 use crate::html::{GREY, Page, captioned, colour, row};
@@ -16,7 +17,7 @@ const TAIL_POINTS: usize = 30;
 
 /// Each of some weighted `residuals`, in rising order, beside the normal quantile at its rank.
 fn against_normal(mut residuals: Vec<(f64, f64)>) -> Vec<Point> {
-    residuals.sort_by(|a, b| a.0.total_cmp(&b.0));
+    residuals.sort_rising(|entry| entry.0);
     let (total, mut below) = (residuals.iter().map(|(_, weight)| weight).sum::<f64>(), 0.0);
     let (count, step) = (residuals.len(), residuals.len().div_ceil(MOST_POINTS));
     let point = |(rank, (residual, weight)): (usize, (f64, f64))| {

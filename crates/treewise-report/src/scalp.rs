@@ -1,7 +1,7 @@
 //! Scalp maps: a thin-plate spline through the electrodes' weights.
 
 use treewise::Matrix;
-use treewise_linalg::internal::{dot, inverse};
+use treewise_linalg::internal::{SortByNumber, dot, inverse};
 use treewise_scalp::internal::{self as head, Montage, electrode, seen_from_above};
 
 use crate::html::INK;
@@ -110,7 +110,7 @@ impl Scalp {
 
         let (mut order, mut named): (Vec<usize>, Vec<Point>) =
             ((0..values.len()).collect(), Vec::new());
-        order.sort_by(|&a, &b| values[b].abs().total_cmp(&values[a].abs()));
+        order.sort_falling(|&k| values[k].abs());
         for Electrode { name, place, .. } in order.iter().take(NAMED).map(|&k| &self.electrodes[k])
         {
             let [x, y] = on_page(*place);

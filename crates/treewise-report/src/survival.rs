@@ -3,6 +3,7 @@
 use treewise::hme::HmeError;
 use treewise::prepare::Encoded;
 use treewise::{Matrix, Model};
+use treewise_linalg::internal::SortByNumber;
 
 use crate::calibration::weight;
 use crate::html::{INK, Page, colour, legend};
@@ -73,7 +74,7 @@ pub(crate) fn draw(page: &mut Page, model: &Model, rows: &Encoded) -> Result<(),
         is_censored: flags[i] == 1.0,
     };
     let mut lifetimes: Vec<Lifetime> = known.iter().map(lifetime).collect();
-    lifetimes.sort_by(|a, b| a.time.total_cmp(&b.time));
+    lifetimes.sort_rising(|lifetime| lifetime.time);
     let (Some(first), Some(last)) = (lifetimes.first(), lifetimes.last()) else { return Ok(()) };
     let some = (!tree.is_one_tree())
         .then(|| rows.select(subsample(known.len(), AVERAGE_ROWS).map(|k| known[k])));

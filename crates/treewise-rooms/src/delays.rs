@@ -1,7 +1,7 @@
 //! A quick test for channels that hear the same sounds at different times.
 
-use realfft::RealFftPlanner;
 use realfft::num_complex::Complex64;
+use treewise_linalg::internal::FourierPlanner;
 
 use crate::Samples;
 use crate::config::MOST_CHANNELS;
@@ -63,7 +63,7 @@ fn loudness_swing(x: Samples<'_>, column: usize, starts: &[usize]) -> f64 {
     };
     let mut energies: Vec<_> =
         starts.iter().map(energy).filter(|energy| energy.is_normal()).collect();
-    energies.sort_by(f64::total_cmp);
+    energies.sort_unstable_by(f64::total_cmp);
     let (count, quarter) = (energies.len(), energies.len() / 4);
     if count < LEAST_FRAMES {
         0.0
@@ -87,9 +87,9 @@ fn is_delayed(x: Samples<'_>, pair: [usize; 2], starts: &[usize]) -> bool {
         phase_sines(&works[0].spectrum, &works[1].spectrum)
     });
     let (sines, count): (Vec<_>, _) = (sines.collect(), starts.len());
-    let mut planner = RealFftPlanner::new();
+    let mut planner = FourierPlanner::default();
     BANDWIDTHS.into_iter().any(|bins| {
-        let inverse = planner.plan_fft_inverse(4 * bins);
+        let inverse = planner.inverse(4 * bins);
         let (mut spectrum, mut odd) = (inverse.make_input_vec(), inverse.make_output_vec());
         // For each lag: the sum over the frames, and the frames with a peak.
         let mut lags = vec![(0.0, 0); 2 * bins];

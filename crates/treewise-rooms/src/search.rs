@@ -4,7 +4,7 @@
 //! echoes. A long one is the reverse. So the search starts short, and doubles the window while
 //! that helps, each time starting from the sources found so far.
 
-use treewise_core::internal::new_report;
+use treewise_core::internal::{SortByNumber, new_report};
 use treewise_core::{FitReport, RunError, Stop};
 use treewise_linalg::internal::Isa;
 
@@ -160,7 +160,7 @@ impl Search<'_> {
         let heard = self.heard(&stft, &filters);
         let shares = column_powers(&heard);
         let mut order: Vec<_> = (0..self.sources).collect();
-        order.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));
+        order.sort_falling(|&k| shares[k]);
 
         let mut report = new_report(stop, iterations.done, trace);
         report

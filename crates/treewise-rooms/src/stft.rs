@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use realfft::num_complex::Complex64;
-use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+use realfft::{ComplexToReal, RealToComplex};
 use treewise_core::Samples;
+use treewise_linalg::internal::FourierPlanner;
 
 /// Frames that cover each sample.
 pub(crate) const OVERLAP: usize = 4;
@@ -54,12 +55,12 @@ impl<'a> Channel<'a> {
 impl Stft {
     /// `window` is a multiple of [`OVERLAP`].
     pub(crate) fn new(window: usize) -> Self {
-        let mut planner = RealFftPlanner::new();
+        let mut planner = FourierPlanner::default();
         Self {
             taper: (0..window).map(|i| (PI * i as f64 / window as f64).sin().powi(2)).collect(),
             stride: 1,
-            forward: planner.plan_fft_forward(window),
-            inverse: planner.plan_fft_inverse(window),
+            forward: planner.forward(window),
+            inverse: planner.inverse(window),
         }
     }
 

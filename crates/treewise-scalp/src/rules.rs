@@ -3,7 +3,7 @@
 //! A rule has a few conditions, each a soft threshold, and scores as its weakest condition does.
 
 use treewise_linalg::Matrix;
-use treewise_linalg::internal::{dot, map_indices};
+use treewise_linalg::internal::{SortByNumber, dot, map_indices};
 
 use crate::dipole::Head;
 use crate::heartbeat::Beats;
@@ -220,7 +220,7 @@ impl Evidence<'_> {
         let hearts = map_indices(count, 1, |u| Beats::find(course(u), self.lengths, self.rate));
         let mut hearts = Vec::from_iter(hearts.into_iter().flatten());
         // A mother and twins show in a few components each.
-        hearts.sort_by(|a, b| b.regularity.total_cmp(&a.regularity));
+        hearts.sort_falling(|heart| heart.regularity);
         hearts.truncate(12);
         let features = map_indices(count, 1, |u| {
             let locked =

@@ -4,7 +4,8 @@ use std::f64::consts::PI;
 use std::ops::Range;
 use std::sync::Arc;
 
-use realfft::{RealFftPlanner, RealToComplex};
+use realfft::RealToComplex;
+use treewise_linalg::internal::FourierPlanner;
 
 use crate::statistics::{detrend, median, segments, share};
 
@@ -34,7 +35,7 @@ impl Welch {
             (rows.start..(rows.end + 1).saturating_sub(length)).step_by(length / 2)
         });
         Some(Self {
-            plan: RealFftPlanner::new().plan_fft_forward(length),
+            plan: FourierPlanner::default().forward(length),
             starts: starts.collect(),
             rate,
         })

@@ -2,8 +2,7 @@
 
 use std::f64::consts::PI;
 
-use realfft::RealFftPlanner;
-use treewise_linalg::internal::map_indices;
+use treewise_linalg::internal::{FourierPlanner, map_indices};
 
 use crate::Samples;
 
@@ -21,7 +20,7 @@ pub fn band_powers(x: Samples<'_>, edges: &[f64]) -> Option<Vec<Vec<f64>>> {
     let windows = (1 + 2 * spare / length).min(MOST_WINDOWS);
     let taper = Vec::from_iter((0..length).map(|t| (PI * t as f64 / length as f64).sin().powi(2)));
     let scale = 2.0 / (0.375 * (length * length * windows) as f64);
-    let plan = RealFftPlanner::new().plan_fft_forward(length);
+    let plan = FourierPlanner::default().forward(length);
     let of_column = |j: usize| {
         let (mut signal, mut transform) = (plan.make_input_vec(), plan.make_output_vec());
         let mut powers = vec![0.0; edges.len() - 1];

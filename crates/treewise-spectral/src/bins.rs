@@ -7,8 +7,7 @@ use std::f64::consts::PI;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use realfft::RealFftPlanner;
-use treewise_linalg::internal::map_indices;
+use treewise_linalg::internal::{FourierPlanner, map_indices};
 
 use crate::Matrix;
 use crate::series::longest;
@@ -65,11 +64,9 @@ impl Bins {
         spans.iter().flat_map(bin_of).for_each(|bin| starts[bin + 1] += 1);
         (1..starts.len()).for_each(|bin| starts[bin] += starts[bin - 1]);
 
-        let mut planner = RealFftPlanner::new();
-        let plans: Vec<_> = spans
-            .iter()
-            .map(|span| (planner.plan_fft_forward(span.len()), taper(span.len())))
-            .collect();
+        let mut planner = FourierPlanner::default();
+        let plans: Vec<_> =
+            spans.iter().map(|span| (planner.forward(span.len()), taper(span.len()))).collect();
         let coefficients = map_indices(channels, 1, |channel| {
             let (mut all, mut next) = (vec![[0.0; 2]; starts[steps + 1]], starts.clone());
             for (span, (plan, taper)) in spans.iter().zip(&plans) {

@@ -1,6 +1,6 @@
 //! From a point of the search to a model in the user's units.
 
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, SortByNumber};
 use treewise_linalg::internal::inverse;
 
 use crate::diagnose::{AmbiguityTest, diagnose};
@@ -36,7 +36,7 @@ pub(crate) fn finish<S>(
     let (powers, signs): (Vec<f64>, Vec<f64>) = (0..size).map(|u| (power(u), sign(u))).unzip();
 
     let mut order: Vec<usize> = (0..size).collect();
-    order.sort_by(|&u, &v| powers[v].total_cmp(&powers[u]));
+    order.sort_falling(|&u| powers[u]);
     let mut place = vec![0; size];
     order.iter().enumerate().for_each(|(k, &u)| place[u] = k);
 

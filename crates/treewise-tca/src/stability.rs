@@ -1,7 +1,7 @@
 //! Which components and edges come back when the rows are resampled.
 
 use rand::seq::SliceRandom;
-use treewise_core::internal::random_stream;
+use treewise_core::internal::{SortByNumber, random_stream};
 use treewise_linalg::internal::dot;
 
 use crate::likeness::unit_components;
@@ -18,7 +18,7 @@ pub fn matches(a: &Matrix, b: &Matrix) -> Vec<Option<(usize, f64)>> {
     let pairs = (0..a.rows())
         .flat_map(|u| (0..b.rows()).filter_map(move |v| Some((u, v, likeness(u, v)?))));
     let mut pairs: Vec<_> = pairs.collect();
-    pairs.sort_by(|a, b| b.2.total_cmp(&a.2));
+    pairs.sort_falling(|entry| entry.2);
     let (mut found, mut is_taken) = (vec![None; a.rows()], vec![false; b.rows()]);
     for (u, v, likeness) in pairs {
         if found[u].is_none() && !std::mem::replace(&mut is_taken[v], true) {

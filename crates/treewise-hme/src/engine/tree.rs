@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use treewise_core::internal::SortByNumber;
+
 use crate::engine::node_set::Nodes;
 use crate::nodes::traits::{Node, Prior};
 
@@ -110,7 +112,7 @@ impl Tree {
             let mut vertex = self.0[at].clone();
             if !vertex.is_expert() {
                 let mut children: Vec<usize> = vertex.children.clone().collect();
-                children.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));
+                children.sort_falling(|&k| shares[k]);
                 let places: Vec<usize> =
                     children.iter().map(|child| child - vertex.children.start).collect();
                 vertex.parameters = vertex.node(nodes).reordered(&vertex.parameters, &places);

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use treewise_core::FitReport;
-use treewise_core::internal::new_report;
+use treewise_core::internal::{SortByNumber, new_report};
 
 use crate::base::probability::log_sum;
 use crate::base::summary::{NoErrors, Score, Summary};
@@ -110,7 +110,7 @@ impl Task<'_> {
             Member::new(weight / total, tree, weights)
         };
         let mut members: Vec<Member> = trees.into_par_iter().map(finish).collect();
-        members.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        members.sort_falling(|member| member.weight);
 
         let score = Score {
             experts: members.iter().map(|member| member.tree.experts().count()).sum(),

@@ -40,7 +40,7 @@ impl Hme {
         let sorted = |target| {
             let known = rows.iter().filter(|&&row| !data.targets.get(row, target).is_nan());
             let mut tails: Vec<f64> = known.map(|&row| tails[(row, target)]).collect();
-            tails.sort_by(f64::total_cmp);
+            tails.sort_unstable_by(f64::total_cmp);
             tails
         };
         Ok(Self { calibration: (0..self.targets()).map(sorted).collect(), ..self.clone() })

@@ -1,6 +1,7 @@
 //! CART (Breiman, Friedman, Olshen and Stone 1984): hard splits on one input at a time.
 
 use treewise_core::Samples;
+use treewise_core::internal::SortByNumber;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{add_scaled, dot, map_indices};
 
@@ -77,7 +78,7 @@ impl Grower<'_> {
     fn best_threshold(&self, rows: &[usize], input: usize) -> Option<(f64, f64)> {
         let mut sorted: Vec<(f64, usize)> =
             rows.iter().map(|&i| (self.x.get(i, input), i)).collect();
-        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sorted.sort_rising(|entry| entry.0);
         let ((total, mut above), mut weight) = (self.weight_and_sums(rows), 0.0);
         let (mut below, mut best) = (vec![0.0; above.len()], None::<(f64, f64)>);
         for pair in sorted.windows(2) {

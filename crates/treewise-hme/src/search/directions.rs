@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, SortByNumber};
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Semidefinite, Strip, add_weighted_gram, dot, symmetric_eigen};
 
@@ -80,7 +80,7 @@ impl LocalMoments {
         let mut white = Vec::new();
         if let Some((values, vectors)) = symmetric_eigen(&whitened) {
             let mut order: Vec<usize> = (0..size).collect();
-            order.sort_by(|&a, &b| values[b].abs().total_cmp(&values[a].abs()));
+            order.sort_falling(|&k| values[k].abs());
             white.extend([0, 1].map(|k| vectors.row(order[k.min(size - 1)]).to_vec()));
         }
         let mut noise = self.noise_slope.clone();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use treewise_core::RunError;
-use treewise_core::internal::{Rng, random_stream};
+use treewise_core::internal::{Rng, SortByNumber, random_stream};
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{STRIP, map_indices};
 
@@ -81,7 +81,7 @@ pub(super) fn to_shape(
         Start { tree, history } = em.into_start();
         for (at, mut below) in open {
             let mut children: Vec<usize> = tree.0[at].children.clone().collect();
-            children.sort_by(|&a, &b| weights[a].total_cmp(&weights[b]));
+            children.sort_rising(|&k| weights[k]);
             below.sort_by_key(Shape::expert_count);
             let pairs =
                 children.into_iter().zip(below).filter(|(_, shape)| shape.expert_count() > 1);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use treewise_core::internal::SortByNumber;
 use treewise_linalg::internal::map_indices;
 
 use crate::data::error::HmeError;
@@ -142,7 +143,7 @@ impl<'a> TreeSearch<'a> {
         let wanted: Vec<_> = tree.experts().map(|at| (at, 2)).collect();
         let mut found: Vec<_> =
             splits(splitter, problem, tree, &wanted, rng).into_iter().zip(wanted).collect();
-        found.sort_by(|a, b| b.0.gain.total_cmp(&a.0.gain));
+        found.sort_falling(|entry| entry.0.gain);
         let added = self.task.nodes.expert.parameter_count() + self.task.nodes.layout.gate.len();
         let price = 0.5 * added as f64 * problem.weights.total.ln();
         let mut tree = tree.clone();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, SortByNumber};
 use treewise_linalg::internal::{add_scaled, symmetric_eigen};
 
 use crate::base::blocks::{Blocks, Weights};
@@ -172,7 +172,7 @@ impl Splitter<'_> {
                     em.advanced(steps.min(left))
                 })
                 .collect();
-            runs.sort_by(|a, b| b.merit().total_cmp(&a.merit()));
+            runs.sort_falling(|run| run.merit());
             runs.truncate(kept);
         }
         runs.swap_remove(0)
@@ -183,7 +183,7 @@ impl Splitter<'_> {
         let (problem, tree) = (em.problem, &em.tree);
         let (members, weights) = (problem.members(tree, MEMBERSHIP), em.weights());
         let mut heaviest: Vec<usize> = tree.experts().collect();
-        heaviest.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
+        heaviest.sort_falling(|&k| weights[k]);
         heaviest.truncate(3);
         let splits = heaviest
             .into_iter()

@@ -1,5 +1,6 @@
 //! A smooth change of a column's scale, under which its ties to the others are nearly linear.
 
+use treewise_core::internal::SortByNumber;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Semidefinite, add_scaled, dot, map_indices};
 
@@ -155,7 +156,7 @@ pub(crate) fn choose(columns: &[Vec<f64>]) -> Vec<(Warp, f64)> {
         let others = (0..columns.len()).filter(|&k| k != j);
         let mut others =
             Vec::from_iter(others.map(|k| (dot(standard(j), standard(k)).abs(), standard(k))));
-        others.sort_by(|a, b| b.0.total_cmp(&a.0));
+        others.sort_falling(|entry| entry.0);
         let regressors =
             Vec::from_iter(others.into_iter().take(REGRESSORS).map(|(_, column)| column));
         chosen[j] = best_given(&columns[j], &options[j], &regressors);

@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 use treewise_core::RunError;
+use treewise_core::internal::SortByNumber;
 use treewise_linalg::internal::{Isa, add_inner_products, map_indices};
 
 use super::whole::Table;
@@ -125,7 +126,7 @@ impl Table<'_> {
             network
         });
         all.insert(0, first);
-        all.sort_by(|a, b| a.length().total_cmp(&b.length()));
+        all.sort_rising(|entry| entry.length());
         self.effort.run.check().map(|()| all)
     }
 }

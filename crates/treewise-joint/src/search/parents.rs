@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use treewise_core::internal::SortByNumber;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Isa, add_inner_products, add_scaled, dot};
 
@@ -132,7 +133,7 @@ impl NodeSearch<'_> {
         };
         let new = self.possible().filter(|parent| !taken.contains(parent));
         let mut all = Vec::from_iter(new.map(&mut of_parent).filter(|(_, gain)| *gain > -DOUBT));
-        all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        all.sort_falling(|entry| entry.1);
         all
     }
 

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, SortByNumber};
 use treewise_linalg::internal::{add_scaled, dot, normalise};
 
 use super::node::Candidate;
@@ -115,7 +115,7 @@ pub(super) fn split(
         // Large and wide experts have the most to gain.
         (total * scale.sqrt() * rng.random_range(0.4..1.0), k, scale, members)
     }));
-    all.sort_by(|a, b| b.0.total_cmp(&a.0));
+    all.sort_falling(|entry| entry.0);
     let mut ways = [(); WAYS].map(|()| experts_of(factor));
     for (_, k, scale, members) in all.into_iter().take(more) {
         let mut score = halving_score(&members, rng);

@@ -6,9 +6,9 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use realfft::ComplexToReal;
 use realfft::num_complex::Complex64;
-use realfft::{ComplexToReal, RealFftPlanner};
-use treewise_linalg::internal::map_indices;
+use treewise_linalg::internal::{FourierPlanner, map_indices};
 
 use super::Envelopes;
 use super::assignment::Assignment;
@@ -78,7 +78,7 @@ impl Path {
 
 /// The inverse transform that turns phases into a finely sampled cross-correlation.
 fn plan_correlation(spectra: &Spectra) -> Arc<dyn ComplexToReal<f64>> {
-    RealFftPlanner::new().plan_fft_inverse(2 * (spectra.bins - 1) * OVERSAMPLING)
+    FourierPlanner::default().inverse(2 * (spectra.bins - 1) * OVERSAMPLING)
 }
 
 /// Sources by channels.

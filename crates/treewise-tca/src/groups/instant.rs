@@ -151,7 +151,7 @@ pub(super) fn shared_with_most(dependence: &Matrix) -> Vec<f64> {
     let of_component = |u: usize| {
         let mut others: Vec<f64> =
             (0..size).filter(|&v| v != u).map(|v| dependence[(u, v)]).collect();
-        others.sort_by(f64::total_cmp);
+        others.sort_unstable_by(f64::total_cmp);
         if size < LEAST_COMPONENTS { 0.0 } else { others[(size - 2) / 3] }
     };
     (0..size).map(of_component).collect()

@@ -1,6 +1,6 @@
 //! The density whose components share their loudness, and when it is the one to use.
 
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, SortByNumber};
 
 use super::conditionals::{Conditionals, may_suit_a_tree};
 use super::shared::LoudnessFit;
@@ -35,7 +35,7 @@ pub(super) fn fit_loudness(
         };
         let starts = (0..config.common.starts.unwrap_or(1)).map(fit_start);
         let mut starts = starts.collect::<Result<Vec<_>, TcaError>>()?;
-        starts.sort_by(|a, b| a.0.total_cmp(&b.0));
+        starts.sort_rising(|entry| entry.0);
         let agreeing = starts.iter().filter(|start| start.0 <= starts[0].0 + AGREEMENT).count();
         let (count, (_, fit, iterations)) = (starts.len(), starts.swap_remove(0));
         let mut report = iterations.into_report();

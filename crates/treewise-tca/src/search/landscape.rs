@@ -1,5 +1,6 @@
 //! The objective F(W, T) of Bach and Jordan (2003, section 6.1), and points on it.
 
+use treewise_core::internal::SortByNumber;
 use treewise_graph::internal::greedy_forest;
 use treewise_graph::{EdgePrior, Forest};
 use treewise_linalg::internal::{dot, inverse, map_indices, pairs};
@@ -179,7 +180,7 @@ impl<'a, C: Contrast> Landscape<'a, C> {
         );
         let best = |u: usize| {
             let mut others: Vec<usize> = (0..size).filter(|&v| v != u).collect();
-            others.sort_by(|&a, &b| scores[(u, b)].total_cmp(&scores[(u, a)]));
+            others.sort_falling(|&k| scores[(u, k)]);
             others.into_iter().take(SCREENED_PARTNERS).map(move |v| (u.min(v), u.max(v)))
         };
         self.score(point, (0..size).flat_map(best).chain(tree.edges().iter().copied()));

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, SortByNumber};
 use treewise_graph::Forest;
 use treewise_linalg::internal::{add_scaled, dot, normalise, random_orthogonal};
 
@@ -44,7 +44,7 @@ fn partners<S>(point: &Point<S>, u: usize) -> Vec<usize> {
     let mut others: Vec<usize> = (0..point.size())
         .filter(|&v| !near.contains(&v) && !point.pair_term(u, v).is_nan())
         .collect();
-    others.sort_by(|&a, &b| point.pair_term(u, b).total_cmp(&point.pair_term(u, a)));
+    others.sort_falling(|&k| point.pair_term(u, k));
     others.truncate(PARTNERS);
     others
 }

@@ -1,5 +1,6 @@
 //! The strategies of the search: the order of descents, choices of forest and moves.
 
+use treewise_core::internal::SortByNumber;
 use treewise_core::{RunError, Stop};
 use treewise_linalg::internal::{Signals, map_indices, pairs};
 
@@ -274,7 +275,7 @@ impl<'s, 'a> Searcher<'s, 'a> {
         let mut outcomes: Vec<Outcome> =
             map_indices(moves.len(), 1, attempt).into_iter().flatten().collect();
         outcomes.retain(|outcome| outcome.value < point.value - margin);
-        outcomes.sort_by(|a, b| a.value.total_cmp(&b.value));
+        outcomes.sort_rising(|outcome| outcome.value);
         let mut changed = Vec::new();
         for Outcome { rows, values, .. } in outcomes {
             if rows.iter().any(|row| changed.contains(row)) {

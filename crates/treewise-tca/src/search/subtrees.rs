@@ -1,5 +1,6 @@
 //! Choosing the subtrees that best separate the forest (appendix A.4 of the paper).
 
+use treewise_core::internal::SortByNumber;
 use treewise_density::internal::{GeneralisedVariance, feature_map};
 use treewise_linalg::internal::{Isa, Signals, combine, map_indices};
 
@@ -62,6 +63,6 @@ pub(super) fn separated_branches(white: &Signals, w: &Matrix, forest: &Forest) -
         ((whole - in_separator - parts.iter().map(within).sum::<f64>()) / parted as f64, parts)
     });
     ranked.retain(|(_, parts)| parts.len() > 1);
-    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+    ranked.sort_rising(|entry| entry.0);
     ranked.into_iter().take(KEPT).flat_map(|(_, parts)| parts).collect()
 }

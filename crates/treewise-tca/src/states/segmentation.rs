@@ -1,6 +1,6 @@
 //! The states' densities and their chain, by turns with the path that they give.
 
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, SortByNumber};
 use treewise_linalg::internal::{map_to_signals, whiten};
 
 use super::blocks::Blocks;
@@ -76,7 +76,7 @@ impl Segmentation {
     fn in_order(self, path: &mut [usize]) -> Self {
         let Chain { start, transitions } = &self.chain;
         let (states, mut order) = (start.len(), Vec::from_iter(0..start.len()));
-        order.sort_by(|&j, &k| start[k].total_cmp(&start[j]));
+        order.sort_falling(|&j| start[j]);
         let places = Vec::from_iter((0..states).filter_map(|k| order.iter().position(|&j| j == k)));
         path.iter_mut().for_each(|state| *state = places[*state]);
         let chain = Chain {

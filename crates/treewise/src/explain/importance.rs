@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
-use treewise_core::internal::random_stream;
+use treewise_core::internal::{SortByNumber, random_stream};
 use treewise_hme::HmeError;
 use treewise_linalg::internal::map_indices;
 use treewise_prepare::Encoded;
@@ -80,7 +80,7 @@ impl Explainer<'_> {
         };
         let each = map_indices(inputs.len(), 1, |k| importance(&inputs[k]));
         let mut all = each.into_iter().collect::<Result<Vec<_>, HmeError>>()?;
-        all.sort_by(|a, b| b.importance.total_cmp(&a.importance));
+        all.sort_falling(|input| input.importance);
         Ok(all)
     }
 }

@@ -2,7 +2,7 @@
 //! likelihood of held-out rows.
 
 use treewise_core::Control;
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, SortByNumber};
 use treewise_hme::Family;
 use treewise_linalg::internal::map_indices;
 use treewise_prepare::Table;
@@ -97,7 +97,7 @@ fn compared(
         score.held_out_log_density.map_or(f64::MIN, |mean| mean - cost)
     };
     let mut scores = Vec::from_iter(contenders.iter().zip(scores.chunks(sizes.len())).map(score));
-    scores.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+    scores.sort_falling(merit);
     Ok(scores)
 }
 

@@ -1,6 +1,7 @@
 //! The default predictor: a stack on the raw columns, unless plain trees of experts do as well.
 
 use treewise_core::Control;
+use treewise_core::internal::SortByNumber;
 use treewise_hme::internal::{
     LEAST_STACKED_ROWS, MOST_STACKED_CLASSES, MOST_STACKED_TARGETS, Stacked, Stacking,
 };
@@ -121,6 +122,6 @@ pub(super) fn fit(
         importance,
     };
     let mut importances = Vec::from_iter(stacked.importances.iter().map(named));
-    importances.sort_by(|a, b| b.importance.total_cmp(&a.importance));
+    importances.sort_falling(|input| input.importance);
     em::finished(spec, coded, Model::Experts { design, model: stacked.model }, importances)
 }

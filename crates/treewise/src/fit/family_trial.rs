@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rand::seq::SliceRandom;
 use treewise_core::Control;
-use treewise_core::internal::random_stream;
+use treewise_core::internal::{SortByNumber, random_stream};
 use treewise_hme::{Family, Hme, HmeConfig, HmeError, Inputs, Observations, Shape, Size};
 use treewise_linalg::Matrix;
 use treewise_prepare::Encoded;
@@ -67,7 +67,7 @@ pub(super) struct Trial {
 /// The places of the `values` in rising order.
 fn rising(values: &[f64]) -> Vec<usize> {
     let mut order = Vec::from_iter(0..values.len());
-    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    order.sort_rising(|&k| values[k]);
     order
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use serde_json::{Value, json};
+use treewise_core::internal::SortByNumber;
 use treewise_tca::{Refinement, Separation};
 
 use super::answers::describe_held_out;
@@ -46,7 +47,7 @@ pub(super) fn strongest_columns(file: &ModelFile, model: &Separation, u: usize) 
     };
     let mut shares: Vec<(usize, f64)> =
         (0..file.columns().len()).map(|j| (j, share(j))).filter(|column| column.1 > 0.0).collect();
-    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    shares.sort_falling(|entry| entry.1);
     let names = shares.iter().take(3).map(|&(j, _)| printable(&file.columns()[j]));
     names.collect::<Vec<_>>().join(", ")
 }
@@ -54,7 +55,7 @@ pub(super) fn strongest_columns(file: &ModelFile, model: &Separation, u: usize) 
 /// The numbers of the highest `scores`, each with its score.
 fn ranked(scores: &[f64]) -> String {
     let mut order: Vec<usize> = (0..scores.len()).collect();
-    order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    order.sort_falling(|&k| scores[k]);
     let best = order.iter().take(5).map(|&k| format!("{k} ({:.2})", scores[k]));
     best.collect::<Vec<_>>().join(", ")
 }
@@ -132,7 +133,7 @@ pub(super) fn describe_components(
             "\nNo edges: no dependence between components stands out from chance."
         );
     }
-    edges.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
+    edges.sort_falling(|edge| edge.1.1);
     writeln!(out, "\n     edge{heading}  mutual information (nats)")?;
     for (at, (&(u, v), strength)) in edges {
         let score = stability.map_or(String::new(), |scores| cell(scores.edges[at]));

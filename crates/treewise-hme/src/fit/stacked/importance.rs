@@ -5,7 +5,7 @@ use std::ops::Range;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use treewise_boost::Folds;
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, SortByNumber};
 use treewise_linalg::Matrix;
 
 use super::rows::Copied;
@@ -62,7 +62,7 @@ impl Parts<'_> {
     ) -> Result<Vec<(usize, f64)>, HmeError> {
         let gain = |&group: &usize| self.gains[groups[group].clone()].iter().sum::<f64>();
         let mut tried = Vec::from_iter(0..groups.len());
-        tried.sort_by(|a, b| gain(b).total_cmp(&gain(a)));
+        tried.sort_falling(gain);
         tried.truncate(MOST_GROUPS);
         let ranges = Vec::from_iter(tried.iter().map(|&group| groups[group].clone()));
         let mut rows = scored.to_vec();

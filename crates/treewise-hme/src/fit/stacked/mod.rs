@@ -14,7 +14,7 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 use treewise_boost::{Budget, Folds, Input, Stack, StackFit};
 use treewise_core::Stop;
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, SortByNumber};
 use treewise_linalg::Matrix;
 
 use crate::base::axis::Axis;
@@ -112,7 +112,7 @@ impl Stacking {
     ) -> Vec<Passed> {
         let is_used = |&j: &usize| self.levels[j] == 0 && gains[j] > 0.01;
         let mut columns: Vec<usize> = (0..gains.len()).filter(is_used).collect();
-        columns.sort_by(|&a, &b| gains[b].total_cmp(&gains[a]));
+        columns.sort_falling(|&k| gains[k]);
         let passed = |&column: &usize| {
             let axis = given.inputs[column];
             let tame =
