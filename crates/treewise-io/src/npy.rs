@@ -4,6 +4,7 @@ use std::io::{BufRead, Seek, SeekFrom, Write};
 use std::ops::Range;
 
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
+use rayon::prelude::*;
 use treewise_prepare::internal::{Channel, Spelling, Style, quoted};
 
 use crate::error::MOST_COLUMNS;
@@ -129,7 +130,10 @@ impl Array {
         let values = match (kind.type_char(), width) {
             // The usual types need no decoding.
             (TypeChar::Float, 8) if kind.endianness() == Endianness::of_machine() => {
-                let (mut values, mut done) = (vec![0.0; rows.len() * self.columns], 0);
+                // The first touch of fresh memory takes longer than the copy, so threads share it.
+                let zeros = rayon::iter::repeat_n(0.0, rows.len() * self.columns);
+                let (mut values, mut done): (Vec<f64>, _) =
+                    (zeros.with_min_len(1 << 18).collect(), 0);
                 for (first, length) in runs {
                     reader.seek(SeekFrom::Start(self.start + first as u64 * width))?;
                     reader.read_exact(bytemuck::cast_slice_mut(&mut values[done..][..length]))?;

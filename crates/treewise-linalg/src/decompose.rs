@@ -18,13 +18,24 @@ fn is_finite(a: &Matrix) -> bool {
 /// The inverse and ln |det|, or `None` for a singular matrix.
 pub fn inverse(a: &Matrix) -> Option<(Matrix, f64)> {
     let (inverse, log_det) = if faer_runs_here() {
-        let lu = a.view().partial_piv_lu();
-        let log_det: f64 = (0..a.rows()).map(|i| lu.U()[(i, i)].abs().ln()).sum();
+        let (lu, log_det) = lu(a);
         (Matrix::from_view(lu.inverse().as_ref()), log_det)
     } else {
         portable::inverse(a)
     };
     (log_det.is_finite() && is_finite(&inverse)).then_some((inverse, log_det))
+}
+
+/// ln |det| alone, or `None` for a singular matrix.
+pub fn log_abs_det(a: &Matrix) -> Option<f64> {
+    let log_det = if faer_runs_here() { lu(a).1 } else { portable::inverse(a).1 };
+    log_det.is_finite().then_some(log_det)
+}
+
+fn lu(a: &Matrix) -> (faer::linalg::solvers::PartialPivLu<f64>, f64) {
+    let lu = a.view().partial_piv_lu();
+    let log_det = (0..a.rows()).map(|i| lu.U()[(i, i)].abs().ln()).sum();
+    (lu, log_det)
 }
 
 fn cholesky(a: &Matrix) -> Option<(faer::linalg::solvers::Llt<f64>, f64)> {
@@ -132,6 +143,7 @@ mod tests {
             assert_close(&(&inverse * &a), &Matrix::identity(5), 1e-12);
             assert!((log_det - 120f64.ln()).abs() < 1e-12);
         }
+        assert!((log_abs_det(&a).unwrap() - 120f64.ln()).abs() < 1e-12);
     }
 
     #[test]

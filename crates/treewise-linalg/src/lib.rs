@@ -51,8 +51,8 @@ pub mod internal {
 
     pub use crate::affine::{map_rows, map_to_signals};
     pub use crate::decompose::{
-        cholesky_inverse, cholesky_log_det, inverse, nearest_orthogonal, random_orthogonal,
-        rotation, symmetric_eigen,
+        cholesky_inverse, cholesky_log_det, inverse, log_abs_det, nearest_orthogonal,
+        random_orthogonal, rotation, symmetric_eigen,
     };
     pub use crate::determinant::Determinant;
     pub use crate::dispatch;

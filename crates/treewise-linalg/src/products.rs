@@ -4,6 +4,7 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use crate::lanes::{Isa, Lanes};
+use crate::matrix::add_scaled;
 use crate::signals::{BLOCK, Block, Signals};
 use crate::{Matrix, dispatch};
 
@@ -109,7 +110,13 @@ pub fn add_inner_products(isa: Isa, left: Block<'_>, right: Block<'_>, out: &mut
     dispatch!(isa, simd => {
         for start in (0..left.length).step_by(BLOCK) {
             let [left, right] = [left, right].map(|block| block.samples(start..start + BLOCK));
-            for i in (0..left.count).step_by(3) {
+            // With 32 registers, four rows share each load, and not three.
+            let tall = if register_count(simd) >= 32 { left.count / 4 * 4 } else { 0 };
+            for i in (0..tall).step_by(4) {
+                let (left, out) = (left.signals(i..left.count), &mut out[i * right.count..]);
+                inner_product_rows::<_, 4>(simd, left, right, out);
+            }
+            for i in (tall..left.count).step_by(3) {
                 let (left, out) = (left.signals(i..left.count), &mut out[i * right.count..]);
                 match left.count {
                     1 => inner_product_rows::<_, 1>(simd, left, right, out),
@@ -150,14 +157,22 @@ fn inner_product_rows<S: Simd, const ROWS: usize>(
                 }
             }
         }
+        // No branch comes before the sums have left their registers.
+        let mut totals = [[0.0; 4]; ROWS];
         for i in 0..ROWS {
             for j in 0..4 {
-                if first + j < right.count {
-                    out[i * right.count + first + j] += sums[i][j].sum();
-                }
+                totals[i][j] = sums[i][j].sum();
             }
         }
+        for i in 0..ROWS {
+            add_scaled(&mut out[i * right.count..][first..right.count], 1.0, &totals[i]);
+        }
     }
+}
+
+#[inline(always)]
+fn register_count<S: Simd>(_: S) -> usize {
+    S::REGISTER_COUNT
 }
 
 #[cfg(test)]
@@ -193,7 +208,7 @@ mod tests {
         }
 
         #[test]
-        fn inner_products_match_a_plain_loop(rows in 1..8usize, count in 1..10usize, n in 1..1200usize) {
+        fn inner_products_match_a_plain_loop(rows in 1..17usize, count in 1..10usize, n in 1..1200usize) {
             let (left, right) = (waves(rows, n, 0.0), waves(count, n, 0.4));
             for isa in Isa::supported() {
                 let mut out = vec![1.0; rows * count];

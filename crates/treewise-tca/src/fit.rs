@@ -25,7 +25,8 @@ use crate::{
 pub(crate) const MOST_KGV_COMPONENTS: usize = 64;
 /// Starts whose objectives are this close, in nats, found the same minimum.
 pub(crate) const AGREEMENT: f64 = 0.005;
-/// The ICA that starts a search hands over at this tolerance, or after so many iterations.
+/// The ICA that starts a search hands over at this tolerance, or after so many iterations, but at least
+/// one for each component. A search is slow to find the sources that the ICA has not begun to part.
 const START_TOLERANCE: f64 = 1e-3;
 const START_ITERATIONS: usize = 150;
 const MANY_COMPONENTS: usize = 40;
@@ -143,7 +144,7 @@ impl TcaConfig {
     ) -> Result<Matrix, TcaError> {
         let run = iterations.run;
         let mut ica = |algorithm| {
-            iterations.warm_up(START_ITERATIONS, |stage| {
+            iterations.warm_up(START_ITERATIONS.max(white.size()), |stage| {
                 unmix(algorithm, &white.signals, start, START_TOLERANCE, stage)
             })
         };

@@ -93,7 +93,7 @@ impl Separation {
     }
 
     /// The mutual information of every two components, in nats, as the contrast estimates it. The
-    /// diagonal is zero.
+    /// diagonal is zero. From 128 components, pairs under 0.005 nats may have a rougher estimate.
     pub fn dependence(&self) -> &Matrix {
         &self.dependence
     }

@@ -44,7 +44,8 @@ pub trait Contrast: Sync {
     fn edge_penalty(&self, state: &Self::State, seed: u64) -> f64;
 
     /// A much cheaper score of every pair, which ranks them roughly as [`Self::pair`] does. Among
-    /// many components, the search then only takes the pair terms of the best.
+    /// many components, the search then only takes the pair terms of the best. Where a pair is nearly
+    /// independent, its score should be about twice its term.
     fn screen(&self, state: &Self::State) -> Option<Matrix> {
         let _ = state;
         None

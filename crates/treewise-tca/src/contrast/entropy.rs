@@ -15,6 +15,23 @@ use crate::Matrix;
 
 /// Samples times terms that repay handing work to another thread.
 const TASK_WORK: usize = 12_000;
+/// From so many components on, it pays to make a few rows' signals from their old ones.
+const MANY_SIGNALS: usize = 40;
+
+/// The weights that give the listed `rows` of `after` from those of `before`, if they have only turned
+/// among each other. The weights have a row for each row of W.
+fn turn_within(before: &Matrix, after: &Matrix, rows: &[usize]) -> Option<Matrix> {
+    let mut turn = Matrix::zeros(after.rows(), rows.len());
+    for &u in rows {
+        let mut rest = after.row(u).to_vec();
+        for (weight, &v) in turn.row_mut(u).iter_mut().zip(rows) {
+            *weight = dot(after.row(u), before.row(v));
+            add_scaled(&mut rest, -*weight, before.row(v));
+        }
+        (dot(&rest, &rest) < 1e-18).then_some(())?;
+    }
+    Some(turn)
+}
 
 /// Σᵤ H(sᵤ) - ln |det W| in total, and H(sᵤ) + H(sᵥ) - H(sᵤ, sᵥ) for a pair.
 pub(crate) struct EntropyContrast<'a> {
@@ -71,9 +88,20 @@ impl<'a> EntropyContrast<'a> {
     }
 
     fn move_rows(&self, state: &mut EntropyState, w: &Matrix, rows: &[usize]) {
+        let is_few = self.white.count() >= MANY_SIGNALS && 4 * rows.len() <= self.white.count();
+        match is_few.then(|| turn_within(&state.w, w, rows)).flatten() {
+            // That reads a few signals, and not all the data.
+            Some(turn) => {
+                let mut before = Signals::zeros(rows.len(), self.white.samples());
+                for (copy, &u) in before.iter_mut().zip(rows) {
+                    copy.copy_from_slice(state.signals.get(u));
+                }
+                combine(self.isa, &turn, rows, &before, &mut state.signals);
+            }
+            None => combine(self.isa, w, rows, self.white, &mut state.signals),
+        }
         rows.iter().for_each(|&u| state.w.row_mut(u).copy_from_slice(w.row(u)));
         state.determinant.update(w, rows);
-        combine(self.isa, w, rows, self.white, &mut state.signals);
     }
 
     /// Over `samples`: the gradient through the signals, then each edge's derivative in its correlation.

@@ -75,3 +75,25 @@ fn the_cumulant_gradient_matches_finite_differences() {
 fn the_kgv_gradient_matches_finite_differences() {
     check_gradient(&KgvContrast::new(Kgv::default(), &white().signals).unwrap());
 }
+
+#[test]
+fn among_many_components_an_update_of_a_few_agrees_with_a_fresh_state() {
+    let (size, rng) = (40, &mut random_stream(0, 0));
+    let x = TreeProblem::generate(size, 600, 0);
+    let white = White::new(x.data().samples(), &Common::default(), "TCA", size).unwrap();
+    let contrast = EntropyContrast::new(Entropy::kde(), &white.signals).unwrap();
+    let mut w = random_orthogonal(size, rng);
+    let mut state = contrast.state(&w);
+    // The rows first turn among each other, and then leave their span.
+    for (rows, sources) in
+        [([7, 2, 30], [7, 2, 30]), ([2, 5, 9], [2, 5, 9]), ([2, 5, 9], [2, 5, 11])]
+    {
+        let turned = &random_orthogonal(3, rng) * &w.select_rows(&sources);
+        rows.iter().enumerate().for_each(|(k, &u)| w.row_mut(u).copy_from_slice(turned.row(k)));
+        contrast.update(&mut state, &w, &rows);
+        let fresh = contrast.state(&w);
+        for u in rows {
+            assert!((contrast.pair(&state, u, 0) - contrast.pair(&fresh, u, 0)).abs() < 1e-5);
+        }
+    }
+}

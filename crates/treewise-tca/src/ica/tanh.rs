@@ -43,6 +43,8 @@ fn apply_tanh<S: Simd>(simd: S, values: &mut [f32], with_log_cosh: bool) -> [f64
     [squares.sum(), log_cosh.sum()]
 }
 
+const TASK_VALUES: usize = 1 << 16;
+
 pub(crate) fn tanh_moments(white: &Signals, w: &Matrix, with_log_cosh: bool) -> TanhMoments {
     let (isa, size) = (Isa::best(), w.rows());
     let weights: Vec<f32> = w.as_slice().iter().map(|&weight| weight as f32).collect();
@@ -68,8 +70,10 @@ pub(crate) fn tanh_moments(white: &Signals, w: &Matrix, with_log_cosh: bool) -> 
         }
         sums
     };
+    // Enough tasks for many cores, unless they would be too short to repay handing over.
+    let task_rows = BLOCK * (TASK_VALUES / (size * BLOCK)).clamp(1, 8);
     let mut sums =
-        ordered_sum(white.samples(), 8 * BLOCK, part, |all, part| add_scaled(all, 1.0, &part));
+        ordered_sum(white.samples(), task_rows, part, |all, part| add_scaled(all, 1.0, &part));
     sums.iter_mut().for_each(|sum| *sum /= white.samples() as f64);
     let (slopes, log_cosh) =
         sums[size * size..].chunks_exact(2).map(|sums| (1.0 - sums[0], sums[1])).unzip();

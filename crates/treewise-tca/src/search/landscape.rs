@@ -11,6 +11,18 @@ use crate::{Contrast, Matrix};
 const SCREENED_FROM: usize = 40;
 /// The best partners of each component that pass the screen.
 const SCREENED_PARTNERS: usize = 6;
+/// From this many on, half that score stands for the information of a pair, where the score is weak.
+const ESTIMATED_FROM: usize = 128;
+const WEAK: f64 = 0.01;
+
+/// Each component with those of its best `scores`, lower row first.
+fn best_partners(scores: &Matrix) -> impl Iterator<Item = (usize, usize)> {
+    (0..scores.rows()).flat_map(|u| {
+        let mut others: Vec<usize> = (0..scores.rows()).filter(|&v| v != u).collect();
+        others.sort_falling(|&v| scores[(u, v)]);
+        others.into_iter().take(SCREENED_PARTNERS).map(move |v| (u.min(v), u.max(v)))
+    })
+}
 
 /// Where W may go.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -157,9 +169,20 @@ impl<'a, C: Contrast> Landscape<'a, C> {
         }
     }
 
-    /// Brings every pair term up to date.
+    /// Brings every pair term up to date. Among very many components, a pair that is in no tree together
+    /// and fails the screen gets the screen's own estimate.
     pub fn score_all(&self, point: &mut Point<C::State>) {
-        self.score(point, pairs(point.size()));
+        let size = point.size();
+        let screened = (size >= ESTIMATED_FROM).then(|| self.contrast.screen(&point.state));
+        let Some(scores) = screened.flatten() else { return self.score(point, pairs(size)) };
+        let trees = point.forest.groups();
+        let is_wanted = |&(u, v): &(usize, usize)| trees[u] == trees[v] || scores[(u, v)] > WEAK;
+        self.score(point, pairs(size).filter(is_wanted).chain(best_partners(&scores)));
+        for pair in pairs(size) {
+            if point.pair_terms[pair].is_nan() {
+                point.pair_terms[pair] = 0.5 * scores[pair];
+            }
+        }
     }
 
     /// Takes the best of all forests, or among many components the best on the pairs that pass a
@@ -178,12 +201,7 @@ impl<'a, C: Contrast> Landscape<'a, C> {
             &EdgePrior::spanning(),
             usize::MAX,
         );
-        let best = |u: usize| {
-            let mut others: Vec<usize> = (0..size).filter(|&v| v != u).collect();
-            others.sort_falling(|&k| scores[(u, k)]);
-            others.into_iter().take(SCREENED_PARTNERS).map(move |v| (u.min(v), u.max(v)))
-        };
-        self.score(point, (0..size).flat_map(best).chain(tree.edges().iter().copied()));
+        self.score(point, best_partners(&scores).chain(tree.edges().iter().copied()));
         self.choose_forest_among(point, &[])
     }
 

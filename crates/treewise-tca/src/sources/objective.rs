@@ -7,7 +7,7 @@ use treewise_core::RunError;
 use treewise_core::internal::random_stream;
 use treewise_linalg::internal::{
     BLOCK, Isa, Lbfgs, Objective, Signals, add_combinations, add_inner_products, add_scaled,
-    inverse, ordered_sum,
+    log_abs_det, ordered_sum,
 };
 
 use super::curvature::{Curvature, InverseHessian};
@@ -265,7 +265,7 @@ impl<'a, M: SourceModel> Likelihood<'a, M> {
 
     /// Each sample's log density, in the units of the signals.
     pub(crate) fn log_densities(&self) -> Vec<f64> {
-        let log_det = inverse(&self.w()).map_or(f64::NEG_INFINITY, |(_, log_det)| log_det);
+        let log_det = log_abs_det(&self.w()).unwrap_or(f64::NEG_INFINITY);
         let logs = &self.pass(&self.point, 0).logs[..self.signals.samples()];
         logs.iter().map(|&log| f64::from(log) + log_det).collect()
     }
@@ -367,8 +367,18 @@ impl<M: SourceModel> Likelihood<'_, M> {
         let is_measured = self.passes.is_multiple_of(PASSES_A_CURVATURE);
         self.passes += 1;
         let products = self.unmixing.as_ref().map_or(0, |_| 1 + usize::from(is_measured));
-        let own =
-            (elsewhere.is_none() || is_measured).then(|| self.totals_at(&self.probed, products));
+        // What needs no rows runs beside the pass, so that no thread waits for it.
+        let (parameters, wants_own) = (&self.probed.parameters, elsewhere.is_none() || is_measured);
+        let ((log_det, hessians), own) = rayon::join(
+            || {
+                let w = self.probed.w.as_ref().filter(|_| self.unmixing.is_some());
+                (
+                    w.and_then(log_abs_det),
+                    is_measured.then(|| self.model.inverse_hessian(parameters)),
+                )
+            },
+            || wants_own.then(|| self.totals_at(&self.probed, products)),
+        );
         let other =
             elsewhere.map(|totals| totals(&self.probed.parameters, self.probed.w.as_ref()?));
         let Some(totals) = other.as_ref().unwrap_or(&own) else { return f64::INFINITY };
@@ -379,12 +389,12 @@ impl<M: SourceModel> Likelihood<'_, M> {
         let (of_parameters, of_w) = gradient.split_at_mut(count);
         let mut value = self.model.penalty(&self.probed.parameters, totals.rows, of_parameters)
             - totals.log_likelihood / totals.rows;
-        if is_measured {
-            self.of_parameters = self.model.inverse_hessian(&self.probed.parameters);
+        if let Some(hessians) = hessians {
+            self.of_parameters = hessians;
         }
 
         let (Some(unmixing), Some(w)) = (&self.unmixing, &self.probed.w) else { return value };
-        let Some((_, log_det)) = inverse(w) else { return f64::INFINITY };
+        let Some(log_det) = log_det else { return f64::INFINITY };
         if let Some(own) = own.filter(|_| is_measured) {
             let means = own.gradient[count + size * size..].iter().map(|sum| sum / own.rows);
             self.of_unmixing = Curvature::new(&Vec::from_iter(means), unmixing);
