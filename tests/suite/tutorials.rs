@@ -77,7 +77,16 @@ fn finding_regimes() {
 
 #[test]
 fn the_examples_of_the_manual() {
-    for page in ["explaining", "families", "latent-classes", "markov-trees"] {
+    for page in [
+        "densities",
+        "experts",
+        "explaining",
+        "families",
+        "latent-classes",
+        "long-recordings",
+        "markov-trees",
+        "recordings",
+    ] {
         follow(page);
     }
 }

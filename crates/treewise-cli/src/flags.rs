@@ -245,7 +245,7 @@ flags! {
         /// [default: 1]
         shrinkage: f64 [value_name = "ROWS"];
     } {
-        /// Fit all seven kinds, and keep the best on the --holdout rows, or else by BIC
+        /// Fit every kind, and keep the best on the --holdout rows, or else by BIC
         compare => compare(true);
     }
 
