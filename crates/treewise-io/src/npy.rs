@@ -81,7 +81,7 @@ impl Array {
 
     pub(crate) fn read(
         &self,
-        mut reader: impl BufRead + Seek,
+        mut reader: &mut dyn Input,
         rows: Range<usize>,
     ) -> Result<Table, IoError> {
         let (kind, width, order) = (&self.kind, self.kind.size_field(), self.header.order());
@@ -181,10 +181,15 @@ impl Array {
     }
 }
 
+/// What an array is read from. It is erased, so that the decoders are compiled once.
+pub(crate) trait Input: BufRead + Seek {}
+
+impl<T: BufRead + Seek> Input for T {}
+
 /// The whole array of a file of `size` bytes.
 pub(crate) fn read(mut reader: impl BufRead + Seek, size: u64) -> Result<Table, IoError> {
     let array = Array::open(&mut reader, size)?;
-    array.read(reader, 0..array.rows)
+    array.read(&mut reader, 0..array.rows)
 }
 
 /// Whether column number `column` has a whole number whose digits an `f64` does not hold.

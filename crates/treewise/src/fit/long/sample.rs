@@ -33,6 +33,9 @@ impl Plan {
     pub(super) fn new(spec: &Spec, columns: &Columns) -> Result<Self, Error> {
         let rows =
             spec.subsample.unwrap_or((VALUES / columns.fitted).max(ROWS_A_COLUMN * columns.fitted));
+        // The search for bad data needs a whole second in each of the fewest stretches.
+        let second = columns.rate.filter(|_| spec.reject).map_or(0, |rate| rate.ceil() as usize);
+        let rows = rows.max(FEWEST_STRETCHES.saturating_mul(second));
         let wanted = [
             LEAST_ROWS,
             (LEAST_SECONDS * columns.rate.unwrap_or(0.0)) as usize,
