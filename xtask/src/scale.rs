@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use treewise::Matrix;
-use treewise::tca::{Separation, Structure, TcaConfig};
+use treewise::tca::{Kgv, Separation, Structure, TcaConfig};
 use treewise_synthetic::{ClusterProblem, Errors, TreeProblem};
 
 use crate::Outcome;
@@ -11,11 +11,11 @@ use crate::Outcome;
 fn row(
     label: &str,
     x: &Matrix,
-    structure: Structure,
+    config: TcaConfig,
     errors: impl Fn(&Separation) -> Errors,
 ) -> Outcome {
     let start = Instant::now();
-    let model = TcaConfig::default().structure(structure).fit(x.samples())?;
+    let model = config.fit(x.samples())?;
     let (seconds, Errors { unmixing, structure, .. }) =
         (start.elapsed().as_secs_f64(), errors(&model));
     println!("| {label} | {} | {seconds:.1} | {unmixing:.1} | {structure:.1} |", x.rows());
@@ -27,12 +27,20 @@ pub(crate) fn print() -> Outcome {
     for (sources, samples) in [(8, 1000), (16, 1000), (32, 2000), (64, 100_000)] {
         let problem = TreeProblem::generate(sources, samples, 0);
         let errors = |model: &Separation| problem.errors(model.unmixing(), model.forest());
-        row(&format!("A tree of {sources}"), problem.data(), Structure::Tree, errors)?;
+        row(
+            &format!("A tree of {sources}"),
+            problem.data(),
+            TcaConfig::default().structure(Structure::Tree),
+            errors,
+        )?;
     }
-    for (pairs, samples) in [(32, 100_000), (128, 50_000)] {
+    let (usual, kgv) = (TcaConfig::default(), TcaConfig::default().contrast(Kgv::default()));
+    for (pairs, samples, config, contrast) in
+        [(8, 20_000, &kgv, ", by KGV"), (32, 100_000, &usual, ""), (128, 50_000, &usual, "")]
+    {
         let problem = ClusterProblem::generate(&vec![2; pairs], samples, 0);
         let errors = |model: &Separation| problem.errors(model.unmixing(), model.forest());
-        row(&format!("{pairs} pairs"), problem.data(), Structure::Clusters, errors)?;
+        row(&format!("{pairs} pairs{contrast}"), problem.data(), config.clone(), errors)?;
     }
     Ok(())
 }

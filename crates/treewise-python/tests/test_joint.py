@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+
 import treewise
 
 pytestmark = pytest.mark.filterwarnings("ignore::treewise.FitWarning")
@@ -66,3 +67,17 @@ def test_an_array_gives_arrays(pets):
     density = treewise.JointDensity(categorical=[0], n_init=1).fit(x)
     assert set(density.sample(50, random_state=0)[:, 0]) == {0, 1}
     assert not np.isnan(density.impute(x)).any()
+
+
+def test_weights_count_as_repeats(rng):
+    x, weights = rng.gamma(2, size=(150, 2)).cumsum(axis=1), rng.integers(0, 3, 150)
+    weighted = treewise.JointDensity(n_init=1).fit(x, sample_weight=weights)
+    repeated = treewise.JointDensity(n_init=1).fit(x.repeat(weights, axis=0))
+    assert (weighted.score_samples(x) == repeated.score_samples(x)).all()
+
+
+def test_a_row_with_a_gap_has_the_components_of_its_filled_row(rng):
+    x = rng.normal(size=(300, 2)).cumsum(axis=1)
+    model, row = treewise.JointDensity(n_init=1).fit(x), np.array([[1.0, np.nan]])
+    want = (model.impute(row) - model.mean_) @ model.components_.T
+    assert np.allclose(model.transform(row), want)

@@ -20,7 +20,9 @@ class SeriesModel(treewise.HiddenMarkovTree):
 
 def exemptions(estimator):
     check = "check_sample_weight_equivalence_on_dense_data"
-    if isinstance(estimator, treewise.TCA | treewise.ICA | treewise.TCADensity):
+    if isinstance(
+        estimator, treewise.TCA | treewise.ICA | treewise.TCADensity | treewise.JointDensity
+    ):
         return {check: "its table has fewer rows than columns"}
     if isinstance(estimator, treewise.HMERegressor) and estimator.n_experts is None:
         return {check: "cross-validation parts repeated rows, but not a weighted one"}

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from . import _frames, _native
-from ._checks import Data, RandomState, is_mne, require_count, seed_of
+from ._checks import Data, RandomState, is_dask, is_mne, require_count, seed_of
 from ._density import Density
 from ._estimator import Columns
 from ._rows import Block, Rows
@@ -79,6 +79,11 @@ class JointDensity(Density, Components):
         self._backend = _frames.backend_of(X)
         self._fit(rows, sample_weight, categorical=self._named("categorical"))
         return self
+
+    def transform(self, X: Data) -> Data:
+        """The components of each row's numbers. Gaps are first filled, except in a Dask array."""
+        is_whole = is_mne(X) or is_dask(X) or not getattr(self, "column_models_", None)
+        return super().transform(X if is_whole else self.impute(X))
 
     def sample(
         self, n_samples: int = 1, random_state: RandomState = None, *, given: Data = None

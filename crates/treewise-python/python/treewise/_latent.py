@@ -7,9 +7,9 @@ import numpy as np
 
 from ._checks import Data
 from ._density import LOG_DENSITY
+from ._estimator import Columns
 from ._experts import Experts
 from ._report import Report
-from ._estimator import Columns
 from ._trees import Families
 
 if TYPE_CHECKING:

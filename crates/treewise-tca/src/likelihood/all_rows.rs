@@ -13,7 +13,7 @@ use treewise_linalg::internal::{
 
 use super::factor::MOST_TARGETS;
 use super::factors::Factors;
-use super::pass::{Job, PassRequest, PassSums};
+use super::pass::{Job, PassRequest, PassSums, moments};
 use super::refine::{has_heavy_tails, likelihood_of};
 use crate::config::{USUAL_ITERATIONS, USUAL_TOLERANCE};
 use crate::groups::memory_of;
@@ -134,14 +134,15 @@ fn densities<'a>(
     model: &Separation,
     aim: Aim,
     components: &'a Signals,
-    covariance: &Matrix,
     run: Run<'_>,
 ) -> Result<(Likelihood<'a, Factors>, Unmixing), TcaError> {
     let (size, rows) = (components.count(), components.samples());
     let (mut unmixing, mut forest, mut joint) = (Unmixing::free(size), model.forest.clone(), 1);
     match aim {
         Aim::Tca(Structure::Tree) => {
-            unmixing.precision = cholesky_inverse(covariance).map(|(precision, _)| precision)
+            let sums = moments(components);
+            let covariance = Matrix::from_fn(size, size, |u, v| sums[u * size + v] / rows as f64);
+            unmixing.precision = cholesky_inverse(&covariance).map(|(precision, _)| precision)
         }
         Aim::Tca(Structure::Clusters) => {
             let within = pairs(size).filter(|&(u, v)| model.groups[u] == model.groups[v]);
@@ -225,7 +226,8 @@ pub fn finish_on_all_rows<E: From<TcaError>>(
     let mut iterations =
         Iterations::resume(run, model.report.iterations.saturating_add(steps), &model.report);
     iterations.stage = "finishing on all rows";
-    let components = map_to_signals(sample, &model.mean, &model.unmixing);
+    // The descents on the sample are long, and would magnify the rounding of the passes if they saw it.
+    let components = map_to_signals(sample, &request.mean, &model.unmixing);
     let count = rows as f64;
     let w = match aim {
         Aim::Rotation => {
@@ -252,7 +254,7 @@ pub fn finish_on_all_rows<E: From<TcaError>>(
             descent.descend(Unmixing::free(size), count, &mut iterations).map(|w| &w * &root)
         }
         Aim::Amica | Aim::Tca(_) => {
-            let (likelihood, unmixing) = densities(&model, aim, &components, &covariance, run)?;
+            let (likelihood, unmixing) = densities(&model, aim, &components, run)?;
             let (factors, lone) =
                 (likelihood.model.factors.clone(), likelihood.model.lone.components.clone());
             let job = |parameters: &[f64]| Job::Factors {

@@ -42,7 +42,8 @@ pub struct PassSums {
     pub(super) values: Vec<f64>,
 }
 
-fn moments(components: &Signals) -> Vec<f64> {
+/// The sums of the products of the components, and then of the components.
+pub(super) fn moments(components: &Signals) -> Vec<f64> {
     let size = components.count();
     let part = |rows| {
         let (block, mut sums) = (components.block(rows), vec![0.0; size * size]);
