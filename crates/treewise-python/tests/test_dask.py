@@ -88,9 +88,8 @@ def recording(rng):
 
 
 def assert_same_separation(found, want):
-    assert_allclose(found.mean_, want.mean_, rtol=1e-6)
-    # The components are summed in single precision, in blocks that end with the partitions.
-    assert_allclose(found.components_ @ want.mixing_, np.eye(4), atol=1e-4)
+    assert_allclose(found.mean_, want.mean_, rtol=1e-12)
+    assert_allclose(found.components_ @ want.mixing_, np.eye(4), atol=1e-7)
 
 
 def test_a_cluster_separates_what_one_machine_does(recording, cluster):

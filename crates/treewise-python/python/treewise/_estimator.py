@@ -29,7 +29,7 @@ from ._checks import (
     seed_of,
     weights_of,
 )
-from ._partitions import Partitions
+from ._partitions import SUMMED_ROWS, Partitions
 from ._report import Report, write_whole
 from ._rows import Block, Part, Rows
 
@@ -179,7 +179,8 @@ class Estimator(BaseEstimator):
         job = self._job({"weights": weights, "sequence": rows.sequence, **settings})
         try:
             if rows.is_lazy:
-                partitions = self._partitions(rows)
+                stride = SUMMED_ROWS if self._task == "separation" else 1
+                partitions = Partitions(rows, self._keywords(), self._threads(), stride=stride)
                 model = _native.fit(job, (partitions, partitions.count))
             else:
                 model = _native.fit(job, rows.held())

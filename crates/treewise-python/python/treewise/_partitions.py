@@ -12,6 +12,10 @@ from . import _native
 from ._checks import FitWarning, is_dask
 from ._rows import Arrays, Block, Part, Rows, require_rows
 
+SUMMED_ROWS = 512
+"""A separation sums blocks of so many rows in single precision. Parts that cut no block round as
+one machine does."""
+
 
 @dataclass(frozen=True)
 class _Pieces:
@@ -87,11 +91,24 @@ def _taken(part: Part, rows: Any) -> Arrays:
     return {names: values[inside] for names, values in part.arrays.items()}
 
 
+def _sliced(arrays: Arrays, start: int, end: int) -> Arrays:
+    return {names: values[start:end].copy() for names, values in arrays.items()}
+
+
 class Partitions:
-    """The `parts` of some rows, of these `heights`. `in_sequences`, no part cuts a sequence."""
+    """The `parts` of some rows, of these `heights`.
+
+    `in_sequences`, no part cuts a sequence. Otherwise each begins at a multiple of `stride` rows.
+    """
 
     def __init__(
-        self, rows: Rows, keywords: dict[str, str], threads: int, *, in_sequences: bool = False
+        self,
+        rows: Rows,
+        keywords: dict[str, str],
+        threads: int,
+        *,
+        in_sequences: bool = False,
+        stride: int = 1,
     ) -> None:
         import dask
 
@@ -114,11 +131,20 @@ class Partitions:
         ends, sequence_ends = np.unique(np.cumsum([0, *lazy[0].heights])), np.cumsum([0, *lengths])
         if in_sequences:
             ends = np.unique(sequence_ends[np.searchsorted(sequence_ends, ends)])
+        else:
+            ends = np.unique([*(ends[:-1] // stride * stride), self.count])
         self._breaks, self._ends = sequence_ends[1:-1], ends
         self.heights: list[int] = np.diff(ends).tolist()
         self.parts = []
         for first, end in zip(ends.tolist(), ends[1:].tolist(), strict=False):
             spans = [span for columns in lazy for span in columns.between(first, end)]
+            # A few rows of a neighbour are cut off where they lie, so that the rest stay there.
+            spans = [
+                (dask.delayed(_sliced)(piece, start, stop), 0, stop - start)
+                if start > 0 and stride > 1
+                else (piece, start, stop)
+                for piece, start, stop in spans
+            ]
             sliced = {names: values[first:end] for names, values in in_memory.items()}
             spans.append((dask.delayed(sliced, traverse=False), 0, end - first))
             breaks = self._breaks[(first < self._breaks) & (self._breaks < end)] - first

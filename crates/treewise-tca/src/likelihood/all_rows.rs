@@ -58,7 +58,8 @@ impl<E> Passes<'_, E> {
     fn sums(&mut self, w: &Matrix, job: Job) -> Option<PassSums> {
         let request =
             PassRequest { mean: self.mean.clone(), unmixing: (w * self.unmixing).into_vec(), job };
-        let outcome = self.failure.take().map_or_else(|| (self.pass)(&request), Err);
+        let outcome =
+            self.failure.take().map_or_else(|| (self.pass)(&request), Err).map(PassSums::rounded);
         outcome.map_err(|error| self.failure = Some(error)).ok()
     }
 }
@@ -206,7 +207,7 @@ pub fn finish_on_all_rows<E: From<TcaError>>(
         unmixing: model.unmixing.as_slice().into(),
         job: Job::Moments,
     };
-    let PassSums { rows, values } = pass(&request)?;
+    let PassSums { rows, values } = pass(&request)?.rounded();
     if values.len() != size * (size + 1) {
         return Err(TcaError::from(DataError::Empty).into());
     }

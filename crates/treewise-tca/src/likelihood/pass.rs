@@ -107,6 +107,14 @@ impl PassSums {
         self.rows
     }
 
+    /// The same, with each mean on a grid far finer than single precision. That hides the order in which
+    /// the parts were added, which a long descent would magnify.
+    pub(super) fn rounded(mut self) -> Self {
+        let shift = self.rows as f64 * f64::from(1 << 20);
+        self.values.iter_mut().for_each(|sum| *sum = (*sum + shift) - shift);
+        self
+    }
+
     pub(super) fn into_tanh_moments(self, size: usize) -> TanhMoments {
         let mean = |at: usize| self.values[at] / self.rows as f64;
         let list = |first: usize| (first..first + size).map(mean).collect();
