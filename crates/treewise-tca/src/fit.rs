@@ -30,6 +30,9 @@ pub(crate) const AGREEMENT: f64 = 0.005;
 const START_TOLERANCE: f64 = 1e-3;
 const START_ITERATIONS: usize = 150;
 const MANY_COMPONENTS: usize = 40;
+/// KGV's steps are dear among those. Where refinement will undo its search, that stops at this
+/// multiple of the tolerance.
+const ROUGH_KGV: f64 = 250.0;
 
 /// A contrast, and what it brings to a fit.
 pub struct Method<'a, C> {
@@ -268,10 +271,12 @@ pub fn fit_white<C: Contrast>(
         && size >= MANY_COMPONENTS
         && is_inexact(&landscape.point(first.clone()));
     let search = if skips_moves { Search::Descent } else { search };
+    let is_dear = skips_moves && matches!(config.contrast, Some(BuiltinContrast::Kgv(_)));
+    let rough = if is_dear { ROUGH_KGV * tolerance } else { tolerance };
     let search_from = |w: Matrix, mut iterations, start: usize| {
         let (mut point, counted): (_, &mut Iterations<'_>) = (landscape.point(w), &mut iterations);
         counted.stage = "searching";
-        let searcher = Searcher::new(counted, white.coarse(), start, tolerance, method.cost);
+        let searcher = Searcher::new(counted, white.coarse(), start, rough, method.cost);
         let stop = searcher.search(search, &landscape, &mut point)?;
         Ok::<_, TcaError>(Outcome { point, iterations, stop })
     };
