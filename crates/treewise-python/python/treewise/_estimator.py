@@ -168,8 +168,9 @@ class Estimator(BaseEstimator):
         name = None if sample_weight is None else _frames.unused("sample_weight", rows.names)
         return rows.beside(name, weights_of(sample_weight)), name
 
-    def _partitions(self, rows: Rows, *, in_sequences: bool = False) -> Partitions:
-        return Partitions(rows, self._keywords(), self._threads(), in_sequences=in_sequences)
+    def _partitions(self, rows: Rows, *, in_sequences: bool = False, stride: int = 1) -> Partitions:
+        keywords, threads = self._keywords(), self._threads()
+        return Partitions(rows, keywords, threads, in_sequences=in_sequences, stride=stride)
 
     def _held(self, rows: Rows) -> Part:
         return self._partitions(rows).take(None) if rows.is_lazy else rows.held()
@@ -180,7 +181,7 @@ class Estimator(BaseEstimator):
         try:
             if rows.is_lazy:
                 stride = SUMMED_ROWS if self._task == "separation" else 1
-                partitions = Partitions(rows, self._keywords(), self._threads(), stride=stride)
+                partitions = self._partitions(rows, stride=stride)
                 model = _native.fit(job, (partitions, partitions.count))
             else:
                 model = _native.fit(job, rows.held())
