@@ -2,8 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use rayon::prelude::*;
-use treewise_core::internal::{Run, SortByNumber};
+use treewise_core::internal::{Run, SortByNumber, map_items, thread_count};
 use treewise_core::{RunError, Samples};
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::map_indices;
@@ -232,12 +231,12 @@ impl Stack {
         let mut values = Matrix::zeros(x.rows() + DRAWS * drawn.len(), width);
         let (whole, draws) = values.as_mut_slice().split_at_mut(x.rows() * width);
         // No row's answer depends on its block, so the blocks may follow the threads.
-        let block = x.rows().div_ceil(rayon::current_num_threads()).clamp(256, BLOCK);
-        whole.par_chunks_mut(block * width).enumerate().for_each(|(k, out)| {
+        let block = x.rows().div_ceil(thread_count()).clamp(256, BLOCK);
+        map_items(whole.chunks_mut(block * width).enumerate(), 1, |(k, out)| {
             self.fill(|row, column| x.get(k * block + row, column), &folds, out);
         });
-        let blocks = draws.par_chunks_mut(BLOCK * width).zip(drawn.par_chunks(BLOCK / DRAWS));
-        blocks.for_each(|(out, rows)| {
+        let blocks = draws.chunks_mut(BLOCK * width).zip(drawn.chunks(BLOCK / DRAWS));
+        map_items(blocks, 1, |(out, rows)| {
             let mut filled =
                 Matrix::from_fn(DRAWS * rows.len(), x.columns(), |i, j| x.get(rows[i / DRAWS], j));
             let copies = filled.as_mut_slice().chunks_exact_mut(DRAWS * x.columns());

@@ -13,7 +13,7 @@ use crate::console::Console;
 use crate::failure::Failure;
 use crate::files::{Placing, Reading, read_model};
 use crate::flags::choice;
-use crate::long::{LongFile, Piecewise};
+use crate::long::{Excerpt, LongFile, Piecewise};
 use crate::output::{check_output, check_table_output, write_cleaned, write_table};
 use crate::split::write_each_column;
 
@@ -115,7 +115,7 @@ impl Transform {
         if let Some(long) =
             piecewise.open(&file, data, reading, output.as_deref(), !(is_audio || self.split))?
         {
-            return long.write(&question, |_| true, console);
+            return long.write(&question, |_| true, &mut drop, console);
         }
         let inquiry = Inquiry::of(file, data, reading, output.as_deref())?;
         let mut answer = inquiry.ask(question, console)?;
@@ -190,8 +190,9 @@ impl Clean {
     ) -> Result<String, Failure> {
         let is_about_rows =
             |warning: &Warning| matches!(warning.kind, WarningKind::Table(_) | WarningKind::Other);
-        long.write(question, is_about_rows, console)?;
-        let (excerpt, rows) = long.excerpt()?;
+        let mut excerpt = Excerpt::default();
+        long.write(question, is_about_rows, &mut |piece| excerpt.add(piece), console)?;
+        let (excerpt, rows) = excerpt.joined()?;
         let answer = ask(file, &question.clone().drop_missing(true), &excerpt.table)?;
         console.warn(&Vec::from_iter(
             answer.warnings().iter().filter(|warning| !is_about_rows(warning)).cloned(),
@@ -321,7 +322,7 @@ impl Predict {
         let question =
             Question::predict(self.spread.outputs().chain(outputs.into_iter().flatten()));
         if let Some(long) = self.piecewise.open(&file, &data, &self.reading, output, true)? {
-            return long.write(&question, |_| true, console);
+            return long.write(&question, |_| true, &mut drop, console);
         }
         let inquiry = Inquiry::of(file, &data, &self.reading, output)?;
         let answer = inquiry.ask(question, console)?;

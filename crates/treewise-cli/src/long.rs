@@ -163,19 +163,29 @@ impl Warnings {
 
 /// Pieces that are spread evenly over those so far.
 #[derive(Default)]
-struct Excerpt {
+pub(crate) struct Excerpt {
     pieces: Vec<Loaded>,
+    /// The pieces that it has been offered, and their rows.
+    offered: usize,
+    rows: usize,
     /// It holds every piece whose number is a multiple of two to this power.
     doublings: u32,
 }
 
 impl Excerpt {
-    fn add(&mut self, number: usize, piece: Loaded) {
-        self.pieces.extend((number.trailing_zeros() >= self.doublings).then_some(piece));
+    pub(crate) fn add(&mut self, piece: Loaded) {
+        let is_due = self.offered.trailing_zeros() >= self.doublings;
+        (self.offered, self.rows) = (self.offered + 1, self.rows + piece.table.rows());
+        self.pieces.extend(is_due.then_some(piece));
         if self.pieces.len() > EXCERPT_PIECES {
             self.pieces = std::mem::take(&mut self.pieces).into_iter().step_by(2).collect();
             self.doublings += 1;
         }
+    }
+
+    /// Its pieces end to end, and the rows of the whole file.
+    pub(crate) fn joined(self) -> Result<(Loaded, usize), Failure> {
+        Ok((Loaded::joined(self.pieces)?, self.rows))
     }
 }
 
@@ -209,23 +219,20 @@ impl LongFile<'_> {
 
     /// Some pieces from all over the file, end to end, and the rows of the whole.
     pub(crate) fn excerpt(&self) -> Result<(Loaded, usize), Failure> {
-        let (mut excerpt, mut rows) = (Excerpt::default(), 0);
-        for (number, piece) in self.pieces()?.enumerate() {
-            let piece = piece?;
-            rows += piece.table.rows();
-            excerpt.add(number, piece);
-        }
-        let mut joined = Loaded::joined(excerpt.pieces)?;
+        let mut excerpt = Excerpt::default();
+        self.pieces()?.try_for_each(|piece| piece.map(|piece| excerpt.add(piece)))?;
+        let (mut joined, rows) = excerpt.joined()?;
         joined.companions.clone_from(&self.companions);
         Ok((joined, rows))
     }
 
     /// Writes the answer to a `question`. A first pass finds any fault before anything is written, and
-    /// gives the warnings that are `wanted`.
+    /// gives the warnings that are `wanted`. It also hands each piece to `keep`.
     pub(crate) fn write(
         &self,
         question: &Question,
         is_wanted: fn(&Warning) -> bool,
+        keep: &mut dyn FnMut(Loaded),
         console: &mut Console<'_>,
     ) -> Result<(), Failure> {
         let (mut survey, mut warnings, mut rows, mut count) =
@@ -239,6 +246,7 @@ impl LongFile<'_> {
                 .filter(|warning| is_wanted(warning))
                 .for_each(|warning| warnings.add(warning, rows));
             (rows, count) = (rows + piece.table.rows(), count + 1);
+            keep(piece);
         }
         console.warn(&warnings.into_list(count));
         let answered = |piece: Result<Loaded, Failure>| {

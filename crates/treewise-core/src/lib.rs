@@ -13,6 +13,7 @@
 //! ```
 
 mod control;
+mod parallel;
 #[cfg(feature = "serde")]
 mod record;
 mod report;
@@ -27,6 +28,9 @@ pub use samples::{DataError, Samples};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::control::{Rng, Run, random_stream};
+    pub use crate::parallel::{
+        filled, join, map_indices, map_items, map_items_with, ordered_sum, thread_count,
+    };
     #[cfg(feature = "serde")]
     pub use crate::record::{ReportRecord, Version};
     pub use crate::report::new_report;

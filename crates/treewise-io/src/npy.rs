@@ -4,7 +4,7 @@ use std::io::{BufRead, Seek, SeekFrom, Write};
 use std::ops::Range;
 
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
-use rayon::prelude::*;
+use treewise_core::internal::filled;
 use treewise_prepare::internal::{Channel, Spelling, Style, quoted};
 
 use crate::error::MOST_COLUMNS;
@@ -130,10 +130,7 @@ impl Array {
         let values = match (kind.type_char(), width) {
             // The usual types need no decoding.
             (TypeChar::Float, 8) if kind.endianness() == Endianness::of_machine() => {
-                // The first touch of fresh memory takes longer than the copy, so threads share it.
-                let zeros = rayon::iter::repeat_n(0.0, rows.len() * self.columns);
-                let (mut values, mut done): (Vec<f64>, _) =
-                    (zeros.with_min_len(1 << 18).collect(), 0);
+                let (mut values, mut done) = (filled(0f64, rows.len() * self.columns), 0);
                 for (first, length) in runs {
                     reader.seek(SeekFrom::Start(self.start + first as u64 * width))?;
                     reader.read_exact(bytemuck::cast_slice_mut(&mut values[done..][..length]))?;
@@ -219,16 +216,15 @@ pub(crate) fn write(table: &Table, out: &mut dyn Write) -> std::io::Result<Vec<S
 }
 
 /// Writes so many `rows`, row by row. `next` gives their tables, of which this is the `first`.
-pub(crate) fn write_pieces<E: From<IoError>>(
+pub(crate) fn write_pieces(
     first: &Table,
     rows: usize,
-    mut next: impl FnMut() -> Result<Option<Table>, E>,
+    mut rest: impl Iterator<Item = Table>,
     out: &mut dyn Write,
-) -> Result<(), E> {
-    let shape = [rows, first.block().map_err(IoError::from)?.columns()].map(|size| size as u64);
+) -> Result<(), IoError> {
+    let shape = [rows, first.block()?.columns()].map(|size| size as u64);
     let options = npyz::WriteOptions::<f64>::new().default_dtype().shape(&shape);
-    let mut writer =
-        options.writer(std::io::BufWriter::new(out)).begin_nd().map_err(IoError::from)?;
+    let mut writer = options.writer(std::io::BufWriter::new(out)).begin_nd()?;
     let mut write = |table: &Table| -> Result<(), IoError> {
         let x = table.block()?;
         let values = |row: Option<usize>| {
@@ -237,10 +233,8 @@ pub(crate) fn write_pieces<E: From<IoError>>(
         Ok(writer.extend(table.rows_in_file().flat_map(values))?)
     };
     write(first)?;
-    while let Some(table) = next()? {
-        write(&table)?;
-    }
-    Ok(writer.finish().map_err(IoError::from)?)
+    rest.try_for_each(|table| write(&table))?;
+    Ok(writer.finish()?)
 }
 
 /// The note on any long numbers of `table` that an array rounds.

@@ -56,49 +56,52 @@ impl Survey {
     /// format changed.
     pub fn write<E: From<IoError>>(
         &self,
-        mut pieces: impl Iterator<Item = Result<(Table, Loaded), E>>,
+        pieces: impl Iterator<Item = Result<(Table, Loaded), E>>,
         out: &mut dyn Write,
     ) -> Result<Vec<String>, E> {
+        // The rest is not generic, so that it is compiled and optimised here and not in the caller.
+        let mut failure = None;
+        let mut sound = pieces.map_while(|piece| piece.map_err(|error| failure = Some(error)).ok());
+        let notes = self.write_as(self.format, &mut sound, out);
+        drop(sound);
+        failure.map_or_else(|| Ok(notes?), Err)
+    }
+
+    fn write_as(
+        &self,
+        format: TableFormat,
+        pieces: &mut dyn Iterator<Item = (Table, Loaded)>,
+        out: &mut dyn Write,
+    ) -> Result<Vec<String>, IoError> {
         use TableFormat::{Csv, CsvGzip, Npy, Tsv, TsvGzip, Wav};
-        if let Some((_, format)) =
-            [(CsvGzip, Csv), (TsvGzip, Tsv)].into_iter().find(|(packed, _)| *packed == self.format)
-        {
+        if matches!(format, CsvGzip | TsvGzip) {
             let mut encoder = GzEncoder::new(out, Compression::default());
-            let notes = Self { format, ..self.clone() }.write(pieces, &mut encoder)?;
-            return Ok(encoder.finish().map(|_| notes).map_err(IoError::from)?);
+            let notes =
+                self.write_as(if format == CsvGzip { Csv } else { Tsv }, pieces, &mut encoder)?;
+            return Ok(encoder.finish().map(|_| notes)?);
         }
-        let (first, source) = pieces.next().ok_or(IoError::NoRows)??;
-        let mut notes = if matches!(self.format, Csv | Tsv) {
-            Vec::new()
-        } else {
-            self.format.lost_cells(&first)
-        };
-        if self.format == Npy {
-            npy::write_pieces(
-                &first,
-                self.rows[1],
-                || Ok::<_, E>(pieces.next().transpose()?.map(|piece| piece.0)),
-                out,
-            )?;
+        let (first, source) = pieces.next().ok_or(IoError::NoRows)?;
+        let mut notes =
+            if matches!(format, Csv | Tsv) { Vec::new() } else { format.lost_cells(&first) };
+        if format == Npy {
+            npy::write_pieces(&first, self.rows[1], pieces.map(|(table, _)| table), out)?;
             return Ok(notes.into_iter().chain(npy::note_on(&first)).collect());
         }
-        if self.format == Wav {
+        if format == Wav {
             wav::begin(&first, self.rows[0], out)?;
         }
         let mut peak = 0f32;
-        for (k, piece) in [Ok((first, source))].into_iter().chain(pieces).enumerate() {
-            let ((table, source), is_first) = (piece?, k == 0);
-            if let Some(depth) = depth_of(self.format) {
+        for (k, (table, source)) in [(first, source)].into_iter().chain(pieces).enumerate() {
+            let is_first = k == 0;
+            if let Some(depth) = depth_of(format) {
                 let whole = Whole { rows: self.rows[0], telling: &self.telling, is_first };
-                notes.extend(
-                    edf::write(&table, source.original.as_deref(), depth, Some(whole), out)?
-                        .into_iter()
-                        .filter(|_| is_first),
-                );
-            } else if self.format == Wav {
+                let found =
+                    edf::write(&table, source.original.as_deref(), depth, Some(whole), out)?;
+                notes.extend(found.into_iter().filter(|_| is_first));
+            } else if format == Wav {
                 peak = peak.max(wav::write_rows(&table, out)?);
             } else {
-                write_text(&table, self.format, is_first, out)?;
+                write_text(&table, format, is_first, out)?;
             }
         }
         Ok(notes.into_iter().chain(wav::note_on(peak)).collect())

@@ -48,7 +48,11 @@ impl ReadOptions {
     /// Parquet, a workbook, a `.set` that holds its own samples, WFDB's format 8 and any gzip but text are
     /// one piece.
     pub fn read_in_pieces(&self, path: impl AsRef<Path>) -> Result<Pieces, IoError> {
-        let path = path.as_ref();
+        self.open_pieces(path.as_ref())
+    }
+
+    /// It is not generic, so that its readers are compiled and optimised here and not in the caller.
+    fn open_pieces(&self, path: &Path) -> Result<Pieces, IoError> {
         // Opening a pipe would wait for its writer.
         if !path.metadata()?.is_file() {
             return Err(IoError::NotAFile);

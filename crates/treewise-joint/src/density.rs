@@ -1,7 +1,6 @@
 //! The fitted density of a table.
 
-use rayon::prelude::*;
-use treewise_core::internal::{Rng, random_stream};
+use treewise_core::internal::{Rng, map_items, random_stream};
 use treewise_core::{DataError, FitReport, Samples};
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::map_indices;
@@ -217,8 +216,8 @@ impl TableDensity {
     pub fn sample(&self, rows: usize, seed: u64) -> Result<Matrix, JointError> {
         let width = self.joint.columns.len();
         let mut drawn = room_for(rows, width)?;
-        let blocks = drawn.as_mut_slice().par_chunks_mut(BLOCK * width).enumerate();
-        blocks.for_each(|(block, rows)| {
+        let blocks = drawn.as_mut_slice().chunks_mut(BLOCK * width).enumerate();
+        map_items(blocks, 1, |(block, rows)| {
             self.joint.draw(rows, &mut random_stream(seed, block as u64))
         });
         Ok(drawn)

@@ -1,9 +1,8 @@
 //! Filling the gaps of rows: with what is expected, or with draws.
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 use treewise_core::Samples;
-use treewise_core::internal::random_stream;
+use treewise_core::internal::{map_items, random_stream};
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::dot;
 
@@ -58,18 +57,12 @@ impl TableDensity {
                 .iter()
                 .zip(columns)
                 .any(|(&value, column)| value.is_nan() && column.is_unknown(value));
-            let parts =
-                out.par_chunks_mut(DRAWS_A_POSTERIOR * width).enumerate().filter(|_| has_gaps);
-            let rough =
-                parts.filter_map(|(part, out)| fill(i * copies + part, &row, out).then_some(()));
-            (rough.count() > 0).then_some(i)
+            let parts = out.chunks_mut(DRAWS_A_POSTERIOR * width).enumerate().filter(|_| has_gaps);
+            let rough = map_items(parts, 1, |(part, out)| fill(i * copies + part, &row, out));
+            rough.contains(&true).then_some(i)
         };
-        let rough = values
-            .as_mut_slice()
-            .par_chunks_mut(copies * width)
-            .enumerate()
-            .filter_map(of_row)
-            .collect();
+        let rows = values.as_mut_slice().chunks_mut(copies * width).enumerate();
+        let rough = map_items(rows, 1, of_row).into_iter().flatten().collect();
         Ok(Inferred { values, rough })
     }
 

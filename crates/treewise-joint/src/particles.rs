@@ -3,7 +3,7 @@
 //! Each particle draws a gap from its factor, and is weighted by the density of each known value.
 
 use rand::RngExt;
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, SortByNumber};
 use treewise_linalg::internal::{PAD, Signals};
 
 use crate::column::{Coded, Column};
@@ -271,7 +271,7 @@ impl<'a> Particles<'a> {
             }
             self.draw(node, rng);
         }
-        self.posterior.draws.sort_by_key(|draws| draws.0);
+        self.posterior.draws.sort_rising(|draws| draws.0 as f64);
         self.posterior
     }
 }

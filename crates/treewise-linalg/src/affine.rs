@@ -1,8 +1,8 @@
 //! Affine maps of every row of a table, blocked and threaded.
 
 use faer::{MatMut, MatRef};
-use rayon::prelude::*;
 use treewise_core::Samples;
+use treewise_core::internal::map_items_with;
 
 use crate::Matrix;
 use crate::matmul::multiply;
@@ -36,8 +36,8 @@ fn map_block(
 pub fn map_rows(x: Samples<'_>, centre: &[f64], weights: &Matrix) -> Matrix {
     let width = weights.rows();
     let mut out = Matrix::zeros(x.rows(), width);
-    let blocks = out.as_mut_slice().par_chunks_mut(BLOCK * width.max(1)).enumerate();
-    blocks.for_each_init(Vec::new, |scratch, (k, out)| {
+    let blocks = out.as_mut_slice().chunks_mut(BLOCK * width.max(1)).enumerate();
+    map_items_with(blocks, 1, Vec::new, |scratch, (k, out)| {
         let rows = out.len() / width;
         let out = MatMut::from_row_major_slice_mut(out, rows, width);
         map_block(x, centre, weights, k * BLOCK, scratch, out);
@@ -51,7 +51,7 @@ pub fn map_to_signals(x: Samples<'_>, centre: &[f64], weights: &Matrix) -> Signa
     let all: Vec<usize> = (0..weights.rows()).collect();
     let buffers = || (Vec::new(), vec![0.0; BLOCK * all.len()]);
     let mut stretches = signals.stretches_mut(&all, BLOCK);
-    stretches.par_iter_mut().enumerate().for_each_init(buffers, |(scratch, mapped), (k, out)| {
+    map_items_with(stretches.iter_mut().enumerate(), 1, buffers, |(scratch, mapped), (k, out)| {
         let rows = BLOCK.min(x.rows() - k * BLOCK);
         let mapped = &mut mapped[..rows * all.len()];
         let view = MatMut::from_column_major_slice_mut(mapped, rows, all.len());

@@ -8,7 +8,7 @@ use treewise_core::internal::Rng;
 
 use crate::Matrix;
 use crate::matmul::faer_runs_here;
-use crate::parallel::pairs;
+use crate::pairs::pairs;
 use crate::portable;
 
 fn is_finite(a: &Matrix) -> bool {

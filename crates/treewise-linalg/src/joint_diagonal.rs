@@ -3,7 +3,7 @@
 use pulp::Simd;
 
 use crate::lanes::{Isa, Lanes, lanes_mut};
-use crate::parallel::pairs;
+use crate::pairs::pairs;
 use crate::signals::Signals;
 use crate::{Matrix, dispatch};
 

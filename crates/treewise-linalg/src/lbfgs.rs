@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 
 use treewise_core::Stop;
 
+use crate::dispatch;
+use crate::lanes::Isa;
 use crate::matrix::{add_scaled, dot};
 
 const MEMORY: usize = 10;
@@ -29,6 +31,27 @@ struct Secant {
     step: Vec<f64>,
     change: Vec<f64>,
     product: f64,
+}
+
+/// Adds `factor` times `x` to `sum`, and returns its inner product with `next`. No other thread has
+/// work while this runs, so the two share one loop.
+fn add_then_dot(isa: Isa, sum: &mut [f64], factor: f64, x: &[f64], next: &[f64]) -> f64 {
+    let ((sum, sum_tail), (x, x_tail)) = (sum.as_chunks_mut::<4>(), x.as_chunks::<4>());
+    let (next, next_tail) = next.as_chunks::<4>();
+    let products = dispatch!(isa, _simd => {
+        let mut products = [0.0; 4];
+        for ((sum, &x), &next) in sum.iter_mut().zip(x).zip(next) {
+            let mut added = *sum;
+            for k in 0..4 {
+                added[k] += factor * x[k];
+                products[k] += added[k] * next[k];
+            }
+            *sum = added;
+        }
+        products
+    });
+    add_scaled(sum_tail, factor, x_tail);
+    sum_tail.iter().zip(next_tail).map(|(a, b)| a * b).chain(products).sum()
 }
 
 /// A line search that found no lower point.
@@ -92,22 +115,25 @@ impl Lbfgs {
     fn choose_direction(&mut self, objective: &impl Objective) {
         let direction = &mut self.spare.step;
         direction.iter_mut().zip(&self.gradient).for_each(|(d, g)| *d = -g);
-        let mut shares = [0.0; MEMORY];
-        for (secant, share) in self.history.iter().zip(&mut shares).rev() {
-            *share = dot(&secant.step, direction) / secant.product;
-            add_scaled(direction, -*share, &secant.change);
+        let (history, isa, mut shares) = (&self.history, Isa::best(), [0.0; MEMORY]);
+        let Some(last) = history.back() else { return objective.precondition(direction) };
+        let mut overlap = dot(&last.step, direction);
+        for (k, secant) in history.iter().enumerate().rev() {
+            shares[k] = overlap / secant.product;
+            let next = &history[k.saturating_sub(1)].step;
+            overlap = add_then_dot(isa, direction, -shares[k], &secant.change, next);
         }
         objective.precondition(direction);
-        if let Some(last) = self.history.back() {
-            // The preconditioner need only have the right shape: the last step gives the scale.
-            self.spare.change.copy_from_slice(&last.change);
-            objective.precondition(&mut self.spare.change);
-            let scale = last.product / dot(&last.change, &self.spare.change);
-            direction.iter_mut().for_each(|d| *d *= scale);
-        }
-        for (secant, share) in self.history.iter().zip(shares) {
-            let back = dot(&secant.change, direction) / secant.product;
-            add_scaled(direction, share - back, &secant.step);
+        // The preconditioner need only have the right shape: the last step gives the scale.
+        self.spare.change.copy_from_slice(&last.change);
+        objective.precondition(&mut self.spare.change);
+        let scale = last.product / dot(&last.change, &self.spare.change);
+        direction.iter_mut().for_each(|d| *d *= scale);
+        overlap = dot(&history[0].change, direction);
+        for (k, secant) in history.iter().enumerate() {
+            let next = &history.get(k + 1).unwrap_or(last).change;
+            let factor = shares[k] - overlap / secant.product;
+            overlap = add_then_dot(isa, direction, factor, &secant.step, next);
         }
     }
 

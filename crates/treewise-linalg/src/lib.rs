@@ -28,7 +28,7 @@ mod leading;
 mod matmul;
 mod matrix;
 mod moments;
-mod parallel;
+mod pairs;
 mod portable;
 mod principal;
 mod products;
@@ -47,7 +47,7 @@ pub use whitening::{Whitening, WhiteningError};
 #[doc(hidden)]
 pub mod internal {
     pub use pulp::{self, Simd};
-    pub use treewise_core::internal::SortByNumber;
+    pub use treewise_core::internal::{SortByNumber, filled, map_indices, ordered_sum};
 
     pub use crate::affine::{map_rows, map_to_signals};
     pub use crate::decompose::{
@@ -62,8 +62,9 @@ pub mod internal {
     pub use crate::joint_diagonal::{JointDiagonal, joint_diagonalise};
     pub use crate::lanes::{Isa, Lanes, called_once, lanes, lanes_mut};
     pub use crate::lbfgs::{Lbfgs, NoProgress, Objective};
-    pub use crate::matrix::{add_scaled, dot, normalise};
-    pub use crate::parallel::{filled, map_indices, map_pairs, ordered_sum, pairs};
+    pub use crate::matrix::{add_scaled, dot, normalise, threaded_product};
+    pub use crate::moments::covariance;
+    pub use crate::pairs::{map_pairs, pairs};
     pub use crate::products::{add_combinations, add_inner_products, combine};
     pub use crate::residuals::{Regressions, subtract_squares};
     pub use crate::semidefinite::Semidefinite;

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut, Mul};
 
 use faer::{MatMut, MatRef};
+use treewise_core::internal::map_items;
 use treewise_core::{DataError, Samples};
 
 use crate::matmul::multiply;
@@ -158,6 +159,22 @@ impl<'a> From<&'a Matrix> for MatRef<'a, f64> {
     fn from(matrix: &'a Matrix) -> Self {
         matrix.view()
     }
+}
+
+/// `left` times `right`, in bands of rows on all threads if the product is large.
+pub fn threaded_product(left: &Matrix, right: &Matrix) -> Matrix {
+    const BAND: usize = 32;
+    const LEAST_WORK: usize = 1 << 20;
+    if left.values.len() * right.columns < LEAST_WORK {
+        return left * right;
+    }
+    let mut product = Matrix::zeros(left.rows, right.columns);
+    map_items(product.values.chunks_mut(BAND * right.columns).enumerate(), 1, |(k, out)| {
+        let rows = out.len() / right.columns;
+        let out = MatMut::from_row_major_slice_mut(out, rows, right.columns);
+        multiply(out, left.view().subrows(k * BAND, rows), right.view());
+    });
+    product
 }
 
 /// The inner product of two short vectors.

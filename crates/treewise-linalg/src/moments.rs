@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use faer::MatRef;
 use treewise_core::Samples;
+use treewise_core::internal::ordered_sum;
 
 use crate::Matrix;
 use crate::affine::centred_rows;
 use crate::matmul::add_gram;
 use crate::matrix::add_scaled;
-use crate::parallel::ordered_sum;
 use crate::signals::BLOCK;
 
 const TASK_ROWS: usize = 8 * BLOCK;
@@ -50,8 +50,16 @@ pub(crate) fn sums_and_spreads(x: Samples<'_>, centre: &[f64]) -> (Vec<f64>, Vec
     })
 }
 
+/// The covariance of the columns of `x`.
+pub fn covariance(x: Samples<'_>) -> Matrix {
+    let (sums, _) = sums_and_spreads(x, &vec![0.0; x.columns()]);
+    let mean = Vec::from_iter(sums.iter().map(|sum| sum / x.rows() as f64));
+    let lower = lower_covariance(x, &mean);
+    Matrix::from_fn(x.columns(), x.columns(), |u, v| lower[(u.max(v), u.min(v))])
+}
+
 /// The lower triangle of the covariance.
-pub(crate) fn covariance(x: Samples<'_>, mean: &[f64]) -> Matrix {
+pub(crate) fn lower_covariance(x: Samples<'_>, mean: &[f64]) -> Matrix {
     let (width, weight) = (x.columns(), (x.rows() as f64).recip());
     let part = |range| {
         let mut sum = Matrix::zeros(width, width);

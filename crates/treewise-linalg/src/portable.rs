@@ -4,7 +4,7 @@ use treewise_core::internal::SortByNumber;
 
 use crate::Matrix;
 use crate::matrix::{add_scaled, dot, normalise};
-use crate::parallel::pairs;
+use crate::pairs::pairs;
 use crate::semidefinite::Semidefinite;
 
 /// Jacobi's method converges quadratically, in about ten sweeps.

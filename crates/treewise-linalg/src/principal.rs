@@ -7,7 +7,7 @@ use crate::decompose::{positive_eigenvalues, symmetric_eigen};
 use crate::leading::leading_eigen;
 use crate::matmul::add_gram;
 use crate::matrix::dot;
-use crate::moments::covariance;
+use crate::moments::lower_covariance;
 use crate::rounding::Rounding;
 
 /// The principal directions of the standardised columns that vary.
@@ -32,7 +32,7 @@ pub(crate) struct Columns<'a> {
 impl Columns<'_> {
     /// The standard deviations, and the matrix of correlations.
     fn correlation(&self) -> (Vec<f64>, Matrix) {
-        let (covariance, varying) = (covariance(self.x, self.mean), self.varying);
+        let (covariance, varying) = (lower_covariance(self.x, self.mean), self.varying);
         let deviations: Vec<f64> = varying.iter().map(|&j| covariance[(j, j)].sqrt()).collect();
         let correlation = Matrix::from_fn(varying.len(), varying.len(), |a, b| {
             let (a, b) = (a.max(b), a.min(b));

@@ -1,7 +1,8 @@
 //! The two matrix products of a pass over signals: mixing them, and correlating them.
 
 use pulp::Simd;
-use rayon::prelude::*;
+
+use treewise_core::internal::map_items;
 
 use crate::lanes::{Isa, Lanes};
 use crate::matrix::add_scaled;
@@ -15,7 +16,7 @@ const TASK_WORK: usize = 1 << 20;
 pub fn combine(isa: Isa, weights: &Matrix, rows: &[usize], sources: &Signals, out: &mut Signals) {
     let weights: Vec<f32> = rows.iter().flat_map(|&i| weights.row(i)).map(|&w| w as f32).collect();
     let length = (TASK_WORK / weights.len().max(1) + 1).next_multiple_of(BLOCK);
-    out.stretches_mut(rows, length).par_iter_mut().enumerate().for_each(|(k, out)| {
+    map_items(out.stretches_mut(rows, length).iter_mut().enumerate(), 1, |(k, out)| {
         let sources = sources.block(k * length..(k + 1) * length);
         dispatch!(isa, simd => combinations::<_, false>(simd, &weights, sources, out));
     });

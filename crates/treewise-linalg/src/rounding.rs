@@ -1,6 +1,7 @@
 //! The variance that rounding alone gives a direction of the data.
 
 use treewise_core::Samples;
+use treewise_core::internal::map_items;
 
 use crate::Matrix;
 use crate::matrix::{add_scaled, dot};
@@ -62,7 +63,8 @@ impl Rounding {
             // No error exceeds the column's whole deviation.
             (rounding_noise(x, j) / deviation, stated.min(1.0))
         };
-        let (inferred, stated) = columns.iter().zip(deviations).map(of_column).unzip();
+        let (inferred, stated) =
+            map_items(columns.iter().zip(deviations), 16, of_column).into_iter().unzip();
         Self { inferred, stated }
     }
 

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-
-use crate::parallel::filled;
+use treewise_core::internal::{filled, map_items};
 
 /// Each signal is padded with zeros to a multiple of this, the widest register, so that no kernel
 /// has a tail.
@@ -134,7 +133,13 @@ impl Signals {
     /// The listed samples of every signal.
     #[must_use]
     pub fn select_samples(&self, samples: &[usize]) -> Self {
-        Self::from_fn(self.count, samples.len(), |k, i| self.get(k)[samples[i]])
+        let mut chosen = Self::zeros(self.count, samples.len());
+        const TASK_VALUES: usize = 1 << 15;
+        map_items(chosen.iter_mut().enumerate(), TASK_VALUES / samples.len().max(1), |(k, out)| {
+            let signal = self.get(k);
+            out.iter_mut().zip(samples).for_each(|(out, &i)| *out = signal[i]);
+        });
+        chosen
     }
 }
 

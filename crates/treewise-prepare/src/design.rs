@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use treewise_core::internal::SortByNumber;
+
 use crate::inputs::{Coding, InputColumns, Reach};
 use crate::levels::labels;
 use crate::names::Names;
@@ -295,7 +297,7 @@ impl Design {
             refused.push((name.clone(), rows));
         }
         kept.extend(lacking.iter().map(|target| (target.name.clone(), table.rows())));
-        kept.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        kept.sort_falling(|&(_, count)| count as f64);
         let (rows, dropped) = complete_rows(table, refused, gaps.drops)?;
         let is_coded = self.inputs.iter().any(|input| input.coding == Coding::Codes);
         let note = if is_coded { Note::Gaps } else { Note::Kept };

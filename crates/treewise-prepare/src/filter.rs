@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 
 use treewise_core::Samples;
+use treewise_core::internal::{map_items, thread_count};
 
 use crate::PrepareError;
 use crate::table::by_rows;
@@ -13,6 +14,9 @@ const SETTLING: f64 = 3.0;
 const NOTCH_WIDTH: f64 = 2.0;
 /// The most multiples of a notch's frequency that are taken out.
 const HARMONICS: usize = 8;
+/// The columns that one task filters, and the rows that one copies.
+const TASK_COLUMNS: usize = 8;
+const TASK_ROWS: usize = 2048;
 
 /// A fourth-order Butterworth high-pass filter, run forwards and backwards so that nothing shifts
 /// in time. It halves the amplitude at the cutoff.
@@ -145,6 +149,39 @@ impl Filter {
     ) -> Result<Vec<f64>, PrepareError> {
         let rows = lengths.iter().fold(0, |sum: usize, &length| sum.saturating_add(length));
         Samples::row_major(&values, rows, width)?.check_finite()?;
+        if width < 2 * TASK_COLUMNS {
+            self.filter_in_place(&mut values, width, lengths);
+            return Ok(values);
+        }
+        // Each thread filters a copy of a few columns, so a copy of all is seldom held at once.
+        let firsts = Vec::from_iter((0..width).step_by(TASK_COLUMNS));
+        for firsts in firsts.chunks(thread_count()) {
+            let copies = map_items(firsts, 1, |&first| {
+                let columns = first..width.min(first + TASK_COLUMNS);
+                let mut copy = Vec::with_capacity(rows * columns.len());
+                values.chunks_exact(width).for_each(|row| copy.extend(&row[columns.clone()]));
+                self.filter_in_place(&mut copy, columns.len(), lengths);
+                (columns, copy)
+            });
+            map_items(values.chunks_mut(TASK_ROWS * width).enumerate(), 1, |(task, out)| {
+                for (columns, copy) in &copies {
+                    let filtered = copy.chunks_exact(columns.len()).skip(task * TASK_ROWS);
+                    for (row, filtered) in out.chunks_exact_mut(width).zip(filtered) {
+                        row[columns.clone()].copy_from_slice(filtered);
+                    }
+                }
+            });
+        }
+        Ok(values)
+    }
+
+    fn filter_in_place(&self, values: &mut [f64], width: usize, lengths: &[usize]) {
+        let rows = values.len() / width;
+        let add_to_rows = |values: &mut [f64], sign: f64, shift: &[f64]| {
+            for row in values.chunks_exact_mut(width) {
+                row.iter_mut().zip(shift).for_each(|(x, shift)| *x += sign * shift);
+            }
+        };
         // Taking the first row off leaves a constant column exactly zero.
         let (origin, mut shift) = (values[..width].to_vec(), vec![0.0; width]);
         let mut add_means = |values: &[f64], sign: f64| {
@@ -152,8 +189,8 @@ impl Filter {
                 shift.iter_mut().zip(row).for_each(|(mean, x)| *mean += sign * x / rows as f64);
             }
         };
-        values.iter_mut().zip(origin.iter().cycle()).for_each(|(x, origin)| *x -= origin);
-        add_means(&values, 1.0);
+        add_to_rows(values, -1.0, &origin);
+        add_means(values, 1.0);
         let mut first = 0;
         for length in lengths.iter().filter(|&&length| length > 0) {
             let segment = &mut values[first * width..][..length * width];
@@ -161,11 +198,9 @@ impl Filter {
             self.pass(segment, width, true);
             first += length;
         }
-        add_means(&values, -1.0);
-        for (x, (shift, origin)) in values.iter_mut().zip(shift.iter().zip(&origin).cycle()) {
-            *x += shift + origin;
-        }
-        Ok(values)
+        add_means(values, -1.0);
+        shift.iter_mut().zip(&origin).for_each(|(shift, origin)| *shift += origin);
+        add_to_rows(values, 1.0, &shift);
     }
 }
 

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use unicode_normalization::UnicodeNormalization;
 
+use treewise_core::internal::SortByNumber;
+
 use crate::Table;
 use crate::column::Cells;
 
@@ -111,8 +113,8 @@ pub(crate) fn simplify_codes(levels: &mut [String]) {
 
 /// Numbers by size, and then words.
 pub(crate) fn sort(levels: &mut [String]) {
-    let value = |label: &str| label.parse().unwrap_or(f64::INFINITY);
-    levels.sort_by(|a, b| value(a).total_cmp(&value(b)).then_with(|| a.cmp(b)));
+    levels.sort_unstable();
+    levels.sort_rising(|label| label.parse().unwrap_or(f64::INFINITY));
 }
 
 /// Two of the `levels` that differ only in case, blanks, a final dot, the form of their letters or

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use treewise_core::internal::{SortByNumber, map_items};
 use treewise_core::{DataError, Samples};
 
 use crate::column::Channel;
@@ -201,7 +202,7 @@ pub(crate) fn complete_rows(
     let rows: Vec<usize> = (0..table.rows()).filter(|&row| is_complete[row]).collect();
     let counts = gaps.into_iter().map(|(name, rows)| (name, rows.len()));
     let mut columns: Vec<_> = counts.filter(|&(_, count)| count > 0).collect();
-    columns.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    columns.sort_falling(|&(_, count)| count as f64);
     let dropped = table.rows() - rows.len() - blank_rows;
     Ok((rows, (dropped > 0).then_some(Note::Dropped { rows: dropped, columns })))
 }
@@ -214,9 +215,20 @@ impl Prepared<'_> {
     /// Copies these `rows` of the table, after freeing any earlier copy.
     fn keep(&mut self, rows: Vec<usize>) {
         self.copy = None;
-        let mut values = Vec::with_capacity(rows.len() * self.columns.len());
-        rows.iter()
-            .for_each(|&i| values.extend(self.columns.iter().map(|&j| self.whole.get(i, j))));
+        const TASK_ROWS: usize = 2048;
+        let (width, mut values) =
+            (self.columns.len().max(1), vec![0.0; rows.len() * self.columns.len()]);
+        map_items(
+            values.chunks_mut(TASK_ROWS * width).zip(rows.chunks(TASK_ROWS)),
+            1,
+            |(out, rows)| {
+                for (out, &i) in out.chunks_exact_mut(width).zip(rows) {
+                    out.iter_mut()
+                        .zip(&self.columns)
+                        .for_each(|(out, &j)| *out = self.whole.get(i, j));
+                }
+            },
+        );
         self.copy = Some(Copied { rows, values });
     }
 

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use treewise_core::Samples;
+use treewise_core::internal::SortByNumber;
 
 use crate::column::{Cells, Channel};
 use crate::names::Names;
@@ -204,7 +205,7 @@ impl Table {
     /// [`position`](Self::position). No segment, sequence or difference reaches across a break.
     #[must_use]
     pub fn with_breaks(mut self, mut breaks: Vec<(usize, f64)>) -> Self {
-        breaks.sort_by_key(|&(row, _)| row);
+        breaks.sort_rising(|&(row, _)| row as f64);
         self.timing.breaks =
             breaks.iter().map(|&(row, position)| Break { row, position }).collect();
         self

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use realfft::num_complex::Complex64;
 use treewise_core::Samples;
+use treewise_core::internal::map_items_with;
 
 use crate::stft::{Channel, Stft};
 
@@ -56,8 +56,8 @@ impl Filter {
     ) {
         let task_rows = HOPS_A_TASK * stft.hop();
         let buffers = || (stft.workspace(), vec![Complex64::ZERO; self.inputs * self.bins]);
-        let tasks = out.par_chunks_mut(task_rows * self.outputs).enumerate();
-        tasks.for_each_init(buffers, |(work, spectra), (task, out)| {
+        let tasks = out.chunks_mut(task_rows * self.outputs).enumerate();
+        map_items_with(tasks, 1, buffers, |(work, spectra), (task, out)| {
             let part = task * task_rows..task * task_rows + out.len() / self.outputs;
             for frame in task * HOPS_A_TASK..stft.frames(part.end) {
                 for (column, spectrum) in spectra.chunks_exact_mut(self.bins).enumerate() {

@@ -1,8 +1,7 @@
 //! A real number for each frame, source and bin.
 
-use rayon::prelude::*;
-use rayon::slice::ChunksExactMut;
 use treewise_core::Samples;
+use treewise_core::internal::map_items_with;
 
 use crate::band::BAND;
 use crate::stft::{Channel, Stft};
@@ -27,9 +26,9 @@ impl Powers {
     pub(crate) fn of(stft: &Stft, x: Samples<'_>) -> Self {
         let frames = stft.fitted_frames(x.rows());
         let mut powers = Self::zeros(frames.len(), x.columns(), stft.bins());
-        powers.rows_mut().enumerate().for_each_init(
+        powers.map_rows(
             || stft.workspace(),
-            |work, (at, row)| {
+            |work, at, row| {
                 stft.analyse(&Channel::whole(x, at % x.columns()), frames[at / x.columns()], work);
                 for (power, value) in row.iter_mut().zip(&work.spectrum) {
                     *power = value.norm_sqr() as f32;
@@ -44,11 +43,19 @@ impl Powers {
         &self.values[(frame * self.sources + source) * self.width..][..self.width]
     }
 
-    /// Each source's row of the first frame, then of the next.
-    pub(crate) fn rows_mut(&mut self) -> rayon::iter::MinLen<ChunksExactMut<'_, f32>> {
+    /// Gives the `job` each row with its number, on all threads. The rows are each source's of the
+    /// first frame, then of the next.
+    pub(crate) fn map_rows<W, T: Send>(
+        &mut self,
+        workspace: impl Fn() -> W + Sync,
+        job: impl Fn(&mut W, usize, &mut [f32]) -> T + Sync,
+    ) -> Vec<T> {
         // Shorter tasks cost more to hand out than to do.
         const VALUES_A_TASK: usize = 1 << 14;
-        self.values.par_chunks_exact_mut(self.width).with_min_len(VALUES_A_TASK / self.width)
+        let rows = self.values.chunks_exact_mut(self.width).enumerate();
+        map_items_with(rows, VALUES_A_TASK / self.width, workspace, |work, (at, row)| {
+            job(work, at, row)
+        })
     }
 
     /// The mean over the frames: sources by bins.

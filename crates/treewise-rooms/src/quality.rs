@@ -1,6 +1,6 @@
 //! Measures of separated sources that need no truth, and that compare across windows.
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items_with;
 use treewise_linalg::internal::ordered_sum;
 
 use crate::powers::Powers;
@@ -67,8 +67,10 @@ pub(crate) fn is_steady(powers: &Powers, source: usize) -> bool {
 /// at the window over which the sounds stay the same.
 pub(crate) fn spread(x: Samples<'_>, window: usize) -> f64 {
     let stft = Stft::new(window);
-    let frames = (0..stft.frames(x.rows())).into_par_iter().step_by(2);
-    let sums = frames.map_init(
+    let frames = (0..stft.frames(x.rows())).step_by(2);
+    let sums = map_items_with(
+        frames,
+        1,
         || stft.workspace(),
         |work, frame| {
             stft.analyse(&Channel::whole(x, 0), frame, work);
@@ -76,7 +78,7 @@ pub(crate) fn spread(x: Samples<'_>, window: usize) -> f64 {
             powers.fold((0.0, 0.0), |(amplitude, total), p| (amplitude + p.sqrt(), total + p))
         },
     );
-    let sums: Vec<(f64, f64)> = sums.collect();
+
     let (amplitude, power) = sums.iter().fold((0.0, 0.0), |a, b| (a.0 + b.0, a.1 + b.1));
     amplitude / (power * (sums.len() * stft.bins()) as f64).sqrt()
 }

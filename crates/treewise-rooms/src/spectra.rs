@@ -1,7 +1,7 @@
 //! The channels' short-time spectra, whitened bin by bin, and the two passes over them.
 
-use rayon::prelude::*;
 use treewise_core::Samples;
+use treewise_core::internal::{map_items, map_items_with};
 use treewise_linalg::internal::{Isa, Lanes, Simd, map_indices};
 
 use crate::band::{BAND, Band, BandMatrix, inner};
@@ -38,7 +38,9 @@ impl Spectra {
         let (frames, channels, bins) = (fitted.len(), x.columns(), stft.bins());
         let bands = bins.div_ceil(BAND);
         let mut values = vec![Band::default(); frames * bands * channels];
-        values.par_chunks_exact_mut(bands * channels).zip(fitted).for_each_init(
+        map_items_with(
+            values.chunks_exact_mut(bands * channels).zip(fitted),
+            1,
             || stft.workspace(),
             |work, (out, frame)| {
                 for channel in 0..channels {
@@ -94,8 +96,8 @@ impl Spectra {
         self.shares = powers.map(|power| power.powf(SHARE_EXPONENT) as f32).collect();
         let total: f32 = self.shares.iter().sum();
         self.shares.iter_mut().for_each(|share| *share /= total);
-        let frames = self.values.par_chunks_exact_mut(self.whiteners.len() * channels);
-        frames.for_each(|frame| {
+        let frames = self.values.chunks_exact_mut(self.whiteners.len() * channels);
+        map_items(frames, 1, |frame| {
             vectorised!(isa, _simd => {
                 for (cell, whitener) in frame.chunks_exact_mut(channels).zip(&self.whiteners) {
                     // The map is lower triangular, so the last row can be overwritten first.
@@ -126,7 +128,7 @@ impl Spectra {
                 floors.push(floor.narrowed().re);
             }
         });
-        out.rows_mut().enumerate().for_each(|(at, out)| {
+        out.map_rows(|| (), |(), at, out| {
             let (frame, source, length) = (at / sources, at % sources, bands * channels);
             let cells = self.values[frame * length..][..length].chunks_exact(channels);
             let rows = rows[source * length..][..length].chunks_exact(channels);

@@ -1,6 +1,6 @@
 //! A coarse spectrogram, to look at.
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items_with;
 
 use crate::error::require;
 use crate::stft::{Channel, OVERLAP, Stft};
@@ -46,7 +46,9 @@ pub fn spectrogram(
     // The window's mean square is 3/8, and each bin stands for its mirror image too.
     let gain = 2.0 / (0.375 * (stft.window().pow(2) * count) as f64);
     let mut power = Matrix::zeros(times, bands);
-    power.as_mut_slice().par_chunks_exact_mut(bands).enumerate().for_each_init(
+    map_items_with(
+        power.as_mut_slice().chunks_exact_mut(bands).enumerate(),
+        1,
         || stft.workspace(),
         |work, (time, out)| {
             for k in 0..count {

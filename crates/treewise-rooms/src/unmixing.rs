@@ -4,7 +4,7 @@
 //! with the sources (Scheibler and Ono 2019). In white coordinates the mixing matrix is then the
 //! pseudo-inverse of W, and ln det W Wᴴ is the Jacobian's term, so one update serves both cases.
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items_with;
 use treewise_linalg::internal::ln;
 
 use crate::band::{BAND, Band, BandMatrix, inner};
@@ -110,9 +110,9 @@ impl Unmixing {
     /// Lowers the mean of weight times power, less the Jacobian's term, by `sweeps` updates of every row.
     pub(crate) fn update(&mut self, spectra: &Spectra, weights: &Powers, sweeps: usize) {
         let sources = self.sources();
-        let bands = self.0.par_iter_mut().enumerate().with_min_len(4);
+        let bands = self.0.iter_mut().enumerate();
         let workspace = || Workspace::new(sources, spectra.channels);
-        bands.for_each_init(workspace, |work, (band, w)| {
+        map_items_with(bands, 4, workspace, |work, (band, w)| {
             vectorised!(spectra.isa, simd => {
                 spectra.weighted_covariances(simd, band, weights, &mut work.covariances);
                 for covariance in &mut work.covariances {

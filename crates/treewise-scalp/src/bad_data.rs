@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use treewise_linalg::internal::{dot, map_indices};
+use treewise_linalg::internal::{SortByNumber, dot, map_indices};
 use treewise_linalg::{Matrix, Samples};
 
 use crate::statistics::{detrend, median, segments, share};
@@ -133,7 +133,7 @@ impl BadData {
             let noisy =
                 (0..peers.len()).filter(|&k| 2 * best.len() > count && is_often(alone(k), count));
             channels.extend(noisy.map(|k| (peers[k], Fault::Noisy)));
-            channels.sort_by_key(|&(j, _)| j);
+            channels.sort_rising(|&(j, _)| j as f64);
         }
 
         let good = live.into_iter().filter(|j| channels.iter().all(|(bad, _)| bad != j));

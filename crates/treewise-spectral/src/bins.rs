@@ -6,7 +6,6 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use rayon::prelude::*;
 use treewise_linalg::internal::{FourierPlanner, map_indices};
 
 use crate::Matrix;
@@ -101,7 +100,7 @@ impl Bins {
                 false => (count, sum),
             }
         };
-        let (counts, sums): (Vec<_>, Vec<_>) = (0..=steps).into_par_iter().map(sum).unzip();
+        let (counts, sums): (Vec<_>, Vec<_>) = map_indices(steps + 1, 1, sum).into_iter().unzip();
         Self {
             channels,
             sums: Matrix::from_fn(channels * channels, steps + 1, |entry, bin| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items;
 use treewise_linalg::internal::{Determinant, Isa, add_scaled, dispatch, larger, ln, map_indices};
 use treewise_tca::Contrast;
 
@@ -123,7 +123,7 @@ impl<'a> Stationary<'a> {
             rows.iter().enumerate().map(component).collect::<Vec<_>>()
         };
         match TASK_WORK.div_ceil(self.table.as_slice().len()).max(16) {
-            grain if rows.len() > grain => rows.par_chunks(grain).flat_map_iter(batch).collect(),
+            grain if rows.len() > grain => map_items(rows.chunks(grain), 1, batch).concat(),
             _ => batch(rows),
         }
     }

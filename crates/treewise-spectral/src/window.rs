@@ -1,6 +1,6 @@
 //! The Gaussian window that smooths the bins, and the choice of its width.
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items_with;
 use treewise_graph::internal::greedy_forest;
 use treewise_linalg::internal::{Isa, add_scaled, dispatch, dot, larger, ln, map_indices, pairs};
 
@@ -125,8 +125,8 @@ impl Window {
         let (mut totals, mut all) =
             (vec![f64::MIN_POSITIVE; steps + 1], Matrix::zeros(size * size, steps + 1));
         convolve([&bins.counts; 2], &mut Vec::new(), &mut totals);
-        let entries = all.as_mut_slice().par_chunks_mut(steps + 1).enumerate();
-        entries.for_each_init(Vec::new, |circle, (entry, out)| {
+        let entries = all.as_mut_slice().chunks_mut(steps + 1).enumerate();
+        map_items_with(entries, 1, Vec::new, |circle, (entry, out)| {
             let (u, v) = (entry / size, entry % size);
             convolve([bins.entry(u, v), bins.entry(v, u)], circle, out);
             out.iter_mut().zip(&totals).for_each(|(out, total)| *out /= total);
@@ -161,8 +161,7 @@ impl Window {
             (u, v, alone[u] + alone[v] - terms.iter().sum::<f64>())
         };
         let all: Vec<_> = pairs(size).collect();
-        let gains: Vec<_> =
-            all.par_iter().copied().map_init(|| vec![0.0; counts.len()], gain).collect();
+        let gains = map_items_with(all.iter().copied(), 1, || vec![0.0; counts.len()], gain);
         let forest =
             greedy_forest(size, gains.iter().copied(), &EdgePrior::constant(0.0), usize::MAX);
         let of_edge = |edge| all.binary_search(edge).map_or(0.0, |at| gains[at].2);

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use treewise_core::Samples;
+use treewise_core::internal::SortByNumber;
 use treewise_linalg::internal::map_indices;
 
 use crate::loss::padded;
@@ -84,7 +85,7 @@ fn forms_of_levels(codes: &[f64], levels: usize) -> Vec<Form> {
     let mut counts = vec![0; levels + 1];
     codes.iter().for_each(|&code| counts[code.min(levels as f64) as usize] += 1);
     let mut common: Vec<usize> = (0..levels).filter(|&k| counts[k] >= LEAST_ROWS).collect();
-    common.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
+    common.sort_falling(|&level| counts[level] as f64);
     common.truncate(if levels == 2 { 1 } else { MOST_LEVELS });
     let gap = (counts[levels] >= LEAST_ROWS).then_some(Form::IsGap);
     common.into_iter().map(|level| Form::IsLevel(level as u32)).chain(gap).collect()

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{self as linalg, Isa, Semidefinite, dispatch};
 
@@ -190,8 +190,8 @@ pub(crate) fn fit(
     };
     let (mut best, mut least) = (kept(&fits, 0), f64::MAX);
     for ridge in 0..RIDGES.len() {
-        let each = fits.par_iter_mut().zip(grams).map(|(fit, gram)| fit.descend(gram, ridge));
-        let loss: f64 = each.collect::<Vec<_>>().iter().sum();
+        let each = map_items(fits.iter_mut().zip(grams), 1, |(fit, gram)| fit.descend(gram, ridge));
+        let loss: f64 = each.iter().sum();
         if loss.is_nan() || loss > least {
             break;
         }

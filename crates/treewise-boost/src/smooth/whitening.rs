@@ -1,6 +1,6 @@
 //! Whitening a network's inputs, without which it learns little from columns that are nearly collinear.
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::symmetric_eigen;
 
@@ -34,7 +34,7 @@ impl Whitening {
 
     /// Maps each of the `rows`, which have this `width`.
     pub(super) fn map_rows(&self, rows: &mut [f32], width: usize) {
-        rows.par_chunks_mut(256 * width).for_each(|block| {
+        map_items(rows.chunks_mut(256 * width), 1, |block| {
             let mut given = vec![0.0; self.count];
             for row in block.chunks_exact_mut(width).map(|row| &mut row[..self.count]) {
                 given.copy_from_slice(row);

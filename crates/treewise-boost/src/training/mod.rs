@@ -1,8 +1,7 @@
 //! Fitting the learners of one response, and blending them on the rows that they held out.
 
-use rayon::prelude::*;
 use treewise_core::RunError;
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, join, map_items};
 
 use crate::blend::{blend, blended};
 use crate::folds::{Fold, Folds};
@@ -168,8 +167,7 @@ impl<'a> Training<'a> {
         let fit = |targets, settings, stream| {
             boost(self.run, data, targets, &self.folds, settings, self.stream + stream)
         };
-        let found =
-            rayon::join(|| fit(&self.targets, deep, DEEP), || fit(preferred, shallow, SHALLOW));
+        let found = join(|| fit(&self.targets, deep, DEEP), || fit(preferred, shallow, SHALLOW));
         self.gains = vec![0.0; data.columns.len()];
         for (boosted, logarithm) in [(found.0?, None), (found.1?, logarithm)] {
             let total = boosted.gains.iter().sum::<f64>().max(1e-300);
@@ -183,8 +181,7 @@ impl<'a> Training<'a> {
 
     /// Adds the linear models, and returns the held-out loss and the ridge of the plain one.
     fn add_linear(&mut self, features: &[Vec<f32>]) -> (f64, f64) {
-        let grams: Vec<Gram> =
-            self.folds.par_iter().map(|fold| Gram::new(features, fold)).collect();
+        let grams: Vec<Gram> = map_items(&self.folds, 1, |fold| Gram::new(features, fold));
         let (models, held_out, ridge) = linear::fit(features, &self.targets, &self.folds, &grams);
         let loss = self.targets.total(&held_out, &self.scored);
         self.push(Learner::Linear(models), None, held_out);

@@ -1,7 +1,7 @@
 //! Whether networks join the blend, and how long they train.
 
-use rayon::prelude::*;
 use treewise_core::RunError;
+use treewise_core::internal::map_items;
 
 use super::{NETWORK, Training};
 use crate::predictor::Learner;
@@ -40,7 +40,7 @@ impl Training<'_> {
             Network::train(self.run, inputs, self.preferred().0, &self.folds[number], schedule, rng)
         };
         let networks: Vec<_> =
-            folds.clone().into_par_iter().map(train).collect::<Result<_, _>>()?;
+            map_items(folds.clone(), 1, train).into_iter().collect::<Result<_, _>>()?;
         for (network, fold) in networks.iter().zip(&self.folds[folds]) {
             network.predict(inputs, &fold.held_out, scores, self.targets.stride());
         }

@@ -1,5 +1,6 @@
 //! From columns of numbers and categories to bytes.
 
+use treewise_core::internal::SortByNumber;
 use treewise_linalg::internal::map_indices;
 
 /// The bin of a gap.
@@ -73,7 +74,7 @@ impl Binning {
             counts[code as usize] += 1;
         });
         let mut common: Vec<usize> = (0..levels).filter(|&k| counts[k] >= LEAST_ROWS).collect();
-        common.sort_by_key(|&level| std::cmp::Reverse(counts[level]));
+        common.sort_falling(|&level| counts[level] as f64);
         let mut bins = vec![RARE; levels];
         common.iter().zip(RARE + 1..=u8::MAX).for_each(|(&level, bin)| bins[level] = bin);
         Self::Levels(bins)

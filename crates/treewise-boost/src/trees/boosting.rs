@@ -1,9 +1,8 @@
 //! Boosting on all the folds in step, until their held-out rows stop gaining.
 
 use rand::RngExt;
-use rayon::prelude::*;
 use treewise_core::RunError;
-use treewise_core::internal::{Rng, Run};
+use treewise_core::internal::{Rng, Run, map_items};
 
 use super::bins::Column;
 use super::effects::{Effects, EffectsFit, MANY_LEVELS};
@@ -184,7 +183,7 @@ pub(crate) fn boost(
     let new = |(k, fold)| {
         FoldFit::new(data, targets, fold, Grower::new(settings, width), run.rng(stream + k as u64))
     };
-    let mut fits: Vec<FoldFit<'_>> = folds.par_iter().enumerate().map(new).collect();
+    let mut fits: Vec<FoldFit<'_>> = map_items(folds.iter().enumerate(), 1, new);
     let mut held_out = targets.repeated(&fits[0].forest.start);
     let first = fits.iter().map(|fit| dot(&fit.derivatives.losses, &fit.fold.score_weights));
     let (mut least, mut rounds, mut done) = (vec![first.sum::<f64>()], 0, 0);
@@ -199,7 +198,7 @@ pub(crate) fn boost(
         }
         let stage = done..settings.most_rounds.min(done + STAGE);
         let advance = |fit: &mut FoldFit<'_>| fit.advance(data, targets, &settings, stage.clone());
-        let losses: Vec<f64> = fits.par_iter_mut().with_max_len(1).map(advance).collect();
+        let losses: Vec<f64> = map_items(&mut fits, 1, advance);
         let loss: f64 = losses.iter().sum();
         done = stage.end;
         run.tick("boosting trees", done, loss)?;

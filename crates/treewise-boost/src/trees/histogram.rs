@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use treewise_core::internal::SortByNumber;
 use treewise_linalg::internal::map_indices;
 
 use super::bins::{Column, GAP};
@@ -51,7 +52,8 @@ pub(crate) fn groups(columns: &[&Column]) -> Vec<Group> {
     // Two categories and the bin of rare ones are split as well by their order.
     let has_categories = |j: usize| columns[j].levels > 0 && columns[j].bin_count > 4;
     let mut order: Vec<usize> = (0..columns.len()).filter(varies).collect();
-    order.sort_by_key(|&j| (has_categories(j), std::cmp::Reverse(columns[j].bin_count)));
+    order.sort_falling(|&j| columns[j].bin_count as f64);
+    order.sort_rising(|&j| f64::from(has_categories(j)));
     let kinds = order.chunk_by(|&a, &b| has_categories(a) == has_categories(b));
     let members: Vec<&[usize]> = kinds.flat_map(|kind| kind.chunks(GROUP)).collect();
     map_indices(members.len(), 1, |number| {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items;
 use treewise_linalg::internal::{Isa, STRIP, STRIP_PAD, Strip, exp, filled};
 
 use crate::base::subjects::Subjects;
@@ -68,7 +68,7 @@ impl Blocks {
         value: impl Fn(usize, usize) -> f64 + Sync,
     ) -> Self {
         let mut strips = filled(Strip::ZERO, rows.div_ceil(STRIP) * width);
-        strips.par_chunks_mut(width).with_min_len(16).enumerate().for_each(|(block, strips)| {
+        map_items(strips.chunks_mut(width).enumerate(), 16, |(block, strips)| {
             for (column, strip) in strips.iter_mut().enumerate() {
                 for (out, row) in strip.iter_mut().zip(block * STRIP..rows) {
                     *out = value(row, column);

@@ -1,7 +1,6 @@
 //! The EM loop of every model in the crate.
 
-use rayon::prelude::*;
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, map_items};
 use treewise_core::{RunError, Stop};
 
 use crate::engine::node_set::Nodes;
@@ -300,7 +299,7 @@ pub(crate) fn maximised(nodes: &Nodes, tree: &Tree, statistics: &Statistics) -> 
     let (statistics, mut tree) = (statistics.of_nodes(nodes, tree), tree.clone());
     let grain = M_STEP_GRAIN.div_ceil(nodes.expert.statistic_count());
     let is_sharing = !nodes.sharing.is_empty() && tree.0.len() > 1;
-    tree.0.par_iter_mut().zip(&statistics).with_min_len(grain).for_each(|(vertex, sums)| {
+    map_items(tree.0.iter_mut().zip(&statistics), grain, |(vertex, sums)| {
         if !(is_sharing && vertex.is_expert()) {
             vertex.node(nodes).update(sums, &vertex.prior, &mut vertex.parameters);
         }

@@ -1,8 +1,7 @@
 //! From the end of EM to a model with its summary and its warnings.
 
-use rayon::prelude::*;
 use treewise_core::FitReport;
-use treewise_core::internal::{SortByNumber, new_report};
+use treewise_core::internal::{SortByNumber, map_items, new_report};
 
 use crate::base::probability::log_sum;
 use crate::base::summary::{NoErrors, Score, Summary};
@@ -109,7 +108,7 @@ impl Task<'_> {
             let weights = weights(&tree);
             Member::new(weight / total, tree, weights)
         };
-        let mut members: Vec<Member> = trees.into_par_iter().map(finish).collect();
+        let mut members: Vec<Member> = map_items(trees, 1, finish);
         members.sort_falling(|member| member.weight);
 
         let score = Score {

@@ -1,7 +1,7 @@
 //! Filling the gaps of rows from a Gaussian mixture.
 
-use rayon::prelude::*;
 use treewise_core::Samples;
+use treewise_core::internal::map_items_with;
 use treewise_linalg::Matrix;
 
 use crate::base::missing_pattern::{MissingPattern, Precision};
@@ -22,8 +22,8 @@ impl Mixture {
             value if value.is_nan() => scaling.targets[j].centre,
             value => value,
         });
-        let rows = filled.as_mut_slice().par_chunks_exact_mut(x.columns()).enumerate();
-        rows.with_min_len(64).for_each_init(patterns, |patterns, (i, out)| {
+        let rows = filled.as_mut_slice().chunks_exact_mut(x.columns()).enumerate();
+        map_items_with(rows, 64, patterns, |patterns, (i, out)| {
             let missing = (0..modelled.len()).filter(|&a| x.get(i, modelled[a]).is_nan());
             for (k, pattern) in
                 patterns.iter_mut().enumerate().filter(|_| missing.clone().next().is_some())

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use treewise_boost::Scores;
+use treewise_core::internal::map_items;
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::STRIP;
 
@@ -91,29 +91,28 @@ impl Hme {
     ) -> Matrix {
         let (rows, precisions) = (data.inputs.x.rows() / paths, self.precisions());
         let (mut out, height) = (Matrix::zeros(rows, width), STRIP.div_ceil(paths));
-        out.as_mut_slice().par_chunks_mut(height * width.max(1)).enumerate().for_each(
-            |(k, out)| {
-                let (first, count) = (k * height, height.min(rows - k * height));
-                let draws = if paths > 1 { PATH_DRAWS } else { DRAWS };
-                let (rows, seed) =
-                    (first * paths..(first + count) * paths, (paths > 1).then_some(k as u64));
-                let plan = match self.scaling.derivation.as_ref().zip(scores) {
-                    Some((derivation, scores)) => {
-                        derivation.plan(&self.scaling.inputs, data.inputs.x, scores, rows)
-                    }
-                    None => self.plan(&precisions, data, rows, draws, seed),
-                };
-                let owners = plan.origins.iter().map(|row| row / paths - first).collect();
-                let piece = Piece {
-                    first,
-                    count,
-                    data: self.scaling.blocks(data, &plan),
-                    owners,
-                    origins: plan.origins,
-                };
-                Sweep::with(|sweep| fill(&piece, sweep, out));
-            },
-        );
+        let parts = out.as_mut_slice().chunks_mut(height * width.max(1)).enumerate();
+        map_items(parts, 1, |(k, out)| {
+            let (first, count) = (k * height, height.min(rows - k * height));
+            let draws = if paths > 1 { PATH_DRAWS } else { DRAWS };
+            let (rows, seed) =
+                (first * paths..(first + count) * paths, (paths > 1).then_some(k as u64));
+            let plan = match self.scaling.derivation.as_ref().zip(scores) {
+                Some((derivation, scores)) => {
+                    derivation.plan(&self.scaling.inputs, data.inputs.x, scores, rows)
+                }
+                None => self.plan(&precisions, data, rows, draws, seed),
+            };
+            let owners = plan.origins.iter().map(|row| row / paths - first).collect();
+            let piece = Piece {
+                first,
+                count,
+                data: self.scaling.blocks(data, &plan),
+                owners,
+                origins: plan.origins,
+            };
+            Sweep::with(|sweep| fill(&piece, sweep, out));
+        });
         out
     }
 }

@@ -1,7 +1,7 @@
 //! Draws of rows that depend on each other: through a chain, a subject, or inputs that are lags.
 
 use rand::RngExt;
-use treewise_core::internal::{Rng, random_stream};
+use treewise_core::internal::{Rng, SortByNumber, random_stream};
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::STRIP;
 
@@ -187,7 +187,7 @@ impl Hme {
         let firsts = (0..starts.len()).filter(|&row| starts[row]);
         let mut sequences: Vec<_> =
             firsts.zip(lengths.iter().copied().filter(|&length| length > 0)).collect();
-        sequences.sort_by_key(|&(_, length)| std::cmp::Reverse(length));
+        sequences.sort_falling(|&(_, length)| length as f64);
         let at_step = |step| {
             sequences
                 .iter()

@@ -3,8 +3,7 @@
 //! Each recipe of priors grows a tree on each fold, level by level. The rows that a fold held out
 //! score its tree at every depth, and stacking then weighs the depths and the recipes.
 
-use rayon::prelude::*;
-use treewise_core::internal::new_report;
+use treewise_core::internal::{map_items, new_report};
 use treewise_core::{FitReport, Stop};
 use treewise_linalg::internal::dot;
 
@@ -82,9 +81,7 @@ fn level(task: &Task<'_>, fold_trees: &[FoldTree<'_>], scored: &[f64]) -> Level 
             .log_densities(&fold_tree.tree)
     };
     let (mut sums, mut counts) = (vec![f64::MIN; scored.len()], vec![0.0; scored.len()]);
-    for (fold_tree, logs) in
-        fold_trees.iter().zip(fold_trees.par_iter().map(score).collect::<Vec<_>>())
-    {
+    for (fold_tree, logs) in fold_trees.iter().zip(map_items(fold_trees.iter(), 1, score)) {
         for (&place, value) in fold_tree.fold.places.iter().zip(logs) {
             sums[place] = sums[place].max(value) + (-(sums[place] - value).abs()).exp().ln_1p();
             counts[place] += 1.0;
@@ -127,15 +124,12 @@ impl<'a> Recipe<'a> {
             let rng = task.run.rng((((recipe + 1) << 32) + k) as u64);
             FoldTree::new(task, fold, strengths.clone(), rng)
         };
-        Self { fold_trees: folds.par_iter().enumerate().map(new_tree).collect(), total: f64::MIN }
+        Self { fold_trees: map_items(folds.iter().enumerate(), 1, new_tree), total: f64::MIN }
     }
 
     /// Returns whether any tree grew.
     fn deepen(&mut self, task: &'a Task<'_>) -> bool {
-        self.fold_trees
-            .par_iter_mut()
-            .map(|fold_tree| fold_tree.deepen(task))
-            .reduce(|| false, |a, b| a || b)
+        map_items(&mut self.fold_trees, 1, |fold_tree| fold_tree.deepen(task)).contains(&true)
     }
 }
 
@@ -174,11 +168,7 @@ fn grow(
             is_at_size_limit = !growing.is_empty();
             break;
         }
-        let mut grew = growing
-            .par_iter_mut()
-            .map(|recipe| recipe.deepen(task))
-            .collect::<Vec<_>>()
-            .into_iter();
+        let mut grew = map_items(&mut growing, 1, |recipe| recipe.deepen(task)).into_iter();
         for fold_tree in growing.iter().flat_map(|recipe| &recipe.fold_trees) {
             if fold_tree.is_cut_short {
                 report.stop = Stop::IterationLimit;

@@ -82,7 +82,7 @@ pub(super) fn to_shape(
         for (at, mut below) in open {
             let mut children: Vec<usize> = tree.0[at].children.clone().collect();
             children.sort_rising(|&k| weights[k]);
-            below.sort_by_key(Shape::expert_count);
+            below.sort_rising(|shape| shape.expert_count() as f64);
             let pairs =
                 children.into_iter().zip(below).filter(|(_, shape)| shape.expert_count() > 1);
             next.extend(pairs.map(|(child, shape)| (child, shape.children())));

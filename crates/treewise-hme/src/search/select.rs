@@ -1,5 +1,6 @@
 //! Choosing among starts, and among sizes.
 
+use treewise_core::internal::SortByNumber;
 use treewise_linalg::internal::map_indices;
 
 use crate::base::summary::{Optimum, Score};
@@ -42,9 +43,9 @@ pub(crate) fn best_start<'a>(
     let fit = |start| task.run.check().map_err(HmeError::from).and_then(|()| fit(start));
     let mut fits = map_indices(starts, 1, fit).into_iter().collect::<Result<Vec<_>, _>>()?;
     fits.retain(|em| em.objective().is_finite());
-    fits.sort_by(|a, b| {
-        b.merit().total_cmp(&a.merit()).then(b.objective().total_cmp(&a.objective()))
-    });
+    // The objective breaks ties of merit.
+    fits.sort_falling(Em::objective);
+    fits.sort_falling(Em::merit);
     let (mut optima, slack) =
         (Vec::<Optimum>::new(), AGREEMENT.max(AGREEMENT_A_ROW * task.weights.total));
     for em in &fits {

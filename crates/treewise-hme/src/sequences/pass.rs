@@ -3,6 +3,7 @@
 //! Only the messages between blocks are kept. Two threads find those messages, one in each
 //! direction, and then the blocks are smoothed apart.
 
+use treewise_core::internal::join;
 use treewise_linalg::internal::{STRIP, Strip, larger, ordered_sum};
 
 use crate::base::blocks::{Rows, for_rows};
@@ -164,7 +165,7 @@ impl SequencePass<'_> {
     ) -> T {
         let (lattice, data) = (self.lattice, self.problem.data);
         let last = data.block_count() - 1;
-        let (before, after) = rayon::join(
+        let (before, after) = join(
             || self.messages(0..last, |steps, message| lattice.forward(steps, message)),
             || self.messages((1..=last).rev(), |steps, message| lattice.backward(steps, message)),
         );

@@ -1,5 +1,6 @@
 //! Events as files count them: by rows, and with a mark wherever the recording resumes.
 
+use treewise_core::internal::SortByNumber;
 use treewise_prepare::Event;
 
 use crate::Table;
@@ -33,6 +34,6 @@ pub(crate) fn events_by_row(table: &Table, rate: f64) -> Vec<RowEvent<'_>> {
         let length = table.row_at((event.onset + event.duration) * rate) - row;
         RowEvent { row, length, text: Some(&event.text) }
     }));
-    all.sort_by(|a, b| a.row.total_cmp(&b.row));
+    all.sort_rising(|mark| mark.row);
     all
 }

@@ -12,7 +12,7 @@ use parquet::data_type::{
 };
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
-use rayon::prelude::*;
+use treewise_core::internal::map_indices;
 use treewise_prepare::internal::quoted;
 
 use super::calendar::SECOND;
@@ -122,8 +122,8 @@ impl File {
 
     fn table(&self) -> Result<Loaded, IoError> {
         let schema = self.metadata.file_metadata().schema_descr();
-        let found = (0..schema.num_columns()).into_par_iter().map(|column| self.column(column));
-        let found = found.collect::<Result<Vec<_>, _>>().map_err(damaged)?;
+        let found = map_indices(schema.num_columns(), 1, |column| self.column(column));
+        let found = found.into_iter().collect::<Result<Vec<_>, _>>().map_err(damaged)?;
         let (mut columns, mut left_out) = (Vec::new(), Vec::new());
         let (mut taken, mut notes) = (HashSet::new(), Vec::new());
         for (j, column) in found.into_iter().enumerate() {

@@ -152,7 +152,7 @@ impl Opening {
         let mut first = self.first_data_row();
         let above = |first: usize| {
             let rows = self.rows.iter().take(first).enumerate();
-            let mut found: Vec<_> =
+            let found: Vec<_> =
                 rows.filter_map(|(k, row)| Some((k, self.names_in(row)?))).collect();
             // A row of units under the names repeats itself, or has gaps.
             let rank = |(k, names): &(usize, Vec<String>)| {
@@ -168,8 +168,7 @@ impl Opening {
                     self.rows[*k].is_comment().then_some(*k),
                 ))
             };
-            found.sort_by_key(rank);
-            found.into_iter().next()
+            found.into_iter().min_by_key(rank)
         };
         let (mut found, mut notes) = (above(first), Vec::new());
         if header == Some(false) {

@@ -13,11 +13,11 @@ mod tests;
 
 use std::io::{Read, Seek};
 
-use rayon::prelude::*;
-
 use self::dialect::Dialect;
 use self::stretches::{Stretch, Stretches};
 use self::tally::{Tallies, Tally};
+use treewise_core::internal::{join, map_items};
+
 use crate::{IoError, Loaded, ReadOptions};
 
 /// The bytes that a thread parses at a time, and how many such stretches the threads share.
@@ -94,14 +94,14 @@ fn pass<T: Send>(
     };
     let (mut batch, mut parsed) = (read()?, Vec::new());
     while !(batch.is_empty() && parsed.is_empty()) {
-        let (next_batch, newly_parsed) = rayon::join(
+        let (next_batch, newly_parsed) = join(
             || {
                 parsed
                     .into_iter()
                     .try_for_each(|outcome: Result<T, _>| outcome.map(&mut merge))
                     .and_then(|()| read())
             },
-            || batch.par_iter().with_max_len(1).map(&parse).collect(),
+            || map_items(&batch, 1, &parse),
         );
         (batch, parsed) = (next_batch?, newly_parsed);
     }

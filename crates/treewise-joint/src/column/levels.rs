@@ -1,7 +1,7 @@
 //! A column of categories.
 
 use rand::RngExt;
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, SortByNumber};
 
 use crate::factor::MOST_CLASSES;
 
@@ -24,7 +24,7 @@ impl Levels {
         let mut rows = vec![0; count];
         codes.filter(|code| !code.is_nan()).for_each(|code| rows[code as usize] += 1);
         let mut ranked = Vec::from_iter(0..count);
-        ranked.sort_by_key(|&level| std::cmp::Reverse(rows[level]));
+        ranked.sort_falling(|&level| rows[level] as f64);
         let last = rows.iter().filter(|&&rows| rows >= RARE_ROWS).count().min(MOST_CLASSES - 1);
         let last = last.min(rows.iter().filter(|&&rows| rows > 0).count().saturating_sub(1));
         let (pooled, mut levels) =

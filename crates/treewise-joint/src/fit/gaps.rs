@@ -1,9 +1,8 @@
 //! Gaps in the fitted rows: stochastic EM draws them, and factors of their own say where they fall.
 
 use rand::RngExt;
-use rayon::prelude::*;
 use treewise_core::Samples;
-use treewise_core::internal::{Run, random_stream};
+use treewise_core::internal::{Run, map_items, random_stream};
 use treewise_linalg::Matrix;
 
 use super::columns::graph_of;
@@ -45,7 +44,7 @@ impl Table<'_> {
     pub(super) fn redraw(&mut self, joint: &Joint) {
         self.draws += 1;
         let (x, run, stream) = (self.x, self.effort.run, self.draws << 32);
-        self.filled.as_mut_slice().par_chunks_mut(x.columns()).enumerate().for_each(|(i, out)| {
+        map_items(self.filled.as_mut_slice().chunks_mut(x.columns()).enumerate(), 1, |(i, out)| {
             let row = row_of(x, i);
             if !joint.is_complete(&row) && run.check().is_ok() {
                 let mut rng = random_stream(run.seed(), stream | i as u64);

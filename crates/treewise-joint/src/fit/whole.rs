@@ -1,6 +1,6 @@
 //! The fit from start to end.
 
-use treewise_core::internal::{Run, new_report};
+use treewise_core::internal::{Run, SortByNumber, new_report};
 use treewise_core::{Samples, Stop};
 use treewise_linalg::Matrix;
 use treewise_linalg::internal::{Semidefinite, map_indices, normalise};
@@ -90,7 +90,7 @@ impl Table<'_> {
             return kept.length;
         }
         let mut network = kept.network.clone();
-        network.order.sort_by_key(|j| others.contains(j));
+        network.order.sort_rising(|j| f64::from(others.contains(j)));
         self.grow(&mut network, &others);
         let joint = Joint::new(
             self.learnt.columns.clone(),

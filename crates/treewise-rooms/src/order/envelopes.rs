@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items;
 use treewise_linalg::internal::Isa;
 
 use crate::band::BAND;
@@ -30,8 +30,8 @@ impl Envelopes {
         let (frames, sources) = (powers.frames, powers.sources);
         let (length, means) = (frames.next_multiple_of(BAND), powers.means());
         let mut values = vec![0.0; powers.width * sources * length];
-        let bands = values.par_chunks_exact_mut(BAND * sources * length);
-        bands.zip(unmixing.mixing(spectra)).enumerate().for_each(|(band, (out, mixing))| {
+        let bands = values.chunks_exact_mut(BAND * sources * length);
+        map_items(bands.zip(unmixing.mixing(spectra)).enumerate(), 1, |(band, (out, mixing))| {
             // What the microphones hear of each source, and of all of them on average.
             let (mut gains, mut floors) = (vec![[0.0; BAND]; sources], [1e-30; BAND]);
             for (source, gains) in gains.iter_mut().enumerate() {

@@ -1,6 +1,5 @@
 //! One scale a frame: the spherical Laplace model of AuxIVA (Ono 2011).
 
-use rayon::prelude::*;
 use treewise_linalg::internal::Isa;
 
 use super::{VarianceModel, mean_cost};
@@ -14,10 +13,13 @@ pub(crate) struct FrameScale<'a> {
 
 impl VarianceModel for FrameScale<'_> {
     fn weigh(&mut self, isa: Isa, powers: &mut Powers) -> f64 {
-        mean_cost(powers.rows_mut().map(|row| {
-            let scale = vectorised!(isa, simd => dot(simd, row, self.shares)).sqrt();
-            row.fill(scale.recip());
-            2.0 * f64::from(scale)
-        }))
+        mean_cost(&powers.map_rows(
+            || (),
+            |(), _, row| {
+                let scale = vectorised!(isa, simd => dot(simd, row, self.shares)).sqrt();
+                row.fill(scale.recip());
+                2.0 * f64::from(scale)
+            },
+        ))
     }
 }

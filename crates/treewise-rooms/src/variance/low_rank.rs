@@ -1,8 +1,7 @@
 //! A spectrogram of low rank: the model of ILRMA (Kitamura et al. 2016).
 
 use rand::RngExt;
-use rayon::prelude::*;
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, map_items};
 use treewise_linalg::internal::Isa;
 
 use super::{VarianceModel, mean_cost};
@@ -38,8 +37,8 @@ impl LowRank {
     fn update(&mut self, isa: Isa, powers: &Powers) {
         let (sources, width, all_bases) = (powers.sources, powers.width, &self.bases);
         let rows = powers.frames.div_ceil(PARTS) * sources;
-        let parts = self.gains.par_chunks_mut(rows).zip(powers.values.par_chunks(rows * width));
-        let sums = parts.map(|(gains, powers)| {
+        let parts = self.gains.chunks_mut(rows).zip(powers.values.chunks(rows * width));
+        let sums = map_items(parts, 1, |(gains, powers)| {
             let [mut above, mut below] = [(); 2].map(|()| vec![0.0; all_bases.len()]);
             let [mut weights, mut excess] = [(); 2].map(|()| vec![0.0; width]);
             let rows = gains.iter_mut().zip(powers.chunks_exact(width)).enumerate();
@@ -58,7 +57,7 @@ impl LowRank {
             });
             (above, below)
         });
-        let sums: Vec<_> = sums.collect();
+
         let [mut above, mut below] = [(); 2].map(|()| vec![0.0; all_bases.len()]);
         for (part_above, part_below) in sums {
             add_scaled(&mut above, 1.0, &part_above);
@@ -106,13 +105,12 @@ impl VarianceModel for LowRank {
     fn weigh(&mut self, isa: Isa, powers: &mut Powers) -> f64 {
         self.update(isa, powers);
         let (sources, width) = (powers.sources, powers.width);
-        let rows = powers.rows_mut().zip(&self.gains).enumerate();
+
         let buffer = || vec![0.0; width];
-        mean_cost(rows.map_init(buffer, |weights, (row, (powers, gains))| {
+        mean_cost(&powers.map_rows(buffer, |weights, row, powers| {
             vectorised!(isa, simd => {
                 let bases = &self.bases[row % sources * RANK * width..][..RANK * width];
-                find_weights(bases, gains, weights);
-                let misfit = f64::from(dot(simd, powers, weights)) / width as f64;
+                find_weights(bases, &self.gains[row], weights); let misfit = f64::from(dot(simd, powers, weights)) / width as f64;
                 powers.copy_from_slice(weights);
                 misfit - mean_ln(simd, weights)
             })

@@ -22,7 +22,6 @@ pub(crate) trait VarianceModel {
 }
 
 /// The mean of the rows' costs, summed in a fixed order.
-fn mean_cost(rows: impl rayon::iter::IndexedParallelIterator<Item = f64>) -> f64 {
-    let costs: Vec<_> = rows.collect();
+fn mean_cost(costs: &[f64]) -> f64 {
     costs.iter().sum::<f64>() / costs.len() as f64
 }

@@ -4,7 +4,6 @@
 //! derivative of that cost: the mean reciprocal power of the runs that hold it. The logarithm is
 //! concave, so an update of W under these weights never raises the objective.
 
-use rayon::prelude::*;
 use treewise_linalg::internal::{Isa, Lanes, Simd};
 
 use super::{VarianceModel, mean_cost};
@@ -38,7 +37,7 @@ impl VarianceModel for Neighbours {
     fn weigh(&mut self, isa: Isa, powers: &mut Powers) -> f64 {
         let length = powers.width + 2 * REACH;
         let buffer = || vec![0.0; length];
-        mean_cost(powers.rows_mut().map_init(buffer, |padded, row| {
+        mean_cost(&powers.map_rows(buffer, |padded, _, row| {
             vectorised!(isa, simd => {
                 smooth(simd, row, padded);
                 let cost = mean_ln(simd, row);

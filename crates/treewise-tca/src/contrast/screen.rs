@@ -1,6 +1,6 @@
 //! A cheap score of the dependence of every pair, from one matrix product.
 
-use rayon::prelude::*;
+use treewise_core::internal::map_items;
 use treewise_linalg::internal::{
     BLOCK, Isa, Lanes, Semidefinite, Signals, Simd, add_inner_products, dispatch, map_pairs,
 };
@@ -27,11 +27,11 @@ fn moments(signals: &Signals) -> Vec<Matrix> {
         ones.fill(0.0);
         ones[..STRETCH.min(signals.samples() - start)].fill(1.0);
         let mut powers: Vec<&mut [f32]> = features.iter_mut().skip(1).collect();
-        powers.par_chunks_mut(FEATURES).enumerate().with_min_len(16).for_each(|(u, powers)| {
+        map_items(powers.chunks_mut(FEATURES).enumerate(), 16, |(u, powers)| {
             dispatch!(isa, simd => write_powers(simd, block.get(u), powers));
         });
         let all = features.block(0..block.get(0).len());
-        panels.par_iter_mut().zip(&ranges).for_each(|(panel, rows)| {
+        map_items(panels.iter_mut().zip(&ranges), 1, |(panel, rows)| {
             add_inner_products(
                 isa,
                 all.signals(rows.clone()),

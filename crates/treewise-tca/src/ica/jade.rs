@@ -1,7 +1,7 @@
 //! JADE: joint diagonalisation of the fourth-order cumulant matrices (Cardoso 1999).
 
-use rayon::prelude::*;
 use treewise_core::RunError;
+use treewise_core::internal::map_items;
 use treewise_linalg::internal::{BLOCK, Isa, Signals, add_inner_products, joint_diagonalise};
 
 use crate::Matrix;
@@ -38,7 +38,7 @@ fn fourth_moments(
                 .for_each(|(out, (a, b))| *out = a * b);
         }
         let products = products.block(0..block.get(0).len());
-        panels.par_iter_mut().zip(&ranges).for_each(|(panel, rows)| {
+        map_items(panels.iter_mut().zip(&ranges), 1, |(panel, rows)| {
             let (left, right) = (products.signals(rows.clone()), products.signals(0..rows.end));
             add_inner_products(Isa::best(), left, right, panel.as_mut_slice());
         });

@@ -1,7 +1,7 @@
 //! Extended Picard on rotations (Ablin, Cardoso and Gramfort 2018).
 
 use treewise_core::RunError;
-use treewise_linalg::internal::{Lbfgs, Objective, Signals, pairs, rotation};
+use treewise_linalg::internal::{Lbfgs, Objective, Signals, pairs, rotation, threaded_product};
 
 use super::tanh::{GAUSSIAN_LOG_COSH, TanhMoments, tanh_moments};
 use crate::Matrix;
@@ -18,6 +18,8 @@ struct Loss<'a> {
     moments: Moments<'a>,
     w: Matrix,
     probed: Matrix,
+    /// The moments at `probed`.
+    latest: Option<TanhMoments>,
     signs: Vec<f64>,
     /// E tanh′ y - E y tanh y at the last probe. The sign is positive for heavy tails.
     tails: Vec<f64>,
@@ -26,9 +28,13 @@ struct Loss<'a> {
 impl Objective for Loss<'_> {
     fn probe(&mut self, direction: &[f64], length: f64, gradient: &mut [f64]) -> f64 {
         let size = self.w.rows();
-        let Some(turn) = rotation(size, direction, length) else { return f64::INFINITY };
-        self.probed = &turn * &self.w;
-        let Some(moments) = (self.moments)(&self.probed) else { return f64::INFINITY };
+        // A descent with new signs starts where the last one ended, which needs no new pass.
+        if length != 0.0 || self.latest.is_none() || self.probed != self.w {
+            let Some(turn) = rotation(size, direction, length) else { return f64::INFINITY };
+            self.probed = threaded_product(&turn, &self.w);
+            self.latest = (self.moments)(&self.probed);
+        }
+        let Some(moments) = &self.latest else { return f64::INFINITY };
         self.tails = (0..size).map(|u| moments.slopes[u] - moments.cross[(u, u)]).collect();
         if self.signs.is_empty() {
             self.signs = self.tails.iter().map(|tails| tails.signum()).collect();
@@ -73,8 +79,8 @@ pub(crate) fn picard_on(
     iterations: &mut Iterations<'_>,
 ) -> Result<Matrix, RunError> {
     let (angles, noise) = (pairs(w.rows()).count(), F32_NOISE * w.rows() as f64);
-    let mut loss =
-        Loss { moments, probed: w.clone(), tails: vec![0.0; w.rows()], w, signs: Vec::new() };
+    let (probed, tails) = (w.clone(), vec![0.0; w.rows()]);
+    let mut loss = Loss { moments, w, probed, latest: None, signs: Vec::new(), tails };
     loop {
         // Other signs make another loss, of which past steps say nothing.
         loss.signs.clear();

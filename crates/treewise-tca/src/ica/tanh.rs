@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use treewise_linalg::internal::{
     BLOCK, Isa, Lanes, Signals, Simd, add_combinations, add_inner_products, add_scaled, dispatch,
-    lanes_mut, ordered_sum,
+    lanes_mut, ordered_sum, threaded_product,
 };
 
 use crate::Matrix;
@@ -78,5 +78,5 @@ pub(crate) fn tanh_moments(white: &Signals, w: &Matrix, with_log_cosh: bool) -> 
     let (slopes, log_cosh) =
         sums[size * size..].chunks_exact(2).map(|sums| (1.0 - sums[0], sums[1])).unzip();
     let with_white = Matrix::from_fn(size, size, |u, j| sums[u * size + j]);
-    TanhMoments { cross: &with_white * &w.transpose(), slopes, log_cosh }
+    TanhMoments { cross: threaded_product(&with_white, &w.transpose()), slopes, log_cosh }
 }

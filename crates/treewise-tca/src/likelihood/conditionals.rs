@@ -1,8 +1,7 @@
 //! The density of the components, of either kind.
 
 use rand::RngExt;
-use rayon::prelude::*;
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, map_indices};
 use treewise_hme::internal::log_sum;
 use treewise_linalg::internal::Signals;
 
@@ -75,7 +74,7 @@ impl Conditionals {
                     };
                     factors.iter().map(of_factor).sum()
                 };
-                components.as_slice().par_chunks_exact(size).with_min_len(64).map(of_row).collect()
+                map_indices(components.rows(), 64, |i| of_row(components.row(i)))
             }
             Self::Loudness(all) => {
                 let (inputs, centre) = (components.samples(), vec![0.0; size]);

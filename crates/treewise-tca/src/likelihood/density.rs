@@ -1,8 +1,7 @@
 //! The fitted density.
 
-use rayon::prelude::*;
 use treewise_core::DataError;
-use treewise_core::internal::random_stream;
+use treewise_core::internal::{map_items, random_stream};
 use treewise_linalg::internal::{BLOCK, inverse};
 
 use super::conditionals::Conditionals;
@@ -140,16 +139,18 @@ impl TcaDensity {
             return Err(TcaError::TooManyRows { rows, columns });
         }
         values.resize(length, 0.0);
-        values.par_chunks_mut(BLOCK * columns).enumerate().try_for_each(|(block, out)| {
-            let rng = &mut random_stream(seed, block as u64);
-            let mut components = Matrix::zeros(out.len() / columns, size);
-            for s in components.as_mut_slice().chunks_exact_mut(size) {
-                self.conditionals.draw(rng, s);
-            }
-            self.separation
-                .invert(components.samples())
-                .map(|drawn| out.copy_from_slice(drawn.as_slice()))
-        })?;
+        let blocks =
+            map_items(values.chunks_mut(BLOCK * columns).enumerate(), 1, |(block, out)| {
+                let rng = &mut random_stream(seed, block as u64);
+                let mut components = Matrix::zeros(out.len() / columns, size);
+                for s in components.as_mut_slice().chunks_exact_mut(size) {
+                    self.conditionals.draw(rng, s);
+                }
+                self.separation
+                    .invert(components.samples())
+                    .map(|drawn| out.copy_from_slice(drawn.as_slice()))
+            });
+        blocks.into_iter().collect::<Result<(), _>>()?;
         Ok(Matrix::from_vec(values, rows, columns)?)
     }
 }

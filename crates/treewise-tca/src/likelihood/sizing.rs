@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use treewise_core::internal::Run;
+use treewise_core::internal::{Run, SortByNumber};
 use treewise_hme::{HmeConfig, HmeError, MixtureConfig, Observations, Shape};
 use treewise_linalg::internal::{Signals, map_indices};
 
@@ -142,7 +142,8 @@ impl Sizer<'_> {
             turned[node] += rooted.parents()[node].map_or(0.0, |parent| turned[parent]);
         }
         let (mut ranked, as_root) = (nodes.to_vec(), |node: usize| alone[node] + turned[node]);
-        ranked.sort_by(|&u, &v| groups[u].cmp(&groups[v]).then(as_root(u).total_cmp(&as_root(v))));
+        ranked.sort_rising(|&u| as_root(u));
+        ranked.sort_rising(|&u| groups[u] as f64);
         ranked.dedup_by_key(|node| groups[*node]);
         Ok(ranked)
     }

@@ -1,7 +1,6 @@
 //! The fitted loudness model, which goes through each row's components in order.
 
-use rayon::prelude::*;
-use treewise_core::internal::Rng;
+use treewise_core::internal::{Rng, map_items_with};
 use treewise_linalg::internal::{dot, inverse, map_rows};
 
 use super::density::hold_finite;
@@ -65,8 +64,8 @@ impl LoudnessDensity {
             hold_finite(row);
             self.log_det + row.iter().map(|&value| walk.observe(value)).sum::<f64>()
         };
-        let rows = components.as_mut_slice().par_chunks_exact_mut(self.size());
-        rows.with_min_len(64).map_init(|| self.walk(), of_row).collect()
+        let rows = components.as_mut_slice().chunks_exact_mut(self.size());
+        map_items_with(rows, 64, || self.walk(), of_row)
     }
 
     /// Draws one row of inputs.

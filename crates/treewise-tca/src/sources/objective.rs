@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rand::RngExt;
 use treewise_core::RunError;
-use treewise_core::internal::random_stream;
+use treewise_core::internal::{join, random_stream};
 use treewise_linalg::internal::{
     BLOCK, Isa, Lbfgs, Objective, Signals, add_combinations, add_inner_products, add_scaled,
     log_abs_det, ordered_sum,
@@ -369,7 +369,7 @@ impl<M: SourceModel> Likelihood<'_, M> {
         let products = self.unmixing.as_ref().map_or(0, |_| 1 + usize::from(is_measured));
         // What needs no rows runs beside the pass, so that no thread waits for it.
         let (parameters, wants_own) = (&self.probed.parameters, elsewhere.is_none() || is_measured);
-        let ((log_det, hessians), own) = rayon::join(
+        let ((log_det, hessians), own) = join(
             || {
                 let w = self.probed.w.as_ref().filter(|_| self.unmixing.is_some());
                 (
@@ -430,11 +430,11 @@ impl<M: SourceModel> Likelihood<'_, M> {
     fn hold_fixed_entries(&self, change: &mut [f64]) {
         let Some(Unmixing { labels, .. }) = &self.unmixing else { return };
         for (u, row) in change.chunks_exact_mut(labels.len()).enumerate() {
-            for (v, entry) in row.iter_mut().enumerate() {
-                if labels[u] == labels[v] && (u != v || self.model.has_scale(u)) {
-                    *entry = 0.0;
-                }
+            let scale = if self.model.has_scale(u) { 0.0 } else { row[u] };
+            for (entry, &label) in row.iter_mut().zip(labels) {
+                *entry = if label == labels[u] { 0.0 } else { *entry };
             }
+            row[u] = scale;
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use treewise_core::internal::{Rng, random_stream};
+use treewise_core::internal::{Rng, SortByNumber, random_stream};
 use treewise_hme::HmeError;
 use treewise_prepare::{Design, Encoded};
 
@@ -48,7 +48,7 @@ fn by_subject(subjects: &[usize], most: usize, rng: &mut Rng) -> Vec<usize> {
     let mut turns = Vec::from_iter(0..subjects.iter().max().map_or(0, |last| last + 1));
     turns.shuffle(rng);
     let mut rows = Vec::from_iter(0..subjects.len());
-    rows.sort_by_key(|&row| turns[subjects[row]]);
+    rows.sort_rising(|&row| turns[subjects[row]] as f64);
     rows.truncate(most);
     rows
 }

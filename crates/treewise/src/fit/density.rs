@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use treewise_core::Control;
+use treewise_core::internal::SortByNumber;
 use treewise_joint::Rotate;
 use treewise_prepare::internal::{Coding, trends};
 use treewise_prepare::{Encoded, Note, Selection};
@@ -138,7 +139,7 @@ pub(super) fn fit(
         ranked.extend(candidate(kind, &file).map(|candidate| (candidate, file)));
     }
     let merit = |candidate: &Candidate| candidate.holdout_log_density.unwrap_or(-candidate.bic);
-    ranked.sort_by(|(a, _), (b, _)| merit(b).total_cmp(&merit(a)));
+    ranked.sort_falling(|(candidate, _)| merit(candidate));
     let (comparison, mut files): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
     let mut best = files.swap_remove(0);
     best.comparison = comparison;

@@ -1,6 +1,7 @@
 //! The one road from a table to a model file.
 
 use treewise_core::Control;
+use treewise_core::internal::Run;
 use treewise_prepare::PrepareError;
 use treewise_prepare::internal::Coding;
 
@@ -53,12 +54,19 @@ fn fit_form(spec: &Spec, form: Form<'_>, control: &Control) -> Result<ModelFile,
     let is_separation = spec.task == Task::Separation;
     let is_in_passes = is_separation && (spec.online || spec.subsample.is_some());
     let mut file = match form {
-        Form::Segments(segments) if is_in_passes => long::fit_segments(spec, &segments, control),
+        // The preparation keeps to the threads that were asked for too.
+        Form::Segments(segments) => Run::start(control, |_| {
+            let control = &control.clone().threads(0);
+            match is_in_passes {
+                true => long::fit_segments(spec, &segments, control),
+                false => fit_segments(spec, segments, control),
+            }
+        }),
         Form::Pieces(mut open) if is_in_passes => long::fit_pieces(spec, &mut open, control),
         Form::Partitions(partitions) if is_separation && long::suits_partitions(spec) => {
             long::fit_partitions(spec, partitions, control)
         }
-        Form::Segments(segments) => fit_segments(spec, segments, control),
+
         Form::Pieces(open) => online::fit(spec, open, control),
         Form::Partitions(partitions) => {
             let size = spec.subsample.unwrap_or(USUAL_SUBSAMPLE);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use treewise_core::Samples;
+use treewise_core::internal::map_items;
 use treewise_linalg::Matrix;
 use treewise_scalp::Verdict;
 use treewise_scalp::internal::Evidence;
@@ -30,16 +31,19 @@ fn excerpt(rows: Vec<usize>, most: usize) -> Vec<usize> {
 
 /// A row for each component of `model`, with its values in these `rows` of `x`.
 fn courses(model: &Separation, x: Samples<'_>, rows: &[usize]) -> Result<Matrix, Error> {
+    const BLOCK: usize = 1024;
     let mut courses = Matrix::zeros(model.components(), rows.len());
-    for (block, rows) in rows.chunks(4096).enumerate() {
-        let part = Matrix::from_fn(rows.len(), x.columns(), |i, j| x.get(rows[i], j));
-        let values = model.transform(part.samples())?;
-        for u in 0..model.components() {
-            let places = courses.row_mut(u)[4096 * block..].iter_mut();
-            places.zip(values.samples().column(u)).for_each(|(place, value)| *place = value);
-        }
+    let mut blocks = Vec::from_iter(rows.chunks(BLOCK).map(|rows| (rows, Vec::new())));
+    for course in courses.as_mut_slice().chunks_mut(rows.len().max(1)) {
+        blocks.iter_mut().zip(course.chunks_mut(BLOCK)).for_each(|((_, out), part)| out.push(part));
     }
-    Ok(courses)
+    let outcomes = map_items(blocks, 1, |(rows, out)| {
+        let part = Matrix::from_fn(rows.len(), x.columns(), |i, j| x.get(rows[i], j));
+        let values = model.transform(part.samples())?.transpose();
+        out.into_iter().enumerate().for_each(|(u, out)| out.copy_from_slice(values.row(u)));
+        Ok(())
+    });
+    outcomes.into_iter().collect::<Result<(), Error>>().map(|()| courses)
 }
 
 /// Gives the `file`, which was fitted to these `rows`, what was found in the recording, with a

@@ -4,6 +4,8 @@ use std::fmt::{self, Write};
 
 use serde_json::{Value, json};
 
+use treewise_core::internal::SortByNumber;
+
 use super::format::{counted, figure, listed, percent, print_table, printable, words};
 use crate::model::{BandLoss, ModelFile, Scores};
 
@@ -47,7 +49,7 @@ pub fn describe_removal(file: &ModelFile, components: &[usize], changes: &[f64])
     let mut text =
         format!("Removed {removed}. Each change is a share of the column's deviation.\n");
     let mut changes: Vec<_> = file.columns().iter().zip(changes).collect();
-    changes.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    changes.sort_falling(|&(_, change)| *change);
     let mut rows = vec![words(["column", "change"])];
     rows.extend(changes.into_iter().map(|(name, &change)| vec![name.clone(), percent(change)]));
     print_table(&rows, 1, &mut text).expect("a string takes any text");

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use rand::seq::SliceRandom;
-use rayon::prelude::*;
 use treewise_boost::Folds;
-use treewise_core::internal::{Run, SortByNumber};
+use treewise_core::internal::{Run, SortByNumber, map_items};
 use treewise_linalg::Matrix;
 
 use super::rows::Copied;
@@ -67,13 +66,13 @@ impl Parts<'_> {
         let ranges = Vec::from_iter(tried.iter().map(|&group| groups[group].clone()));
         let mut rows = scored.to_vec();
         rows.shuffle(&mut run.rng(u64::MAX - 3));
-        rows.sort_by_key(|&row| self.folds.owner(row));
+        rows.sort_rising(|&row| self.folds.owner(row).map_or(-1.0, |fold| fold as f64));
         rows.truncate(MOST_ROWS);
         let of_fold = |rows: &[usize]| {
             self.totals(data, self.folds.owner(rows[0]).unwrap_or(0), rows, &ranges)
         };
-        let by_fold = rows.par_chunk_by(|&a, &b| self.folds.owner(a) == self.folds.owner(b));
-        let totals = by_fold.map(of_fold).collect::<Result<Vec<_>, _>>()?;
+        let by_fold = rows.chunk_by(|&a, &b| self.folds.owner(a) == self.folds.owner(b));
+        let totals = map_items(by_fold, 1, of_fold).into_iter().collect::<Result<Vec<_>, _>>()?;
         let weight: f64 = rows.iter().map(|&row| data.given_weight(row)).sum();
         let fall = |k: usize| totals.iter().map(|sums| sums[0] - sums[1 + k]).sum::<f64>() / weight;
         Ok(tried.into_iter().enumerate().map(|(k, group)| (group, fall(k))).collect())

@@ -1,5 +1,7 @@
 //! From the pieces or the partitions of a long recording to the file of its separation.
 
+use std::sync::Arc;
+
 use treewise_core::Control;
 use treewise_linalg::Matrix;
 use treewise_prepare::{PrepareError, Table};
@@ -40,7 +42,7 @@ fn aim_of(spec: &Spec) -> Aim {
 struct Sampled<'a> {
     spec: &'a Spec,
     control: &'a Control,
-    columns: Columns,
+    columns: Arc<Columns>,
     /// The same options, but for those that have been applied, or that wait for the passes.
     plain: Spec,
     recording: Recording<'static>,

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use treewise_core::Samples;
+use treewise_core::internal::SortByNumber;
 use treewise_prepare::internal::Channel;
 use treewise_prepare::{Note, PrepareError, Prepared, Selection, Span, Table};
 
@@ -36,7 +38,6 @@ pub(in crate::fit) fn usable_rows<'t>(
 }
 
 /// What the first piece settles.
-#[derive(Clone)]
 pub(super) struct Columns {
     /// The fitted columns, and then any references that are not among them.
     pub(super) names: Vec<String>,
@@ -87,7 +88,7 @@ pub(super) struct Rows<'a> {
 /// One pass over the pieces.
 pub(super) struct Reader<'a> {
     spec: &'a Spec,
-    pub(super) columns: Option<Columns>,
+    pub(super) columns: Option<Arc<Columns>>,
     /// The excluded spans, from the start of the next piece, and whether each has held a row.
     spans: Vec<Span>,
     is_used: Vec<bool>,
@@ -104,7 +105,7 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(spec: &'a Spec, columns: Option<Columns>) -> Self {
+    pub(super) fn new(spec: &'a Spec, columns: Option<Arc<Columns>>) -> Self {
         let spans = spec.exclude.clone().unwrap_or_default();
         let (is_used, warnings, gaps) = (vec![false; spans.len()], Vec::new(), BTreeMap::new());
         Self {
@@ -153,22 +154,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn take(
-        &mut self,
-        piece: Source<'_>,
-        visit: &mut dyn FnMut(&Columns, Rows<'_>) -> Result<(), Error>,
-    ) -> Result<(), Error> {
-        let (spec, mut piece) = (self.spec, with_rate(self.spec, piece)?);
+    /// The `piece` in the rate and the units of the first one.
+    fn conform<'p>(&mut self, piece: Source<'p>) -> Result<(Source<'p>, Arc<Columns>), Error> {
+        let mut piece = with_rate(self.spec, piece)?;
         let columns = match &self.columns {
             Some(columns) => columns.clone(),
-            None => self.columns.insert(Columns::of(spec, &piece.table)?).clone(),
+            None => self.columns.insert(Arc::new(Columns::of(self.spec, &piece.table)?)).clone(),
         };
-        if piece
-            .table
-            .rate()
-            .zip(columns.rate)
-            .is_some_and(|(rate, first)| (rate / first - 1.0).abs() > 1e-4)
-        {
+        let rates = piece.table.rate().zip(columns.rate);
+        if rates.is_some_and(|(rate, first)| (rate / first - 1.0).abs() > 1e-4) {
             return Err(Error::Unsupported(
                 "the recordings differ in their rate; give ones of the same rate",
             ));
@@ -177,19 +171,30 @@ impl<'a> Reader<'a> {
         for warning in &piece.warnings {
             self.warnings.extend((!self.warnings.contains(warning)).then(|| warning.clone()));
         }
-        let (ranges, whole) = (self.excluded_in(&piece)?, &*piece.table);
-        let in_file = whole
-            .rows_in_file()
-            .enumerate()
-            .filter_map(|(place, row)| Some((self.rows + place, row?)));
-        let kept = Vec::from_iter(
-            in_file
-                .filter(|(_, row)| !ranges.iter().any(|rows| rows.contains(row)))
-                .map(|(number, _)| number),
-        );
+        Ok((piece, columns))
+    }
+
+    /// The numbers in the whole recording of the rows of the next `table` that are not `excluded`.
+    fn number_rows(&mut self, table: &Table, excluded: &[Range<usize>]) -> Vec<usize> {
+        let is_kept = |row: usize| !excluded.iter().any(|rows| rows.contains(&row));
+        let kept =
+            (self.rows..).zip(table.rows_in_file()).filter(|(_, row)| row.is_some_and(is_kept));
+        let numbers = Vec::from_iter(kept.map(|(number, _)| number));
+        self.rows += table.rows() + table.blank_rows().len();
+        self.excluded += table.rows() - numbers.len();
+        numbers
+    }
+
+    fn take(
+        &mut self,
+        piece: Source<'_>,
+        visit: &mut dyn FnMut(&Columns, Rows<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (piece, columns) = self.conform(piece)?;
+        let (spec, ranges, whole) = (self.spec, self.excluded_in(&piece)?, &*piece.table);
+        let kept = self.number_rows(whole, &ranges);
         let last = self.last.take().filter(|_| whole.goes_on());
-        self.rows += whole.rows() + whole.blank_rows().len();
-        self.excluded += whole.rows() - kept.len();
+
         if kept.is_empty() {
             return Ok(());
         }
@@ -235,7 +240,7 @@ impl<'a> Reader<'a> {
     /// What was left out of all the pieces.
     pub(super) fn warnings(&self) -> Vec<Warning> {
         let mut columns = Vec::from_iter(self.gaps.clone());
-        columns.sort_by_key(|&(_, rows)| std::cmp::Reverse(rows));
+        columns.sort_falling(|&(_, rows)| rows as f64);
         let mut notes = self.columns.as_ref().map_or(Vec::new(), |columns| columns.notes.clone());
         notes.extend((self.dropped > 0).then_some(Note::Dropped { rows: self.dropped, columns }));
         notes.extend((self.padding > 0).then_some(Note::Padding(self.padding)));
