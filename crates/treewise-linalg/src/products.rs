@@ -44,9 +44,14 @@ fn combinations<S: Simd, const ADD: bool>(
         let end = (start + STRETCH).min(sources.length);
         for (out, weights) in out.chunks_mut(4).zip(weights.chunks(4 * sources.count)) {
             let mut at = start;
-            while at + 3 * width <= end {
+            // With 16 registers, the sums of a tile that is three wide would spill.
+            while S::REGISTER_COUNT >= 32 && at + 3 * width <= end {
                 combine_rows::<S, ADD, 3>(simd, weights, sources, out, at);
                 at += 3 * width;
+            }
+            while S::REGISTER_COUNT < 32 && at + 2 * width <= end {
+                combine_rows::<S, ADD, 2>(simd, weights, sources, out, at);
+                at += 2 * width;
             }
             for at in (at..end).step_by(width) {
                 combine_rows::<S, ADD, 1>(simd, weights, sources, out, at);

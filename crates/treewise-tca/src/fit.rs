@@ -11,7 +11,7 @@ use crate::contrast::{EntropyContrast, KgvContrast};
 use crate::diagnose::{AmbiguityTest, gaussian_components};
 use crate::finish::finish;
 use crate::groups::Measure;
-use crate::ica::unmix;
+use crate::ica::{skewed_picard, unmix};
 use crate::iterations::Iterations;
 #[cfg(feature = "refine")]
 use crate::likelihood::Refiner;
@@ -29,6 +29,8 @@ pub(crate) const AGREEMENT: f64 = 0.005;
 /// one for each component. A search is slow to find the sources that the ICA has not begun to part.
 const START_TOLERANCE: f64 = 1e-3;
 const START_ITERATIONS: usize = 150;
+/// From so many components on, the usual start also looks at skewness.
+const SKEWED_START_FROM: usize = 80;
 const MANY_COMPONENTS: usize = 40;
 /// KGV's steps are dear among those. Where refinement will undo its search, that stops at this
 /// multiple of the tolerance.
@@ -148,7 +150,11 @@ impl TcaConfig {
         let run = iterations.run;
         let mut ica = |algorithm| {
             iterations.warm_up(START_ITERATIONS.max(white.size()), |stage| {
-                unmix(algorithm, &white.signals, start, START_TOLERANCE, stage)
+                if self.start.is_some() || white.size() < SKEWED_START_FROM {
+                    return unmix(algorithm, &white.signals, start, START_TOLERANCE, stage);
+                }
+                let w = random_orthogonal(white.size(), &mut run.rng(start as u64));
+                Ok(skewed_picard(&white.signals, w, START_TOLERANCE, stage)?)
             })
         };
         let usual = match self.contrast {

@@ -5,6 +5,7 @@ mod config;
 mod fastica;
 mod jade;
 mod picard;
+mod skewed;
 mod tanh;
 mod unconstrained;
 
@@ -13,6 +14,7 @@ pub use self::algorithm::Ica;
 pub(crate) use self::algorithm::rough_rotation;
 pub(crate) use self::algorithm::unmix;
 pub use self::config::IcaConfig;
+pub(crate) use self::skewed::skewed_picard;
 pub(crate) use self::tanh::tanh;
 #[cfg(feature = "refine")]
 pub(crate) use self::unconstrained::{amica, unit_rows};
