@@ -1,6 +1,7 @@
 //! `separate`, `density` and `fit`.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use clap::Args;
@@ -25,8 +26,12 @@ fn with_progress() -> Control {
     let style =
         ProgressStyle::with_template("{spinner} {elapsed} {msg}").expect("the template is valid");
     let line = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    let drawn = AtomicU64::new(0);
     Control::default().on_progress(move |progress| {
-        if line.elapsed() > QUIET {
+        // The fit waits while the line is drawn, so that is done at most ten times a second.
+        let elapsed = line.elapsed();
+        let tenth = elapsed.as_millis() as u64 / 100;
+        if elapsed > QUIET && drawn.swap(tenth, Ordering::Relaxed) != tenth {
             let (stage, iteration) = (progress.stage, progress.iteration);
             let objective = progress.objective;
             line.set_message(format!("{stage}: iteration {iteration}, objective {objective:.5}"));

@@ -168,6 +168,11 @@ fn eeglab_s_epochs_are_segments_with_or_without_an_fdt() {
 
 /// An EEG channel that is marked as bad and a trigger, in a buffer of this `data_type`.
 fn fif(data_type: i32) -> Files {
+    fif_of(data_type, &[2, 0, 6, 5])
+}
+
+/// Two channels with these `values`, row by row, in buffers of 500 rows.
+fn fif_of(data_type: i32, values: &[i32]) -> Files {
     let integers =
         |values: &[i32]| Vec::from_iter(values.iter().flat_map(|value| value.to_be_bytes()));
     let floats =
@@ -187,7 +192,8 @@ fn fif(data_type: i32) -> Files {
     let info = [tag(201, 4, &floats(&[4.0])), channel(2, 0.5, "Cz"), channel(3, 1.0, "STI"), bad];
     let marks =
         [tag(3568, 4, &floats(&[2.25])), tag(3569, 4, &floats(&[2.75])), tag(206, 10, b"go")];
-    let samples = [tag(208, 3, &integers(&[8])), tag(300, data_type, &integers(&[2, 0, 6, 5]))];
+    let mut samples = vec![tag(208, 3, &integers(&[8]))];
+    samples.extend(values.chunks(1000).map(|buffer| tag(300, data_type, &integers(buffer))));
     let all = block(100, &[block(101, &info), block(3810, &marks), block(102, &samples)]);
     vec![("a.fif", [tag(100, 31, &[0; 20]), all].concat())]
 }
@@ -199,6 +205,41 @@ fn fif_has_types_bad_channels_and_annotations_from_its_first_sample() {
     assert_eq!(table.sensor(0), Sensor::new(ChannelType::Eeg, Some([0.0, 0.0, 0.125])).bad(true));
     assert_eq!(table.sensor(1).channel_type, ChannelType::Trigger);
     assert_eq!(events(&table), [(0.25, 0.5, "go")]);
+}
+
+/// The columns of a recording that takes several pieces, with the events of the file read whole.
+fn read_in_pieces(files: &Files) -> Vec<Vec<f64>> {
+    let folder = folder(files);
+    let pieces = ReadOptions::default().read_in_pieces(folder.path().join(files[0].0)).unwrap();
+    let pieces = Vec::from_iter(pieces.map(Result::unwrap));
+    assert!(pieces.len() > 2);
+    let table = Loaded::joined(pieces).unwrap().table;
+    assert_eq!(events(&table), events(&read(files).unwrap().table));
+    numbers(&table)
+}
+
+#[test]
+fn pieces_of_a_fif_may_cut_its_buffers() {
+    let rows = 0..300_100;
+    let found = read_in_pieces(&fif_of(3, &Vec::from_iter(rows.clone().flat_map(|i| [2 * i, -i]))));
+    assert!(
+        found == [1.0, -1.0].map(|sign| Vec::from_iter(rows.clone().map(|i| sign * f64::from(i))))
+    );
+}
+
+#[test]
+fn pieces_of_wfdb_keep_the_pairs_of_twelve_bits_that_span_two_rows() {
+    let (rows, value) = (200_002, |k: usize| (k * 7 % 2039) as u16);
+    let signals = ["I", "II", "III"].map(|name| format!("a.dat 212 1 12 0 0 0 0 {name}\n"));
+    let pack = |k: usize| {
+        let (first, second) = (value(2 * k), value(2 * k + 1));
+        [first as u8, (first >> 8 | second >> 8 << 4) as u8, second as u8]
+    };
+    let mut files = wfdb();
+    files[0].1 = format!("a 3 100 {rows}\n{}", signals.concat()).into();
+    files[1].1 = (0..3 * rows / 2).flat_map(pack).collect();
+    let column = |j| Vec::from_iter((0..rows).map(|i| f64::from(value(3 * i + j))));
+    assert!(read_in_pieces(&files) == [0, 1, 2].map(column));
 }
 
 #[test]

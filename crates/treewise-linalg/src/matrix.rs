@@ -202,3 +202,16 @@ pub fn normalise(x: &mut [f64]) {
     let scale = dot(x, x).sqrt().recip();
     x.iter_mut().for_each(|x| *x *= scale);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_threaded_product_matches_a_plain_loop() {
+        let left = Matrix::from_fn(131, 90, |i, k| (i + 3 * k) as f64);
+        let right = Matrix::from_fn(90, 101, |k, j| (k * j % 7) as f64);
+        let entry = |i, j| (0..90).map(|k| left[(i, k)] * right[(k, j)]).sum();
+        assert_eq!(threaded_product(&left, &right), Matrix::from_fn(131, 101, entry));
+    }
+}

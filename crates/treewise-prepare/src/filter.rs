@@ -286,6 +286,17 @@ mod tests {
         }
     }
 
+    #[test]
+    fn many_columns_are_filtered_as_each_is_alone() {
+        let (filter, lengths) = (Filter::default().high_pass(1.0, 100.0).unwrap(), [2500, 0, 1900]);
+        let x = Vec::from_iter((0..4400 * 21).map(|k| f64::from(k % 1013).sqrt()));
+        let all = filter.apply_to_rows(x.clone(), 21, &lengths).unwrap();
+        for j in 0..21 {
+            let column = |rows: &[f64]| Vec::from_iter(rows[j..].iter().copied().step_by(21));
+            assert!(column(&all) == filter.apply_to_rows(column(&x), 1, &lengths).unwrap(), "{j}");
+        }
+    }
+
     /// What `filter` leaves of a sine of this `frequency`, at 500 samples a second.
     fn gain(filter: &Filter, frequency: f64) -> f64 {
         let x = Vec::from_iter((0..6000).map(|i| (PI * frequency * f64::from(i) / 250.0).sin()));

@@ -103,8 +103,8 @@ impl TcaConfig {
         Self { search: Some(search), ..self }
     }
 
-    /// Sets where the search begins. The default is Picard's ICA. The KGV, which is slow and has
-    /// many local minima, goes on from TCA with the KDE.
+    /// Sets where the search begins. The default is Picard's ICA, which from 80 components on also
+    /// looks at skewness. The KGV, which is slow and has many local minima, goes on from TCA with the KDE.
     #[must_use]
     pub fn start(self, start: Start) -> Self {
         Self { start: Some(start), ..self }

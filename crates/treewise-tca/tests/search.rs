@@ -32,6 +32,18 @@ fn each_contrast_does_as_well_as_a_descent_from_the_truth() {
 }
 
 #[test]
+fn a_wide_start_parts_sources_in_rows_too_few_for_picard() {
+    let problem = ClusterProblem::generate(&[2; 48], 5000, 0);
+    let error = |config: TcaConfig| {
+        let model = config.refine(false).max_iterations(40).fit(problem.data().samples()).unwrap();
+        problem.errors(model.unmixing(), model.forest()).unmixing
+    };
+    let (usual, picard) =
+        (error(TcaConfig::default()), error(TcaConfig::default().start(Start::Ica(Ica::Picard))));
+    assert!(usual < 0.8 * picard, "{usual} against {picard}");
+}
+
+#[test]
 fn the_default_recovers_trees_and_clusters() {
     let problem = TreeProblem::generate(8, 1000, 1);
     let model = tree().fit(problem.data().samples()).unwrap();
