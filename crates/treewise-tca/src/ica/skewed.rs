@@ -134,22 +134,25 @@ mod tests {
     use rand::RngExt;
     use treewise_core::Control;
     use treewise_core::internal::{Run, random_stream};
-    use treewise_linalg::internal::random_orthogonal;
+    use treewise_linalg::internal::{map_to_signals, normalise, random_orthogonal, whiten};
 
     use super::*;
 
-    /// Standardised sources that are in turn exponential, uniform and Laplace.
-    fn sources(count: usize, samples: usize) -> Signals {
+    /// Whitened sources that are in turn exponential, uniform and Laplace, and the whitening.
+    fn sources(count: usize, samples: usize) -> (Signals, Matrix) {
         let mut rng = random_stream(0, 0);
-        Signals::from_fn(count, samples, |u, _| {
-            let [a, b] = [(); 2].map(|()| 1.0 - rng.random::<f32>());
-            [-a.ln() - 1.0, 12f32.sqrt() * (a - 0.5), (a / b).ln() / 2f32.sqrt()][u % 3]
-        })
+        let x = Matrix::from_fn(samples, count, |_, u| {
+            let [a, b] = [(); 2].map(|()| 1.0 - rng.random::<f64>());
+            [-a.ln(), 12f64.sqrt() * a, (a / b).ln() / 2f64.sqrt()][u % 3]
+        });
+        let whitening = whiten(x.samples(), &[], None).unwrap();
+        let forward = whitening.forward();
+        (map_to_signals(x.samples(), whitening.mean(), forward), forward.clone())
     }
 
     #[test]
     fn the_gradient_matches_finite_differences() {
-        let white = sources(4, 1500);
+        let (white, _) = sources(4, 1500);
         let mut loss = Loss::new(&white, random_orthogonal(4, &mut random_stream(1, 0)));
         let [mut gradient, mut spare] = [[0.0; 6]; 2];
         loss.probe(&spare, 0.0, &mut gradient);
@@ -162,10 +165,12 @@ mod tests {
 
     #[test]
     fn it_finds_skewed_light_and_heavy_sources() {
-        let (white, start) = (sources(12, 6000), random_orthogonal(12, &mut random_stream(1, 0)));
+        let (white, forward) = sources(12, 6000);
+        let start = random_orthogonal(12, &mut random_stream(1, 0));
         let control = Control::default();
         let descend = |run| skewed_picard(&white, start, 1e-3, &mut Iterations::new(run, 100));
-        let w = Run::start(&control, descend).unwrap();
+        let mut w = &Run::start(&control, descend).unwrap() * &forward;
+        w.as_mut_slice().chunks_mut(12).for_each(normalise);
         assert!((0..12).all(|u| w.row(u).iter().any(|entry| entry.abs() > 0.99)), "{w:?}");
     }
 }
