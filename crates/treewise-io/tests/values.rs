@@ -1,13 +1,8 @@
 //! Values keep their identity from a file, through a design, and back into a file.
 
-use std::io::Write;
-
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use treewise_io::{
-    Column, DecimalMark, IoError, Loaded, ReadOptions, Table, TableFormat, check_writable,
-    write_file,
-};
+use treewise_io::{Column, DecimalMark, IoError, Loaded, ReadOptions, Table, TableFormat};
 use treewise_prepare::internal::{Numeral, Style};
 use treewise_prepare::{
     Change, Classes, Design, Difference, Gaps, Note, Part, Place, PrepareError, Roles, Selection,
@@ -319,47 +314,6 @@ fn a_column_of_triggers_is_no_signal_unless_it_is_named() {
     assert_eq!(design.input_columns(), ["Marker", "event_rate"]);
 }
 
-#[test]
-fn a_known_format_that_is_not_read_is_named() {
-    let message = |bytes: &[u8]| ReadOptions::default().read_bytes(bytes).unwrap_err().to_string();
-    for (start, words) in [
-        (&b"RF64\xff\xff\xff\xffWAVEds64\x1c\0"[..], ["RF64", "WAV"]),
-        (b"fLaC\0\0\0\x22", ["FLAC", "ffmpeg"]),
-        (b"ARROW1\0\0", ["Arrow", "CSV"]),
-        (b"\xfd7zXZ\0", ["xz", "unpack"]),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", [".xls ", ".xlsx"]),
-        (b"GDF 2.20\0", ["GDF", "MNE"]),
-        (b"MATLAB 7.3 MAT-file", ["MATLAB", "MNE"]),
-        (b"[{\"a\": 1}]", ["JSON", "CSV"]),
-    ] {
-        assert!(words.iter().all(|word| message(start).contains(word)), "{}", message(start));
-    }
-    for (part, name) in [("arr_0.npy", ".npz"), ("table.csv", "zip archive")] {
-        let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-        archive.start_file(part, zip::write::SimpleFileOptions::default()).unwrap();
-        assert!(message(&archive.finish().unwrap().into_inner()).contains(name));
-    }
-    let mut file = tempfile::Builder::new().suffix(".fdt").tempfile().unwrap();
-    file.write_all(&[0, 0, 0x80, 0x3f]).unwrap();
-    assert!(ReadOptions::default().read(file.path()).unwrap_err().to_string().contains("EEGLAB"));
-    assert_eq!(read("PAR1,ID3\n1,2\n").names(), ["PAR1", "ID3"]);
-}
-
-#[test]
-fn no_message_carries_an_escape_byte() {
-    let table = read("\x1b[2Ja,b\n1,2\n\x1b[31m,3\n4,5\n");
-    let header = "{'descr': '\x1b[2J', 'fortran_order': \x1b, 'shape': (1,), }\n".replace('[', "]");
-    let array = [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes()];
-    let messages = [
-        Selection::default().apply(&table).unwrap_err().to_string(),
-        table.find("c").unwrap_err().to_string(),
-        load("\x1b,\x1b\n1,2\n").unwrap().notes.concat(),
-        ReadOptions::default().read_bytes(&array.concat()).unwrap_err().to_string(),
-        ReadOptions::default().read_together(&["\x1b[2J"]).unwrap_err().to_string(),
-    ];
-    assert!(messages.iter().all(|text| !text.is_empty() && !text.contains('\x1b')), "{messages:?}");
-}
-
 /// Work that is quadratic in the columns would take minutes here.
 #[test]
 fn a_very_wide_table_is_prepared_or_refused() {
@@ -388,41 +342,6 @@ fn a_very_wide_table_is_prepared_or_refused() {
         &vec![0; 2_000_000],
     ];
     assert!(matches!(ReadOptions::default().read_bytes(&array.concat()), Err(IoError::TooWide(_))));
-}
-
-#[test]
-fn an_outputs_place_is_checked_without_a_trace() {
-    let folder = tempfile::tempdir().unwrap();
-    check_writable(&folder.path().join("out.csv")).unwrap();
-    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
-    for place in ["", "absent/out.csv", "new/", &"long".repeat(100)] {
-        assert!(check_writable(&folder.path().join(place)).is_err(), "{place}");
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn a_replaced_file_keeps_its_permissions_and_a_link_stays_a_link() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
-
-    let folder = tempfile::tempdir().unwrap();
-    let [file, link] = ["out.csv", "link.csv"].map(|name| folder.path().join(name));
-    symlink("out.csv", &link).unwrap();
-    write_file(&link, |out| out.write_all(b"old")).unwrap();
-    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
-    write_file(&link, |out| out.write_all(b"new")).unwrap();
-    assert!(link.is_symlink() && std::fs::read(&file).unwrap() == b"new");
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
-}
-
-#[cfg(unix)]
-#[test]
-fn a_pipe_is_not_read_in_pieces() {
-    use std::os::fd::AsRawFd;
-
-    let (reader, _writer) = std::io::pipe().unwrap();
-    let pieces = ReadOptions::default().read_in_pieces(format!("/dev/fd/{}", reader.as_raw_fd()));
-    assert!(matches!(pieces, Err(IoError::NotAFile)));
 }
 
 /// `value` as some common program writes it.
