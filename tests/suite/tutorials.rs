@@ -81,6 +81,7 @@ fn the_examples_of_the_manual() {
         "densities",
         "experts",
         "explaining",
+        "extending",
         "families",
         "latent-classes",
         "long-recordings",
