@@ -52,7 +52,7 @@ def run(task: Task) -> None:
                 last[name] = measure(command, folder)
                 times[name].append(last[name][0])
     print(f"\n### {task.name}: {task.title}\n")
-    print(f"| Tool | Seconds | Over the first | Peak MB | {task.measure} |\n")
+    print(f"| Tool | Seconds | Over the first | Peak MB | {task.measure} |")
     print("| --- " * (5 + task.measure.count("|")) + "|")
     medians = [statistics.median(trials) for trials in times.values()]
     for seconds, (name, (_, peak, result)) in zip(medians, last.items(), strict=True):
